@@ -1,0 +1,26 @@
+// Command dsr scores coding tasks, routes each to a model, and runs, checks and
+// merges them.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"dsr/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Main(newRoot))
+}
+
+func newRoot(app *cli.App) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "dsr",
+		Short: "Score coding tasks, route each to a model, then run, check and merge them",
+		Example: `  dsr run "refactor auth" --verify "go test ./..."
+  dsr batch tasks.yaml --budget 5`,
+	}
+	app.AddGlobalFlags(root)
+	return root
+}

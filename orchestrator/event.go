@@ -1,0 +1,147 @@
+package orchestrator
+
+import (
+	"time"
+
+	"dsr/scoring"
+	"dsr/tiers"
+)
+
+// EventVersion is the version of the format of events, and so of journals.
+const EventVersion = 1
+
+// Kind says what an [Event] records.
+type Kind string
+
+// The kinds of event, each with the fields that it sets. All but those of the
+// run itself and of merges also set Task.
+const (
+	// KindStarted opens a run: Run, Plan.
+	KindStarted Kind = "started"
+	// KindBase records the checkout as the run found it: Commit (HEAD) and
+	// Snapshot (with its uncommitted work).
+	KindBase Kind = "base"
+	// KindResumed reopens a run: Run, with the settings that now hold.
+	KindResumed Kind = "resumed"
+	// KindFollowUp reopens a finished task: Text is the user's message.
+	KindFollowUp Kind = "followUp"
+	// KindFinished closes a run: Status, ExitCode, Branch, Snapshot (the files
+	// as the run left them), Failure if the run itself broke, and Text if there
+	// are changes but no branch could hold them.
+	KindFinished Kind = "finished"
+
+	// KindStep starts a round of work: Step.
+	KindStep Kind = "step"
+	// KindOutcome ends a round, or a child's work: Outcome.
+	KindOutcome Kind = "outcome"
+	// KindMerge starts a merge: Merge.
+	KindMerge Kind = "merge"
+	// KindMerged ends a merge: Merged.
+	KindMerged Kind = "merged"
+	// KindDone ends a task or a child: Status, and Failure unless it passed.
+	// A resumed run may reopen the task with another step.
+	KindDone Kind = "done"
+
+	// KindRouted records how a task was classified: Score, Tier, Mode, Why,
+	// Ladder. For a child it is the first event, and sets Text, its prompt.
+	KindRouted Kind = "routed"
+	// KindWorkspace records where a round works: Dir, and in a shared
+	// workspace Snapshot, the files before the task first changed any.
+	KindWorkspace Kind = "workspace"
+	// KindAttempt opens a conversation: Tier, Route (as asked for), Mode (past
+	// the gate) and Text, the system prompt.
+	KindAttempt Kind = "attempt"
+	// KindRequest precedes a request under a budget: Reserved.
+	KindRequest Kind = "request"
+	// KindMessage appends to the conversation: Message. A model's reply also
+	// sets Route (as sent) and Usage.
+	KindMessage Kind = "message"
+	// KindSpent records a request that added no message: Route, Usage.
+	KindSpent Kind = "spent"
+	// KindCall precedes a tool call: CallID, Name, Text (a one-line summary),
+	// and Children for a call that starts some.
+	KindCall Kind = "call"
+	// KindCompacted replaces all but the last Keep messages with Message.
+	KindCompacted Kind = "compacted"
+	// KindMode records an override: Name (as chosen), Mode (now in force) and
+	// Text, the new system prompt.
+	KindMode Kind = "mode"
+	// KindToolState records a change in the tool router: Name (an id such as
+	// "skill:notes") and Text, its new state.
+	KindToolState Kind = "toolState"
+	// KindCommand precedes a command that dsr runs itself: Name ("setup" or
+	// "verify") and Text, the command.
+	KindCommand Kind = "command"
+	// KindRefused records that an agent was refused a tool or a path: Text.
+	KindRefused Kind = "refused"
+	// KindNotice tells of a wait, a retry, a fallback or a changed effort: Text.
+	KindNotice Kind = "notice"
+	// KindWarning tells of something that the user should mend: Text.
+	KindWarning Kind = "warning"
+)
+
+// Event is one thing that happened. A run's journal is its events in order,
+// and every view of a run is a fold over them.
+type Event struct {
+	V    int       `json:"v"`
+	Seq  int       `json:"seq"`
+	Time time.Time `json:"time"`
+	// Task is a task's id. A child's is its parent's, a "/" and a number.
+	Task string `json:"task,omitempty"`
+	Kind Kind   `json:"kind"`
+
+	Run      *RunInfo `json:"run,omitempty"`
+	Plan     *Plan    `json:"plan,omitempty"`
+	Status   Status   `json:"status,omitempty"`
+	Failure  *Failure `json:"failure,omitempty"`
+	ExitCode *int     `json:"exitCode,omitempty"`
+	Branch   string   `json:"branch,omitempty"`
+	Commit   string   `json:"commit,omitempty"`
+	Snapshot string   `json:"snapshot,omitempty"`
+	Dir      string   `json:"dir,omitempty"`
+
+	Step    *Step    `json:"step,omitempty"`
+	Outcome *Outcome `json:"outcome,omitempty"`
+	Merge   *Merge   `json:"merge,omitempty"`
+	Merged  *Merged  `json:"merged,omitempty"`
+
+	Score  *float64     `json:"score,omitempty"`
+	Tier   tiers.Tier   `json:"tier,omitempty"`
+	Mode   scoring.Mode `json:"mode,omitempty"`
+	Why    []string     `json:"why,omitempty"`
+	Ladder []tiers.Rung `json:"ladder,omitempty"`
+	Route  tiers.Route  `json:"route,omitzero"`
+
+	Message *Message `json:"message,omitempty"`
+	// Usage is what one request used. The total of a run is the sum over all events.
+	Usage *Usage `json:"usage,omitempty"`
+	// Reserved is, in US dollars, the most that a request can cost.
+	Reserved float64  `json:"reserved,omitempty"`
+	CallID   string   `json:"callId,omitempty"`
+	Children []string `json:"children,omitempty"`
+	Keep     int      `json:"keep,omitempty"`
+	Name     string   `json:"name,omitempty"`
+	Text     string   `json:"text,omitempty"`
+}
+
+// RunInfo describes a run.
+type RunInfo struct {
+	ID string `json:"id"`
+	// Command is the dsr command that started the run, such as "run" or "batch".
+	Command string `json:"command"`
+	// Dir is the folder that it was started in.
+	Dir string `json:"dir"`
+	// Flags are the command-line flags that a resumed run keeps.
+	Flags  []string `json:"flags,omitempty"`
+	Budget float64  `json:"budget,omitempty"`
+	Shard  *Shard   `json:"shard,omitempty"`
+}
+
+// Shard says which part of a larger plan a run holds.
+type Shard struct {
+	// Index counts from 1 to Count.
+	Index int `json:"index"`
+	Count int `json:"count"`
+	// Plan is the digest of the whole plan.
+	Plan string `json:"plan"`
+}

@@ -1,0 +1,75 @@
+package orchestrator
+
+// Status is how a task, an attempt or a run ended.
+type Status string
+
+// The statuses.
+const (
+	Passed    Status = "passed"
+	Failed    Status = "failed"
+	Skipped   Status = "skipped"   // a task that it needs did not pass
+	Cancelled Status = "cancelled" // the run stopped first
+)
+
+// Cause names why work did not pass.
+type Cause string
+
+// The causes.
+const (
+	CauseCheck     Cause = "check"     // verify failed
+	CauseProtected Cause = "protected" // a protected path changed
+
+	CauseStuck  Cause = "stuck"
+	CauseTurns  Cause = "turns"
+	CauseGaveUp Cause = "gaveUp"
+
+	CauseConflict Cause = "conflict" // the work does not merge
+	CauseMerged   Cause = "merged"   // a check fails only on the merged tree
+
+	CauseSchema   Cause = "schema"
+	CauseTimeout  Cause = "timeout"
+	CauseContext  Cause = "context"  // the conversation can't be made to fit
+	CauseFiltered Cause = "filtered" // the provider would not answer this
+	CauseSetup    Cause = "setup"
+	CauseSandbox  Cause = "sandbox" // the sandbox blocked the check
+
+	CauseRoute      Cause = "route"      // no route could serve
+	CauseBudget     Cause = "budget"     // the run's budget
+	CauseTaskBudget Cause = "taskBudget" // the task's own
+
+	CauseNeeds       Cause = "needs"
+	CauseFailFast    Cause = "failFast"
+	CauseInterrupted Cause = "interrupted"
+	CauseInternal    Cause = "internal" // dsr or its machine broke
+)
+
+// Failure is a cause with words for a person. It is an error.
+type Failure struct {
+	Cause   Cause  `json:"cause"`
+	Message string `json:"message"`
+	// Output is what the failed command printed, if there was one.
+	Output string `json:"output,omitempty"`
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// The exit codes of a run, apart from those of signals.
+const (
+	ExitPassed = 0
+	ExitFailed = 1
+	ExitUsage  = 2
+	ExitRoute  = 3
+	ExitBudget = 4
+)
+
+// ExitCode returns the code of a run that this cause spoiled. Among several
+// causes the highest code wins.
+func (c Cause) ExitCode() int {
+	switch c {
+	case CauseRoute:
+		return ExitRoute
+	case CauseBudget, CauseTaskBudget:
+		return ExitBudget
+	}
+	return ExitFailed
+}

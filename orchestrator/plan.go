@@ -1,0 +1,71 @@
+package orchestrator
+
+import (
+	"encoding/json"
+	"time"
+
+	"dsr/scoring"
+	"dsr/tiers"
+)
+
+// Plan is the work of one run. It is serialisable and holds no secret.
+type Plan struct {
+	Tasks     []Task    `json:"tasks"`
+	Workspace Workspace `json:"workspace"`
+	// FailFast starts no further task once one has failed.
+	FailFast bool `json:"failFast,omitempty"`
+}
+
+// Workspace says where a plan's tasks work.
+type Workspace string
+
+// The workspaces.
+const (
+	Shared   Workspace = "shared"   // in place; nothing is merged or reset
+	Worktree Workspace = "worktree" // each in a tree of its own, merged when it passes
+)
+
+// Start says which tier a task with a check begins on.
+type Start string
+
+// The starts. The zero Start is [Scored].
+const (
+	Scored   Start = "scored"
+	Cheapest Start = "cheapest"
+)
+
+// Task is one piece of work. A zero limit leaves the choice to the [Executor].
+type Task struct {
+	// ID is unique in the plan. It holds no "/", which sets a child's id apart.
+	ID     string   `json:"id"`
+	Prompt string   `json:"prompt"`
+	Needs  []string `json:"needs,omitempty"`
+	// Item reaches the task's commands as $DSR_ITEM.
+	Item string `json:"item,omitempty"`
+
+	Setup   string   `json:"setup,omitempty"`
+	Verify  string   `json:"verify,omitempty"`
+	Protect []string `json:"protect,omitempty"`
+	// Schema is a JSON Schema that the answer must fit.
+	Schema json.RawMessage `json:"schema,omitempty"`
+	// Repairs is how many more tries an agent gets after a failed check.
+	Repairs  int  `json:"repairs,omitempty"`
+	Escalate bool `json:"escalate,omitempty"`
+
+	Start Start      `json:"start,omitempty"`
+	Tier  tiers.Tier `json:"tier,omitempty"`
+	// Pin replaces the fields that it sets in every tier's route.
+	Pin tiers.Route `json:"pin,omitzero"`
+
+	Mode   scoring.Mode `json:"mode,omitempty"`
+	Agent  string       `json:"agent,omitempty"`
+	System string       `json:"system,omitempty"`
+	// Tools names the only tools allowed: nil allows all, and an empty list none.
+	Tools    []string `json:"tools,omitzero"`
+	ReadOnly bool     `json:"readOnly,omitempty"`
+
+	Timeout  time.Duration `json:"timeout,omitempty"`
+	MaxTurns int           `json:"maxTurns,omitempty"`
+	// Budget caps, in US dollars, what the task and its children spend.
+	Budget float64 `json:"budget,omitempty"`
+}

@@ -1,0 +1,87 @@
+package orchestrator
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// Executor does the steps that a [State] decides on. Each is safe to repeat:
+// given the same step again, an Executor goes on from where it got to.
+type Executor interface {
+	// Work has an agent work on a task for one round, then checks the result.
+	Work(context.Context, Step) Outcome
+	// Merge puts passed work on top of the tip and checks the merged tree.
+	Merge(context.Context, Merge) Merged
+}
+
+// Action says why a round of work is done.
+type Action string
+
+// The actions. All but Repair and FollowUp open a fresh conversation.
+const (
+	Begin    Action = "begin"
+	Repair   Action = "repair"   // the same agent is shown its failed check
+	Escalate Action = "escalate" // the next rung, from a clean tree
+	Redo     Action = "redo"     // again, on top of the merged result
+	FollowUp Action = "followUp" // the user has said more
+)
+
+// Step is one round of work on a task. Commits are named by hash, and are
+// empty in a shared workspace.
+type Step struct {
+	Task string `json:"task"`
+	// Round counts the task's steps from 1.
+	Round  int    `json:"round"`
+	Action Action `json:"action"`
+	// Rung is the task's place on its ladder of tiers, from 0.
+	Rung int `json:"rung,omitempty"`
+	// From is the commit that the work is measured against; empty for the run's base.
+	From string `json:"from,omitempty"`
+	// Work is the commit to carry on from; empty for a clean start at From.
+	Work string `json:"work,omitempty"`
+}
+
+// Outcome is the result of a [Step].
+type Outcome struct {
+	// Failure is nil when the round passed.
+	Failure *Failure `json:"failure,omitempty"`
+	// Verified says that dsr ran a check and it passed.
+	Verified bool `json:"verified,omitempty"`
+	// Rungs is the length of the task's ladder.
+	Rungs int `json:"rungs,omitempty"`
+	// Work is the commit that holds the changes; empty when there are none.
+	Work   string          `json:"work,omitempty"`
+	Files  []string        `json:"files,omitempty"`
+	Answer string          `json:"answer,omitempty"`
+	Output json.RawMessage `json:"output,omitempty"`
+	// Ref names where the changes are kept for as long as they are unmerged.
+	Ref string `json:"ref,omitempty"`
+	// Reused names the earlier run whose result stands in for this round.
+	Reused string `json:"reused,omitempty"`
+}
+
+// Change is a task's passed work: the difference between two commits.
+type Change struct {
+	Task string `json:"task"`
+	From string `json:"from,omitempty"`
+	Work string `json:"work"`
+}
+
+// Merge asks for changes to be put on a tip, one commit each and in order.
+type Merge struct {
+	// Tip is the last good state; empty for the run's base.
+	Tip     string   `json:"tip,omitempty"`
+	Changes []Change `json:"changes"`
+	// Checks names the tasks whose checks the merged tree must pass.
+	Checks []string `json:"checks,omitempty"`
+}
+
+// Merged is the result of a [Merge].
+type Merged struct {
+	// Tip holds every change that is not in Conflicts, unless Failure is set.
+	Tip string `json:"tip,omitempty"`
+	// Conflicts holds, by task, why a change was left out.
+	Conflicts map[string]*Failure `json:"conflicts,omitempty"`
+	// Failure says why the merged tree is no good.
+	Failure *Failure `json:"failure,omitempty"`
+}
