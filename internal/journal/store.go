@@ -1,0 +1,99 @@
+// Package journal keeps runs on disk: one folder each, with its events as JSON Lines.
+package journal
+
+import (
+	"bufio"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"dsr/orchestrator"
+)
+
+// Store is a state folder.
+type Store struct{ Dir string }
+
+// Run is the folder of one run.
+type Run struct{ ID, Dir string }
+
+// NewID returns an id that sorts by the time at which it was made.
+func NewID() string {
+	now := time.Now().UTC()
+	return fmt.Sprintf("%s-%03d%s", now.Format("20060102-150405"), now.Nanosecond()/1e6, strings.ToLower(rand.Text()[:4]))
+}
+
+func (s Store) run(id string) Run { return Run{id, filepath.Join(s.Dir, "runs", id)} }
+
+// Create makes the folder of a run, readable by its owner alone.
+func (s Store) Create(id string) (Run, error) {
+	run := s.run(id)
+	if err := os.MkdirAll(run.Dir, 0o700); err != nil {
+		return Run{}, fmt.Errorf("can't keep state in %s: %w\nhint: name a writable folder with --state-dir", s.Dir, err)
+	}
+	return run, nil
+}
+
+// Runs lists every run, the latest first.
+func (s Store) Runs() ([]Run, error) {
+	entries, err := os.ReadDir(filepath.Join(s.Dir, "runs"))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	var runs []Run
+	for _, entry := range slices.Backward(entries) {
+		if entry.IsDir() {
+			runs = append(runs, s.run(entry.Name()))
+		}
+	}
+	return runs, nil
+}
+
+// Find returns the run whose id is, or alone begins with, id. For an empty id
+// it returns the latest run that was started in dir.
+func (s Store) Find(id, dir string) (Run, error) {
+	runs, err := s.Runs()
+	if err != nil {
+		return Run{}, err
+	}
+	if id == "" {
+		for _, run := range runs {
+			if info, err := run.Info(); err == nil && info.Dir == dir {
+				return run, nil
+			}
+		}
+		return Run{}, fmt.Errorf("no run was started in %s\nhint: dsr runs --all lists the runs of every folder", dir)
+	}
+	runs = slices.DeleteFunc(runs, func(run Run) bool { return !strings.HasPrefix(run.ID, strings.TrimPrefix(id, "dsr/")) })
+	if len(runs) != 1 {
+		return Run{}, fmt.Errorf("%d runs match %q\nhint: dsr runs lists their ids", len(runs), id)
+	}
+	return runs[0], nil
+}
+
+// Info reads how a run was started, from the front of its first event. It does
+// not read the plan that follows, which may be large.
+func (r Run) Info() (orchestrator.RunInfo, error) {
+	var info orchestrator.RunInfo
+	f, err := os.Open(r.Path())
+	if err != nil {
+		return info, err
+	}
+	defer f.Close()
+	decoder := json.NewDecoder(bufio.NewReader(f))
+	for {
+		token, err := decoder.Token()
+		if err != nil {
+			return info, fmt.Errorf("%s: the run never started: %w", r.Path(), err)
+		}
+		if token == "run" {
+			return info, decoder.Decode(&info)
+		}
+	}
+}
