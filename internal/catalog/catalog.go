@@ -2,7 +2,11 @@
 // ways in which their APIs differ, efforts, limits, prices and presets.
 package catalog
 
-import "dsr/tiers"
+import (
+	"cmp"
+
+	"dsr/tiers"
+)
 
 // Provider is an endpoint, as a config names it.
 type Provider struct {
@@ -13,7 +17,8 @@ type Provider struct {
 	MaxConcurrent int               `yaml:"maxConcurrent" json:"maxConcurrent,omitempty"`
 }
 
-// Model is what is known of a model. A zero field is unknown.
+// Model is what is known of a model. A zero field is unknown; Efforts that
+// is empty but not nil means that the model takes none.
 type Model struct {
 	Efforts   []tiers.Effort `yaml:"efforts" json:"efforts,omitzero"`
 	Context   int            `yaml:"context" json:"context,omitempty"`
@@ -26,4 +31,42 @@ type Price struct {
 	Input  float64 `yaml:"input" json:"input"`
 	Cached float64 `yaml:"cached" json:"cached"`
 	Output float64 `yaml:"output" json:"output"`
+	// CacheWrite is the price of input that the provider stores, where that
+	// differs from Input.
+	CacheWrite float64    `yaml:"cacheWrite" json:"cacheWrite,omitempty"`
+	Long       *LongPrice `yaml:"long" json:"long,omitempty"`
+}
+
+// LongPrice multiplies the prices of a whole request that has more than Above
+// input tokens.
+type LongPrice struct {
+	Above       int     `yaml:"above" json:"above"`
+	InputTimes  float64 `yaml:"inputTimes" json:"inputTimes"`
+	OutputTimes float64 `yaml:"outputTimes" json:"outputTimes"`
+}
+
+// Tokens counts a request's tokens. Input includes Cached and CacheWrite.
+type Tokens struct{ Input, Cached, CacheWrite, Output int }
+
+// Cost returns what t costs, in US dollars.
+func (p Price) Cost(t Tokens) float64 {
+	p = p.at(t.Input)
+	fresh := max(t.Input-t.Cached-t.CacheWrite, 0)
+	return (float64(fresh)*p.Input + float64(t.Cached)*p.Cached + float64(t.CacheWrite)*p.CacheWrite + float64(t.Output)*p.Output) / 1e6
+}
+
+// Ceiling returns the most that so many input tokens can cost, and the cost of
+// each output token after them, in US dollars.
+func (p Price) Ceiling(input int) (inputUSD, outputTokenUSD float64) {
+	p = p.at(input)
+	return float64(input) * max(p.Input, p.Cached, p.CacheWrite) / 1e6, p.Output / 1e6
+}
+
+// at returns the flat prices of a request with so many input tokens.
+func (p Price) at(input int) Price {
+	in, out := 1.0, 1.0
+	if p.Long != nil && input > p.Long.Above {
+		in, out = max(p.Long.InputTimes, 1), max(p.Long.OutputTimes, 1)
+	}
+	return Price{Input: p.Input * in, Cached: p.Cached * in, CacheWrite: cmp.Or(p.CacheWrite, p.Input) * in, Output: p.Output * out}
 }
