@@ -1,0 +1,71 @@
+package scoring
+
+import (
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+// document is a task's text, taken apart.
+type document struct {
+	text   string
+	length int // in characters
+	tokens []token
+	terms  []term
+	own    []term // the user's signal words, each once
+}
+
+// parse reads text with the built-in lexicon and the user's, which overrules it.
+func parse(text string, own lexicon) *document {
+	d := &document{text: normalize(text)}
+	d.length = utf8.RuneCountInString(d.text)
+	d.tokens = tokenize(make([]token, 0, len(d.text)/4+4), d.text)
+	d.terms = builtin().terms(d.tokens)
+	for i, t := range d.terms {
+		switch {
+		case t.shape == path && isProseFile(d.spelling(t)):
+			d.terms[i].class |= prose
+		case own[t.key]&easy != 0:
+			d.terms[i].class &^= hardClasses
+		case own[t.key]&hard != 0:
+			d.terms[i].class &^= easyClasses
+		}
+	}
+	if len(own) > 0 {
+		d.own = distinct(own.terms(d.tokens), hard|easy)
+	}
+	return d
+}
+
+func isProseFile(name string) bool {
+	return strings.HasSuffix(name, ".md") || strings.HasSuffix(name, ".rst") || strings.HasSuffix(name, ".mdx")
+}
+
+// spelling returns a term as the text has it, in lower case.
+func (d *document) spelling(t term) string { return strings.ToLower(d.text[t.start:t.end]) }
+
+// isSmallTalk reports whether the text holds nothing but greetings and courtesies.
+func (d *document) isSmallTalk() bool {
+	return !slices.ContainsFunc(d.terms, func(t term) bool { return !t.isMark() && !t.is(greeting|filler) })
+}
+
+// distinct returns the first use of each term that has one of the classes.
+func distinct(terms []term, classes class) []term {
+	var found []term
+	seen := map[uint64]bool{}
+	for _, t := range terms {
+		if t.is(classes) && !seen[t.key] {
+			seen[t.key] = true
+			found = append(found, t)
+		}
+	}
+	return found
+}
+
+// opening returns the terms from the first that is no courtesy, mark or list number.
+func opening(terms []term) []term {
+	for len(terms) > 0 && (terms[0].isMark() || terms[0].shape == number || terms[0].is(greeting|filler|and)) {
+		terms = terms[1:]
+	}
+	return terms
+}
