@@ -24,7 +24,10 @@ const (
 	// KindResumed reopens a run: Run, with the settings that now hold.
 	KindResumed Kind = "resumed"
 	// KindFollowUp reopens a finished task: Text is the user's message.
+	// KindResumed comes next.
 	KindFollowUp Kind = "followUp"
+	// KindStopped says that the run starts nothing more: Failure.
+	KindStopped Kind = "stopped"
 	// KindFinished closes a run: Status, ExitCode, Branch, Snapshot (the files
 	// as the run left them), Failure if the run itself broke, and Text if there
 	// are changes but no branch could hold them.

@@ -1,5 +1,10 @@
 package orchestrator
 
+import (
+	"errors"
+	"fmt"
+)
+
 // Status is how a task, an attempt or a run ended.
 type Status string
 
@@ -49,6 +54,8 @@ type Failure struct {
 	Message string `json:"message"`
 	// Output is what the failed command printed, if there was one.
 	Output string `json:"output,omitempty"`
+	// Files names the paths at fault, in a conflict or a change to protected ones.
+	Files []string `json:"files,omitempty"`
 }
 
 func (f *Failure) Error() string { return f.Message }
@@ -72,4 +79,47 @@ func (c Cause) ExitCode() int {
 		return ExitBudget
 	}
 	return ExitFailed
+}
+
+// repairable reports whether the agent that caused this may mend it.
+func (c Cause) repairable() bool { return c == CauseCheck || c == CauseProtected }
+
+// escalates reports whether a stronger model may do better.
+func (c Cause) escalates() bool {
+	return c.repairable() || c == CauseStuck || c == CauseTurns || c == CauseGaveUp
+}
+
+// Suspends reports whether the cause lies outside the work itself, so that a
+// resumed run goes on with the same step.
+func (c Cause) Suspends() bool {
+	switch c {
+	case CauseTimeout, CauseSetup, CauseSandbox, CauseRoute, CauseBudget, CauseTaskBudget,
+		CauseFailFast, CauseInterrupted, CauseInternal:
+		return true
+	}
+	return false
+}
+
+// Status returns the status of work that this cause ended.
+func (c Cause) Status() Status {
+	if c == CauseInterrupted || c == CauseFailFast {
+		return Cancelled
+	}
+	return Failed
+}
+
+// AsFailure returns the failure in err's chain, or wraps err in one of [CauseInternal].
+func AsFailure(err error) *Failure {
+	if err == nil {
+		return nil
+	}
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		return failure
+	}
+	return &Failure{Cause: CauseInternal, Message: err.Error()}
+}
+
+// Failf returns a failure with a formatted message.
+func Failf(cause Cause, format string, args ...any) *Failure {
+	return &Failure{Cause: cause, Message: fmt.Sprintf(format, args...)}
 }

@@ -69,3 +69,9 @@ type Task struct {
 	// Budget caps, in US dollars, what the task and its children spend.
 	Budget float64 `json:"budget,omitempty"`
 }
+
+// Check is a task's check. Tasks with equal checks need it run only once on a tree.
+type Check struct{ Setup, Verify, Item string }
+
+// Check returns the task's check.
+func (t Task) Check() Check { return Check{t.Setup, t.Verify, t.Item} }

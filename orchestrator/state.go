@@ -1,0 +1,342 @@
+package orchestrator
+
+import (
+	"container/heap"
+)
+
+// State holds the rules of a run: what is ready, and what to repair, escalate
+// or merge next. It uses no clock, I/O or map order, so the same events always
+// give the same decisions.
+//
+// A driver asks [State.Next] for a decision, records it, and gives it and
+// every other event to [State.Apply].
+type State struct {
+	tasks    []task
+	index    map[string]int
+	merges   bool
+	failFast bool
+
+	ready   readyQueue
+	ending  []int // tasks whose end is decided but not yet announced
+	working int
+	line    mergeLine
+
+	stop     *Failure
+	finished bool
+	exitCode int
+}
+
+// phase is how far a task has come. A task that the run left unfinished keeps
+// its phase, and goes on from it when the run is resumed.
+type phase uint8
+
+const (
+	waiting  phase = iota // for its needs
+	ready                 // to take its step
+	working               // on its step
+	held                  // to be redone, once its files are free
+	unmerged              // passed, and in line to merge
+	passed
+	failed
+)
+
+type task struct {
+	id         string
+	needs      []int
+	dependents []int
+	chain      int // tasks in the longest chain that starts here
+	check      int // equal for equal checks; 0 for none
+	maxRepairs int
+	escalate   bool
+
+	phase    phase
+	step     Step
+	begun    bool   // step was announced, so its From is fixed
+	work     string // what the last round left
+	repairs  int
+	redo     []string // the files that it clashed on; nil until it must be redone
+	unmet    int
+	released bool // its dependents were told that it passed
+
+	status    Status // empty while the task is open
+	failure   *Failure
+	announced bool
+}
+
+// startsAtTip reports whether the task's step builds on what has merged. Other
+// tasks start from the run's base, whatever order the rest finish in.
+func (t *task) startsAtTip() bool {
+	switch t.step.Action {
+	case Begin:
+		return len(t.needs) > 0 || t.step.Round > 1
+	case FollowUp:
+		return t.step.Work == ""
+	}
+	return t.step.Action == Redo
+}
+
+// NewState returns the state of a valid plan before anything has happened.
+func NewState(plan Plan) *State {
+	s := &State{
+		tasks:    make([]task, len(plan.Tasks)),
+		index:    plan.index(),
+		merges:   plan.Workspace == Worktree,
+		failFast: plan.FailFast,
+		line:     mergeLine{checked: map[int]bool{}, owners: map[string]int{}},
+	}
+	checks := map[Check]int{}
+	for i, spec := range plan.Tasks {
+		t := &s.tasks[i]
+		t.id, t.maxRepairs, t.escalate = spec.ID, spec.Repairs, spec.Escalate
+		if spec.Verify != "" && checks[spec.Check()] == 0 {
+			checks[spec.Check()] = len(checks) + 1
+		}
+		t.check = checks[spec.Check()]
+		for _, need := range spec.Needs {
+			j := s.index[need]
+			t.needs = append(t.needs, j)
+			s.tasks[j].dependents = append(s.tasks[j].dependents, i)
+		}
+		t.unmet = len(t.needs)
+	}
+	for i := range s.tasks {
+		s.measureChain(i)
+	}
+	s.reopen(false)
+	return s
+}
+
+func (s *State) measureChain(i int) int {
+	t := &s.tasks[i]
+	if t.chain == 0 {
+		for _, j := range t.dependents {
+			t.chain = max(t.chain, s.measureChain(j))
+		}
+		t.chain++
+	}
+	return t.chain
+}
+
+// Next returns what should happen now, given that at most limit tasks may work
+// at once: an event of [KindStep], [KindMerge] or [KindDone]. It returns the
+// same event until that is applied. When it returns none and no step or merge
+// is under way, the run is over.
+func (s *State) Next(limit int) (Event, bool) {
+	for ; len(s.ending) > 0; s.ending = s.ending[1:] {
+		if t := &s.tasks[s.ending[0]]; t.status != "" && !t.announced {
+			return Event{Kind: KindDone, Task: t.id, Status: t.status, Failure: t.failure}, true
+		}
+	}
+	for ; s.ready.Len() > 0 && s.working < limit; heap.Pop(&s.ready) {
+		if t := &s.tasks[s.ready[0].task]; t.phase == ready && t.status == "" && t.step.Round == s.ready[0].round {
+			step := t.step
+			if !t.begun && t.startsAtTip() {
+				step.From = s.line.tip
+			}
+			return Event{Kind: KindStep, Task: t.id, Step: &step}, true
+		}
+	}
+	if merge := s.nextMerge(); merge != nil {
+		return Event{Kind: KindMerge, Merge: merge}, true
+	}
+	return Event{}, false
+}
+
+// Apply folds an event into the state. Events that bear on no rule are ignored.
+func (s *State) Apply(e Event) {
+	switch e.Kind {
+	case KindMerge:
+		s.line.flying = len(e.Merge.Changes)
+	case KindMerged:
+		s.merged(*e.Merged)
+	case KindStopped:
+		s.halt(e.Failure)
+	case KindFinished:
+		s.finished = s.stop == nil || s.stop.Cause == CauseFailFast
+	case KindResumed:
+		s.reopen(s.finished)
+	}
+	i, ok := s.index[e.Task]
+	if !ok {
+		return
+	}
+	switch t := &s.tasks[i]; e.Kind {
+	case KindStep:
+		t.phase, t.step, t.begun = working, *e.Step, true
+		s.working++
+	case KindOutcome:
+		s.working--
+		s.worked(i, *e.Outcome)
+	case KindDone:
+		s.done(i)
+	case KindFollowUp:
+		s.finished, t.repairs, t.redo = false, 0, nil
+		s.take(i, FollowUp, t.work)
+	}
+}
+
+// Stopped returns why the run starts no more work, or nil.
+func (s *State) Stopped() *Failure { return s.stop }
+
+// Tip returns the last good merged commit; empty while nothing has merged.
+func (s *State) Tip() string { return s.line.tip }
+
+// Result returns the status and the exit code of a run that is over.
+func (s *State) Result() (Status, int) {
+	switch {
+	case s.exitCode == ExitPassed:
+		return Passed, ExitPassed
+	case s.stop != nil && s.stop.Cause == CauseInterrupted:
+		return Cancelled, s.exitCode
+	}
+	return Failed, s.exitCode
+}
+
+// take readies a task's next round.
+func (s *State) take(i int, action Action, work string) {
+	t := &s.tasks[i]
+	t.step = Step{Task: t.id, Round: t.step.Round + 1, Action: action, Rung: t.step.Rung, From: t.step.From, Work: work}
+	t.begun, t.status, t.failure = false, "", nil
+	s.enqueue(i)
+}
+
+func (s *State) enqueue(i int) {
+	t := &s.tasks[i]
+	t.phase = ready
+	if s.stop != nil {
+		s.cancel(i)
+		return
+	}
+	heap.Push(&s.ready, turn{i, t.step.Round, t.chain})
+}
+
+// worked decides what follows a round.
+func (s *State) worked(i int, outcome Outcome) {
+	t, failure := &s.tasks[i], outcome.Failure
+	if failure != nil && failure.Cause.Suspends() {
+		t.phase = ready
+		s.end(i, failure.Cause.Status(), failure)
+		return
+	}
+	t.work = outcome.Work
+	switch {
+	case failure == nil && s.merges && t.work != "":
+		s.joinLine(i)
+	case failure == nil:
+		t.phase = passed
+		s.end(i, Passed, nil)
+	case failure.Cause.repairable() && t.repairs < t.maxRepairs:
+		t.repairs++
+		s.take(i, Repair, t.work)
+	case failure.Cause.escalates() && t.escalate && t.redo == nil && t.step.Rung+1 < outcome.Rungs:
+		t.repairs = 0
+		t.step.Rung++
+		s.take(i, Escalate, "")
+	default:
+		t.phase = failed
+		s.end(i, Failed, failure)
+	}
+}
+
+// end decides a task's status, which Next then announces.
+func (s *State) end(i int, status Status, failure *Failure) {
+	t := &s.tasks[i]
+	t.status, t.failure, t.announced = status, failure, false
+	s.ending = append(s.ending, i)
+	if failure != nil {
+		s.exitCode = max(s.exitCode, failure.Cause.ExitCode())
+	}
+}
+
+// done passes a task's announced end on to the rest of the run.
+func (s *State) done(i int) {
+	t := &s.tasks[i]
+	t.announced = true
+	s.releaseFiles(i)
+	if t.status == Passed {
+		s.release(i)
+		return
+	}
+	if t.failure.Cause == CauseBudget {
+		s.halt(t.failure)
+	}
+	s.skipDependents(i)
+	if s.failFast && t.status == Failed {
+		s.halt(Failf(CauseFailFast, "task %q failed, and --fail-fast is set", t.id))
+	}
+}
+
+func (s *State) release(i int) {
+	if s.tasks[i].released {
+		return
+	}
+	s.tasks[i].released = true
+	for _, j := range s.tasks[i].dependents {
+		if s.tasks[j].unmet--; s.tasks[j].unmet == 0 && s.tasks[j].status == "" {
+			s.take(j, Begin, "")
+		}
+	}
+}
+
+func (s *State) skipDependents(i int) {
+	for _, j := range s.tasks[i].dependents {
+		if d := &s.tasks[j]; d.phase == waiting && d.status == "" {
+			s.end(j, Skipped, Failf(CauseNeeds, "it needs %q, which did not pass", s.tasks[i].id))
+		}
+	}
+}
+
+// halt starts no more work. Passed work still merges, since that costs no
+// money, unless the whole run is going down.
+func (s *State) halt(why *Failure) {
+	if s.stop != nil && !abandons(why) {
+		return
+	}
+	s.stop = why
+	for i, t := range s.tasks {
+		if t.status == "" && t.phase != working && (t.phase != unmerged || abandons(why) && s.line.flying == 0) {
+			s.cancel(i)
+		}
+	}
+}
+
+func abandons(stop *Failure) bool {
+	return stop != nil && (stop.Cause == CauseInterrupted || stop.Cause == CauseInternal)
+}
+
+func (s *State) cancel(i int) {
+	if t := &s.tasks[i]; s.stop.Cause == CauseFailFast && t.step.Round <= 1 && !t.begun {
+		s.end(i, Skipped, s.stop)
+	} else {
+		s.end(i, Cancelled, s.stop)
+	}
+}
+
+// reopen takes up every unfinished task where it stood. With retry, tasks that
+// failed on their merits begin again too.
+func (s *State) reopen(retry bool) {
+	s.stop, s.finished, s.exitCode = nil, false, ExitPassed
+	s.working, s.line.flying, s.ready = 0, 0, nil
+	for i := range s.tasks {
+		switch t := &s.tasks[i]; {
+		case t.phase == failed && retry:
+			t.repairs, t.redo = 0, nil
+			s.take(i, Begin, "")
+		case t.phase == failed:
+			s.exitCode = ExitFailed
+		case t.phase == waiting && t.unmet == 0:
+			s.take(i, Begin, "")
+		case t.phase != passed:
+			t.status, t.failure = "", nil
+			if t.phase == ready || t.phase == working {
+				s.enqueue(i)
+			}
+		}
+	}
+	for i, t := range s.tasks {
+		if t.phase == failed && t.announced {
+			s.skipDependents(i)
+		}
+	}
+	s.resumeRedos()
+}
