@@ -1,0 +1,159 @@
+package yamlfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/agnivade/levenshtein"
+
+	"dsr/internal/text"
+)
+
+// maxShown is how many faults one error spells out.
+const maxShown = 50
+
+// Fault is one problem at one place in a file.
+type Fault struct {
+	File string
+	// Line and Column count from 1. They are 0 for a fault of the whole file.
+	Line, Column int
+	Message      string
+	Snippet      string
+	Hint         string
+}
+
+// faultKey tells apart faults: one reached through many aliases is still one.
+type faultKey struct {
+	line, column int
+	message      string
+}
+
+func (f *Fault) Error() string {
+	var b strings.Builder
+	b.WriteString(f.File)
+	if f.Line > 0 {
+		fmt.Fprintf(&b, ":%d:%d", f.Line, f.Column)
+	}
+	fmt.Fprintf(&b, ": %s", f.Message)
+	if f.Snippet != "" {
+		fmt.Fprintf(&b, "\n%4d | %s", f.Line, f.Snippet)
+	}
+	if f.Hint != "" {
+		fmt.Fprintf(&b, "\nhint: %s", f.Hint)
+	}
+	return text.Plain(b.String())
+}
+
+// Errorf records a fault at n, or of the whole file if n is nil. The caller may
+// add a hint to it, or end the message with a "hint: " line.
+func (f *File) Errorf(n *Node, format string, args ...any) *Fault {
+	fault := &Fault{File: f.Name}
+	fault.Message, fault.Hint, _ = strings.Cut(fmt.Sprintf(format, args...), "\nhint: ")
+	if n != nil {
+		fault.Line, fault.Column = n.Line, n.Column
+	}
+	if key := (faultKey{fault.Line, fault.Column, fault.Message}); !f.seen[key] {
+		if f.seen == nil {
+			f.seen = map[faultKey]bool{}
+		}
+		f.seen[key] = true
+		f.faults = append(f.faults, fault)
+	}
+	return fault
+}
+
+// Hint is [DidYouMean] for as long as the file's faults are few enough to be
+// shown, so that thousands of them cost no more than their number.
+func (f *File) Hint(word string, options []string) string {
+	if len(f.faults) > maxShown {
+		return ""
+	}
+	return DidYouMean(word, options)
+}
+
+// Err returns the file's faults joined in the order of their lines, or nil.
+func (f *File) Err() error {
+	shown := slices.Clone(f.faults[:min(len(f.faults), maxShown)])
+	slices.SortStableFunc(shown, func(a, b *Fault) int {
+		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
+	})
+	var errs []error
+	for _, fault := range shown {
+		fault.Snippet = snippet(f.Line(fault.Line), fault.Column)
+		errs = append(errs, fault)
+	}
+	if more := len(f.faults) - len(shown); more > 0 {
+		errs = append(errs, fmt.Errorf("%s: and %d more faults", f.Name, more))
+	}
+	return errors.Join(errs...)
+}
+
+// beforeSecret matches what tends to come just before a secret on a line.
+var beforeSecret = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)(key|keyenv|token|secret|password|authorization|cookie|\bheaders|\benv|\bargs)["']?\s*[:=]|bearer |://`)
+})
+
+// snippet returns the part of a line around a column. Errors end up in CI logs,
+// so it stops where a secret may start.
+func snippet(line string, column int) string {
+	const width = 120
+	if at := beforeSecret().FindStringIndex(line); at != nil && at[1] < len(line) {
+		line = line[:at[1]] + "…"
+	}
+	runes := []rune(strings.TrimRight(line, " \t"))
+	if start := min(column, len(runes)) - width/2; len(runes) > width && start > 0 {
+		runes = append([]rune("…"), runes[start:]...)
+	}
+	if len(runes) > width {
+		runes = append(runes[:width], '…')
+	}
+	return string(runes)
+}
+
+// Suggest returns the option that word is most likely a slip for, or "".
+func Suggest(word string, options []string) string {
+	const longest = 100
+	if len(word) > longest {
+		return ""
+	}
+	word = fold(word)
+	best, least := "", 1+max(1, len([]rune(word))/3)
+	for _, option := range options {
+		if len(option) > 2*longest {
+			continue
+		}
+		if d := distance(word, fold(option)); d < least {
+			best, least = option, d
+		}
+	}
+	return best
+}
+
+// DidYouMean returns the text of a hint from [Suggest], or "".
+func DidYouMean(word string, options []string) string {
+	if s := Suggest(word, options); s != "" {
+		return fmt.Sprintf("did you mean %q?", s)
+	}
+	return ""
+}
+
+// fold drops the differences between maxTurns, max_turns and max-turns.
+func fold(s string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(strings.ToLower(s), "_", ""), "-", "")
+}
+
+// distance counts slips. Swapped letters are one, and so is half of a compound name.
+func distance(word, option string) int {
+	d := levenshtein.ComputeDistance(word, option)
+	swapped := d == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(word))), slices.Sorted(slices.Values([]byte(option))))
+	part := d > 1 && len(word) >= 5 && (strings.HasPrefix(option, word) || strings.HasSuffix(option, word))
+	if swapped || part {
+		return 1
+	}
+	return d
+}

@@ -1,0 +1,194 @@
+// Package yamlfile reads and edits the YAML and JSON files that people write.
+//
+// Start with [Parse], then [File.Decode] and [File.Err]. A file collects its
+// faults instead of stopping at the first, so that one message lists them all,
+// each with its position, its line and a hint.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+	"go.yaml.in/yaml/v4/plugin/loaderlimits"
+	"go.yaml.in/yaml/v4/plugin/tabindent"
+)
+
+// The limits on a file. Its size in bytes is for the caller to limit.
+const (
+	// MaxDepth is how deeply values may nest.
+	MaxDepth = 100
+	// MaxValues is how many keys and values a file may hold once its aliases are expanded.
+	MaxValues = 4_000_000
+	// MaxText is how many bytes of text those may hold.
+	MaxText = 256 << 20
+)
+
+// Node is a value with its position. The nodes of a [File] hold no alias or merge key.
+type Node = yaml.Node
+
+// File is a parsed document and the faults found in it so far.
+type File struct {
+	Name string
+	// Root is nil if the file holds nothing but comments.
+	Root *Node
+
+	data    []byte
+	lines   []string // split on first use
+	faults  []*Fault
+	seen    map[faultKey]bool
+	lenient bool // unknown keys are skipped
+}
+
+// Parse reads UTF-8 text that holds one document. It fails if the text cannot
+// be read at all; lesser faults wait in [File.Err].
+func Parse(name string, data []byte) (*File, error) {
+	f := &File{Name: name, data: data}
+	root, ok := f.compose()
+	if ok && root != nil {
+		e := expander{file: f, done: map[*Node]extent{}}
+		f.Root, _ = e.expand(root)
+		ok = !e.stopped
+	}
+	if !ok {
+		return nil, f.Err()
+	}
+	return f, nil
+}
+
+// compose returns the document as it is written, aliases and all.
+func (f *File) compose() (root *Node, ok bool) {
+	loader, err := yaml.NewLoader(bytes.NewReader(f.data),
+		yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(MaxDepth)), tabindent.New()))
+	for err == nil {
+		var doc Node
+		if err = loader.Load(&doc); err != nil || len(doc.Content) == 0 || IsNull(doc.Content[0]) {
+			continue
+		}
+		if root != nil {
+			f.Errorf(doc.Content[0], "a second document starts here").Hint = `remove the "---" line and join the two`
+			return nil, false
+		}
+		root = doc.Content[0]
+	}
+	if !errors.Is(err, io.EOF) {
+		f.syntaxFault(err)
+		return nil, false
+	}
+	return root, true
+}
+
+// syntaxFault records the parser's error, with a hint if the cause is a common one.
+func (f *File) syntaxFault(err error) {
+	load, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		f.Errorf(nil, "%v", err)
+		return
+	}
+	mark, message := load.Mark, load.Message
+	if load.ContextMark.Line > 0 && (f.Line(mark.Line) == "" || strings.Contains(message, "could not find")) {
+		mark = load.ContextMark // the parser ran on past the line at fault
+	}
+	fault := f.Errorf(&Node{Line: mark.Line, Column: mark.Column}, "%s", message)
+	line := f.Line(mark.Line)
+	switch indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]; {
+	case strings.Contains(message, "depth"):
+		fault.Message = fmt.Sprintf("nested more deeply than the limit of %d levels", MaxDepth)
+	case strings.Contains(indent, "\t") || strings.Contains(message, "tab"):
+		fault.Hint = "this file mixes tabs and spaces; indent with spaces"
+	case strings.Contains(message, "control characters"):
+		fault.Hint = "save the file as plain UTF-8 text"
+	case strings.Contains(message, "escape") || strings.Contains(message, "hexadecimal"):
+		fault.Hint = `a backslash is special in "double quotes"; use 'single quotes'`
+	case strings.Contains(line, "{{"):
+		fault.Hint = bracesHint
+	case strings.Contains(message, "mapping values") && strings.Count(line+" ", ": ") > 1:
+		fault.Hint = `put quotes around text that holds ": "`
+	case strings.Contains(message, "anchor") || strings.Contains(load.ContextMsg, "alias") || strings.Contains(message, "cannot start"):
+		fault.Hint = "put quotes around text that starts with *, &, @, % or `"
+	default:
+		fault.Hint = "check the indentation, and that each quote and bracket is closed"
+	}
+}
+
+const bracesHint = `put quotes around text that holds "{{"`
+
+// Line returns a line of the file, counted from 1, or "" if there is none.
+func (f *File) Line(n int) string {
+	if f.lines == nil {
+		f.lines = strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(f.data)), "\n")
+	}
+	if n < 1 || n > len(f.lines) {
+		return ""
+	}
+	return f.lines[n-1]
+}
+
+// IsNull reports whether n is missing or holds no value.
+func IsNull(n *Node) bool {
+	return n == nil || n.Kind == yaml.ScalarNode && n.Tag == "!!null"
+}
+
+// IsText reports whether n is a single value.
+func IsText(n *Node) bool { return !IsNull(n) && n.Kind == yaml.ScalarNode }
+
+// IsList reports whether n is a list.
+func IsList(n *Node) bool { return n != nil && n.Kind == yaml.SequenceNode }
+
+// IsMap reports whether n is a mapping.
+func IsMap(n *Node) bool { return n != nil && n.Kind == yaml.MappingNode }
+
+// Pairs yields the keys and values of a mapping in order, and nothing for any other node.
+func Pairs(n *Node) iter.Seq2[*Node, *Node] {
+	return func(yield func(key, value *Node) bool) {
+		if !IsMap(n) {
+			return
+		}
+		for pair := range slices.Chunk(n.Content, 2) {
+			if !yield(pair[0], pair[1]) {
+				return
+			}
+		}
+	}
+}
+
+// Items returns the items of a list. Any other value is a list of one.
+func Items(n *Node) []*Node {
+	switch {
+	case IsNull(n):
+		return nil
+	case IsList(n):
+		return n.Content
+	}
+	return []*Node{n}
+}
+
+// Lookup returns the value at a path of keys, or nil if there is none.
+func Lookup(n *Node, path ...string) *Node {
+	for _, name := range path {
+		i := keyIndex(n, name)
+		if i < 0 {
+			return nil
+		}
+		n = n.Content[i+1]
+	}
+	if IsNull(n) {
+		return nil
+	}
+	return n
+}
+
+// keyIndex returns where a key stands in a mapping's content, or -1.
+func keyIndex(n *Node, name string) int {
+	for i := 0; IsMap(n) && i < len(n.Content); i += 2 {
+		if n.Content[i].Value == name {
+			return i
+		}
+	}
+	return -1
+}

@@ -1,0 +1,79 @@
+package yamlfile
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// FrontMatter decodes the YAML between the "---" lines that open a Markdown
+// file, and returns the text after them, trimmed. A file without front matter
+// is all body. data is UTF-8, as text.ReadFile gives it.
+//
+// Such files are written for programs that don't hold them to YAML's rules, so
+// unknown keys are skipped, and a value that is not YAML, such as a description
+// with a colon in it, is taken as the text that it is.
+func FrontMatter(path string, data []byte, into any) (body string, err error) {
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n")
+	start := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
+	if start < 0 || !isFence(lines[start]) {
+		return strings.TrimSpace(strings.Join(lines, "\n")), nil
+	}
+	lines[start] = ""
+	end := slices.IndexFunc(lines, isFence)
+	if end < 0 {
+		return "", fmt.Errorf("%s:%d:1: the front matter never ends\nhint: close it with a line of ---", path, start+1)
+	}
+	head := lines[:end]
+	if err = decodeHead(path, head, into); err != nil {
+		err = decodeHead(path, requote(head, reflect.TypeOf(into).Elem()), into)
+	}
+	return strings.TrimSpace(strings.Join(lines[end+1:], "\n")), err
+}
+
+func isFence(line string) bool { return strings.TrimRight(line, " \t") == "---" }
+
+func decodeHead(path string, lines []string, into any) error {
+	f, err := Parse(path, []byte(strings.Join(lines, "\n")+"\n"))
+	if err != nil {
+		return err
+	}
+	f.lenient = true
+	f.Decode(f.Root, into)
+	return f.Err()
+}
+
+// requote makes YAML of front matter, entry by entry, and keeps each on its line.
+func requote(head []string, t reflect.Type) []string {
+	out := make([]string, len(head))
+	for start, end := 0, 0; start < len(head); start = end {
+		for end = start + 1; end < len(head) && entryKey(head[end]) == ""; {
+			end++
+		}
+		key := entryKey(head[start])
+		if !slices.Contains(Keys(t), key) {
+			continue
+		}
+		entry := head[start:end]
+		value := strings.TrimSpace(strings.Join(entry, "\n")[len(key)+1:])
+		isText := Field(reflect.New(t).Elem(), key).Kind() == reflect.String
+		// A broken list stays broken: as one long item it would mean something else.
+		isList := strings.HasPrefix(value, "[") || strings.HasPrefix(value, "-")
+		if (isText || !isList) && decodeHead("", entry, reflect.New(t).Interface()) != nil {
+			entry = []string{key + ": " + strconv.Quote(strings.Join(strings.Fields(value), " "))}
+		}
+		copy(out[start:], entry)
+	}
+	return out
+}
+
+// entryKey returns the key that a line starts with, or "".
+func entryKey(line string) string {
+	key, _, ok := strings.Cut(line, ":")
+	if !ok || strings.ContainsAny(key, " \t#<\"'") {
+		return ""
+	}
+	return key
+}
