@@ -1,0 +1,3 @@
+package sandbox
+
+func (c *Cell) diagnose(string, bool) string { return "" }

@@ -1,0 +1,133 @@
+package sandbox
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// An Area says where a cell works.
+type Area struct {
+	Dir      string // the working folder
+	Root     string // the writable workspace; Dir is at or below it
+	ReadOnly bool
+	Readable []string // readable even inside a hidden folder, as skills are
+}
+
+// A Cell runs commands and reaches files within an [Area]. Its commands share a
+// temp folder, a loopback and their background processes. It is safe for
+// concurrent use.
+type Cell struct {
+	*place
+	readOnly bool
+	borrowed bool // made by ReadOnly, so closing it leaves the place open
+}
+
+// A place is the state that a cell shares with its read-only views.
+type place struct {
+	sandbox   *Sandbox
+	dir, root string
+	layout    func() *layout
+	temp      atomic.Pointer[string] // nil until the first command
+
+	mu     sync.RWMutex // held for reading while a command starts
+	closed bool
+	start  func() error // prepares jail and guard, once
+	jail   *jail
+	guard  *guard
+}
+
+// Open returns a cell. It costs next to nothing until it runs a command.
+func (s *Sandbox) Open(area Area) (*Cell, error) {
+	p := &place{sandbox: s, dir: realPath(cmp.Or(area.Dir, area.Root))}
+	p.root = p.dir
+	if area.Root != "" && area.Root != area.Dir {
+		p.root = realPath(area.Root)
+	}
+	if !within(p.dir, p.root) {
+		return nil, fmt.Errorf("the working folder %s is outside the workspace %s", p.dir, p.root)
+	}
+	p.layout = sync.OnceValue(func() *layout { return newLayout(s.shared(), p.root, p.dir, area.Readable) })
+	cell := &Cell{place: p, readOnly: area.ReadOnly}
+	p.start = sync.OnceValue(cell.prepare)
+	return cell, nil
+}
+
+// Dir returns the working folder, with symlinks resolved.
+func (c *Cell) Dir() string { return c.dir }
+
+// ReadOnly returns a view of the cell that can't change the workspace.
+func (c *Cell) ReadOnly() *Cell {
+	return &Cell{place: c.place, readOnly: true, borrowed: true}
+}
+
+// Close ends the processes that the cell's commands left, and removes its temp
+// folder. On a view from [Cell.ReadOnly] it does nothing.
+func (c *Cell) Close() error {
+	if c.borrowed {
+		return nil
+	}
+	return c.close()
+}
+
+func (c *Cell) prepare() error {
+	s := c.sandbox
+	temp, err := s.admit(c.place)
+	if err != nil {
+		return err
+	}
+	c.temp.Store(&temp)
+	if !s.opts.Off {
+		s.shared().caches.create(s.opts.AllowNetwork)
+		c.guard = s.guardFor(c.root, c.layout().protected)
+	}
+	c.jail, err = s.host.newJail(c.rules(s.opts.AllowNetwork))
+	return err
+}
+
+func (p *place) close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	temp := p.temp.Load()
+	if p.closed || temp == nil {
+		p.closed = true
+		return nil
+	}
+	p.closed = true
+	defer p.sandbox.release(p)
+	if p.jail != nil {
+		p.jail.close()
+	}
+	_, err := p.guard.undo()
+	p.sandbox.dropGuard(p.root, p.guard)
+	return errors.Join(err, removeTree(*temp))
+}
+
+// rules returns the cell's bounds. Only a command with the network may add to
+// the user's own store of downloaded packages.
+func (c *Cell) rules(network bool) rules {
+	caches := c.sandbox.shared().caches
+	all := slices.Clone(c.layout().rules)
+	if c.readOnly {
+		all = all.readOnly()
+	} else if network {
+		all.add(write, caches.downloads...)
+	}
+	all.add(write, caches.builds...)
+	if temp := c.temp.Load(); temp != nil {
+		all.add(write, *temp)
+	}
+	return all
+}
+
+// abs makes path absolute, from the working folder.
+func (c *Cell) abs(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(c.dir, path)
+}

@@ -1,0 +1,138 @@
+package sandbox
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"dsr/internal/secret"
+)
+
+// credentialPaths returns the usual credential files that exist here, but not
+// one that a variable in passed points to.
+func credentialPaths(passed []string) []string {
+	home, _ := os.UserHomeDir()
+	config := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+	paths := slices.Concat(
+		under(home, `.ssh .gnupg .aws .azure .kube .oci .docker/config.json .netrc .git-credentials .pypirc
+			.pgpass .my.cnf .s3cfg .boto .vault-token .terraformrc .terraform.d/credentials.tfrc.json .password-store
+			.cargo/credentials .cargo/credentials.toml .gem/credentials .composer/auth.json .cache/huggingface/token
+			.claude .claude.json .codex/auth.json .gemini .pi/agent/auth.json .local/share/opencode/auth.json
+			.local/share/keyrings .mozilla .bash_history .zsh_history .env Library/Keychains Library/Cookies`),
+		under(config, `gh hub glab-cli gcloud git/credentials github-copilot op rclone sops doctl
+			containers/auth.json google-chrome chromium`),
+		under("/", "etc/shadow run/secrets"),
+	)
+	// These also name mirrors and tools, so they are hidden only if need be.
+	for _, path := range slices.Concat(
+		under(home, ".npmrc .yarnrc.yml .pip/pip.conf .m2/settings.xml .gradle/gradle.properties"),
+		under(config, "pip/pip.conf"),
+	) {
+		if holdsCredential(path) {
+			paths = append(paths, path)
+		}
+	}
+	var wanted []string
+	for name := range strings.FieldsSeq(`GOOGLE_APPLICATION_CREDENTIALS AWS_SHARED_CREDENTIALS_FILE
+		AWS_WEB_IDENTITY_TOKEN_FILE AZURE_FEDERATED_TOKEN_FILE KUBECONFIG NETRC PGPASSFILE`) {
+		if value := os.Getenv(name); slices.Contains(passed, name) {
+			wanted = append(wanted, value)
+		} else if value != os.DevNull {
+			paths = append(paths, value)
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool {
+		return unix.Access(path, unix.R_OK) != nil || slices.ContainsFunc(wanted, func(w string) bool { return within(w, path) })
+	})
+}
+
+func under(dir, names string) []string {
+	var paths []string
+	for name := range strings.FieldsSeq(names) {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
+}
+
+// holdsCredential reports whether a package manager's config spells out a
+// secret, as opposed to naming a variable for it.
+func holdsCredential(path string) bool {
+	for line := range strings.Lines(readSmall(path)) {
+		end := strings.IndexAny(line, "=>")
+		if end < 0 {
+			end = strings.Index(line, ": ")
+		}
+		if end < 0 || strings.Contains(line, "${") {
+			continue
+		}
+		name, value := strings.TrimSpace(line[:end]), strings.TrimSpace(line[end+1:])
+		if value != "true" && value != "false" && secret.InVariable(name, value) {
+			return true
+		}
+	}
+	return false
+}
+
+// readSmall returns the text of a plain file of a config's size, or "".
+func readSmall(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 4<<20 {
+		return ""
+	}
+	data, _ := os.ReadFile(path)
+	return string(data)
+}
+
+// caches are the folders outside a workspace that builds need to write.
+type caches struct {
+	// builds are kept apart from the user's own, whose contents the user would
+	// later run outside the sandbox.
+	builds []string
+	// downloads are the user's own stores of packages, since that is where
+	// installed dependencies are.
+	downloads []string
+	env       []string
+}
+
+func findCaches() caches {
+	base, err := os.UserCacheDir()
+	if err != nil || unix.Access(nearestDir(base), unix.W_OK) != nil {
+		base = os.TempDir()
+	}
+	own := realPath(filepath.Join(base, "dsr-sandbox"))
+	c := caches{builds: []string{own}}
+	for name := range strings.FieldsSeq(`GOCACHE GOLANGCI_LINT_CACHE STATICCHECK_CACHE npm_config_cache
+		npm_config_devdir PIP_CACHE_DIR UV_CACHE_DIR CCACHE_DIR`) {
+		if chosen := os.Getenv(name); filepath.IsAbs(chosen) {
+			c.builds = append(c.builds, realPath(chosen))
+		} else {
+			c.env = append(c.env, name+"="+filepath.Join(own, strings.ToLower(name)))
+		}
+	}
+
+	home, _ := os.UserHomeDir()
+	gopath, _, _ := strings.Cut(cmp.Or(os.Getenv("GOPATH"), filepath.Join(home, "go")), ":")
+	cargo := cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))
+	c.downloads = realPaths([]string{cmp.Or(os.Getenv("GOMODCACHE"), filepath.Join(gopath, "pkg/mod")), filepath.Join(gopath, "pkg/sumdb")})
+	for _, store := range slices.Concat(under(cargo, "registry git"), under(home, ".m2/repository .cache/yarn .cache/node/corepack .yarn/berry/cache .local/share/pnpm/store")) {
+		if isDir(filepath.Dir(store)) {
+			c.downloads = append(c.downloads, realPath(store))
+		}
+	}
+	return c
+}
+
+// create makes the caches, which a confined command couldn't. One that can't be
+// made is left for the tool that wants it to report.
+func (c caches) create(downloads bool) {
+	dirs := c.builds
+	if downloads {
+		dirs = slices.Concat(dirs, c.downloads)
+	}
+	for _, dir := range dirs {
+		_ = os.MkdirAll(dir, 0o755)
+	}
+}

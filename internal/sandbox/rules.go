@@ -1,0 +1,151 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+type access int
+
+const (
+	hide access = iota
+	read
+	write
+)
+
+// A rule gives the access to a real path and all below it.
+type rule struct {
+	path   string
+	access access
+}
+
+// rules are the one statement of a cell's bounds, which the file methods and
+// each host enforce. The deepest rule over a path decides, and of two for the
+// same path the later. What no rule covers can be read.
+type rules []rule
+
+func (rs *rules) add(a access, paths ...string) {
+	for _, path := range paths {
+		*rs = append(*rs, rule{path, a})
+	}
+}
+
+// at returns the rule that decides for path.
+func (rs rules) at(path string) rule {
+	best := rule{"/", read}
+	for _, r := range rs {
+		if len(r.path) >= len(best.path) && within(path, r.path) {
+			best = r
+		}
+	}
+	return best
+}
+
+// readOnly takes away every right to write, in place.
+func (rs rules) readOnly() rules {
+	for i := range rs {
+		rs[i].access = min(rs[i].access, read)
+	}
+	return rs
+}
+
+// effective returns the rules that change the access to a path that exists,
+// parents first.
+func (rs rules) effective() rules {
+	sorted := slices.Clone(rs)
+	slices.SortStableFunc(sorted, func(a, b rule) int { return strings.Compare(a.path, b.path) })
+	var kept rules
+	for _, r := range sorted {
+		if r == rs.at(r.path) && kept.at(r.path).access != r.access && exists(r.path) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
+}
+
+// A layout is the part of a cell's bounds that follows from its area.
+type layout struct {
+	rules     rules
+	protected []string // in the workspace, yet able to run code outside the sandbox
+}
+
+func newLayout(common *shared, root, dir string, readable []string) *layout {
+	var l layout
+	var settings []string
+	for _, path := range common.hidden {
+		if within(path, root) && isSettings(path) {
+			settings = append(settings, path) // git must be able to read a checkout's files
+		} else {
+			l.rules.add(hide, path)
+		}
+	}
+	// A worktree lies in the hidden state folder, and its dsr.yaml is never loaded.
+	if l.rules.at(root).access != hide {
+		for _, name := range []string{"dsr.yaml", ".mcp.json"} {
+			settings = append(settings, filepath.Join(root, name), filepath.Join(dir, name))
+		}
+	}
+	for _, path := range realPaths(readable) {
+		if l.rules.at(path).access == hide {
+			l.rules.add(read, path)
+		}
+	}
+	l.rules.add(write, root)
+	for _, path := range slices.Concat(gitControlPaths(root), settings) {
+		target := realPath(path)
+		if within(path, root) && !slices.Contains(common.opened, target) && !slices.Contains(l.protected, path) {
+			l.protected = append(l.protected, path)
+			if l.rules.at(target).access == write {
+				l.rules.add(read, target)
+			}
+		}
+	}
+	l.rules.add(write, common.opened...)
+	return &l
+}
+
+// isSettings tells a config file of dsr's in a workspace from a credential, or
+// from the user's own config when the workspace is the home folder.
+func isSettings(path string) bool {
+	ext := filepath.Ext(path)
+	return (ext == ".yaml" || ext == ".yml") && !strings.Contains(path, "/.config/")
+}
+
+// within reports whether the clean path is dir or lies below it.
+func within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(fold(path), fold(dir))
+	return ok && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// realPath returns the absolute path with its symlinks resolved, as far as it exists.
+func realPath(path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		path = abs
+	}
+	if resolved, _, err := followLinks(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+func realPaths(paths []string) []string {
+	var resolved []string
+	for _, path := range paths {
+		if path != "" {
+			resolved = append(resolved, realPath(path))
+		}
+	}
+	return resolved
+}

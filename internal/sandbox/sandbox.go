@@ -1,0 +1,151 @@
+// Package sandbox confines the commands and file access of agents.
+//
+// Make one [Sandbox] for a run, and open a [Cell] in it for each task. A cell's
+// commands write only to its workspace, a private temp folder and build caches;
+// they see no secret, and reach no network but their own loopback. Its file
+// methods keep the same bounds. docs/sandbox.md says what each host can enforce.
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+)
+
+// Options are the user's choices for a run.
+type Options struct {
+	Off           bool
+	AllowNetwork  bool
+	AllowLoopback bool
+	AllowWrite    []string
+	Env           []string // variables passed on purpose
+	SecretEnv     []string // variables that hold keys, whatever their names suggest
+	Hide          []string // dsr's state folder and config files
+}
+
+// A Sandbox makes cells. It is safe for concurrent use.
+type Sandbox struct {
+	opts   Options
+	host   *host
+	shared func() *shared // worked out when a cell first needs it
+
+	mu      sync.Mutex
+	closed  bool
+	temp    string // holds the cells' temp folders; made by the first command
+	started map[*place]bool
+	guards  map[string]*guard // by workspace
+}
+
+// shared is what all cells have in common.
+type shared struct {
+	shell  string
+	env    []string
+	hidden []string
+	opened []string // by --allow-write
+	caches caches
+}
+
+var errClosed = errors.New("the sandbox is closed")
+
+// New proves that commands can be confined on this host, or says why not.
+func New(opts Options) (*Sandbox, error) {
+	for _, path := range opts.AllowWrite {
+		if _, err := os.Stat(path); err != nil {
+			return nil, fmt.Errorf("--allow-write %s: %w\nhint: create it first", path, errors.Unwrap(err))
+		}
+	}
+	h, err := newHost(opts)
+	if err != nil {
+		return nil, err
+	}
+	return newSandbox(opts, h), nil
+}
+
+func newSandbox(opts Options, h *host) *Sandbox {
+	s := &Sandbox{opts: opts, host: h, started: map[*place]bool{}, guards: map[string]*guard{}}
+	s.shared = sync.OnceValue(func() *shared {
+		common := &shared{shell: "/bin/sh", env: scrubbedEnv(opts), opened: realPaths(opts.AllowWrite)}
+		if bash, err := exec.LookPath("bash"); err == nil {
+			common.shell = bash
+		}
+		if !opts.Off {
+			common.hidden = realPaths(slices.Concat(opts.Hide, credentialPaths(opts.Env)))
+			common.caches = findCaches()
+		}
+		return common
+	})
+	return s
+}
+
+func unavailable(cause error) error {
+	return fmt.Errorf("commands can't be confined on this machine: %w\nhint: if the machine is itself disposable, pass --sandbox off", cause)
+}
+
+// Notices returns what the user must be told before the first request.
+func (s *Sandbox) Notices() []string { return s.host.notices() }
+
+// Kind names the means of confinement on this host, for people to read.
+func (s *Sandbox) Kind() string { return s.host.kind() }
+
+// Close ends every process that is left and removes the temp folders.
+func (s *Sandbox) Close() error {
+	s.mu.Lock()
+	s.closed = true
+	places, temp := slices.Collect(maps.Keys(s.started)), s.temp
+	s.mu.Unlock()
+
+	var errs []error
+	for _, p := range places {
+		errs = append(errs, p.close())
+	}
+	s.host.close()
+	return errors.Join(append(errs, removeTree(temp))...)
+}
+
+// admit registers a place that is about to run its first command, and returns
+// a temp folder for it.
+func (s *Sandbox) admit(p *place) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return "", errClosed
+	}
+	if s.temp == "" {
+		temp, err := os.MkdirTemp("", "dsr-")
+		if err != nil {
+			return "", err
+		}
+		s.temp = realPath(temp)
+		if err := s.host.watch(s.temp); err != nil {
+			return "", err
+		}
+	}
+	s.started[p] = true
+	return os.MkdirTemp(s.temp, "")
+}
+
+func (s *Sandbox) release(p *place) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.started, p)
+}
+
+// removeTree also removes folders that were made read-only, as Go's modules are.
+func removeTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // RemoveAll reports what stays
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}
