@@ -1,0 +1,306 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"dsr/internal/journal"
+	"dsr/internal/live"
+	"dsr/internal/report"
+	"dsr/internal/text"
+	"dsr/internal/ui/page"
+	"dsr/orchestrator"
+)
+
+// Output holds the flags that choose how a run is shown and reported.
+type Output struct {
+	JSON, Events   bool
+	JUnit, HTML    string
+	Quiet, Verbose bool
+}
+
+// AddFlags adds the flags of a command that runs tasks.
+func (o *Output) AddFlags(cmd *cobra.Command) {
+	o.AddResultFlags(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&o.Events, "events", false, "print each event as a line of JSON")
+	flags.BoolVarP(&o.Quiet, "quiet", "q", false, "show no progress, only the result and what failed")
+	flags.BoolVarP(&o.Verbose, "verbose", "v", false, "show every step and reply")
+}
+
+// AddResultFlags adds those of the flags that apply to a finished run.
+func (o *Output) AddResultFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&o.JSON, "json", false, "print the result as one JSON document")
+	flags.StringVar(&o.JUnit, "junit", "", "write a JUnit report to `FILE`")
+	flags.StringVar(&o.HTML, "html", "", "write a self-contained HTML report to `FILE`")
+}
+
+// Check finds flags that conflict and files that can't be written, so that no
+// run is paid for and then left unreported.
+func (o *Output) Check() error {
+	switch {
+	case o.JSON && o.Events:
+		return errors.New("--json and --events both want stdout\nhint: keep --events, then get the document from dsr show --json")
+	case o.Quiet && o.Verbose:
+		return errors.New("--quiet and --verbose conflict\nhint: give one of them")
+	case o.JUnit != "" && o.HTML != "" && filepath.Clean(o.JUnit) == filepath.Clean(o.HTML):
+		return errors.New("--junit and --html name the same file\nhint: give each its own")
+	}
+	return errors.Join(checkReportFile("--junit", o.JUnit), checkReportFile("--html", o.HTML))
+}
+
+// View shows one run and then reports it. Call its methods one at a time.
+type View struct {
+	output   *Output
+	app      *App
+	run      *report.Run
+	progress *live.Progress // nil under --quiet
+	events   *live.Spool    // nil without --events
+	// wantsJSON says that the run's first task has a schema.
+	wantsJSON bool
+	eventsErr error
+}
+
+// Open starts to show a run. The caller must close the view.
+func (o *Output) Open(app *App) *View {
+	v := &View{output: o, app: app, run: report.New()}
+	if o.Events {
+		v.events = live.NewSpool(app.Stdout, false)
+	}
+	if !o.Quiet {
+		// Events may well reach the same terminal, through a pipe or not.
+		v.progress = live.Open(app.Stderr, live.Options{Verbose: o.Verbose, Plain: o.Events})
+	}
+	return v
+}
+
+// Replay takes in an event from before a resume, and shows nothing.
+func (v *View) Replay(e orchestrator.Event) {
+	v.fold(e)
+	if v.progress != nil {
+		v.progress.Replay(e)
+	}
+}
+
+// Observe shows a new event.
+func (v *View) Observe(e orchestrator.Event) {
+	v.fold(e)
+	if v.progress != nil {
+		v.progress.Observe(e)
+	}
+	if v.events != nil && v.eventsErr == nil {
+		v.eventsErr = report.WriteJSONLine(v.events, e)
+	}
+}
+
+func (v *View) fold(e orchestrator.Event) {
+	v.run.Apply(e)
+	if e.Plan != nil && len(e.Plan.Tasks) > 0 {
+		v.wantsJSON = len(e.Plan.Tasks[0].Schema) > 0
+	}
+}
+
+// Close writes the results. It returns nil if the run passed and all of them
+// were written, and otherwise an [*Exit]. Run is zero if there is no journal.
+func (v *View) Close(run journal.Run) error {
+	result := v.run.Final()
+	if run.Dir != "" {
+		report.Remember(run, result)
+	}
+	// Files come first: they must not wait on whoever reads the streams.
+	errs := []error{v.output.writeFiles(result, run)}
+	if v.progress != nil {
+		_ = v.progress.Close() // Progress that nobody can see spoils no result.
+	}
+	switch {
+	case v.events != nil:
+		errs = append(errs, onStdout(errors.Join(v.eventsErr, v.events.Close())))
+	case !v.output.JSON && (result.Command == "run" || result.Command == "plan") && len(result.Tasks) == 1:
+		errs = append(errs, onStdout(v.writeAnswer(result.Tasks[0])))
+		v.summarize(result)
+	default:
+		errs = append(errs, v.output.writeResult(v.app.Stdout, result))
+	}
+	return conclude(v.app, result, errs)
+}
+
+// Report writes a finished run's result as [View.Close] would, always as a table
+// unless JSON is asked for, and returns the same kind of error.
+func (o *Output) Report(app *App, result *report.Result, run journal.Run) error {
+	return conclude(app, result, []error{o.writeFiles(result, run), o.writeResult(app.Stdout, result)})
+}
+
+func (o *Output) writeResult(w io.Writer, result *report.Result) error {
+	if o.JSON {
+		return onStdout(report.WriteJSON(w, result))
+	}
+	_, err := io.WriteString(w, result.Table(report.ScreenOf(w)))
+	return onStdout(err)
+}
+
+func (v *View) writeAnswer(task *report.Task) error {
+	stdout := v.app.Stdout
+	if v.wantsJSON {
+		if task.Status != orchestrator.Passed || len(task.Output) == 0 {
+			return nil
+		}
+		return report.WriteJSON(stdout, task.Output)
+	}
+	answer := task.Answer
+	if report.ScreenOf(stdout).Terminal {
+		answer = text.Plain(answer)
+	}
+	if onGitHub() && !isFile(stdout) {
+		answer = report.Defuse(answer)
+	}
+	if answer != "" && !strings.HasSuffix(answer, "\n") {
+		answer += "\n"
+	}
+	_, err := io.WriteString(stdout, answer)
+	return err
+}
+
+// summarize says on stderr what an answer leaves out.
+func (v *View) summarize(result *report.Result) {
+	if v.output.Quiet {
+		return
+	}
+	summary := report.Spend(result.Usage)
+	if files := result.Tasks[0].Files; len(files) > 0 {
+		summary = fmt.Sprintf("changed %s: %s\n%s", report.Count(len(files), "file"), report.Line(strings.Join(files, ", "), 200), summary)
+	}
+	if result.Branch != "" {
+		summary += "\nthe changes are on " + result.Branch
+	}
+	fmt.Fprintln(v.app.Stderr, report.ScreenOf(v.app.Stderr).Paint(report.Faint, summary))
+}
+
+// conclude says what failed, and turns the result into the command's error.
+func conclude(app *App, result *report.Result, errs []error) error {
+	fmt.Fprint(app.Stderr, result.Failures(report.ScreenOf(app.Stderr)))
+	if onGitHub() {
+		fmt.Fprint(app.Stderr, result.Annotations())
+	}
+	code, err := result.Code(), errors.Join(errs...)
+	if err != nil {
+		code = max(code, orchestrator.ExitFailed)
+	}
+	if code == orchestrator.ExitPassed {
+		return nil
+	}
+	return &Exit{code, err}
+}
+
+func onStdout(err error) error {
+	if err != nil {
+		return fmt.Errorf("can't write the result: %w\nhint: dsr show prints it again", err)
+	}
+	return nil
+}
+
+func onGitHub() bool { return os.Getenv("GITHUB_ACTIONS") == "true" }
+
+func isFile(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := f.Stat()
+	return err == nil && info.Mode().IsRegular()
+}
+
+func (o *Output) writeFiles(result *report.Result, run journal.Run) error {
+	errs := []error{
+		writeReportFile("--junit", o.JUnit, result.WriteJUnit),
+		writeReportFile("--html", o.HTML, func(w io.Writer) error { return page.WriteReport(w, result, run) }),
+	}
+	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" {
+		f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+		if err == nil {
+			_, err = f.WriteString(result.Markdown())
+			err = errors.Join(err, f.Close())
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("can't write the step summary: %w", err))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func checkReportFile(flag, path string) error {
+	if path == "" {
+		return nil
+	}
+	_, statErr := os.Lstat(path)
+	f, err := openReportFile(path, 0)
+	if err == nil {
+		err = f.Close()
+	}
+	if err == nil && errors.Is(statErr, fs.ErrNotExist) {
+		err = os.Remove(path)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: can't write %s: %w\nhint: name a file in a folder that you can write to, through no symbolic link", flag, path, err)
+	}
+	return nil
+}
+
+func writeReportFile(flag, path string, write func(io.Writer) error) error {
+	if path == "" {
+		return nil
+	}
+	var data bytes.Buffer
+	err := write(&data)
+	var f *os.File
+	if err == nil {
+		f, err = openReportFile(path, os.O_TRUNC)
+	}
+	if err == nil {
+		_, err = data.WriteTo(f)
+		err = errors.Join(err, f.Close())
+	}
+	if err != nil {
+		return fmt.Errorf("%s: can't write %s: %w\nhint: dsr report %s FILE tries again", flag, path, err, flag)
+	}
+	return nil
+}
+
+// openReportFile makes a file and its folders. An agent may have left a link in
+// the working folder, so a path inside it is not followed out of it.
+func openReportFile(path string, flags int) (*os.File, error) {
+	flags |= os.O_WRONLY | os.O_CREATE
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) && dir != "/" {
+		path = rel
+	}
+	if !filepath.IsLocal(path) {
+		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+			return nil, err
+		}
+		return os.OpenFile(path, flags, 0o666)
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	if err := root.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	if info, err := root.Lstat(path); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		return nil, errors.New("it is a symbolic link")
+	}
+	return root.OpenFile(path, flags, 0o666)
+}

@@ -1,0 +1,91 @@
+package live
+
+import (
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"dsr/internal/report"
+)
+
+const frameTime = 100 * time.Millisecond
+
+// display keeps a board under the lines that are written to it.
+//
+// Between frames the cursor rests on a blank line above the board, so that one
+// erase removes the board however a resize has rewrapped it.
+type display struct {
+	terminal io.Writer
+	board    *board
+	stop     chan struct{}
+	done     chan error
+	drawn    bool
+
+	mu      sync.Mutex
+	pending []byte
+}
+
+func newDisplay(terminal io.Writer, b *board) *display {
+	d := &display{terminal: terminal, board: b, stop: make(chan struct{}), done: make(chan error)}
+	go d.run()
+	return d
+}
+
+// Write queues lines for the next frame. It drops them if the terminal has long
+// stopped taking any.
+func (d *display) Write(p []byte) (int, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.pending) <= spoolLimit {
+		d.pending = append(d.pending, p...)
+	}
+	return len(p), nil
+}
+
+func (d *display) run() {
+	ticker := time.NewTicker(frameTime)
+	defer ticker.Stop()
+	for {
+		select {
+		case now := <-ticker.C:
+			_ = d.frame(d.board.draw(report.ScreenOf(d.terminal), now)) // The last frame reports a lasting fault.
+		case <-d.stop:
+			d.done <- d.frame(nil)
+			return
+		}
+	}
+}
+
+func (d *display) frame(board []string) error {
+	d.mu.Lock()
+	lines := d.pending
+	d.pending = nil
+	d.mu.Unlock()
+
+	var out strings.Builder
+	if d.drawn && (len(lines) > 0 || len(board) == 0) {
+		out.WriteString("\r" + ansi.EraseScreenBelow)
+	}
+	out.Write(lines)
+	if d.drawn = len(board) > 0; d.drawn {
+		// Lines are overwritten, not erased first, so that nothing flickers.
+		out.WriteString("\r" + ansi.ResetModeAutoWrap)
+		for _, line := range board {
+			out.WriteString(ansi.EraseLineRight + "\n" + line)
+		}
+		out.WriteString(ansi.EraseScreenBelow + ansi.SetModeAutoWrap + "\r" + ansi.CursorUp(len(board)))
+	}
+	if out.Len() == 0 {
+		return nil
+	}
+	_, err := io.WriteString(d.terminal, out.String())
+	return err
+}
+
+func (d *display) Close() error {
+	close(d.stop)
+	return <-d.done
+}

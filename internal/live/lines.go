@@ -1,0 +1,211 @@
+package live
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"charm.land/lipgloss/v2"
+	"charm.land/log/v2"
+	"github.com/charmbracelet/colorprofile"
+
+	"dsr/internal/report"
+	"dsr/orchestrator"
+	"dsr/tiers"
+)
+
+const (
+	idWidth   = 60
+	textWidth = 160
+	// Warnings and errors say what to do next, so they are seldom cut.
+	messageWidth = 1000
+)
+
+// lines writes a line of the log for each event worth one.
+type lines struct {
+	log    *log.Logger
+	screen report.Screen
+	board  *board
+	// step is the level of the steps that a board, if there is one, shows instead.
+	step log.Level
+}
+
+func newLines(w io.Writer, screen report.Screen, b *board, verbose, drawn bool) *lines {
+	l := &lines{screen: screen, board: b, step: log.InfoLevel}
+	l.log = log.NewWithOptions(w, log.Options{ReportTimestamp: !drawn, TimeFormat: time.TimeOnly})
+	l.log.SetStyles(&log.Styles{Timestamp: lipgloss.NewStyle().Faint(screen.Color)})
+	l.log.SetColorProfile(colorprofile.TrueColor) // The screen has chosen the codes: pass them all.
+	if verbose {
+		l.log.SetLevel(log.DebugLevel)
+	}
+	if drawn {
+		l.step = log.DebugLevel
+	}
+	return l
+}
+
+func (l *lines) say(level log.Level, task, message string) {
+	if level < l.log.GetLevel() {
+		return
+	}
+	if task != "" {
+		message = l.screen.Paint(report.Bold, report.Line(task, idWidth)) + " " + message
+	}
+	l.log.Log(level, message)
+}
+
+// show must see an event before the board does, which forgets a task that is done.
+func (l *lines) show(e orchestrator.Event) {
+	paint := l.screen.Paint
+	switch e.Kind {
+	case orchestrator.KindStarted, orchestrator.KindResumed:
+		l.opened(e)
+	case orchestrator.KindStep:
+		if doing := stepName(e.Step); doing != "" {
+			l.say(log.InfoLevel, e.Task, paint(report.Yellow, doing))
+		}
+	case orchestrator.KindRouted:
+		l.routed(e)
+	case orchestrator.KindAttempt:
+		l.say(l.step, e.Task, fmt.Sprintf("on %s: %s, mode %s", l.screen.Tier(e.Tier), routeName(e.Route), e.Mode))
+	case orchestrator.KindMessage:
+		l.message(e)
+	case orchestrator.KindCall, orchestrator.KindCommand:
+		l.say(l.step, e.Task, callName(e))
+	case orchestrator.KindCompacted:
+		l.say(l.step, e.Task, "compacted its conversation")
+	case orchestrator.KindMode:
+		l.say(l.step, e.Task, "changed to mode "+string(e.Mode))
+	case orchestrator.KindToolState:
+		l.say(l.step, e.Task, report.Line(e.Name+" is "+e.Text, textWidth))
+	case orchestrator.KindNotice:
+		l.say(log.InfoLevel, e.Task, report.Line(e.Text, messageWidth))
+	case orchestrator.KindRefused:
+		l.say(log.WarnLevel, e.Task, paint(report.Yellow, "refused: ")+report.Line(e.Text, messageWidth))
+	case orchestrator.KindWarning, orchestrator.KindFinished:
+		if e.Text != "" {
+			l.say(log.WarnLevel, e.Task, paint(report.Yellow, "warning: ")+report.Line(e.Text, messageWidth))
+		}
+	case orchestrator.KindOutcome:
+		if e.Outcome != nil && e.Outcome.Failure != nil && e.Outcome.Failure.Cause != orchestrator.CauseInterrupted {
+			l.say(log.InfoLevel, e.Task, report.Line(e.Outcome.Failure.Message, textWidth))
+		}
+	case orchestrator.KindStopped:
+		if e.Failure != nil {
+			l.say(log.WarnLevel, "", paint(report.Yellow, "stopping: ")+report.Line(e.Failure.Message, textWidth))
+		}
+	case orchestrator.KindMerge, orchestrator.KindMerged:
+		l.merge(e)
+	case orchestrator.KindDone:
+		l.done(e)
+	}
+}
+
+func (l *lines) opened(e orchestrator.Event) {
+	if e.Run == nil {
+		return
+	}
+	message := fmt.Sprintf("%s run %s", e.Kind, e.Run.ID)
+	if e.Plan != nil && len(e.Plan.Tasks) != 1 {
+		message += ": " + report.Count(len(e.Plan.Tasks), "task")
+	}
+	if shard := e.Run.Shard; shard != nil {
+		message += fmt.Sprintf(", shard %d/%d", shard.Index, shard.Count)
+	}
+	if e.Run.Budget > 0 {
+		message += ", budget " + report.Dollars(e.Run.Budget)
+	}
+	l.say(log.InfoLevel, "", l.screen.Paint(report.Faint, message))
+}
+
+func (l *lines) routed(e orchestrator.Event) {
+	message := "is " + l.screen.Tier(e.Tier)
+	if e.Score != nil {
+		message += fmt.Sprintf(" (score %.3g)", *e.Score)
+	}
+	if len(e.Why) > 0 {
+		message += l.screen.Paint(report.Faint, ": "+report.Line(strings.Join(e.Why, ", "), textWidth))
+	}
+	level := l.step
+	if l.board.alone() {
+		level = log.InfoLevel
+	}
+	l.say(level, e.Task, message)
+}
+
+func (l *lines) message(e orchestrator.Event) {
+	switch m := e.Message; {
+	case m == nil || l.log.GetLevel() > log.DebugLevel:
+	case m.Role == orchestrator.Assistant && e.Usage != nil:
+		l.say(log.DebugLevel, e.Task, strings.TrimSpace(fmt.Sprintf("reply from %s, %s %s",
+			routeName(e.Route), report.Spend(*e.Usage), l.screen.Paint(report.Faint, report.Line(m.Text, textWidth)))))
+	case m.Failed:
+		l.say(log.DebugLevel, e.Task, "tool error: "+report.Line(m.Text, textWidth))
+	}
+}
+
+func (l *lines) merge(e orchestrator.Event) {
+	if e.Merge != nil {
+		var ids []string
+		for _, change := range e.Merge.Changes {
+			ids = append(ids, change.Task)
+		}
+		l.say(l.step, "", "merging "+report.Line(strings.Join(ids, ", "), textWidth))
+	}
+	if e.Merged == nil {
+		return
+	}
+	for _, id := range slices.Sorted(maps.Keys(e.Merged.Conflicts)) {
+		l.say(log.WarnLevel, id, "does not merge: "+report.Line(e.Merged.Conflicts[id].Message, textWidth))
+	}
+	if e.Merged.Failure != nil {
+		l.say(log.WarnLevel, "", "merge set aside: "+report.Line(e.Merged.Failure.Message, textWidth))
+	}
+}
+
+func (l *lines) done(e orchestrator.Event) {
+	message, level := l.screen.Status(e.Status), log.InfoLevel
+	if row, ok := l.board.row(e.Task); ok {
+		facts := fmt.Sprintf(" in %s", report.Duration(e.Time.Sub(row.started).Seconds()))
+		if row.tier != "" {
+			facts += " on " + string(row.tier)
+		}
+		if !row.usage.Unpriced {
+			facts += ", " + report.Cost(row.usage)
+		}
+		if row.verified && e.Status == orchestrator.Passed {
+			facts += ", verified"
+		}
+		message += l.screen.Paint(report.Faint, facts)
+	} else if e.Status == orchestrator.Cancelled {
+		level = log.DebugLevel // There may be thousands, and the report counts them.
+	} else if e.Failure != nil {
+		message += ": " + report.Line(e.Failure.Message, textWidth)
+	}
+	l.say(level, e.Task, message)
+}
+
+func stepName(step *orchestrator.Step) string {
+	if step == nil {
+		return ""
+	}
+	switch step.Action {
+	case orchestrator.Repair:
+		return "repairing"
+	case orchestrator.Escalate:
+		return "escalating"
+	case orchestrator.Redo:
+		return "starting again on the merged result"
+	}
+	return ""
+}
+
+func routeName(route tiers.Route) string { return report.Line(route.String(), textWidth) }
+
+// callName describes a tool call or a command. A summary may begin with the name.
+func callName(e orchestrator.Event) string {
+	return report.Line(e.Name+" "+strings.TrimPrefix(e.Text, e.Name+" "), textWidth)
+}

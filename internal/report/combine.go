@@ -1,0 +1,169 @@
+package report
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"dsr/internal/text"
+	"dsr/orchestrator"
+)
+
+const resultLimit = 512 << 20
+
+// ShardRun is one of the runs that make up a combined result.
+type ShardRun struct {
+	Index  int                 `json:"index"`
+	Run    string              `json:"run"`
+	Status orchestrator.Status `json:"status"`
+	Branch string              `json:"branch"`
+	Commit string              `json:"commit,omitempty"`
+}
+
+// File is a result, with the name to call it by in errors.
+type File struct {
+	Name string
+	*Result
+}
+
+// ReadFiles reads documents that --json wrote.
+func ReadFiles(paths ...string) ([]File, error) {
+	files := make([]File, len(paths))
+	for i, path := range paths {
+		data, err := text.ReadFile(path, resultLimit)
+		if err != nil {
+			return nil, err
+		}
+		result, err := parseResult(data)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		files[i] = File{path, result}
+	}
+	return files, nil
+}
+
+func parseResult(data []byte) (*Result, error) {
+	const hint = "\nhint: give a file that dsr batch --json wrote, with nothing else in it"
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, errors.New("the file is empty, so its run never got as far as a result" + hint)
+	}
+	var result Result
+	err := json.Unmarshal(data, &result)
+	switch {
+	case result.Version > Version:
+		return nil, fmt.Errorf("a newer dsr wrote this result (format %d)\nhint: upgrade dsr", result.Version)
+	case err != nil:
+		return nil, fmt.Errorf("not a result of dsr: %w"+hint, err)
+	case result.Version < 1 || result.Status == "" || result.Tasks == nil || slices.Contains(result.Tasks, nil):
+		return nil, errors.New("not a result of dsr: it lacks a version, a status or tasks" + hint)
+	}
+	for task := range result.All() {
+		if slices.Contains(task.Children, nil) {
+			return nil, fmt.Errorf("task %q has a child that is null"+hint, task.ID)
+		}
+	}
+	return &result, nil
+}
+
+// Combine returns the result of a whole plan from those of all its shards, in
+// any order. One result that is no shard is returned as it is.
+func Combine(files []File) (*Result, error) {
+	if len(files) == 1 && files[0].Shard == nil {
+		return files[0].Result, nil
+	}
+	if err := checkShards(files); err != nil {
+		return nil, err
+	}
+	files = slices.SortedFunc(slices.Values(files), func(a, b File) int { return a.Shard.Index - b.Shard.Index })
+	first := files[0]
+	whole := &Result{
+		Version: Version, Verdict: Verdict{Status: orchestrator.Passed}, ExitCode: new(orchestrator.ExitPassed),
+		Command: first.Command, Workspace: first.Workspace, Commit: first.Commit, Span: first.Span,
+		Warnings: []string{}, Tasks: []*Task{},
+	}
+	var runs []string
+	for _, file := range files {
+		whole.absorb(file.Result)
+		runs = append(runs, file.Run)
+	}
+	whole.Run = strings.Join(runs, "+")
+	return whole, nil
+}
+
+func (r *Result) absorb(shard *Result) {
+	r.Shards = append(r.Shards, ShardRun{shard.Shard.Index, shard.Run, shard.Status, shard.Branch, shard.Commit})
+	r.Tasks = append(r.Tasks, shard.Tasks...)
+	r.Usage.Add(shard.Usage)
+	r.Budget += shard.Budget
+	for _, warning := range shard.Warnings {
+		r.Warnings = note(r.Warnings, warning)
+	}
+	if shard.Commit != r.Commit {
+		r.Warnings = note(r.Warnings, "the shards did not all start from the same commit")
+	}
+	if shard.Code() > r.Code() {
+		r.ExitCode, r.Status, r.Cause = new(shard.Code()), shard.Status, shard.Cause
+		if shard.open() {
+			r.Status = orchestrator.Cancelled
+		}
+	}
+	if shard.Error != nil {
+		r.Error = new(strings.TrimSpace(fmt.Sprintf("%s\nshard %d: %s", r.Message(), shard.Shard.Index, *shard.Error)))
+	}
+	if shard.Started.Before(r.Started) {
+		r.Started = shard.Started
+	}
+	if shard.Ended.After(r.Ended) {
+		r.Ended = shard.Ended
+	}
+	r.Seconds = max(r.Seconds, shard.Seconds)
+}
+
+// checkShards lists all that keeps files from being each shard of one plan, once.
+func checkShards(files []File) error {
+	var errs []error
+	var first *File
+	seen, owners := map[int]string{}, map[string]string{}
+	for _, file := range files {
+		shard := file.Shard
+		if shard == nil || shard.Index < 1 || shard.Index > shard.Count {
+			errs = append(errs, fmt.Errorf("%s is not the result of a shard", file.Name))
+			continue
+		}
+		switch first = cmp.Or(first, &file); {
+		case shard.Plan != first.Shard.Plan:
+			errs = append(errs, fmt.Errorf("%s is from another task file than %s", file.Name, first.Name))
+		case shard.Count != first.Shard.Count:
+			errs = append(errs, fmt.Errorf("%s is one of %d shards, but %s is one of %d", file.Name, shard.Count, first.Name, first.Shard.Count))
+		case seen[shard.Index] != "":
+			errs = append(errs, fmt.Errorf("shard %d/%d is repeated: in %s and in %s", shard.Index, shard.Count, seen[shard.Index], file.Name))
+		default:
+			seen[shard.Index] = file.Name
+			for _, task := range file.Tasks {
+				if owner := owners[task.ID]; owner != "" {
+					errs = append(errs, fmt.Errorf("task %q is in both %s and %s", task.ID, owner, file.Name))
+					break
+				}
+				owners[task.ID] = file.Name
+			}
+		}
+	}
+	if first == nil && len(errs) == 0 {
+		return errors.New("no results to combine")
+	}
+	const most = 20
+	for index := 1; first != nil && index <= first.Shard.Count && len(errs) < most; index++ {
+		if seen[index] == "" {
+			errs = append(errs, fmt.Errorf("shard %d/%d is missing", index, first.Shard.Count))
+		}
+	}
+	if len(errs) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%w\nhint: give the --json result of every shard of one task file, each once", errors.Join(errs...))
+}
