@@ -1,0 +1,233 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// settings are the parts of the user's git configuration that decide what a
+// file's content is, as they were before the run.
+type settings struct {
+	Version    int               `json:"version"`
+	Config     map[string]string `json:"config"`
+	Exclude    string            `json:"exclude"`    // info/exclude
+	Attributes string            `json:"attributes"` // info/attributes
+}
+
+const settingsVersion = 1
+
+// A pin is dsr's own git directory. It shares the user's objects, and nothing
+// else that an agent could write.
+type pin struct {
+	settings
+	git
+	scratch string // the git directory itself, made afresh by each process
+	lfs     string // where Git LFS keeps its objects
+}
+
+func (r *Repo) pinned(ctx context.Context) (*pin, error) {
+	r.pinMu.Lock()
+	defer r.pinMu.Unlock()
+	if r.pin != nil {
+		return r.pin, nil
+	}
+	if r.pinDir == "" {
+		return nil, errors.New("workspace: Pin was not called")
+	}
+	version, err := r.userGit().line(ctx, "", "version")
+	if err != nil {
+		return nil, err
+	}
+	if err := checkVersion(version); err != nil {
+		return nil, err
+	}
+	s, err := r.loadSettings(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &pin{settings: s, scratch: filepath.Join(r.pinDir, "scratch"), lfs: cmp.Or(s.Config["lfs.storage"], "lfs")}
+	if !filepath.IsAbs(p.lfs) {
+		p.lfs = filepath.Join(r.commonDir, p.lfs)
+	}
+	if err := errors.Join(removeAll(p.scratch), makeGitDir(p.scratch, s.files(r.ownConfig(p)))); err != nil {
+		return nil, err
+	}
+	p.git = newGit(r.Root, p.scratch).with(
+		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
+		"GIT_OBJECT_DIRECTORY="+filepath.Join(r.commonDir, "objects"),
+		"GIT_SHALLOW_FILE="+filepath.Join(r.commonDir, "shallow"))
+	r.pin = p
+	return p, nil
+}
+
+// temp returns a new folder for one step's files.
+func (p *pin) temp() (string, error) {
+	return os.MkdirTemp(p.scratch, "step")
+}
+
+// loadSettings returns the run's settings, and takes them from the user's
+// repository the first time.
+func (r *Repo) loadSettings(ctx context.Context) (s settings, err error) {
+	name := filepath.Join(r.pinDir, "settings.json")
+	data, err := os.ReadFile(name)
+	if err == nil && (json.Unmarshal(data, &s) != nil || s.Version != settingsVersion) {
+		return s, fmt.Errorf("%s: damaged, or written by a newer dsr", name)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return s, err
+	}
+	if s, err = r.readSettings(ctx); err != nil {
+		return s, err
+	}
+	if err := r.copyFilterPrograms(s); err != nil {
+		return s, err
+	}
+	return s, writeWhole(name, func(w io.Writer) error { return json.NewEncoder(w).Encode(s) })
+}
+
+func (r *Repo) readSettings(ctx context.Context) (settings, error) {
+	s := settings{Version: settingsVersion, Config: map[string]string{}}
+	records, err := r.userGit().list(ctx, "", "config", "--list", "--show-scope", "-z")
+	if err != nil {
+		return s, err
+	}
+	info, err := os.Stat(r.commonDir)
+	if err != nil {
+		return s, err
+	}
+	// Like git, run no program that another user's repository names.
+	foreign := int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid()
+	for pair := range slices.Chunk(records, 2) {
+		key, value, ok := strings.Cut(pair[1], "\n")
+		if !ok {
+			value = "true"
+		}
+		untrusted := foreign && (pair[0] == "local" || pair[0] == "worktree") && isFilterProgram(key, value)
+		if isPinned(key) && !untrusted {
+			s.Config[key] = value
+		}
+	}
+	s.Exclude, _ = readRegular(filepath.Join(r.commonDir, "info", "exclude"))
+	s.Attributes, _ = readRegular(filepath.Join(r.commonDir, "info", "attributes"))
+	return s, nil
+}
+
+func isPinned(key string) bool {
+	switch key {
+	case "core.autocrlf", "core.eol", "core.filemode", "core.symlinks", "core.ignorecase", "core.precomposeunicode",
+		"core.excludesfile", "core.attributesfile", "core.sharedrepository", "extensions.objectformat",
+		"lfs.storage", "user.name", "user.email":
+		return true
+	}
+	return strings.HasPrefix(key, "filter.")
+}
+
+// isFilterProgram reports whether a setting is a filter's command, other than
+// one of those that Git LFS installs.
+func isFilterProgram(key, command string) bool {
+	switch strings.Replace(command, " --skip", "", 1) {
+	case "", "git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process":
+		return false
+	}
+	return strings.HasPrefix(key, "filter.") && !strings.HasSuffix(key, ".required")
+}
+
+// filterDir is where filters run. It holds copies of the checkout's files that
+// their commands name, as an agent could edit the originals.
+func (r *Repo) filterDir() string {
+	return filepath.Join(r.pinDir, "filters")
+}
+
+func (r *Repo) copyFilterPrograms(s settings) error {
+	if err := errors.Join(removeAll(r.filterDir()), os.MkdirAll(r.filterDir(), 0o700)); err != nil {
+		return err
+	}
+	for key, command := range s.Config {
+		if !isFilterProgram(key, command) {
+			continue
+		}
+		for _, name := range r.filesNamedBy(command) {
+			source, err := filepath.EvalSymlinks(filepath.Join(r.Root, name))
+			if err == nil {
+				err = copyFile(r.filterDir(), name, source)
+			}
+			if err != nil && !errors.Is(err, fs.ErrExist) {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// filesNamedBy returns the words of a command that are files in the checkout.
+func (r *Repo) filesNamedBy(command string) []string {
+	words := strings.FieldsFunc(strings.ReplaceAll(command, r.Root+"/", "./"), func(c rune) bool {
+		return strings.ContainsRune(" \t\"'=;|&()<>", c)
+	})
+	return slices.DeleteFunc(words, func(name string) bool {
+		return !filepath.IsLocal(name) || !isRegular(filepath.Join(r.Root, name))
+	})
+}
+
+// ownConfig returns the configuration of dsr's git directory.
+func (r *Repo) ownConfig(p *pin) map[string]string {
+	config := map[string]string{}
+	for key, value := range p.Config {
+		if isFilterProgram(key, value) {
+			// A filter such as git-crypt finds its keys in the user's git directory.
+			value = fmt.Sprintf("cd %s || exit; export GIT_DIR=%s; %s", filterWord(r.filterDir()), filterWord(r.gitDir),
+				strings.ReplaceAll(value, r.Root+"/", r.filterDir()+"/"))
+		}
+		config[key] = value
+	}
+	config["core.safecrlf"] = "false"
+	config["core.splitindex"] = "false"
+	config["core.quotepath"] = "false"
+	config["merge.directoryrenames"] = "false"
+	// A file that LFS has not fetched stays a pointer, whatever .lfsconfig says.
+	config["lfs.storage"] = p.lfs
+	config["lfs.url"] = "file:///dev/null"
+	config["lfs.skipdownloaderrors"] = "true"
+	return config
+}
+
+// filterWord quotes s as one word of a filter's command.
+func filterWord(s string) string {
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+// files returns those of a git directory that has these rules and config.
+func (s settings) files(config map[string]string) map[string]string {
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
+	format := 0
+	if config["extensions.objectformat"] != "" {
+		format = 1
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "[core]\n\trepositoryformatversion = %d\n", format)
+	for key, value := range config {
+		dot := strings.LastIndexByte(key, '.')
+		section, sub, ok := strings.Cut(key[:dot], ".")
+		if ok {
+			section += ` "` + quote(sub) + `"`
+		}
+		fmt.Fprintf(&b, "[%s]\n\t%s = \"%s\"\n", section, key[dot+1:], quote(value))
+	}
+	return map[string]string{"HEAD": unborn, "config": b.String(), "info/exclude": s.Exclude, "info/attributes": s.Attributes}
+}
+
+// user returns whom commits are by: the user, or dsr where git knows no one.
+func (s settings) user() (name, email string) {
+	clean := strings.NewReplacer("<", "", ">", "", "\n", " ").Replace
+	return cmp.Or(clean(s.Config["user.name"]), ownName), cmp.Or(clean(s.Config["user.email"]), ownEmail)
+}

@@ -1,0 +1,194 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A Tree is a copy of the project for one task.
+type Tree struct {
+	Dir string // its top folder, which has the name of the checkout's
+
+	pool    *Pool
+	seed    *seed
+	slot    string // the folder above Dir, where an agent can't write
+	release sync.Once
+}
+
+// What a slot holds beside the tree.
+const (
+	baseIndex = ".dsr-index" // the files as they were handed out
+	baseLink  = ".dsr-base"  // a symlink that names their commit, while the tree is in use
+)
+
+func (p *Pool) tree(slot string, s *seed) *Tree {
+	return &Tree{Dir: filepath.Join(slot, filepath.Base(p.repo.Root)), pool: p, seed: s, slot: slot}
+}
+
+func (t *Tree) git() git {
+	return t.seed.in(t.Dir).withIndex(filepath.Join(t.slot, baseIndex))
+}
+
+// Snapshot returns a child of parent that holds the tree's files, without
+// ignored ones, or parent itself when nothing differs. It goes by the files
+// alone, whatever an agent did with git.
+func (t *Tree) Snapshot(ctx context.Context, parent string) (string, error) {
+	temp, err := os.MkdirTemp(t.slot, ".dsr-step")
+	if err != nil {
+		return "", err
+	}
+	defer discard(temp)
+	// Git replaces an index and never edits one, so a link is as good as a copy.
+	index := filepath.Join(temp, "index")
+	if os.Link(filepath.Join(t.slot, baseIndex), index) != nil {
+		if err := copyFile(temp, "index", filepath.Join(t.slot, baseIndex)); err != nil {
+			return "", err
+		}
+	}
+	g := t.git().withIndex(index)
+	// Included files are often secrets, and stay out even if no longer ignored.
+	if err := t.seed.newScan(g, func(name string) bool { return t.seed.included[name] }).run(ctx); err != nil {
+		return "", err
+	}
+	tree, err := writeTree(ctx, g)
+	if err != nil {
+		return "", err
+	}
+	return t.pool.repo.snapshotOf(ctx, t.seed.pin, tree, parent)
+}
+
+// Release gives the tree back to its pool. What no snapshot holds is lost.
+func (t *Tree) Release() {
+	t.release.Do(func() {
+		if os.Remove(filepath.Join(t.slot, baseLink)) != nil {
+			return // it stays, for Salvage
+		}
+		t.pool.mu.Lock()
+		defer t.pool.mu.Unlock()
+		t.pool.free = append(t.pool.free, t.slot)
+	})
+}
+
+func (t *Tree) reset(ctx context.Context, from, work string, used bool) error {
+	prepare := t.create
+	if used {
+		prepare = t.scrub
+	}
+	if err := prepare(ctx, work); err != nil {
+		return err
+	}
+	if err := t.git().run(ctx, "", "read-tree", "--reset", "-u", work); err != nil {
+		return err
+	}
+	if err := t.addRepository(ctx, from, work); err != nil {
+		return err
+	}
+	if err := t.addIncluded(); err != nil {
+		return err
+	}
+	return os.Symlink(work, filepath.Join(t.slot, baseLink))
+}
+
+// create makes the tree's folder, and marks the files that a sparse checkout
+// leaves out. A partial clone may not have them.
+func (t *Tree) create(ctx context.Context, work string) error {
+	if err := os.Mkdir(t.Dir, 0o777); err != nil || len(t.seed.sparse) == 0 {
+		return err
+	}
+	g := t.git()
+	if err := g.run(ctx, "", "read-tree", work); err != nil {
+		return err
+	}
+	names, err := g.list(ctx, "", "ls-files", "-z")
+	if err != nil {
+		return err
+	}
+	names = slices.DeleteFunc(names, func(name string) bool {
+		_, leftOut := slices.BinarySearch(t.seed.sparse, name)
+		return !leftOut
+	})
+	return g.feed(ctx, names, "update-index", "-z", "--skip-worktree", "--stdin")
+}
+
+// scrub removes all that the last user added. `git clean` would leave pipes,
+// sockets, read-only folders and a .git in a tracked folder.
+func (t *Tree) scrub(ctx context.Context, _ string) error {
+	if err := os.Chmod(t.Dir, 0o755); err != nil {
+		return err
+	}
+	records, err := t.git().list(ctx, "", "ls-files", "-z", "-t")
+	if err != nil {
+		return err
+	}
+	tracked := make(map[string]kind, len(records))
+	for _, record := range records {
+		if name, ok := strings.CutPrefix(record, "H "); ok {
+			tracked[name] = file
+			for dir := range parents(name) {
+				tracked[dir] = folder
+			}
+		}
+	}
+	return t.scrubFolder(".", tracked)
+}
+
+func (t *Tree) scrubFolder(dir string, tracked map[string]kind) error {
+	entries, err := os.ReadDir(filepath.Join(t.Dir, dir))
+	for _, entry := range entries {
+		switch name := path.Join(dir, entry.Name()); {
+		case err != nil:
+			return err
+		case tracked[name] == file && entry.Type()&^fs.ModeSymlink == 0:
+		case tracked[name] == folder && entry.IsDir() && isOpen(entry):
+			err = t.scrubFolder(name, tracked)
+		default:
+			err = removeAll(filepath.Join(t.Dir, name))
+		}
+	}
+	return err
+}
+
+// isOpen reports whether a folder's owner can still list and change it.
+func isOpen(dir fs.DirEntry) bool {
+	info, err := dir.Info()
+	return err == nil && info.Mode()&0o700 == 0o700
+}
+
+// addRepository gives the agent a .git. Dsr never reads it.
+func (t *Tree) addRepository(ctx context.Context, from, work string) error {
+	dir := filepath.Join(t.Dir, ".git")
+	files := maps.Clone(t.seed.gitFiles)
+	files["HEAD"] = from + "\n"
+	if err := makeGitDir(dir, files); err != nil {
+		return err
+	}
+	if err := copyFile(dir, "index", filepath.Join(t.slot, baseIndex)); err != nil || from == work {
+		return err
+	}
+	return t.git().withIndex(filepath.Join(dir, "index")).run(ctx, "", "read-tree", "--reset", from)
+}
+
+func (t *Tree) addIncluded() error {
+	root, err := os.OpenRoot(t.Dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close() //nolint:errcheck // holds no data
+	for name := range t.seed.included {
+		// The commit's own file wins, and the user may have deleted theirs since.
+		err := copyTo(root, name, filepath.Join(t.pool.repo.Root, name))
+		if err != nil && !errors.Is(err, fs.ErrExist) && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf(".worktreeinclude: %w", err)
+		}
+	}
+	return nil
+}
