@@ -1,4 +1,7 @@
 // Package config reads dsr's settings from their layers, and edits the user's.
+//
+// Start with [Load]. [Watch] follows the files while a run goes on, and [Edit]
+// is the one way in which dsr changes them.
 package config
 
 import (
@@ -8,28 +11,48 @@ import (
 	"dsr/tiers"
 )
 
+// Version is the newest config format that this release reads.
+const Version = 1
+
 // Config holds the settings in effect.
 type Config struct {
-	Version   int                         `yaml:"version"`
-	Provider  string                      `yaml:"provider"`
-	Model     string                      `yaml:"model"`
-	Providers map[string]catalog.Provider `yaml:"providers"`
-	Models    map[string]catalog.Model    `yaml:"models"`
+	Version   int                         `yaml:"version" range:"positive" doc:"The format of this file. Optional."`
+	Provider  string                      `yaml:"provider" doc:"The provider that tiers inherit."`
+	Model     string                      `yaml:"model" doc:"The model that tiers inherit."`
+	Providers map[string]catalog.Provider `yaml:"providers" doc:"Endpoints by name, beside the built-in ones."`
+	Models    map[string]catalog.Model    `yaml:"models" doc:"Facts by provider/model, over the built-in table. Prices are in USD for a million tokens."`
 
-	Tiers         Tiers   `yaml:"tiers"`
-	HardThreshold float64 `yaml:"hardThreshold"`
-	EasyThreshold float64 `yaml:"easyThreshold"`
-	Reclassify    string  `yaml:"reclassify"`
-	LogFile       string  `yaml:"logFile"`
-	Scoring       Scoring `yaml:"scoring"`
-	Modes         Modes   `yaml:"modes"`
+	Tiers         Tiers   `yaml:"tiers" doc:"The route of each tier."`
+	HardThreshold float64 `yaml:"hardThreshold" range:"any" doc:"A score of at least this is hard."`
+	EasyThreshold float64 `yaml:"easyThreshold" range:"any" doc:"A score of at most this is easy. Must be below hardThreshold."`
+	Reclassify    string  `yaml:"reclassify" enum:"first,every" doc:"first: follow-ups keep the tier; every: each message is scored again."`
+	LogFile       string  `yaml:"logFile" doc:"A file that gets one JSON line for each classification."`
+	Scoring       Scoring `yaml:"scoring" doc:"How tasks are scored."`
+	Modes         Modes   `yaml:"modes" doc:"Where reasoning modes apply."`
 
-	MCPServers map[string]MCPServer `yaml:"mcpServers"`
-	Tools      map[string]ToolRule  `yaml:"tools"`
-	Skills     map[string]ToolRule  `yaml:"skills"`
+	MCPServers map[string]MCPServer `yaml:"mcpServers" doc:"MCP servers by name."`
+	Tools      map[string]ToolRule  `yaml:"tools" doc:"Rules by tool name or glob."`
+	Skills     map[string]ToolRule  `yaml:"skills" doc:"Rules by skill name or glob."`
 
-	Sandbox Sandbox `yaml:"sandbox"`
-	Limits  Limits  `yaml:"limits"`
+	Sandbox Sandbox `yaml:"sandbox" doc:"What commands may do beyond the default."`
+	Limits  Limits  `yaml:"limits" doc:"Bounds on every agent and request."`
+}
+
+// defaults returns the lowest layer, less the routes, which depend on the others.
+func defaults() Config {
+	return Config{
+		Version:       Version,
+		HardThreshold: 3,
+		EasyThreshold: -1,
+		Reclassify:    "first",
+		Scoring:       Scoring{Method: "learned"},
+		Modes:         Modes{Models: []string{"*deepseek*flash*"}},
+		Sandbox:       Sandbox{Enabled: true},
+		Limits: Limits{
+			Depth: 2, Children: 64, MaxTurns: 200, Timeout: time.Hour,
+			IdleTimeout: 5 * time.Minute, OutputTimeout: 10 * time.Minute, Retries: 8, MaxWait: 5 * time.Minute,
+		},
+	}
 }
 
 // Tiers holds the route of each tier.
@@ -39,48 +62,59 @@ type Tiers struct {
 	Hard   Tier `yaml:"hard"`
 }
 
+// Of returns the settings of a tier.
+func (t *Tiers) Of(tier tiers.Tier) *Tier {
+	switch tier {
+	case tiers.Easy:
+		return &t.Easy
+	case tiers.Hard:
+		return &t.Hard
+	}
+	return &t.Medium
+}
+
 // Tier is a route and its fallbacks.
 type Tier struct {
 	Route    `yaml:",inline"`
-	Fallback []Route `yaml:"fallback"`
+	Fallback []Route `yaml:"fallback,omitempty" doc:"Routes to try, in order, when this one can't serve."`
 }
 
 // Route is a [tiers.Route] as files spell it.
 type Route struct {
-	Provider string       `yaml:"provider"`
-	Model    string       `yaml:"model"`
-	Effort   tiers.Effort `yaml:"reasoningEffort"`
+	Provider string       `yaml:"provider,omitempty" json:"provider,omitempty" doc:"Inherited if omitted."`
+	Model    string       `yaml:"model,omitempty" json:"model,omitempty" doc:"Inherited if omitted."`
+	Effort   tiers.Effort `yaml:"reasoningEffort,omitempty" json:"reasoningEffort,omitempty" doc:"How hard the model thinks. A tier that omits it sends none."`
 }
 
 // Scoring chooses the scorer and adds signal words to it.
 type Scoring struct {
-	Method string   `yaml:"method"`
-	Hard   []string `yaml:"hard"`
-	Easy   []string `yaml:"easy"`
+	Method string   `yaml:"method" enum:"learned,signals" doc:"The scorer."`
+	Hard   []string `yaml:"hard" doc:"More words that make a task harder."`
+	Easy   []string `yaml:"easy" doc:"More words that make a task easier."`
 }
 
 // Modes says for which models a mode is chosen automatically.
 type Modes struct {
-	Models []string `yaml:"models"`
+	Models []string `yaml:"models" doc:"Globs of the models that get a mode automatically. An empty list turns that off."`
 }
 
 // MCPServer is a program to start or a URL to call.
 type MCPServer struct {
-	Command      string            `yaml:"command"`
-	Args         []string          `yaml:"args"`
-	Env          map[string]string `yaml:"env"`
-	URL          string            `yaml:"url"`
-	Headers      map[string]string `yaml:"headers"`
-	Required     bool              `yaml:"required"`
-	StartTimeout time.Duration     `yaml:"startTimeout"`
-	CallTimeout  time.Duration     `yaml:"callTimeout"`
+	Command      string            `yaml:"command" doc:"The program to start."`
+	Args         []string          `yaml:"args" doc:"Its arguments."`
+	Env          map[string]string `yaml:"env" doc:"Variables to give it."`
+	URL          string            `yaml:"url" doc:"The server's address, in place of a command."`
+	Headers      map[string]string `yaml:"headers" doc:"Headers to send to the URL."`
+	Required     bool              `yaml:"required" doc:"Stop the run if the server doesn't start."`
+	StartTimeout time.Duration     `yaml:"startTimeout" range:"positive" doc:"How long it may take to start."`
+	CallTimeout  time.Duration     `yaml:"callTimeout" range:"positive" doc:"How long one call may take."`
 }
 
 // ToolRule refines how the tool router treats a tool or a skill.
 type ToolRule struct {
-	Policy   Policy   `yaml:"policy"`
-	Category string   `yaml:"category"`
-	Aliases  []string `yaml:"aliases"`
+	Policy   Policy   `yaml:"policy,omitempty" enum:"always,on-demand,disabled,unmanaged" doc:"When it is offered."`
+	Category string   `yaml:"category,omitempty" doc:"A few words that discovery matches."`
+	Aliases  []string `yaml:"aliases,omitempty" doc:"Other names that discovery matches."`
 }
 
 // Policy says when a tool is offered.
@@ -97,24 +131,22 @@ const (
 
 // Sandbox says what commands may do beyond the default.
 type Sandbox struct {
-	Enabled       bool     `yaml:"enabled"`
-	AllowNetwork  bool     `yaml:"allowNetwork"`
-	AllowLoopback bool     `yaml:"allowLoopback"`
-	AllowWrite    []string `yaml:"allowWrite"`
-	Env           []string `yaml:"env"`
+	Enabled       bool     `yaml:"enabled" doc:"Confine commands."`
+	AllowNetwork  bool     `yaml:"allowNetwork" doc:"Let commands use the network."`
+	AllowLoopback bool     `yaml:"allowLoopback" doc:"Let commands reach this machine's loopback."`
+	AllowWrite    []string `yaml:"allowWrite" doc:"More folders that commands may write to."`
+	Env           []string `yaml:"env" doc:"Names of variables to pass to commands."`
 }
 
 // Limits bounds every agent and request.
 type Limits struct {
-	// Depth is how many levels of children a task may have, and Children how many in all.
-	Depth    int           `yaml:"depth"`
-	Children int           `yaml:"children"`
-	MaxTurns int           `yaml:"maxTurns"`
-	Timeout  time.Duration `yaml:"timeout"`
-	// A request is tried again after IdleTimeout without a byte or OutputTimeout
-	// without output, Retries times at most. No wait is longer than MaxWait.
-	IdleTimeout   time.Duration `yaml:"idleTimeout"`
-	OutputTimeout time.Duration `yaml:"outputTimeout"`
-	Retries       int           `yaml:"retries"`
-	MaxWait       time.Duration `yaml:"maxWait"`
+	Depth    int           `yaml:"depth" doc:"How many levels of children a task may have."`
+	Children int           `yaml:"children" doc:"How many children a task may have in all."`
+	MaxTurns int           `yaml:"maxTurns" range:"positive" doc:"How many turns an agent may take."`
+	Timeout  time.Duration `yaml:"timeout" range:"positive" doc:"How long a task may take."`
+
+	IdleTimeout   time.Duration `yaml:"idleTimeout" range:"positive" doc:"A request is tried again after this long without a byte."`
+	OutputTimeout time.Duration `yaml:"outputTimeout" range:"positive" doc:"A request is tried again after this long without output."`
+	Retries       int           `yaml:"retries" doc:"How many times a request is tried again."`
+	MaxWait       time.Duration `yaml:"maxWait" range:"positive" doc:"The longest wait before a request is tried again."`
 }

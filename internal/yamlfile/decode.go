@@ -72,7 +72,7 @@ func (f *File) decodeStruct(n *Node, v reflect.Value) {
 		switch {
 		case i >= 0:
 			f.decode(value, v.FieldByIndex(fields[i].index), fields[i])
-		case f.lenient, n == f.Root && IsExtension(key.Value):
+		case f.Lenient, n == f.Root && IsExtension(key.Value):
 		case key.Kind != yaml.ScalarNode:
 			f.Errorf(n, "a key must be text").Hint = bracesHint
 		default:

@@ -12,6 +12,7 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -37,12 +38,13 @@ type File struct {
 	Name string
 	// Root is nil if the file holds nothing but comments.
 	Root *Node
+	// Lenient skips unknown keys, as suits a file that belongs to another program.
+	Lenient bool
 
-	data    []byte
-	lines   []string // split on first use
-	faults  []*Fault
-	seen    map[faultKey]bool
-	lenient bool // unknown keys are skipped
+	data   []byte
+	lines  []string // split on first use
+	faults []*Fault
+	seen   map[faultKey]bool
 }
 
 // Parse reads UTF-8 text that holds one document. It fails if the text cannot
@@ -96,10 +98,10 @@ func (f *File) syntaxFault(err error) {
 	}
 	fault := f.Errorf(&Node{Line: mark.Line, Column: mark.Column}, "%s", message)
 	line := f.Line(mark.Line)
-	switch indent := line[:len(line)-len(strings.TrimLeft(line, " \t"))]; {
+	switch {
 	case strings.Contains(message, "depth"):
 		fault.Message = fmt.Sprintf("nested more deeply than the limit of %d levels", MaxDepth)
-	case strings.Contains(indent, "\t") || strings.Contains(message, "tab"):
+	case strings.Contains(indentOf(line), "\t") || strings.Contains(message, "tab"):
 		fault.Hint = "this file mixes tabs and spaces; indent with spaces"
 	case strings.Contains(message, "control characters"):
 		fault.Hint = "save the file as plain UTF-8 text"
@@ -117,6 +119,18 @@ func (f *File) syntaxFault(err error) {
 }
 
 const bracesHint = `put quotes around text that holds "{{"`
+
+// CheckVersion fails if the file's "version" is above newest. Nothing else in
+// such a file can be judged, so this comes before [File.Decode].
+func (f *File) CheckVersion(newest int) error {
+	if node := Lookup(f.Root, "version"); node != nil {
+		if version, _ := strconv.ParseFloat(node.Value, 64); version > float64(newest) {
+			f.Errorf(node, "this file is of version %s, and this dsr reads up to version %d", node.Value, newest).Hint = "upgrade dsr"
+			return f.Err()
+		}
+	}
+	return nil
+}
 
 // Line returns a line of the file, counted from 1, or "" if there is none.
 func (f *File) Line(n int) string {
@@ -191,4 +205,26 @@ func keyIndex(n *Node, name string) int {
 		}
 	}
 	return -1
+}
+
+// Text returns a node that holds s and stands in no file.
+func Text(s string) *Node { return &Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s} }
+
+// Nest returns the mappings that lead along path to value.
+func Nest(path []string, value *Node) *Node {
+	for _, key := range slices.Backward(path) {
+		value = &Node{Kind: yaml.MappingNode, Tag: "!!map", Content: []*Node{Text(key), value}}
+	}
+	return value
+}
+
+// SplitList returns the names in lists that were typed as "a, b". It is never nil.
+func SplitList(lists ...string) []string {
+	names := []string{}
+	for name := range strings.FieldsFuncSeq(strings.Join(lists, ","), func(r rune) bool { return r == ',' || r == '，' }) {
+		if name = strings.TrimSpace(name); name != "" {
+			names = append(names, name)
+		}
+	}
+	return names
 }

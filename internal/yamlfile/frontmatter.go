@@ -40,7 +40,7 @@ func decodeHead(path string, lines []string, into any) error {
 	if err != nil {
 		return err
 	}
-	f.lenient = true
+	f.Lenient = true
 	f.Decode(f.Root, into)
 	return f.Err()
 }

@@ -1,0 +1,150 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"syscall"
+
+	"dsr/internal/yamlfile"
+)
+
+// Inherit, as the value given to [Set], removes the key.
+const Inherit = "inherit"
+
+// Change gives one key a value.
+type Change struct {
+	// Path leads to the key, as in "tools", "mcp__docs__*", "policy".
+	Path []string
+	// Value is anything that encodes as YAML. Nil removes the key, and any
+	// section that this leaves empty.
+	Value any
+}
+
+// ParseChange reads a dotted key and its value as a user types them. A list is
+// "a,b" or YAML, a section is YAML, and [Inherit] removes the key.
+func ParseChange(key, value string) (Change, error) {
+	path, t, err := splitKey(key)
+	if err != nil || value == Inherit {
+		return Change{Path: path}, err
+	}
+	isList, isSection := t.Kind() == reflect.Slice, t.Kind() == reflect.Struct || t.Kind() == reflect.Map || t.Kind() == reflect.Pointer
+	switch {
+	case isList && t.Elem().Kind() == reflect.String && !strings.HasPrefix(strings.TrimSpace(value), "["):
+		return Change{path, yamlfile.SplitList(value)}, nil
+	case t.Kind() == reflect.String || !isList && !isSection && strings.TrimSpace(value) == "":
+		return Change{path, value}, nil
+	}
+	file, err := yamlfile.Parse("the value of "+key, []byte(value))
+	if err != nil {
+		return Change{}, err
+	}
+	if file.Root == nil {
+		return Change{Path: path}, nil
+	}
+	return Change{path, file.Root}, file.Err()
+}
+
+// Set is [ParseChange], then [Edit].
+func Set(file, key, value string) error {
+	change, err := ParseChange(key, value)
+	if err != nil {
+		return err
+	}
+	return Edit(file, change)
+}
+
+// Edit makes all of the changes to a config file or, if the result would not
+// load, none. It keeps comments, blank lines and the file's mode, and is safe
+// beside other readers and editors.
+func Edit(file string, changes ...Change) error {
+	if file == "" {
+		return errors.New("there is no home folder to keep settings in\nhint: set HOME or XDG_CONFIG_HOME")
+	}
+	file, err := filepath.Abs(file)
+	if err != nil {
+		return err
+	}
+	target := file
+	if resolved, err := filepath.EvalSymlinks(file); err == nil {
+		target = resolved // a link into a dotfiles folder stays a link
+	}
+	unlock, err := lockDir(filepath.Dir(target))
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	s := source{layer: FromUser, path: file}.read()
+	if s.err != nil {
+		return s.err
+	}
+	data := []byte(s.data)
+	for _, change := range changes {
+		if data, err = yamlfile.Set(file, data, change.Path, change.Value); err != nil {
+			return err
+		}
+	}
+	if string(data) == s.data {
+		return nil
+	}
+	if err := loadable(file, data); err != nil {
+		return fmt.Errorf("nothing was saved:\n%w", err)
+	}
+	return replace(target, data)
+}
+
+// loadable checks a file's new text over the user's file, which is the one
+// layer that lies beneath it everywhere.
+func loadable(file string, data []byte) error {
+	if len(data) > MaxSize {
+		return fmt.Errorf("%s would be larger than the limit of %d KiB", file, MaxSize>>10)
+	}
+	sources := []source{{layer: FromFile, path: file, data: string(data)}}
+	if user := UserFile(); user != "" && user != file {
+		sources = append(sources, source{layer: FromUser, path: user}.read())
+	}
+	_, err := build(Options{}, sources, nil)
+	return err
+}
+
+// lockDir locks the folder, since a lock on the file would not outlive its replacement.
+func lockDir(dir string) (unlock func(), err error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	unlock = func() { _ = f.Close() }
+	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX); err != nil {
+		unlock()
+		return nil, fmt.Errorf("lock %s: %w", dir, err)
+	}
+	return unlock, nil
+}
+
+// replace swaps in a file's new text, so that a reader sees all of the old or all of the new.
+func replace(path string, data []byte) error {
+	mode := fs.FileMode(0o600)
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), ".dsr-*")
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	if err = errors.Join(err, f.Chmod(mode), f.Sync(), f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(f.Name())
+	}
+	return err
+}

@@ -1,0 +1,84 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"dsr/internal/yamlfile"
+)
+
+// JoinKey writes a path as a dotted key, with quotes around names that hold dots.
+func JoinKey(path []string) string {
+	parts := slices.Clone(path)
+	for i, part := range parts {
+		if strings.Contains(part, ".") {
+			parts[i] = `"` + part + `"`
+		}
+	}
+	return strings.Join(parts, ".")
+}
+
+// splitKey returns the path of a dotted key and the type of its value. A name
+// that holds dots needs no quotes, since it runs up to the next known key.
+func splitKey(key string) (path []string, t reflect.Type, err error) {
+	parts := splitDots(key)
+	if slices.Contains(parts, "") {
+		return nil, nil, fmt.Errorf("%q is not a key\nhint: dsr config show lists them", key)
+	}
+	for t = reflect.TypeFor[Config](); len(parts) > 0; {
+		if t.Kind() == reflect.Pointer {
+			t = t.Elem()
+		}
+		n := 1
+		switch t.Kind() {
+		case reflect.Map:
+			t = t.Elem()
+			n = nameLength(parts, t)
+		case reflect.Struct:
+			field := yamlfile.Field(reflect.New(t).Elem(), parts[0])
+			if keys := yamlfile.Keys(t); !field.IsValid() {
+				return nil, nil, fmt.Errorf("unknown key %q\nhint: %s", JoinKey(append(path, parts[0])),
+					cmp.Or(yamlfile.DidYouMean(parts[0], keys), "the keys here are "+strings.Join(keys, ", ")))
+			}
+			t = field.Type()
+		default:
+			return nil, nil, fmt.Errorf("%s has no key %q\nhint: set it as a whole", JoinKey(path), parts[0])
+		}
+		path, parts = append(path, strings.Join(parts[:n], ".")), parts[n:]
+	}
+	return path, t, nil
+}
+
+// nameLength returns how many of parts make up the name of a map's entry.
+func nameLength(parts []string, entry reflect.Type) int {
+	if entry.Kind() != reflect.Struct {
+		return len(parts)
+	}
+	keys := yamlfile.Keys(entry)
+	if i := slices.IndexFunc(parts[1:], func(part string) bool { return slices.Contains(keys, part) }); i >= 0 {
+		return i + 1
+	}
+	if last := len(parts) - 1; last > 0 && yamlfile.Suggest(parts[last], keys) != "" {
+		return last
+	}
+	return len(parts)
+}
+
+// splitDots splits at the dots that are outside double quotes.
+func splitDots(key string) []string {
+	parts, quoted := []string{""}, false
+	for _, r := range key {
+		switch {
+		case r == '"':
+			quoted = !quoted
+		case r == '.' && !quoted:
+			parts = append(parts, "")
+		default:
+			parts[len(parts)-1] += string(r)
+		}
+	}
+	return parts
+}

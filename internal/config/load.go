@@ -1,0 +1,273 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"dsr/internal/catalog"
+	"dsr/internal/checkout"
+	"dsr/internal/yamlfile"
+	"dsr/tiers"
+)
+
+// Options say where settings come from.
+type Options struct {
+	// Dir is the working folder; "" for the current one.
+	Dir string
+	// File is the --config file, if any. It is the user's own choice, so it is trusted.
+	File string
+	// Trust takes endpoints, MCP servers and sandbox settings from the checkout.
+	Trust bool
+	Flags Flags
+}
+
+// Flags is the highest layer. A zero field changes nothing.
+type Flags struct {
+	// Model is "[PROVIDER/]MODEL". Like Effort, it pins every tier.
+	Model  string
+	Effort tiers.Effort
+	// Sandbox is "on" or "off".
+	Sandbox                     string
+	AllowNetwork, AllowLoopback bool
+	// AllowWrite and Env add to the lists of the other layers.
+	AllowWrite, Env []string
+}
+
+// Loaded is the settings in effect, with every default filled in, every
+// provider resolved and every path absolute. It never changes.
+type Loaded struct {
+	Config
+	// Warnings name what was left out, and why.
+	Warnings []string
+
+	opts    Options
+	sources []source
+	layers  []layer // lowest first
+	// own holds the rules from the user's own files, which a checkout can't lift.
+	own struct{ tools, skills map[string]ToolRule }
+	// derived holds the origins of values that no layer spells out, by [JoinKey].
+	derived map[string]Origin
+}
+
+// layer is one parsed source of settings.
+type layer struct {
+	from Layer
+	*yamlfile.File
+	// dir is what the layer's paths are relative to.
+	dir string
+}
+
+// Load reads and checks every layer. It needs no key: see [Loaded.Ready].
+func Load(opts Options) (*Loaded, error) {
+	var err error
+	if opts.Dir, err = filepath.Abs(opts.Dir); err != nil {
+		return nil, err
+	}
+	if opts.File != "" {
+		opts.File = absolute(opts.Dir, opts.File)
+	}
+	sources := opts.sources()
+	for i, s := range sources {
+		sources[i] = s.read()
+	}
+	return build(opts, sources, envLayers(opts.Dir))
+}
+
+// build merges files that have been read, and the layers above them.
+func build(opts Options, sources []source, above []layer) (*Loaded, error) {
+	l := &Loaded{Config: defaults(), opts: opts, sources: sources, derived: map[string]Origin{}}
+	if err := l.parseFiles(); err != nil {
+		return nil, err
+	}
+	l.layers = slices.Concat(l.layers, above, opts.Flags.layers(opts.Dir))
+	for _, layer := range l.layers {
+		l.merge(layer)
+	}
+	l.addFlagLists()
+	l.addMCPFile()
+	l.resolveProviders()
+	l.resolveRoutes()
+	l.completePrices()
+	l.validate()
+	errs := []error{l.pinFlags()}
+	for _, layer := range l.layers {
+		errs = append(errs, layer.Err())
+	}
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Loaded) parseFiles() error {
+	var errs []error
+	for _, from := range []Layer{FromUser, FromProject, FromFile} {
+		s, ok := nearest(l.sources, from)
+		if !ok || from == FromProject && s.path == l.opts.File {
+			l.warnOfNearMiss(from)
+			continue
+		}
+		file, err := l.parse(s)
+		errs = append(errs, err)
+		l.layers = append(l.layers, layer{from, file, filepath.Dir(s.path)})
+	}
+	return errors.Join(errs...)
+}
+
+// warnOfNearMiss keeps a file that ends in .yml from being ignored in silence.
+func (l *Loaded) warnOfNearMiss(from Layer) {
+	for _, s := range l.sources {
+		if stem, ok := strings.CutSuffix(s.path, ".yaml"); ok && s.layer == from && stem+".yml" != l.opts.File {
+			if _, err := os.Stat(stem + ".yml"); err == nil {
+				l.warnf("%s.yml is not read; rename it to %s", checkout.Show(l.opts.Dir, stem), filepath.Base(s.path))
+			}
+		}
+	}
+}
+
+func (l *Loaded) parse(s source) (*yamlfile.File, error) {
+	if s.err != nil {
+		return nil, s.err
+	}
+	file, err := yamlfile.Parse(checkout.Show(l.opts.Dir, s.path), []byte(s.data))
+	if err != nil {
+		return nil, err
+	}
+	return file, file.CheckVersion(Version)
+}
+
+// merge lays one layer over those below it.
+func (l *Loaded) merge(top layer) {
+	below := l.Config
+	top.Decode(top.Root, &l.Config)
+	if yamlfile.Lookup(top.Root, "logFile") != nil && l.LogFile != "" {
+		l.LogFile = absolute(top.dir, l.LogFile)
+	}
+	if yamlfile.Lookup(top.Root, "sandbox", "allowWrite") != nil {
+		for i, dir := range l.Sandbox.AllowWrite {
+			l.Sandbox.AllowWrite[i] = absolute(top.dir, dir)
+		}
+	}
+	if top.from != FromProject {
+		top.Decode(yamlfile.Lookup(top.Root, "tools"), &l.own.tools)
+		top.Decode(yamlfile.Lookup(top.Root, "skills"), &l.own.skills)
+	} else if !l.opts.Trust {
+		l.refuseUntrusted(top, below)
+	}
+}
+
+// absolute resolves a path against dir, and a leading "~" against the home folder.
+func absolute(dir, path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return filepath.Join(home, path[1:])
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+func (l *Loaded) warnf(format string, args ...any) {
+	l.Warnings = append(l.Warnings, fmt.Sprintf(format, args...))
+}
+
+// Files returns the paths of the user's and the --config file, which may hold
+// secrets and so are hidden from agents. The user's may not exist.
+func (l *Loaded) Files() []string {
+	var paths []string
+	for _, s := range l.sources {
+		if s.layer == FromUser || s.layer == FromFile {
+			paths = append(paths, s.path)
+		}
+	}
+	return paths
+}
+
+// KeyVars returns, in order, every variable that may hold a provider's key.
+func (l *Loaded) KeyVars() []string {
+	vars := map[string]bool{keyVar: true}
+	for _, p := range l.Providers {
+		vars[p.APIKeyEnv] = true
+	}
+	for _, name := range catalog.Types() {
+		d, _ := catalog.DialectOf(name)
+		vars[d.KeyEnv] = true
+	}
+	delete(vars, "")
+	return slices.Sorted(maps.Keys(vars))
+}
+
+// Layer names a source of settings.
+type Layer string
+
+// The layers, lowest first.
+const (
+	FromDefault Layer = "default"
+	FromUser    Layer = "user"
+	FromProject Layer = "project"
+	FromFile    Layer = "config"
+	FromEnv     Layer = "env"
+	FromFlag    Layer = "flag"
+
+	fromMCPFile Layer = ".mcp.json"
+)
+
+// Origin says where a value came from.
+type Origin struct {
+	Layer Layer `json:"layer"`
+	// Where is a file and line, a variable, a flag or a preset; "" for a plain default.
+	Where string `json:"where,omitempty"`
+}
+
+func (o Origin) String() string {
+	if o.Where == "" {
+		return string(o.Layer)
+	}
+	return o.Where
+}
+
+// Origin returns the origin of the value at a path, such as "tiers", "hard", "model".
+func (l *Loaded) Origin(path ...string) Origin {
+	for n := len(path); n > 0; n-- {
+		if origin, ok := l.derived[JoinKey(path[:n])]; ok {
+			return origin
+		}
+	}
+	top, node := l.written(path...)
+	switch {
+	case node == nil:
+		return Origin{Layer: FromDefault}
+	case node.Line == 0:
+		return Origin{top.from, top.Name}
+	}
+	return Origin{top.from, top.Name + ":" + strconv.Itoa(node.Line)}
+}
+
+// written returns the highest layer that gives a value at path, and the value; or a nil node.
+func (l *Loaded) written(path ...string) (layer, *yamlfile.Node) {
+	for _, top := range slices.Backward(l.layers) {
+		if node := yamlfile.Lookup(top.Root, path...); node != nil {
+			return top, node
+		}
+	}
+	return layer{}, nil
+}
+
+func (l *Loaded) given(path ...string) bool {
+	_, node := l.written(path...)
+	return node != nil
+}
+
+// faultf records a fault where the value at path was written, if it was.
+func (l *Loaded) faultf(path []string, format string, args ...any) *yamlfile.Fault {
+	if top, node := l.written(path...); node != nil {
+		return top.Errorf(node, format, args...)
+	}
+	return &yamlfile.Fault{}
+}

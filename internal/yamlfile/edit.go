@@ -1,0 +1,244 @@
+package yamlfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// Set returns a file's text with value at path; a nil value removes the key,
+// and any mapping that this leaves empty. Only the lines of that entry change,
+// since writing the whole document again would drop its blank lines.
+func Set(name string, data []byte, path []string, value any) ([]byte, error) {
+	node, err := encode(value)
+	if err != nil {
+		return nil, err
+	}
+	before, err := Parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	if err := before.Err(); err != nil {
+		return nil, err
+	}
+	want := before.meaning(with(before.Root, path, node))
+	if reflect.DeepEqual(want, before.meaning(before.Root)) {
+		return data, nil
+	}
+
+	written, _ := before.compose()
+	before.Line(0)
+	e := editor{lines: slices.Clone(before.lines)}
+	if e.lines[len(e.lines)-1] == "" {
+		e.lines = e.lines[:len(e.lines)-1]
+	}
+	if json.Valid(data) {
+		var indented bytes.Buffer
+		e.err = json.Indent(&indented, before.JSON(orEmpty(with(written, path, node))), "", "  ")
+		e.lines = strings.Split(indented.String(), "\n")
+	} else {
+		e.setRoot(written, path, node)
+	}
+	newline := "\n"
+	if bytes.Contains(data, []byte("\r\n")) {
+		newline = "\r\n"
+	}
+	data = []byte(strings.Join(append(e.lines, ""), newline))
+
+	// An anchor can make an edit reach further than it should, or less far.
+	after, err := Parse(name, data)
+	if e.err != nil || err != nil || after.Err() != nil || !reflect.DeepEqual(want, after.meaning(after.Root)) {
+		return nil, fmt.Errorf("%s: can't change %s alone, because of the file's anchors or layout\nhint: edit the file by hand", name, strings.Join(path, "."))
+	}
+	return data, nil
+}
+
+// encode returns value as a node that fits on one line, or nil for nil.
+func encode(value any) (*Node, error) {
+	if value == nil {
+		return nil, nil
+	}
+	node, ok := value.(*Node)
+	if !ok {
+		node = &Node{}
+		if err := node.Encode(value); err != nil {
+			return nil, err
+		}
+	}
+	return inline(node), nil
+}
+
+// inline returns a copy of n in flow style, without comments.
+func inline(n *Node) *Node {
+	out := &Node{Kind: n.Kind, Tag: n.Tag, Value: n.Value, Anchor: n.Anchor, Alias: n.Alias}
+	switch {
+	case IsMap(n) || IsList(n):
+		out.Style = yaml.FlowStyle
+	case strings.ContainsAny(n.Value, "\r\n\u0085\u2028\u2029"):
+		out.Style = yaml.DoubleQuotedStyle
+	case IsNull(n):
+		out.Value = "null"
+	default:
+		out.Style = n.Style & (yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle)
+	}
+	for _, child := range n.Content {
+		out.Content = append(out.Content, inline(child))
+	}
+	return out
+}
+
+// meaning returns n as plain values, for comparison.
+func (f *File) meaning(n *Node) (v any) {
+	_ = json.Unmarshal(f.JSON(orEmpty(n)), &v) // JSON writes nothing invalid
+	return v
+}
+
+func orEmpty(n *Node) *Node {
+	if n == nil {
+		return &Node{Kind: yaml.MappingNode, Tag: "!!map"}
+	}
+	return n
+}
+
+// with returns a copy of n that has value at path, or nil if nothing is left of n.
+func with(n *Node, path []string, value *Node) *Node {
+	if len(path) == 0 {
+		return value
+	}
+	i := keyIndex(n, path[0])
+	switch {
+	case i < 0 && value == nil:
+		return n
+	case !IsMap(n):
+		return Nest(path, value)
+	}
+	out := *n
+	out.Content = slices.Clone(n.Content)
+	if i < 0 {
+		out.Content = append(out.Content, Nest(path, value).Content...)
+	} else if out.Content[i+1] = with(n.Content[i+1], path[1:], value); out.Content[i+1] == nil {
+		out.Content = slices.Delete(out.Content, i, i+2)
+	}
+	if len(out.Content) == 0 {
+		return nil
+	}
+	return &out
+}
+
+// editor changes the lines of a document. Lines count from 0 here.
+type editor struct {
+	lines []string
+	err   error
+}
+
+func isBlock(n *Node) bool { return IsMap(n) && n.Style&yaml.FlowStyle == 0 }
+
+func (e *editor) setRoot(root *Node, path []string, value *Node) {
+	switch {
+	case root == nil:
+		e.lines = append(e.lines, e.render(Nest(path, value), "")...)
+	case isBlock(root):
+		end := len(e.lines)
+		if i := slices.IndexFunc(e.lines[root.Line:], func(line string) bool { return isFence(line) || line == "..." }); i >= 0 {
+			end = root.Line + i
+		}
+		e.set(root, end, path, value)
+	default:
+		root = orEmpty(with(root, path, value))
+		e.lines = e.render(root, "")
+	}
+}
+
+// set edits a block mapping whose lines stop before end.
+func (e *editor) set(mapping *Node, end int, path []string, value *Node) {
+	indent := indentOf(e.lines[mapping.Content[0].Line-1])
+	i := keyIndex(mapping, path[0])
+	if i >= 0 && i+2 < len(mapping.Content) {
+		end = mapping.Content[i+2].Line - 1
+	}
+	for isFiller(e.lines[end-1]) {
+		end--
+	}
+	if i < 0 {
+		e.lines = slices.Insert(e.lines, end, e.render(Nest(path, value), indent)...)
+		return
+	}
+	key, old := mapping.Content[i], mapping.Content[i+1]
+	changed := with(old, path[1:], value)
+	if changed != nil && len(path) > 1 && isBlock(old) {
+		e.set(old, end, path[1:], value)
+		return
+	}
+	start := key.Line - 1
+	var entry []string
+	if changed != nil {
+		if changed.Style&yaml.FlowStyle != 0 {
+			changed = inline(changed)
+		}
+		entry = e.render(Nest(path[:1], changed), indent)
+		if end == start+1 {
+			entry[0] += trailingComment(e.lines[start], key, old)
+		}
+	}
+	if changed == nil || end > start+1 {
+		entry = append(e.comments(start, end, indent, key, old), entry...)
+	}
+	e.lines = slices.Replace(e.lines, start, end, entry...)
+}
+
+// comments returns, each as a line, the comments of an entry that is going away.
+func (e *editor) comments(start, end int, indent string, nodes ...*Node) []string {
+	var kept []string
+	for _, line := range e.lines[start:end] {
+		if strings.HasPrefix(strings.TrimSpace(line), "#") {
+			kept = append(kept, line)
+		} else if comment := trailingComment(line, nodes...); comment != "" {
+			kept = append(kept, indent+strings.TrimSpace(comment))
+		}
+	}
+	return kept
+}
+
+// trailingComment returns the end of a line, spaces included, if that is a comment of one of the nodes.
+func trailingComment(line string, nodes ...*Node) string {
+	line = strings.TrimRight(line, " \t")
+	for _, n := range nodes {
+		if before, ok := strings.CutSuffix(line, strings.TrimSpace(n.LineComment)); ok && n.LineComment != "" {
+			return line[len(strings.TrimRight(before, " \t")):]
+		}
+		if comment := trailingComment(line, n.Content...); comment != "" {
+			return comment
+		}
+	}
+	return ""
+}
+
+// render writes n as lines, indented as its neighbours are.
+func (e *editor) render(n *Node, indent string) []string {
+	data, err := yaml.Dump(n, yaml.WithIndent(2), yaml.WithLineWidth(-1), yaml.WithQuotePreference(yaml.QuoteDouble))
+	if err != nil {
+		e.err = err
+	}
+	tabs := slices.ContainsFunc(e.lines, func(line string) bool { return strings.HasPrefix(line, "\t") && !isFiller(line) })
+	lines := strings.Split(strings.TrimSuffix(string(data), "\n"), "\n")
+	for i, line := range lines {
+		if own := indentOf(line); tabs {
+			line = strings.Repeat("\t", len(own)/2) + line[len(own):]
+		}
+		lines[i] = indent + line
+	}
+	return lines
+}
+
+func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
+
+// isFiller reports whether a line is blank or a comment.
+func isFiller(line string) bool {
+	line = strings.TrimSpace(line)
+	return line == "" || line[0] == '#'
+}
