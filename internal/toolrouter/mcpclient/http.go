@@ -1,0 +1,85 @@
+package mcpclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+var errSignIn = errors.New("needs sign-in")
+
+// endpoint is a server on streamable HTTP.
+type endpoint struct {
+	name    string
+	url     *url.URL
+	headers map[string]string
+	life    context.Context
+	end     context.CancelFunc
+	// status is that of the latest answer to a POST.
+	status atomic.Int32
+}
+
+func openURL(opts Options) (link, error) {
+	u, err := url.Parse(opts.Config.URL)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, errors.New("its url is not an http or https address")
+	}
+	e := &endpoint{name: opts.Name, url: u, headers: opts.Config.Headers}
+	e.life, e.end = context.WithCancel(context.Background())
+	return e, nil
+}
+
+func (e *endpoint) transport() mcp.Transport {
+	return &mcp.StreamableClientTransport{Endpoint: e.url.String(), HTTPClient: &http.Client{Transport: e}, MaxRetries: 2}
+}
+
+// RoundTrip adds the headers. They and the calls go to the configured host alone.
+func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme != e.url.Scheme || req.URL.Host != e.url.Host {
+		return nil, fmt.Errorf("redirects to %s://%s\nhint: if you trust that host, put it in the url", req.URL.Scheme, req.URL.Host)
+	}
+	ctx, cancel := context.WithCancel(req.Context())
+	detach := context.AfterFunc(e.life, cancel)
+	context.AfterFunc(ctx, func() { detach() })
+	req = req.Clone(ctx)
+	for name, value := range e.headers {
+		req.Header.Set(name, value)
+	}
+	resp, err := http.DefaultTransport.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	if req.Method == http.MethodPost {
+		e.status.Store(int32(resp.StatusCode))
+	}
+	// The SDK bounds a stream's events, but not a plain body.
+	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
+		resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessage)
+	}
+	return resp, nil
+}
+
+func (e *endpoint) explain(err error) error {
+	if status := e.status.Load(); status == http.StatusUnauthorized || status == http.StatusForbidden {
+		return fmt.Errorf("%w (HTTP %d)\nhint: give it a token, as in mcpServers.%s.headers: {Authorization: \"Bearer ${TOKEN}\"}", errSignIn, status, e.name)
+	}
+	// The address may hold a key, so only the cause is passed on.
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return failed.Err
+	}
+	return err
+}
+
+func (e *endpoint) close(hangUp func()) {
+	giveUp := time.AfterFunc(time.Second, e.end)
+	defer giveUp.Stop()
+	hangUp()
+	e.end()
+}

@@ -1,0 +1,120 @@
+package toolrouter
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"os"
+	"path/filepath"
+	"time"
+
+	"dsr/internal/journal"
+	"dsr/orchestrator"
+)
+
+// TaskStates holds the last state of each tool, skill and server that the agent
+// of a task has met.
+type TaskStates struct {
+	Task   string            `json:"task"`
+	States map[string]string `json:"states"`
+}
+
+// RunStates reads the states of a run's agents, in the order in which they
+// began. A [Change] that is still waiting counts as made.
+func RunStates(run journal.Run) ([]TaskStates, error) {
+	var list []TaskStates
+	byTask := map[string]map[string]string{}
+	_, err := run.Read(0, func(e orchestrator.Event) {
+		if e.Task == "" {
+			return
+		}
+		if byTask[e.Task] == nil {
+			byTask[e.Task] = map[string]string{}
+			list = append(list, TaskStates{e.Task, byTask[e.Task]})
+		}
+		if e.Kind == orchestrator.KindToolState {
+			byTask[e.Task][e.Name] = e.Text
+		}
+	})
+	for _, task := range list {
+		for _, e := range waiting(run.Dir, task.Task) {
+			task.States[e.Name] = e.Text
+		}
+	}
+	return list, err
+}
+
+// Change sets the state of a tool or a skill for the agent of a task. If the run
+// is still going, the agent takes it up before its next request or call.
+func Change(run journal.Run, task, id, state string) error {
+	change := orchestrator.Event{V: orchestrator.EventVersion, Time: time.Now(), Task: task, Kind: orchestrator.KindToolState, Name: id, Text: state}
+	if err := leave(run.Dir, change); err != nil || run.Live() {
+		return err
+	}
+	// No process is left to take it up, so it goes into the journal now.
+	seq := 0
+	writer, err := run.Open(func(e orchestrator.Event) { seq = e.Seq })
+	if err != nil {
+		return err
+	}
+	for path, e := range waiting(run.Dir, task) {
+		seq++
+		e.Seq = seq
+		if err = writer.Append(e); err == nil {
+			err = os.Remove(path)
+		}
+		if err != nil {
+			break
+		}
+	}
+	return errors.Join(err, writer.Close())
+}
+
+// inbox returns the folder where changes wait for an agent, one in each file,
+// since only the run's own process may write to its journal.
+func inbox(runDir, task string) string {
+	digest := sha256.Sum256([]byte(task))
+	return filepath.Join(runDir, "tool-changes", fmt.Sprintf("%x", digest[:8]))
+}
+
+func leave(runDir string, change orchestrator.Event) error {
+	dir := inbox(runDir, change.Task)
+	path := filepath.Join(dir, fmt.Sprintf("%020d-%d.json", change.Time.UnixNano(), os.Getpid()))
+	data, err := json.Marshal(change)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o600)
+}
+
+// waiting yields the changes left for an agent, oldest first, with their files.
+// One that is still being written is left for the next time.
+func waiting(runDir, task string) iter.Seq2[string, orchestrator.Event] {
+	return func(yield func(string, orchestrator.Event) bool) {
+		dir := inbox(runDir, task)
+		files, _ := os.ReadDir(dir) // Most runs have no such folder.
+		for _, file := range files {
+			var change orchestrator.Event
+			path := filepath.Join(dir, file.Name())
+			data, err := os.ReadFile(path)
+			if err == nil && json.Unmarshal(data, &change) == nil && change.V <= orchestrator.EventVersion && !yield(path, change) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Session) takeChanges() {
+	if s.router.opts.RunDir == "" {
+		return
+	}
+	for path, e := range waiting(s.router.opts.RunDir, s.opts.Task) {
+		s.change(e.Name, e.Text)
+		_ = os.Remove(path) // Another call may have taken it too, which is harmless.
+	}
+}
