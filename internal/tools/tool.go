@@ -22,4 +22,6 @@ type Result struct {
 	Failed bool
 	// Refusal, if set, tells the user what was refused and which flag allows it.
 	Refusal string
+	// Err, if set, stops the agent: the fault is not one that a model can mend.
+	Err error
 }

@@ -1,0 +1,88 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+)
+
+type writeInput struct {
+	Path    string `json:"path"`
+	Content string `json:"content"`
+}
+
+func (b *builtin) write(_ context.Context, in writeInput) (string, error) {
+	err := b.change(in.Path, func(old current) ([]byte, error) {
+		if old.unseen {
+			return nil, fmt.Errorf("%s has changed since you last saw it; read it again, or use edit", in.Path)
+		}
+		return []byte(in.Content), nil
+	})
+	return fmt.Sprintf("write: wrote %d bytes to %s", len(in.Content), in.Path), err
+}
+
+// current is a file as it is before a change.
+type current struct {
+	exists  bool
+	size    int64
+	content []byte // no more than maxFile of it
+	unseen  bool   // it holds work that this agent has not seen
+}
+
+// change replaces a file with what update makes of it, while no other agent's tools can.
+func (b *builtin) change(name string, update func(current) ([]byte, error)) error {
+	if name == "" || strings.HasSuffix(name, "/") {
+		return errors.New("path must name a file")
+	}
+	path, err := b.cell.Resolve(name, true)
+	if err != nil {
+		return err
+	}
+	shared := lockFile(path)
+	defer shared.Unlock()
+	old, err := b.load(path)
+	if err != nil {
+		return err
+	}
+	was, _ := versionOf(bytes.NewReader(old.content), old.size) // Memory can't fail to read.
+	old.unseen = old.exists && b.known.outdated(path, shared, was)
+	content, err := update(old)
+	if err != nil {
+		return err
+	}
+	if err := b.cell.WriteFile(path, content); err != nil {
+		return err
+	}
+	shared.lastWrite = writes.Add(1)
+	// After an edit among changes that it has not seen, the agent still hasn't seen them.
+	now := version{size: -1}
+	if !old.unseen {
+		now, _ = versionOf(bytes.NewReader(content), int64(len(content)))
+	}
+	b.known.learn(path, now)
+	if b.hooks.Wrote != nil {
+		b.hooks.Wrote(path)
+	}
+	return nil
+}
+
+func (b *builtin) load(path string) (current, error) {
+	file, err := b.cell.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return current{}, nil
+	}
+	if err != nil {
+		return current{}, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return current{}, err
+	}
+	content, err := io.ReadAll(io.LimitReader(file, maxFile))
+	return current{exists: true, size: info.Size(), content: content}, err
+}
