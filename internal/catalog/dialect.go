@@ -45,6 +45,8 @@ type Dialect struct {
 	CacheMarkFor string
 	// UnsignedCall is the extra_content for a call that another model made.
 	UnsignedCall string
+	// ReportsCost says that usage.cost is the bill in US dollars.
+	ReportsCost bool
 
 	// Lists is the type under which the table holds this one's models, if not
 	// its own. Upstream is its name in the models.dev catalogue.
@@ -87,7 +89,7 @@ var dialects = []Dialect{{
 }, {
 	Type: "openrouter", Format: Chat, BaseURL: "https://openrouter.ai/api/v1", KeyEnv: "OPENROUTER_API_KEY",
 	EffortOff: nestOff, EffortOn: nestOn,
-	CapField: "max_tokens", ReasoningFor: "deepseek/*", CacheMarkFor: "anthropic/*", Upstream: "openrouter",
+	CapField: "max_tokens", ReasoningFor: "deepseek/*", CacheMarkFor: "anthropic/*", ReportsCost: true, Upstream: "openrouter",
 }, {
 	Type: "ollama", Format: Chat, BaseURL: "http://localhost:11434/v1",
 	EffortOff: plainOff, EffortOn: plainOn, CapField: "max_tokens",

@@ -1,0 +1,200 @@
+package llm
+
+import (
+	"cmp"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// kind says what can be done about a fault.
+type kind int
+
+const (
+	transient kind = iota // try again
+	throttled             // try again, and ask less of the route
+	unusable              // the route will serve nobody for now
+	rejected              // the route will not serve this request as it is
+	overflow              // the conversation must shrink
+	filtered              // the provider will not answer this
+)
+
+// fault is why one request gave no reply.
+type fault struct {
+	kind   kind
+	status int
+	text   string
+	hint   string
+	// evidence is the provider's message and codes, in lower case.
+	evidence string
+	// wait is how long the provider asked to be left alone.
+	wait time.Duration
+	// free says that the provider did no work to bill.
+	free bool
+}
+
+func (f *fault) Error() string { return f.text }
+
+func (f *fault) says(phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(f.evidence, p) })
+}
+
+// apiError is the union of the shapes in which servers report an error.
+type apiError struct {
+	Error    json.RawMessage `json:"error"`
+	Message  loose           `json:"message"`
+	Detail   loose           `json:"detail"`
+	Type     loose           `json:"type"`
+	Code     loose           `json:"code"`
+	Param    loose           `json:"param"`
+	Status   loose           `json:"status"`
+	Details  loose           `json:"details"`
+	Metadata struct {
+		Raw loose `json:"raw"`
+	} `json:"metadata"`
+}
+
+func parseError(body []byte) (e apiError) {
+	var list []json.RawMessage
+	if json.Unmarshal(body, &list) == nil && len(list) > 0 {
+		body = list[0]
+	}
+	if json.Unmarshal(body, &e) != nil || e.Message+e.Detail == "" && !present(e.Error) {
+		e.Message = loose(body)
+	}
+	if present(e.Error) {
+		var inner apiError
+		if json.Unmarshal(e.Error, &inner) == nil {
+			inner.Message = cmp.Or(inner.Message, e.Message, loose(e.Error))
+			return inner
+		}
+		var short loose
+		if json.Unmarshal(e.Error, &short) == nil {
+			e.Message = loose(strings.TrimSuffix(string(short+": "+e.Message), ": "))
+		}
+	}
+	return e
+}
+
+// classify reads an error body. The status is 0 for an error inside a stream.
+func classify(status int, body []byte) *fault {
+	e := parseError(body)
+	message := strings.TrimSpace(string(cmp.Or(e.Message, e.Detail) + " " + e.Metadata.Raw))
+	f := &fault{text: "error in the stream: " + message, free: true}
+	f.evidence = strings.ToLower(fmt.Sprintf("%s\ntype=%s code=%s; param=%s; status=%s %s", message, e.Type, e.Code, e.Param, e.Status, e.Details))
+	if status != 0 {
+		f.text = fmt.Sprintf("HTTP %d: %s", status, cmp.Or(message, http.StatusText(status)))
+	}
+	f.status = cmp.Or(status, f.impliedStatus(string(e.Code)))
+	f.wait = f.statedWait()
+	f.kind = f.judge()
+	return f
+}
+
+func (f *fault) impliedStatus(code string) int {
+	if status, _ := strconv.Atoi(code); status >= 400 && status < 600 {
+		return status
+	}
+	switch {
+	case f.says("rate_limit", "rate limit", "too_many_requests"):
+		return http.StatusTooManyRequests
+	case f.says("authentication_error", "permission_error", "invalid_api_key"):
+		return http.StatusUnauthorized
+	case f.says("invalid_request", "invalid_prompt", "not_found"):
+		return http.StatusBadRequest
+	}
+	return http.StatusInternalServerError
+}
+
+func (f *fault) judge() kind {
+	limited := f.status == http.StatusTooManyRequests
+	switch {
+	case f.says("insufficient_quota", "insufficient balance", "exceeded_current_quota", "credit balance", "billing_hard_limit", "code=1113;", "code=1308;", "code=1310;"):
+		return unusable
+	case limited && f.says("quota", "usage limit") && (f.says("perday", "per day", "daily") || f.wait == 0 && !f.says("minute", "rate limit", "rate_limit", "resource_exhausted")):
+		return unusable
+	case limited:
+		return throttled
+	case f.status == http.StatusRequestEntityTooLarge || f.overflows():
+		return overflow
+	case f.status < 500 && f.says("content_filter", "content_policy", "data_inspection_failed", "content exists risk", "was flagged", "code=1301;"):
+		return filtered
+	case f.status >= 500 && f.status != http.StatusNotImplemented, f.status == http.StatusRequestTimeout, f.status == http.StatusConflict, f.status == http.StatusTooEarly:
+		return transient
+	case f.status != http.StatusBadRequest && f.status != http.StatusUnprocessableEntity, f.keyRefused(), f.modelUnknown():
+		return unusable
+	}
+	return rejected
+}
+
+// overflows reports whether the request was too long. There is no common code for that.
+func (f *fault) overflows() bool {
+	return !f.says("rate limit", "too many requests") && f.says(
+		"context_length_exceeded", "context length", "context window", "context_window", "context size", "context limit",
+		"prompt is too long", "prompt too long", "input is too long", "prompt exceeds max length", "request_too_large",
+		"input token count", "maximum prompt length", "range of input length", "exceeded model token limit",
+		"reduce the length of the messages", "maximum model length",
+	)
+}
+
+func (f *fault) keyRefused() bool {
+	return f.status == http.StatusUnauthorized || f.status == http.StatusForbidden || f.says("api key not valid", "api_key_invalid", "invalid_api_key")
+}
+
+func (f *fault) modelUnknown() bool {
+	return f.status == http.StatusNotFound || f.says("model_not_found", "model not exist", "model not found", "unknown model", "invalid model",
+		"not a valid model", "supported api model names") || f.says("model") && f.says("does not exist")
+}
+
+// statedWait finds the delay that Gemini gives in the body, not in a header.
+func (f *fault) statedWait() time.Duration {
+	_, rest, _ := strings.Cut(f.evidence, `"retrydelay"`)
+	delay, _, _ := strings.Cut(strings.TrimLeft(rest, `: "`), `"`)
+	wait, _ := time.ParseDuration(delay)
+	return max(wait, 0)
+}
+
+// retryAfter returns the wait that a response's headers ask for, or 0.
+func retryAfter(h http.Header) time.Duration {
+	const year = 365 * 24 * 3600.0
+	seconds, err := strconv.ParseFloat(h.Get("Retry-After-Ms"), 64)
+	if seconds /= 1000; err != nil {
+		seconds, _ = strconv.ParseFloat(h.Get("Retry-After"), 64)
+	}
+	if date, dateErr := http.ParseTime(h.Get("Retry-After")); err != nil && dateErr == nil {
+		seconds = time.Until(date).Seconds()
+	}
+	if seconds > 0 {
+		return time.Duration(min(seconds, year) * float64(time.Second))
+	}
+	return 0
+}
+
+// transportFault describes a request that got no response.
+func transportFault(err error) *fault {
+	if wrapper, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapper.Err // the URL may hold a secret
+	}
+	f := &fault{kind: transient, text: "no response: " + err.Error()}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	op, isOp := errors.AsType[*net.OpError](err)
+	switch {
+	case untrusted:
+		f.kind, f.free, f.hint = unusable, true, "for a private certificate authority, name its PEM file in SSL_CERT_FILE"
+	case errors.Is(err, http.ErrSchemeMismatch):
+		f.kind, f.free, f.hint = unusable, true, "begin the provider's baseURL with http://"
+	case strings.HasPrefix(err.Error(), "net/http: invalid header"):
+		f.kind, f.free, f.hint = unusable, true, "check the provider's headers"
+	case isOp && (op.Op == "dial" || op.Op == "proxyconnect"):
+		f.free, f.hint = true, "check that the server is up, and the provider's baseURL"
+	}
+	return f
+}

@@ -1,0 +1,192 @@
+package llm
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/openai/openai-go/v3/packages/ssestream"
+)
+
+const (
+	maxErrorBytes = 64 << 10
+	maxReplyBytes = 16 << 20
+	// After the finish reason, the usage has this long to arrive.
+	usageGrace = 5 * time.Second
+	// After the last event, the body has this long to end, so that its
+	// connection can serve the next request.
+	closeGrace = 100 * time.Millisecond
+)
+
+// send posts the request and reads the response into d.
+func (a *attempt) send(parent context.Context, d *draft) *fault {
+	ctx, cancel := context.WithCancelCause(parent)
+	defer cancel(nil)
+	opts := &a.call.opts
+	idle := newWatchdog(opts.IdleTimeout, "nothing came from the server", cancel)
+	defer idle.timer.Stop()
+	output := newWatchdog(opts.OutputTimeout, "no output came from the model", cancel)
+	defer output.timer.Stop()
+
+	resp, err := a.call.client.http.Do(a.request(ctx))
+	if err != nil {
+		return stalled(ctx, transportFault(err))
+	}
+	defer func() { _ = resp.Body.Close() }()
+	idle.feed()
+	body := bufio.NewReader(fedReader{resp.Body, idle})
+	if resp.StatusCode/100 != 2 {
+		output.timer.Reset(usageGrace)
+		return refusal(resp, body)
+	}
+	r := a.format.reader(d)
+	defer r.close()
+	if f := read(resp.Header.Get("Content-Type"), body, r, d, output); f != nil {
+		return stalled(ctx, f)
+	}
+	output.timer.Reset(closeGrace)
+	_, _ = io.Copy(io.Discard, body)
+	return nil
+}
+
+// request returns a request whose body reads the transcript where it lies.
+func (a *attempt) request(ctx context.Context) *http.Request {
+	head, middle, end := a.head(), a.transcript.buf.Bytes(), []byte(a.format.end(a.transcript))
+	body := func() (io.ReadCloser, error) { return io.NopCloser(&net.Buffers{head, middle, end}), nil }
+	req := &http.Request{
+		Method: http.MethodPost, URL: a.url, Host: a.header.Get("Host"), Header: a.header,
+		GetBody: body, ContentLength: int64(len(head) + len(middle) + len(end)),
+	}
+	req.Body, _ = body()
+	return req.WithContext(ctx)
+}
+
+func refusal(resp *http.Response, body io.Reader) *fault {
+	if to, err := resp.Location(); err == nil && resp.StatusCode/100 == 3 {
+		return &fault{
+			kind: unusable, free: true, text: fmt.Sprintf("HTTP %d: redirected to %s", resp.StatusCode, plainURL(to)),
+			hint: "dsr sends a key only to the provider's own baseURL; change that if the new address is right",
+		}
+	}
+	data, _ := io.ReadAll(io.LimitReader(body, maxErrorBytes)) // a part still tells something
+	f := classify(resp.StatusCode, data)
+	f.wait = cmp.Or(retryAfter(resp.Header), f.wait)
+	f.kind = f.judge()
+	return f
+}
+
+// read feeds r the events of a body, or all of it if the server did not stream.
+func read(contentType string, body *bufio.Reader, r reader, d *draft, output watchdog) *fault {
+	first, err := skipSpace(body)
+	switch {
+	case err != nil:
+		return brokenStream(err)
+	case first == '<' && strings.Contains(contentType, "html"):
+		return &fault{kind: unusable, free: true, text: "the server sent a web page, not a reply", hint: "check the provider's baseURL; most end in /v1"}
+	case first == '{' || first == '[':
+		data, err := io.ReadAll(io.LimitReader(body, maxReplyBytes))
+		if err != nil {
+			return brokenStream(err)
+		}
+		if first == '[' {
+			return classify(0, data)
+		}
+		return r.event("", data)
+	}
+	// The blank line ends a last event that the server left unterminated.
+	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(io.MultiReader(body, strings.NewReader("\n\n")))})
+	for !d.last && events.Next() {
+		produced, finished := d.produced, d.finish != ""
+		// Once the reply is whole, only the provider's own error spoils it.
+		if f := dispatch(events.Event(), r, d); f != nil && (f.status != 0 || !finished) {
+			return f
+		}
+		switch {
+		case d.produced > maxReplyBytes:
+			return &fault{kind: rejected, text: fmt.Sprintf("the reply is past the limit of %d MiB", maxReplyBytes>>20)}
+		case d.finish != "" && (!finished || d.produced > produced):
+			output.timer.Reset(min(usageGrace, output.limit))
+		case d.produced > produced:
+			output.feed()
+		}
+	}
+	if err := events.Err(); err != nil && d.finish == "" {
+		return brokenStream(err)
+	}
+	return nil
+}
+
+func dispatch(e ssestream.Event, r reader, d *draft) *fault {
+	switch data := bytes.TrimSpace(e.Data); {
+	case string(data) == "[DONE]":
+		d.last = true
+	case len(data) == 0, e.Type == "ping", string(data) == "null":
+	case e.Type == "error" && data[0] != '{', data[0] == '[':
+		return classify(0, data)
+	default:
+		return r.event(e.Type, data)
+	}
+	return nil
+}
+
+// skipSpace returns the first byte after any blank lines and byte-order mark,
+// and leaves it unread.
+func skipSpace(r *bufio.Reader) (byte, error) {
+	for {
+		b, err := r.ReadByte()
+		if err != nil {
+			return 0, err
+		}
+		if strings.IndexByte(" \t\r\n\xef\xbb\xbf", b) < 0 {
+			return b, r.UnreadByte()
+		}
+	}
+}
+
+func brokenStream(err error) *fault {
+	return &fault{kind: transient, text: "the stream broke off: " + err.Error()}
+}
+
+// watchdog cancels a request unless it is fed in time.
+type watchdog struct {
+	timer *time.Timer
+	limit time.Duration
+}
+
+func newWatchdog(limit time.Duration, complaint string, cancel context.CancelCauseFunc) watchdog {
+	return watchdog{time.AfterFunc(limit, func() {
+		cancel(&fault{kind: transient, text: fmt.Sprintf("%s for %v", complaint, limit)})
+	}), limit}
+}
+
+func (w watchdog) feed() { w.timer.Reset(w.limit) }
+
+// stalled returns a watchdog's complaint in place of the fault that it caused.
+func stalled(ctx context.Context, f *fault) *fault {
+	if complaint, ok := errors.AsType[*fault](context.Cause(ctx)); ok && f.status == 0 {
+		return &fault{kind: transient, text: complaint.text, free: f.free}
+	}
+	return f
+}
+
+// fedReader feeds a watchdog on every byte, comments included.
+type fedReader struct {
+	io.Reader
+	watchdog
+}
+
+func (r fedReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if n > 0 {
+		r.feed()
+	}
+	return n, err
+}

@@ -1,0 +1,121 @@
+package llm
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"dsr/internal/catalog"
+	"dsr/tiers"
+)
+
+// target is a model at a provider, as the options describe it. It never changes.
+type target struct {
+	name     string // provider/model
+	modelID  string
+	provider catalog.Provider
+	dialect  catalog.Dialect
+	model    catalog.Model
+	format   format
+	url      *url.URL
+	header   http.Header
+	hasKey   bool
+	secrets  []string
+	route    *route
+}
+
+func newTarget(opts *Options, r tiers.Route) (*target, error) {
+	p, configured := opts.Providers[r.Provider]
+	if _, builtIn := catalog.DialectOf(r.Provider); !configured && !builtIn {
+		return nil, fmt.Errorf("unknown provider %q\nhint: define it under providers, or use one of %s", r.Provider, strings.Join(catalog.Types(), ", "))
+	}
+	p = p.Resolved(r.Provider)
+	d, ok := catalog.DialectOf(p.Type)
+	if !ok {
+		return nil, fmt.Errorf("provider %s has unknown type %q\nhint: use one of %s", r.Provider, p.Type, strings.Join(catalog.Types(), ", "))
+	}
+	if r.Model == "" {
+		return nil, fmt.Errorf("no model is named for provider %s\nhint: pass --model %[1]s/MODEL; dsr models lists some", r.Provider)
+	}
+	t := &target{
+		name: r.Provider + "/" + r.Model, modelID: r.Model, provider: p, dialect: d,
+		model: opts.Models.Lookup(r.Provider, p.Type, r.Model), format: formatOf(d.Format),
+	}
+	if t.model.Efforts == nil {
+		t.model.Efforts = d.Efforts
+	}
+	if !t.setURL() {
+		return nil, fmt.Errorf("provider %s has no valid URL\nhint: set providers.%[1]s.baseURL to one like https://HOST/v1", r.Provider)
+	}
+	key := ""
+	if p.APIKeyEnv != "" {
+		key = strings.TrimSpace(opts.Getenv(p.APIKeyEnv))
+	}
+	if key == "" && p.APIKeyEnv != "" && d.KeyEnv != "" {
+		return nil, fmt.Errorf("no key for provider %s: %s is not set\nhint: export %[2]s=YOUR_KEY", r.Provider, p.APIKeyEnv)
+	}
+	if strings.ContainsFunc(key, unicode.IsControl) {
+		return nil, fmt.Errorf("%s holds a line break or control character\nhint: set it to the key alone", p.APIKeyEnv)
+	}
+	t.setHeader(key)
+	return t, nil
+}
+
+func (t *target) setURL() bool {
+	u, err := url.Parse(t.provider.BaseURL)
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return false
+	}
+	// People often paste the whole endpoint as the base.
+	u.Path, u.RawPath = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), t.format.path())+t.format.path(), ""
+	t.url = u
+	if password, ok := u.User.Password(); ok {
+		t.secrets = append(t.secrets, password)
+	}
+	return true
+}
+
+func (t *target) setHeader(key string) {
+	t.header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}, "User-Agent": {"dsr"}}
+	for _, h := range t.dialect.Headers {
+		t.header.Set(h[0], h[1])
+	}
+	switch t.hasKey = key != ""; {
+	case t.hasKey && t.dialect.KeyHeader != "":
+		t.header.Set(t.dialect.KeyHeader, key)
+	case t.hasKey:
+		t.header.Set("Authorization", "Bearer "+key)
+	}
+	t.secrets = append(t.secrets, key)
+	for name, value := range t.provider.Headers {
+		t.header.Set(name, value)
+		t.secrets = append(t.secrets, strings.Fields(value)...)
+	}
+	for _, values := range t.url.Query() {
+		t.secrets = append(t.secrets, values...)
+	}
+	// A short value, such as the key "x" of a local server, would mask ordinary words.
+	t.secrets = slices.DeleteFunc(t.secrets, func(s string) bool { return len(s) < 7 })
+	slices.SortFunc(t.secrets, func(a, b string) int { return len(b) - len(a) })
+}
+
+// mask hides the secrets of a request in text that the server may have echoed.
+func (t *target) mask(text string) string {
+	for _, secret := range t.secrets {
+		text = strings.ReplaceAll(text, secret, "***")
+	}
+	return text
+}
+
+// matches reports whether the model fits one of the dialect's globs.
+func (t *target) matches(glob string) bool {
+	ok, _ := path.Match(glob, t.modelID)
+	return ok || glob == "*"
+}
+
+// plainURL returns u without the parts that can hold a secret.
+func plainURL(u *url.URL) string { return u.Scheme + "://" + u.Host + u.Path }
