@@ -27,6 +27,9 @@ func (r *Repo) Branch(ctx context.Context, name, head, base, tip string) error {
 	if err != nil || tip == base {
 		return err
 	}
+	if err := r.checkSubmodules(ctx, head, base, tip); err != nil {
+		return err
+	}
 	if base != head {
 		if tip, err = r.replay(ctx, p, head, base, tip); err != nil {
 			return err
@@ -51,6 +54,26 @@ func (r *Repo) Branch(ctx context.Context, name, head, base, tip string) error {
 	return r.updatingRefs([]string{ref}, func(g git) error {
 		return g.run(ctx, "", "branch", "--force", "--no-track", "--no-recurse-submodules", "--", name, tip)
 	})
+}
+
+// checkSubmodules refuses changes inside a submodule, which no commit of the
+// repository around it can hold.
+func (r *Repo) checkSubmodules(ctx context.Context, head, base, tip string) error {
+	changes, err := r.changes(ctx, head, tip)
+	if err != nil {
+		return err
+	}
+	submodules := map[string]bool{}
+	for _, c := range changes {
+		submodules[c.path] = c.from.mode == gitlinkMode
+	}
+	if changes, err = r.changes(ctx, base, tip); err != nil {
+		return err
+	}
+	if changes = slices.DeleteFunc(changes, func(c change) bool { return !isUnder(c.path, submodules) }); len(changes) > 0 {
+		return &EntangledError{Files: paths(changes)}
+	}
+	return nil
 }
 
 // A step is one commit to copy.
@@ -87,20 +110,16 @@ func (r *Repo) replay(ctx context.Context, p *pin, head, base, tip string) (stri
 // meets returns a test for whether a step touches one of these paths, or a
 // folder above or a file under one.
 func meets(changes []change) func(step) bool {
-	isFile := map[string]bool{}
+	files, folders := map[string]bool{}, map[string]bool{}
 	for _, c := range changes {
+		files[c.path] = true
 		for dir := range parents(c.path) {
-			isFile[dir] = isFile[dir] || false
+			folders[dir] = true
 		}
-		isFile[c.path] = true
 	}
 	return func(s step) bool {
 		return slices.ContainsFunc(s.changes, func(c change) bool {
-			_, met := isFile[c.path]
-			for dir := range parents(c.path) {
-				met = met || isFile[dir]
-			}
-			return met
+			return files[c.path] || folders[c.path] || isUnder(c.path, files)
 		})
 	}
 }
@@ -134,7 +153,7 @@ func readSteps(ctx context.Context, p *pin, base, tip string) ([]step, error) {
 }
 
 func importSteps(ctx context.Context, p *pin, parent string, steps []step) (string, error) {
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
+	quote := escaper().Replace
 	ref := "refs/import/" + rand.Text() // in dsr's git directory, not the user's
 	var script strings.Builder
 	for i, s := range steps {

@@ -23,6 +23,16 @@ func parents(name string) iter.Seq[string] {
 	}
 }
 
+// isUnder reports whether name lies under one of dirs.
+func isUnder(name string, dirs map[string]bool) bool {
+	for dir := range parents(name) {
+		if dirs[dir] {
+			return true
+		}
+	}
+	return false
+}
+
 // within reports whether name is dir or lies under it.
 func within(name, dir string) bool {
 	rest, ok := strings.CutPrefix(name, dir)

@@ -127,6 +127,11 @@ func terminated(records []string) string {
 	return strings.Join(records, "\x00") + "\x00"
 }
 
+// escaper makes text fit to stand between git's double quotes.
+func escaper() *strings.Replacer {
+	return strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+}
+
 func exitedWith(err error, code int) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	return ok && exit.ExitCode() == code

@@ -186,7 +186,7 @@ func (r *Repo) ownConfig(p *pin) map[string]string {
 		if isFilterProgram(key, value) {
 			// A filter such as git-crypt finds its keys in the user's git directory.
 			value = fmt.Sprintf("cd %s || exit; export GIT_DIR=%s; %s", filterWord(r.filterDir()), filterWord(r.gitDir),
-				strings.ReplaceAll(value, r.Root+"/", r.filterDir()+"/"))
+				strings.ReplaceAll(value, r.Root+"/", "./"))
 		}
 		config[key] = value
 	}
@@ -208,7 +208,7 @@ func filterWord(s string) string {
 
 // files returns those of a git directory that has these rules and config.
 func (s settings) files(config map[string]string) map[string]string {
-	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
+	quote := escaper().Replace
 	format := 0
 	if config["extensions.objectformat"] != "" {
 		format = 1
