@@ -228,3 +228,19 @@ func SplitList(lists ...string) []string {
 	}
 	return names
 }
+
+// IsBare reports whether n is written without quotes, brackets or a block marker.
+func IsBare(n *Node) bool { return n.Style == 0 }
+
+// CutByComment returns the rest of the line where bare text runs into a comment
+// that doesn't look like one, as in "fix bug #12". Otherwise it returns "".
+func (f *File) CutByComment(n *Node) string {
+	if !IsText(n) || !IsBare(n) || n.LineComment == "" {
+		return ""
+	}
+	_, rest, ok := strings.Cut(f.Line(n.Line), n.Value+" #")
+	if !ok || rest == "" || strings.ContainsAny(rest[:1], " \t#") {
+		return ""
+	}
+	return "#" + rest
+}

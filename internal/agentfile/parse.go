@@ -1,0 +1,158 @@
+package agentfile
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"dsr/internal/yamlfile"
+	"dsr/scoring"
+	"dsr/tiers"
+)
+
+// header is an agent file's front matter.
+type header struct {
+	Name            string       `yaml:"name"`
+	Description     string       `yaml:"description"`
+	Tools           []string     `yaml:"tools"`
+	Disallowed      []string     `yaml:"disallowedTools"`
+	Tier            tiers.Tier   `yaml:"tier"`
+	Provider        string       `yaml:"provider"`
+	Model           string       `yaml:"model"`
+	Effort          tiers.Effort `yaml:"effort"`
+	ReasoningEffort tiers.Effort `yaml:"reasoningEffort"`
+	Mode            scoring.Mode `yaml:"mode"`
+	MaxTurns        int          `yaml:"maxTurns" range:"positive"`
+	ReadOnly        bool         `yaml:"readOnly"`
+	PermissionMode  string       `yaml:"permissionMode"`
+}
+
+// parse names the agent even when it fails.
+func parse(file string, data []byte) (Agent, error) {
+	var h header
+	persona, err := yamlfile.FrontMatter(file, data, &h)
+	name := cmp.Or(strings.TrimSpace(h.Name), stem(file))
+	if err == nil && !bytes.HasPrefix(bytes.TrimSpace(data), []byte("---")) {
+		err = fmt.Errorf("%s: no front matter\nhint: start with a name and a description between two lines of ---", file)
+	}
+	if err != nil {
+		return Agent{Name: name}, err
+	}
+	a := Agent{
+		Name: name, Description: strings.TrimSpace(h.Description), Source: file, Persona: persona,
+		Tier: h.Tier, Mode: h.Mode, MaxTurns: h.MaxTurns, ReadOnly: h.ReadOnly || h.PermissionMode == "plan",
+		Pin: tiers.Route{Provider: h.Provider, Effort: cmp.Or(h.ReasoningEffort, h.Effort)},
+	}
+	switch strings.TrimSuffix(strings.ToLower(h.Model), "[1m]") {
+	case "inherit", "default":
+	case "haiku":
+		a.Tier = cmp.Or(a.Tier, tiers.Easy)
+	case "sonnet":
+		a.Tier = cmp.Or(a.Tier, tiers.Medium)
+	case "opus", "opusplan":
+		a.Tier = cmp.Or(a.Tier, tiers.Hard)
+	default:
+		a.Pin.Model = h.Model
+	}
+	a.allow(h.Tools)
+	a.disallow(h.Disallowed)
+	return a, nil
+}
+
+// allow never grants more than the list asks for: a tool that it grants in part is left out.
+func (a *Agent) allow(list []string) {
+	words := splitTools(list)
+	if list == nil || slices.Contains(words, "*") || strings.EqualFold(strings.Join(words, " "), "all tools") {
+		return
+	}
+	a.Tools = []string{}
+	var partial, unknown []string
+	for _, word := range words {
+		switch name, inPart := toolName(word); {
+		case name == "":
+			unknown = append(unknown, word)
+		case inPart:
+			partial = append(partial, word)
+		case !slices.Contains(a.Tools, name):
+			a.Tools = append(a.Tools, name)
+		}
+	}
+	a.note("left out, as dsr can't grant part of a tool", partial)
+	a.note("left out, as dsr has no such tool", unknown)
+}
+
+// disallow never withholds less than the list asks for: a tool that it withholds in part goes whole.
+func (a *Agent) disallow(list []string) {
+	var partial []string
+	for _, word := range splitTools(list) {
+		name, inPart := toolName(word)
+		if name != "" && !slices.Contains(a.Disallowed, name) {
+			a.Disallowed = append(a.Disallowed, name)
+		}
+		if name != "" && inPart {
+			partial = append(partial, word)
+		}
+	}
+	a.note("withheld whole, as dsr can't withhold part of a tool", partial)
+}
+
+func (a *Agent) note(what string, tools []string) {
+	if len(tools) > 0 {
+		a.Notes = append(a.Notes, what+": "+strings.Join(tools, ", "))
+	}
+}
+
+// toolName returns dsr's name for a tool, or "" if it has none, and whether the
+// word means only some of its uses, as "Bash(git:*)" does.
+func toolName(word string) (name string, inPart bool) {
+	name, scope, _ := strings.Cut(word, "(")
+	inPart = scope != "" && scope != "*)"
+	if server, ok := strings.CutPrefix(name, "mcp__"); ok {
+		if !strings.Contains(server, "__") && !strings.HasSuffix(server, "*") {
+			name += "__*" // a server's name stands for all of its tools
+		}
+		return name, inPart
+	}
+	switch name = strings.ToLower(name); name {
+	case "read", "write", "edit", "bash", "grep", "glob", "subagent", "give_up", "router_status", "router_mode",
+		"tool_router_discover", "tool_router_activate", "tool_router_deactivate", "*":
+		return name, inPart
+	case "multiedit":
+		return "edit", inPart
+	case "ls":
+		return "glob", inPart
+	case "task", "agent":
+		return "subagent", inPart
+	}
+	return "", inPart
+}
+
+// splitTools splits at commas and spaces, except inside parentheses.
+func splitTools(list []string) (words []string) {
+	var word strings.Builder
+	depth := 0
+	for _, r := range strings.Join(list, ",") + "," {
+		switch {
+		case r == '(':
+			depth++
+		case r == ')':
+			depth = max(depth-1, 0)
+		case depth == 0 && (r == ',' || r == '，' || unicode.IsSpace(r)):
+			if s := strings.Trim(word.String(), `"'`); strings.HasPrefix(s, "(") && len(words) > 0 {
+				words[len(words)-1] += s
+			} else if s != "" {
+				words = append(words, s)
+			}
+			word.Reset()
+			continue
+		}
+		word.WriteRune(r)
+	}
+	if word.Len() > 0 { // a parenthesis was never closed
+		words = append(words, strings.TrimSuffix(word.String(), ","))
+	}
+	return words
+}

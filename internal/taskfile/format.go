@@ -1,0 +1,78 @@
+package taskfile
+
+import (
+	"time"
+
+	"dsr/internal/yamlfile"
+	"dsr/orchestrator"
+	"dsr/scoring"
+	"dsr/tiers"
+)
+
+// Version is the newest task file format that this release reads.
+const Version = 1
+
+// document is a task file in its long form.
+type document struct {
+	Version  int            `yaml:"version" range:"positive" doc:"The format of this file. Optional."`
+	Defaults settings       `yaml:"defaults" doc:"Fields for every task that doesn't set its own."`
+	Tasks    *yamlfile.Node `yaml:"tasks" doc:"The tasks: each a prompt, or a prompt with more fields."`
+}
+
+// entry is a task as it is written.
+type entry struct {
+	ID     string         `yaml:"id" doc:"A name of letters, digits, dots, dashes and underscores. Made from the prompt if omitted."`
+	Prompt string         `yaml:"prompt" doc:"What to do."`
+	Needs  []string       `yaml:"needs" doc:"Tasks that must pass first. This one starts from their files and is given their answers."`
+	Each   *yamlfile.Node `yaml:"each" doc:"One task for each item: {{item}} in the prompt, $DSR_ITEM in commands."`
+	settings
+}
+
+// globs is the form of "each" that lists paths.
+type globs struct {
+	Glob    []string `yaml:"glob" doc:"Paths under the working folder. End with / for folders alone."`
+	Exclude []string `yaml:"exclude" doc:"Globs of paths to leave out."`
+}
+
+// settings holds the fields that "defaults" may give.
+type settings struct {
+	Setup    string             `yaml:"setup" doc:"A command to run before the agent starts. It has the network."`
+	Verify   string             `yaml:"verify" doc:"A command that must succeed for the task to pass."`
+	Protect  []string           `yaml:"protect" doc:"Globs of paths that the task may not change."`
+	Repairs  int                `yaml:"repairs" doc:"How many more tries an agent gets after a failed check."`
+	Escalate bool               `yaml:"escalate" doc:"After a failure, try again on the next tier."`
+	Start    orchestrator.Start `yaml:"start" enum:"scored,cheapest" doc:"cheapest begins a verified task on the easy tier."`
+	Tier     tiers.Tier         `yaml:"tier" doc:"The starting tier, in place of the scored one."`
+	Provider string             `yaml:"provider" doc:"Pins the provider on every tier."`
+	Model    string             `yaml:"model" doc:"Pins the model on every tier. May be provider/model."`
+	Effort   tiers.Effort       `yaml:"reasoningEffort" doc:"Pins the effort on every tier."`
+	Mode     scoring.Mode       `yaml:"mode" doc:"The reasoning mode."`
+	Agent    string             `yaml:"agent" doc:"The name of an agent file."`
+	System   string             `yaml:"system" doc:"Replaces the persona."`
+	Tools    []string           `yaml:"tools" doc:"The only tools allowed."`
+	ReadOnly bool               `yaml:"readOnly" doc:"Allow no change to any file."`
+	Schema   *yamlfile.Node     `yaml:"schema" doc:"A JSON Schema for the answer, or its path from this file."`
+	Timeout  time.Duration      `yaml:"timeout" range:"positive" doc:"How long the task may take."`
+	MaxTurns int                `yaml:"maxTurns" range:"positive" doc:"How many turns an agent may take."`
+	Budget   float64            `yaml:"budget" range:"positive" doc:"The most, in USD, that the task and its children may spend."`
+}
+
+func settingsOf(t orchestrator.Task) settings {
+	return settings{
+		Setup: t.Setup, Verify: t.Verify, Protect: t.Protect, Repairs: t.Repairs, Escalate: t.Escalate,
+		Start: t.Start, Tier: t.Tier, Provider: t.Pin.Provider, Model: t.Pin.Model, Effort: t.Pin.Effort,
+		Mode: t.Mode, Agent: t.Agent, System: t.System, Tools: t.Tools, ReadOnly: t.ReadOnly,
+		Timeout: t.Timeout, MaxTurns: t.MaxTurns, Budget: t.Budget,
+	}
+}
+
+// task returns the entry as a task, less its schema.
+func (e entry) task() orchestrator.Task {
+	return orchestrator.Task{
+		ID: e.ID, Prompt: e.Prompt, Needs: e.Needs,
+		Setup: e.Setup, Verify: e.Verify, Protect: e.Protect, Repairs: e.Repairs, Escalate: e.Escalate,
+		Start: e.Start, Tier: e.Tier, Pin: tiers.Route{Provider: e.Provider, Model: e.Model, Effort: e.Effort},
+		Mode: e.Mode, Agent: e.Agent, System: e.System, Tools: e.Tools, ReadOnly: e.ReadOnly,
+		Timeout: e.Timeout, MaxTurns: e.MaxTurns, Budget: e.Budget,
+	}
+}

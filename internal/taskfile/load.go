@@ -1,0 +1,234 @@
+// Package taskfile turns a task file into the tasks of a plan.
+//
+// Start with [Load]. It reports every fault at once, with its position, and
+// what it returns is sure to be a valid plan.
+package taskfile
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"dsr/internal/text"
+	"dsr/internal/yamlfile"
+	"dsr/orchestrator"
+)
+
+// The limits on a task file, beside [orchestrator.MaxTasks] and [orchestrator.MaxPrompt].
+const (
+	// MaxSize is the most bytes that the file may have.
+	MaxSize = 32 << 20
+	// MaxExpanded is the most bytes of text that its tasks may hold in all,
+	// once defaults and "each" are applied.
+	MaxExpanded = 256 << 20
+	// MaxNeeds is the most dependencies that they may have in all.
+	MaxNeeds = 1_000_000
+)
+
+// Options say how to read a task file.
+type Options struct {
+	// Dir is the working folder, which globs are relative to; "" for the current one.
+	Dir string
+	// Trust lets the file name a schema outside the checkout.
+	Trust bool
+	// Base holds the fields from flags. The file's defaults go over it.
+	Base orchestrator.Task
+	// Check, if set, sees each finished task and may change it. Its error is
+	// reported at the field that it names, as task files spell that.
+	Check func(*orchestrator.Task) (field string, err error)
+}
+
+// loader holds the state of one [Load].
+type loader struct {
+	Options
+	file     *yamlfile.File
+	defaults *yamlfile.Node
+	schemas  map[any]json.RawMessage // by node, and by path
+	ignored  map[string]bool         // asked of git for the first glob
+
+	tasks []orchestrator.Task
+	nodes []*yamlfile.Node // where each task is written
+	// groups maps the id of an entry with "each" to the indexes of its tasks.
+	groups map[string][]int
+	// unnamed maps the index of a task whose id was made up to the text that it was made from.
+	unnamed  map[int]string
+	expanded int
+	// full is set once a limit is passed, which ends the reading.
+	full bool
+}
+
+// Load reads a task file from r. Its name appears in errors, and schema paths
+// are relative to its folder.
+func Load(name string, r io.Reader, opts Options) ([]orchestrator.Task, error) {
+	data, err := text.Read(name, r, MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	file, err := yamlfile.Parse(name, data)
+	if err != nil {
+		return nil, err
+	}
+	if err := file.CheckVersion(Version); err != nil {
+		return nil, err
+	}
+	if opts.Dir, err = filepath.Abs(opts.Dir); err != nil {
+		return nil, err
+	}
+	l := &loader{Options: opts, file: file, schemas: map[any]json.RawMessage{}, groups: map[string][]int{}, unnamed: map[int]string{}}
+	l.read()
+	if len(l.tasks) > 0 && !l.full {
+		l.settleIDs()
+		l.linkGroups()
+	}
+	if len(l.tasks) > 0 && !l.full {
+		l.validate()
+	}
+	if err := file.Err(); err != nil {
+		return nil, err
+	}
+	return l.tasks, nil
+}
+
+func (l *loader) read() {
+	doc := document{Defaults: settingsOf(l.Base)}
+	if root := l.file.Root; yamlfile.IsMap(root) {
+		l.file.Decode(root, &doc)
+		l.defaults = yamlfile.Lookup(root, "defaults")
+	} else if yamlfile.IsList(root) {
+		doc.Tasks = root
+	}
+	items := yamlfile.Items(doc.Tasks)
+	if len(items) == 0 {
+		l.file.Errorf(cmp.Or(l.file.Root, &yamlfile.Node{Line: 1, Column: 1}), "the file holds no tasks").Hint =
+			`start each task's line with "- ", as in "- fix the typo in README.md"; dsr init writes an example`
+	}
+	for _, node := range items {
+		if e, ok := l.entry(node, doc.Defaults); ok && !l.full {
+			l.expand(e, node)
+		}
+	}
+}
+
+// entry reads one item of the list of tasks.
+func (l *loader) entry(node *yamlfile.Node, defaults settings) (e entry, ok bool) {
+	e.settings = defaults
+	prompt := node
+	switch {
+	case yamlfile.IsText(node):
+		l.file.Decode(node, &e.Prompt)
+	case isSentence(node):
+		prompt = node.Content[1]
+		e.Prompt = strings.TrimSpace(node.Content[0].Value + ": " + prompt.Value)
+	case yamlfile.IsMap(node):
+		l.file.Decode(node, &e)
+		prompt = yamlfile.Lookup(node, "prompt")
+	default:
+		l.file.Errorf(node, "a task must be a prompt, or fields such as id and prompt").Hint = `put quotes around a prompt that starts with "[" or "#"`
+		return e, false
+	}
+	if cut := l.file.CutByComment(prompt); cut != "" {
+		l.file.Errorf(prompt, "YAML reads %q as a comment, which cuts the prompt short", text.Line(cut, 40)).Hint =
+			`put quotes around the prompt, or a space after "#" if that is a comment`
+	}
+	if e.ID = strings.TrimSpace(e.ID); e.ID != "" {
+		l.checkID(e, node)
+	}
+	if e.Needs != nil {
+		e.Needs = yamlfile.SplitList(e.Needs...)
+	}
+	if e.Tools != nil {
+		e.Tools = yamlfile.SplitList(e.Tools...)
+	}
+	e.ReadOnly = e.ReadOnly || l.Base.ReadOnly
+	for _, glob := range e.Protect {
+		if !doublestar.ValidatePattern(glob) {
+			l.file.Errorf(l.at(node, "protect"), "%q is not a valid glob", glob)
+		}
+	}
+	return e, true
+}
+
+// isSentence reports whether node is a short-form task that YAML took for a key
+// and its value, as it does "- fix: the login bug".
+func isSentence(node *yamlfile.Node) bool {
+	if !yamlfile.IsMap(node) || len(node.Content) != 2 || !yamlfile.IsBare(node) {
+		return false
+	}
+	key, value := node.Content[0], node.Content[1]
+	return yamlfile.IsText(key) && yamlfile.IsBare(key) && len(value.Content) == 0 && yamlfile.IsBare(value) &&
+		yamlfile.Suggest(key.Value, yamlfile.Keys(reflect.TypeFor[entry]())) == ""
+}
+
+// at returns where a field of the task at node is written: there, or in the defaults.
+func (l *loader) at(node *yamlfile.Node, field string) *yamlfile.Node {
+	return cmp.Or(yamlfile.Lookup(node, field), yamlfile.Lookup(l.defaults, field), node)
+}
+
+// add appends a task unless that passes a limit.
+func (l *loader) add(t orchestrator.Task, node *yamlfile.Node) {
+	l.expanded += len(t.Prompt) + len(t.System) + len(t.Schema) + len(t.Setup) + len(t.Verify)
+	for _, s := range slices.Concat(t.Protect, t.Tools, t.Needs) {
+		l.expanded += len(s) + 16 // the string's header counts, or short ones would be free
+	}
+	switch {
+	case len(l.tasks) == orchestrator.MaxTasks:
+		l.overLimit(node, "the file has more than the limit of %d tasks", orchestrator.MaxTasks)
+	case l.expanded > MaxExpanded:
+		l.overLimit(node, "the tasks hold more than the limit of %d MiB of text", MaxExpanded>>20)
+	default:
+		l.tasks, l.nodes = append(l.tasks, t), append(l.nodes, node)
+	}
+}
+
+func (l *loader) overLimit(node *yamlfile.Node, format string, limit int) {
+	l.file.Errorf(node, format, limit).Hint = "split the work into several files"
+	l.full = true
+}
+
+// validate applies the caller's check and the plan's own, and gives each fault its position.
+func (l *loader) validate() {
+	for i := 0; l.Check != nil && i < len(l.tasks); i++ {
+		if field, err := l.Check(&l.tasks[i]); err != nil {
+			l.file.Errorf(l.at(l.nodes[i], field), "%v", err)
+		}
+	}
+	joined, ok := orchestrator.Plan{Tasks: l.tasks}.Validate().(interface{ Unwrap() []error })
+	if !ok {
+		return
+	}
+	names := l.names()
+	for _, err := range joined.Unwrap() {
+		fault, ok := errors.AsType[*orchestrator.PlanError](err)
+		if !ok {
+			l.file.Errorf(nil, "%v", err)
+			continue
+		}
+		l.place(fault, names)
+	}
+}
+
+func (l *loader) place(fault *orchestrator.PlanError, names []string) {
+	node := l.at(l.nodes[fault.Task], fault.Field)
+	switch {
+	case fault.Field == "needs":
+		if i := slices.IndexFunc(node.Content, func(need *yamlfile.Node) bool { return need.Value == fault.Need }); i >= 0 {
+			node = node.Content[i]
+		}
+		if placed := l.file.Errorf(node, "%s", text.Clip(fault.Message, 2000)); !strings.HasPrefix(fault.Message, "cycle") {
+			placed.Hint = l.file.Hint(fault.Need, names)
+		}
+	case fault.Field == "prompt" && yamlfile.IsMap(node) && l.tasks[fault.Task].Prompt == "":
+		if node == l.nodes[fault.Task] { // otherwise the decoder has explained it
+			l.file.Errorf(node, "%s", fault.Message).Hint = `add "prompt:", or put quotes around a one-line task that holds ": "`
+		}
+	default:
+		l.file.Errorf(node, "%s", fault.Message)
+	}
+}
