@@ -41,7 +41,7 @@ func (r *Repo) Apply(ctx context.Context, from, to string, only ...string) ([]st
 	}
 	defer discard(temp)
 
-	a := &application{pin: p, repo: r, temp: temp, from: from, to: to, disk: newProber(r.Root)}
+	a := &application{pin: p, repo: r, temp: temp, from: from, to: to, disk: newProber(r.Root), keep: []string{".", r.Prefix}}
 	if changes, err = a.spareIgnored(ctx, changes); err != nil {
 		return nil, err
 	}
@@ -51,13 +51,19 @@ func (r *Repo) Apply(ctx context.Context, from, to string, only ...string) ([]st
 			return !named
 		})
 	}
-	if changes, err = a.plan(ctx, changes); err != nil || len(changes) == 0 {
+	todo, err := a.plan(ctx, changes)
+	if err != nil || len(todo) == 0 {
 		return nil, err
 	}
-	if err := a.write(changes); err != nil {
+	for _, c := range changes {
+		if c.to.mode == gitlinkMode {
+			a.keep = append(a.keep, c.path)
+		}
+	}
+	if err := a.write(todo); err != nil {
 		return nil, err
 	}
-	return slices.Sorted(slices.Values(paths(changes))), nil
+	return slices.Sorted(slices.Values(paths(todo))), nil
 }
 
 // An application is one call of [Repo.Apply].
@@ -67,6 +73,7 @@ type application struct {
 	from, to string
 	temp     string
 	disk     prober
+	keep     []string // folders that stay when empty: the user's working folder, and submodules
 }
 
 // The folders under temp.

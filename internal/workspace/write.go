@@ -67,8 +67,8 @@ func (a *application) put(root *os.Root, name, area string, exists bool) error {
 		if err := root.Remove(name); err != nil {
 			return err
 		}
-		// Folders that are now empty go too, but not the one the user stands in.
-		for dir := path.Dir(name); dir != "." && !within(a.repo.Prefix, dir) && root.Remove(dir) == nil; {
+		// Folders that are now empty go too.
+		for dir := path.Dir(name); !slices.Contains(a.keep, dir) && root.Remove(dir) == nil; {
 			dir = path.Dir(dir)
 		}
 		return nil
