@@ -22,5 +22,6 @@ func newRoot(app *cli.App) *cobra.Command {
   dsr batch tasks.yaml --budget 5`,
 	}
 	app.AddGlobalFlags(root)
+	root.AddCommand(newToolsCommand(app))
 	return root
 }

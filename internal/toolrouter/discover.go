@@ -14,8 +14,10 @@ import (
 	"dsr/internal/tools"
 )
 
+// MaxFound is how many results a search gives an agent.
+const MaxFound = 8
+
 const (
-	maxFound = 8
 	// How much of a description a search shows. All of a skill's says when to use it.
 	toolSummaryWidth  = 160
 	skillSummaryWidth = 400
@@ -56,7 +58,7 @@ func (s *Session) discover(ctx context.Context, in queryInput) tools.Result {
 	}
 	s.noteServers(s.router.servers)
 	usable := func(e *entry) bool { return e.findable() && s.forbids(e) == nil }
-	found := s.router.search(entries, in.Query, maxFound, usable)
+	found := s.router.search(entries, in.Query, MaxFound, usable)
 	var lines []string
 	for _, e := range found {
 		line := e.line()

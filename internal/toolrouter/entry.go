@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -65,6 +66,13 @@ func names(entries []*entry) []string {
 	return list
 }
 
+// matches reports whether a name or a glob names it.
+func (e *entry) matches(pattern string) bool {
+	byName, _ := path.Match(pattern, e.name) // A bad pattern matches nothing.
+	byRaw, _ := path.Match(pattern, e.raw)
+	return byName || byRaw && e.raw != ""
+}
+
 // upFront reports whether the policy offers it from the start.
 func (e *entry) upFront() bool { return isUpFront(e.rule.Policy) }
 
@@ -72,6 +80,11 @@ func isUpFront(p config.Policy) bool { return p == config.Always || p == config.
 
 func (e *entry) findable() bool {
 	return e.rule.Policy != config.Disabled && (e.skill == nil || e.skill.Err == nil && !e.skill.Manual)
+}
+
+// loadError says why a skill can't be loaded.
+func (e *entry) loadError() error {
+	return fmt.Errorf("skill %q can't be loaded: %w", e.name, e.skill.Err)
 }
 
 // changeable says why it can't be activated or deactivated.

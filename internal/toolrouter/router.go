@@ -69,7 +69,7 @@ func New(opts Options) *Router {
 func (r *Router) Start(ctx context.Context) error {
 	for _, e := range r.skills {
 		if e.skill.Err != nil && e.rule.Policy != config.Disabled {
-			r.opts.Warn(fmt.Sprintf("skill %q can't be loaded: %v", e.name, e.skill.Err))
+			r.opts.Warn(e.loadError().Error())
 		}
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -221,10 +221,10 @@ func (r *Router) missing(name string) error {
 
 // assignable says why a tool's state can't change, going by its name alone.
 func (r *Router) assignable(name string) error {
-	switch r.opts.Config.ToolRule(name).Policy {
-	case config.Core:
+	switch {
+	case isCore(name):
 		return fmt.Errorf("%s is a core tool, which the router never changes", name)
-	case config.Disabled:
+	case r.opts.Config.ToolRule(name).Policy == config.Disabled && r.listed(name) == nil:
 		return errDisabled(name)
 	}
 	return nil
@@ -244,11 +244,14 @@ func (r *Router) skill(name string) (*entry, error) {
 
 func unknown(kind Kind, name string, known []string) error {
 	if guess := yamlfile.DidYouMean(name, known); guess != "" {
-		return fmt.Errorf("there is no %s %q\nhint: %s", kind, name, guess)
+		return fmt.Errorf("%w %s %q\nhint: %s", errUnknown, kind, name, guess)
 	}
-	return fmt.Errorf("there is no %s %q", kind, name)
+	return fmt.Errorf("%w %s %q", errUnknown, kind, name)
 }
 
-var errPolicy = errors.New("is disabled by its policy")
+var (
+	errUnknown = errors.New("there is no")
+	errPolicy  = errors.New("is disabled by its policy")
+)
 
 func errDisabled(name string) error { return fmt.Errorf("%s %w", name, errPolicy) }

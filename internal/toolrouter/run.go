@@ -8,6 +8,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"dsr/internal/journal"
@@ -21,21 +22,28 @@ type TaskStates struct {
 	States map[string]string `json:"states"`
 }
 
-// RunStates reads the states of a run's agents, in the order in which they
-// began. A [Change] that is still waiting counts as made.
+// RunStates reads the states of a run's tasks, and then of their children.
+// A [Change] that is still waiting counts as made.
 func RunStates(run journal.Run) ([]TaskStates, error) {
 	var list []TaskStates
 	byTask := map[string]map[string]string{}
+	statesOf := func(task string) map[string]string {
+		if byTask[task] == nil {
+			byTask[task] = map[string]string{}
+			list = append(list, TaskStates{task, byTask[task]})
+		}
+		return byTask[task]
+	}
 	_, err := run.Read(0, func(e orchestrator.Event) {
-		if e.Task == "" {
-			return
-		}
-		if byTask[e.Task] == nil {
-			byTask[e.Task] = map[string]string{}
-			list = append(list, TaskStates{e.Task, byTask[e.Task]})
-		}
-		if e.Kind == orchestrator.KindToolState {
-			byTask[e.Task][e.Name] = e.Text
+		switch {
+		case e.Plan != nil:
+			for _, task := range e.Plan.Tasks {
+				statesOf(task.ID)
+			}
+		case e.Kind == orchestrator.KindAttempt: // A fresh conversation starts afresh.
+			clear(statesOf(e.Task))
+		case e.Kind == orchestrator.KindToolState:
+			statesOf(e.Task)[e.Name] = e.Text
 		}
 	})
 	for _, task := range list {
@@ -46,30 +54,40 @@ func RunStates(run journal.Run) ([]TaskStates, error) {
 	return list, err
 }
 
-// Change sets the state of a tool or a skill for the agent of a task. If the run
-// is still going, the agent takes it up before its next request or call.
-func Change(run journal.Run, task, id, state string) error {
-	change := orchestrator.Event{V: orchestrator.EventVersion, Time: time.Now(), Task: task, Kind: orchestrator.KindToolState, Name: id, Text: state}
-	if err := leave(run.Dir, change); err != nil || run.Live() {
-		return err
+// Change sets the state of a tool or a skill for the agents of some tasks. If the
+// run is still going, each takes it up before its next request or call.
+func Change(run journal.Run, tasks []TaskStates, id, state string) error {
+	for _, task := range tasks {
+		change := orchestrator.Event{V: orchestrator.EventVersion, Time: time.Now(), Task: task.Task, Kind: orchestrator.KindToolState, Name: id, Text: state}
+		if err := leave(run.Dir, change); err != nil {
+			return err
+		}
 	}
-	// No process is left to take it up, so it goes into the journal now.
-	seq := 0
-	writer, err := run.Open(func(e orchestrator.Event) { seq = e.Seq })
+	if run.Live() {
+		return nil
+	}
+	// No process is left to take them up, so they go into the journal now.
+	// A task that has not begun keeps its own waiting.
+	seq, begun := 0, map[string]bool{}
+	writer, err := run.Open(func(e orchestrator.Event) {
+		seq, begun[e.Task] = e.Seq, begun[e.Task] || e.Kind == orchestrator.KindAttempt
+	})
 	if err != nil {
 		return err
 	}
-	for path, e := range waiting(run.Dir, task) {
-		seq++
-		e.Seq = seq
-		if err = writer.Append(e); err == nil {
-			err = os.Remove(path)
-		}
-		if err != nil {
-			break
+	for _, task := range slices.DeleteFunc(slices.Clone(tasks), func(t TaskStates) bool { return !begun[t.Task] }) {
+		for path, e := range waiting(run.Dir, task.Task) {
+			seq++
+			e.Seq = seq
+			if err = writer.Append(e); err == nil {
+				err = os.Remove(path)
+			}
+			if err != nil {
+				return errors.Join(err, writer.Close())
+			}
 		}
 	}
-	return errors.Join(err, writer.Close())
+	return writer.Close()
 }
 
 // inbox returns the folder where changes wait for an agent, one in each file,

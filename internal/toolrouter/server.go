@@ -94,6 +94,12 @@ func (s *server) listed(name string) *entry {
 	return s.byName[name]
 }
 
+func (s *server) latest() []*entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.list
+}
+
 func (s *server) hasListed() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

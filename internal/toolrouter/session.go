@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"path"
 	"slices"
 	"sync"
 
@@ -59,6 +58,13 @@ type Session struct {
 func (r *Router) Session(opts SessionOptions) *Session {
 	if opts.Allow == nil {
 		opts.Allow = func(string) bool { return true }
+	}
+	opts.Named = slices.Clone(opts.Named)
+	for _, s := range r.servers {
+		// "mcp__SERVER" names all of a server's tools.
+		if slices.Contains(opts.Named, "mcp__"+s.name) {
+			opts.Named = append(opts.Named, s.prefixes[0]+"*")
+		}
 	}
 	return &Session{router: r, opts: opts, states: map[string]string{}}
 }
@@ -140,7 +146,7 @@ func (s *Session) startingTools(ctx context.Context) []string {
 	for _, e := range entriesOf(ctx, servers) {
 		switch {
 		case s.forbids(e) != nil:
-		case e.rule.Policy == config.Unmanaged, (e.upFront() || s.names(e)) && s.state(e.id) != Inactive:
+		case e.rule.Policy == config.Unmanaged, (e.upFront() || slices.ContainsFunc(s.opts.Named, e.matches)) && s.state(e.id) != Inactive:
 			list = append(list, e.name)
 		default:
 			hidden = true
@@ -150,7 +156,7 @@ func (s *Session) startingTools(ctx context.Context) []string {
 	if hidden {
 		list = append(list, Discover)
 	}
-	if slices.Contains(s.opts.Named, Deactivate) {
+	if slices.Contains(s.opts.Named, Deactivate) && PolicyOf(s.router.opts.Config, Deactivate) != config.Disabled {
 		list = append(list, Deactivate)
 	}
 	if len(s.advertised()) > 0 {
@@ -186,13 +192,6 @@ func (s *Session) noteServers(servers []*server) {
 	}
 }
 
-func (s *Session) names(e *entry) bool {
-	return slices.ContainsFunc(s.opts.Named, func(pattern string) bool {
-		legal, _ := path.Match(pattern, e.name) // A bad pattern matches nothing.
-		return legal || pattern == e.raw
-	})
-}
-
 // forbids says why the agent may never use a tool or a skill.
 func (s *Session) forbids(e *entry) error {
 	switch {
@@ -200,7 +199,7 @@ func (s *Session) forbids(e *entry) error {
 		return errDisabled(e.name)
 	case e.skill != nil:
 		return nil
-	case !s.opts.Allow(e.name) && !(slices.Contains(s.opts.Named, e.raw) && s.opts.Allow(e.raw)):
+	case !s.opts.Allow(e.name) && (!slices.Contains(s.opts.Named, e.raw) || !s.opts.Allow(e.raw)):
 		return errNotAllowed(e.name)
 	case s.opts.ReadOnly && !e.tool.ReadOnly:
 		return fmt.Errorf("%s does not declare itself read-only, and this agent is read-only", e.name)

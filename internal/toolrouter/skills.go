@@ -56,7 +56,7 @@ func (s *Session) load(e *entry) (string, error) {
 	}
 	if e.skill.Err != nil {
 		s.changeSkill(e, Failed)
-		return "", fmt.Errorf("skill %q can't be loaded: %w", e.name, e.skill.Err)
+		return "", e.loadError()
 	}
 	s.changeSkill(e, Loaded)
 	return fmt.Sprintf("Follow the skill %q. The files that it mentions are in %s.\n\n%s", e.name, e.skill.Dir, e.skill.Body), nil

@@ -12,9 +12,6 @@ import (
 	"dsr/internal/secret"
 )
 
-// minSecret is the length under which masking a value would garble ordinary text.
-const minSecret = 8
-
 // expander replaces variables, and notes what it meets on the way.
 type expander struct {
 	secrets, unset []string
@@ -31,7 +28,6 @@ func expandConfig(server config.MCPServer) (config.MCPServer, []string, error) {
 		server.Args[i] = fromHome(x.expand("", arg))
 	}
 	server.Env, server.Headers = x.expandValues(server.Env), x.expandValues(server.Headers)
-	x.secrets = slices.DeleteFunc(x.secrets, func(s string) bool { return len(s) < minSecret })
 	if len(x.unset) > 0 {
 		return server, x.secrets, fmt.Errorf("its settings use ${%s}, which is not set\nhint: set it, or give a default as in ${%[1]s:-default}", x.unset[0])
 	}
