@@ -40,7 +40,7 @@ func newGit(dir, gitDir string) git {
 // userGit works in the user's own git directory, whose settings an agent may
 // have written. It is only for refs and settings, never for files.
 func (r *Repo) userGit() git {
-	g := newGit(r.Root, r.gitDir).with("GIT_COMMON_DIR=" + r.commonDir)
+	g := newGit(r.Root, r.GitDir).with("GIT_COMMON_DIR=" + r.CommonDir)
 	for _, v := range os.Environ() {
 		if strings.HasPrefix(v, "GIT_CONFIG_") && !strings.HasPrefix(v, "GIT_CONFIG_PARAMETERS=") {
 			g.env = append(g.env, v)

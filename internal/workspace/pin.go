@@ -31,8 +31,9 @@ const settingsVersion = 1
 type pin struct {
 	settings
 	git
-	scratch string // the git directory itself, made afresh by each process
-	lfs     string // where Git LFS keeps its objects
+	scratch string   // the git directory itself, made afresh by each process
+	lock    *os.File // held on scratch while it is in use
+	lfs     string   // where Git LFS keeps its objects
 }
 
 func (r *Repo) pinned(ctx context.Context) (*pin, error) {
@@ -55,19 +56,63 @@ func (r *Repo) pinned(ctx context.Context) (*pin, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pin{settings: s, scratch: filepath.Join(r.pinDir, "scratch"), lfs: cmp.Or(s.Config["lfs.storage"], "lfs")}
+	p := &pin{settings: s, lfs: cmp.Or(s.Config["lfs.storage"], "lfs")}
 	if !filepath.IsAbs(p.lfs) {
-		p.lfs = filepath.Join(r.commonDir, p.lfs)
+		p.lfs = filepath.Join(r.CommonDir, p.lfs)
 	}
-	if err := errors.Join(removeAll(p.scratch), makeGitDir(p.scratch, s.files(r.ownConfig(p)))); err != nil {
+	if p.lock, err = newScratch(r.pinDir); err != nil {
 		return nil, err
+	}
+	p.scratch = p.lock.Name()
+	if err := makeGitDir(p.scratch, s.files(r.ownConfig(p))); err != nil {
+		return nil, errors.Join(err, p.lock.Close())
 	}
 	p.git = newGit(r.Root, p.scratch).with(
 		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
-		"GIT_OBJECT_DIRECTORY="+filepath.Join(r.commonDir, "objects"),
-		"GIT_SHALLOW_FILE="+filepath.Join(r.commonDir, "shallow"))
+		"GIT_OBJECT_DIRECTORY="+filepath.Join(r.CommonDir, "objects"),
+		"GIT_SHALLOW_FILE="+filepath.Join(r.CommonDir, "shallow"))
 	r.pin = p
 	return p, nil
+}
+
+// newScratch returns a new, locked folder in dir, and removes those that no
+// process holds any more.
+func newScratch(dir string) (*os.File, error) {
+	const prefix = "scratch"
+	guard, err := lockFolder(dir, syscall.LOCK_EX)
+	if err != nil {
+		return nil, err
+	}
+	defer guard.Close() //nolint:errcheck // holds no data
+	names, err := guard.Readdirnames(0)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		if !strings.HasPrefix(name, prefix) {
+			continue
+		}
+		if stale, err := lockFolder(filepath.Join(dir, name), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+			discard(stale.Name())
+			_ = stale.Close()
+		}
+	}
+	scratch, err := os.MkdirTemp(dir, prefix)
+	if err != nil {
+		return nil, err
+	}
+	return lockFolder(scratch, syscall.LOCK_EX)
+}
+
+func lockFolder(dir string, how int) (*os.File, error) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := syscall.Flock(int(f.Fd()), how); err != nil {
+		return nil, errors.Join(fmt.Errorf("lock %s: %w", dir, err), f.Close())
+	}
+	return f, nil
 }
 
 // temp returns a new folder for one step's files.
@@ -101,7 +146,7 @@ func (r *Repo) readSettings(ctx context.Context) (settings, error) {
 	if err != nil {
 		return s, err
 	}
-	info, err := os.Stat(r.commonDir)
+	info, err := os.Stat(r.CommonDir)
 	if err != nil {
 		return s, err
 	}
@@ -117,8 +162,8 @@ func (r *Repo) readSettings(ctx context.Context) (settings, error) {
 			s.Config[key] = value
 		}
 	}
-	s.Exclude, _ = readRegular(filepath.Join(r.commonDir, "info", "exclude"))
-	s.Attributes, _ = readRegular(filepath.Join(r.commonDir, "info", "attributes"))
+	s.Exclude, _ = readRegular(filepath.Join(r.CommonDir, "info", "exclude"))
+	s.Attributes, _ = readRegular(filepath.Join(r.CommonDir, "info", "attributes"))
 	return s, nil
 }
 
@@ -185,7 +230,7 @@ func (r *Repo) ownConfig(p *pin) map[string]string {
 	for key, value := range p.Config {
 		if isFilterProgram(key, value) {
 			// A filter such as git-crypt finds its keys in the user's git directory.
-			value = fmt.Sprintf("cd %s || exit; export GIT_DIR=%s; %s", filterWord(r.filterDir()), filterWord(r.gitDir),
+			value = fmt.Sprintf("cd %s || exit; export GIT_DIR=%s; %s", filterWord(r.filterDir()), filterWord(r.GitDir),
 				strings.ReplaceAll(value, r.Root+"/", "./"))
 		}
 		config[key] = value

@@ -76,7 +76,7 @@ func (r *Repo) updatingRefs(refs []string, update func(git) error) error {
 
 func (r *Repo) breakLocks(refs []string) (broke bool) {
 	for _, ref := range refs {
-		lock := filepath.Join(r.commonDir, ref+".lock")
+		lock := filepath.Join(r.CommonDir, ref+".lock")
 		if info, err := os.Lstat(lock); err == nil && time.Since(info.ModTime()) >= lockPatience {
 			broke = os.Remove(lock) == nil || broke
 		}

@@ -28,12 +28,12 @@ type Repo struct {
 	Root   string // the top folder, with symlinks resolved
 	Prefix string // the folder given to Find, relative to Root; "" for Root itself
 
-	gitDir    string // holds HEAD and the index
-	commonDir string // holds objects and refs; differs from gitDir in a linked worktree
-	pinDir    string
+	GitDir    string // holds HEAD and the index
+	CommonDir string // holds objects and refs; differs from GitDir in a linked worktree
 
-	pinMu sync.Mutex
-	pin   *pin
+	pinDir string
+	pinMu  sync.Mutex
+	pin    *pin
 
 	trees    sync.Map // the tree of each commit seen
 	checkout checkout
@@ -48,7 +48,7 @@ func Find(dir string) (*Repo, error) {
 	for root := dir; ; root = filepath.Dir(root) {
 		if gitDir, ok := gitDirOf(root); ok {
 			prefix := strings.TrimPrefix(dir[len(root):], "/")
-			return &Repo{Root: root, Prefix: prefix, gitDir: gitDir, commonDir: follow(gitDir, "commondir", "")}, nil
+			return &Repo{Root: root, Prefix: prefix, GitDir: gitDir, CommonDir: follow(gitDir, "commondir", "")}, nil
 		}
 		if root == filepath.Dir(root) {
 			return nil, ErrNoRepo
@@ -69,7 +69,7 @@ func Private(ctx context.Context, dir, gitDir string) (*Repo, error) {
 	if gitDir, err = resolve(gitDir); err != nil {
 		return nil, err
 	}
-	r := &Repo{Root: root, gitDir: gitDir, commonDir: gitDir, pinDir: filepath.Join(gitDir, "dsr")}
+	r := &Repo{Root: root, GitDir: gitDir, CommonDir: gitDir, pinDir: filepath.Join(gitDir, "dsr")}
 	if _, err := r.pinned(ctx); err != nil {
 		return nil, err
 	}
@@ -81,17 +81,21 @@ func Private(ctx context.Context, dir, gitDir string) (*Repo, error) {
 // and Drop. It touches nothing: the first of the other methods copies the user's
 // git settings there, so call one before an agent can write to the checkout.
 // Name the same folder to resume, apply or undo the run, and those settings
-// still hold. One process at a time may use it.
+// still hold.
 func (r *Repo) Pin(dir string) {
 	r.pinDir = absolute(dir)
 }
 
-// Close frees the scratch files of a Repo that is no longer in use.
+// Close frees the scratch files of a Repo. Neither it nor its pools may be used again.
 func (r *Repo) Close() error {
-	if r.pin == nil {
+	r.pinMu.Lock()
+	defer r.pinMu.Unlock()
+	p := r.pin
+	if p == nil {
 		return nil
 	}
-	return removeAll(r.pin.scratch)
+	r.pin = nil
+	return errors.Join(removeAll(p.scratch), p.lock.Close())
 }
 
 // Head returns the commit that is checked out, or "" before the first commit.

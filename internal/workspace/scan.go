@@ -19,8 +19,8 @@ type scan struct {
 	anyHash string                 // one of the right length
 	skip    func(name string) bool // new files to leave out
 
-	changed bool     // whether the index was written
-	sparse  []string // tracked files that a sparse checkout leaves out
+	changed bool            // whether the index was written
+	sparse  map[string]bool // the entries that a sparse checkout leaves out, as ls-files --stage gives them
 	entered map[string]bool
 }
 
@@ -66,7 +66,7 @@ func (s *scan) look(ctx context.Context) (*round, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	s.sparse = nil
+	s.sparse = map[string]bool{}
 	for _, record := range listing {
 		if name, untracked := strings.CutPrefix(record, "? "); !untracked {
 			s.lookAtTracked(ctx, r, record[0], record[2:])
@@ -86,7 +86,7 @@ func (s *scan) lookAtTracked(ctx context.Context, r *round, tag byte, entry stri
 	switch {
 	case tag == 'H' && !gitlink:
 	case (tag == 'S' || tag == 's') && r.kind(name) == absent:
-		s.sparse = append(s.sparse, name)
+		s.sparse[entry] = true
 	case gitlink && r.kind(name) == folder && !hasFiles(filepath.Join(s.dir, name)):
 		if !strings.HasSuffix(info, " 0") { // in conflict: any side will do
 			r.reset = append(r.reset, info[:len(info)-1]+"0\t"+name)

@@ -17,7 +17,7 @@ type seed struct {
 	*pin
 	gitFiles map[string]string // of the tree's own repository
 	included map[string]bool   // ignored files to copy from the checkout
-	sparse   []string          // files that the checkout leaves out
+	sparse   map[string]bool   // index entries that the checkout leaves out
 }
 
 func (p *Pool) seeded(ctx context.Context) (*seed, error) {
@@ -58,8 +58,8 @@ func (r *Repo) treeGitFiles(ctx context.Context, p *pin) (map[string]string, err
 	config["gc.auto"] = "0"
 	files := p.files(config)
 	maps.DeleteFunc(files, func(_, content string) bool { return content == "" })
-	files["objects/info/alternates"] = filepath.Join(r.commonDir, "objects") + "\n"
-	if shallow, err := readRegular(filepath.Join(r.commonDir, "shallow")); err == nil {
+	files["objects/info/alternates"] = filepath.Join(r.CommonDir, "objects") + "\n"
+	if shallow, err := readRegular(filepath.Join(r.CommonDir, "shallow")); err == nil {
 		files["shallow"] = shallow
 	}
 	var err error

@@ -23,7 +23,7 @@ type checkout struct {
 	tree   string // what dsr's copy of the index holds; "" if there is no copy
 	head   string
 	commit string
-	sparse []string
+	sparse map[string]bool
 }
 
 // Snapshot returns a commit of the checkout as it stands: staged, unstaged and
@@ -92,7 +92,7 @@ func (r *Repo) takeSnapshot(ctx context.Context, p *pin) error {
 // can't read, such as what a container left behind.
 func (r *Repo) leftOut(name string) bool {
 	name = filepath.Join(r.Root, name)
-	if within(name, r.gitDir) || within(name, r.pinDir) {
+	if within(name, r.GitDir) || within(name, r.pinDir) {
 		return true
 	}
 	return errors.Is(unix.Access(name, unix.R_OK), fs.ErrPermission) && isRegular(name)
@@ -103,11 +103,11 @@ func (r *Repo) leftOut(name string) bool {
 func (r *Repo) copyIndex(p *pin) error {
 	discard(filepath.Join(p.scratch, "index"))
 	discard(filepath.Join(p.scratch, "index.lock"))
-	entries, err := os.ReadDir(r.gitDir)
+	entries, err := os.ReadDir(r.GitDir)
 	for _, entry := range entries {
 		if name := entry.Name(); entry.Type().IsRegular() && (name == "index" || strings.HasPrefix(name, "sharedindex.")) {
 			discard(filepath.Join(p.scratch, name))
-			err = errors.Join(err, copyFile(p.scratch, name, filepath.Join(r.gitDir, name)))
+			err = errors.Join(err, copyFile(p.scratch, name, filepath.Join(r.GitDir, name)))
 		}
 	}
 	return err

@@ -9,9 +9,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // A Tree is a copy of the project for one task.
@@ -79,14 +81,11 @@ func (t *Tree) Release() {
 }
 
 func (t *Tree) reset(ctx context.Context, from, work string, used bool) error {
-	prepare := t.create
+	fill := t.create
 	if used {
-		prepare = t.scrub
+		fill = t.reuse
 	}
-	if err := prepare(ctx, work); err != nil {
-		return err
-	}
-	if err := t.git().run(ctx, "", "read-tree", "--reset", "-u", work); err != nil {
+	if err := fill(ctx, work); err != nil {
 		return err
 	}
 	if err := t.addRepository(ctx, from, work); err != nil {
@@ -98,30 +97,80 @@ func (t *Tree) reset(ctx context.Context, from, work string, used bool) error {
 	return os.Symlink(work, filepath.Join(t.slot, baseLink))
 }
 
-// create makes the tree's folder, and marks the files that a sparse checkout
-// leaves out. A partial clone may not have them.
 func (t *Tree) create(ctx context.Context, work string) error {
-	if err := os.Mkdir(t.Dir, 0o777); err != nil || len(t.seed.sparse) == 0 {
+	if err := os.Mkdir(t.Dir, 0o777); err != nil {
 		return err
+	}
+	if err := t.markSparse(ctx, work); err != nil {
+		return err
+	}
+	if err := t.checkOut(ctx, work); err != nil {
+		return err
+	}
+	return t.backdate(ctx)
+}
+
+func (t *Tree) reuse(ctx context.Context, work string) error {
+	if err := t.scrub(ctx); err != nil {
+		return err
+	}
+	return t.checkOut(ctx, work)
+}
+
+func (t *Tree) checkOut(ctx context.Context, work string) error {
+	return t.git().run(ctx, "", "read-tree", "--reset", "-u", work)
+}
+
+// markSparse leaves out the files that the checkout does, which a partial clone
+// may not even have.
+func (t *Tree) markSparse(ctx context.Context, work string) error {
+	if len(t.seed.sparse) == 0 {
+		return nil
 	}
 	g := t.git()
 	if err := g.run(ctx, "", "read-tree", work); err != nil {
 		return err
 	}
-	names, err := g.list(ctx, "", "ls-files", "-z")
+	entries, err := g.list(ctx, "", "ls-files", "-z", "--stage")
 	if err != nil {
 		return err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool {
-		_, leftOut := slices.BinarySearch(t.seed.sparse, name)
-		return !leftOut
-	})
+	var names []string
+	for _, entry := range entries {
+		if _, name, _ := strings.Cut(entry, "\t"); t.seed.sparse[entry] {
+			names = append(names, name)
+		}
+	}
 	return g.feed(ctx, names, "update-index", "-z", "--skip-worktree", "--stdin")
+}
+
+// backdate makes new files older than their index. Git can't trust the time of a
+// file from the same second, and would read it all again in each command.
+func (t *Tree) backdate(ctx context.Context) error {
+	index, err := os.Stat(filepath.Join(t.slot, baseIndex))
+	if err != nil {
+		return err
+	}
+	second := index.ModTime().Truncate(time.Second)
+	earlier := unix.NsecToTimeval(second.Add(-time.Second).UnixNano())
+	err = filepath.WalkDir(t.Dir, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		if info, err := entry.Info(); err != nil || info.ModTime().Before(second) {
+			return err
+		}
+		return unix.Lutimes(name, []unix.Timeval{earlier, earlier})
+	})
+	if err != nil {
+		return err
+	}
+	return t.git().run(ctx, "", "update-index", "-q", "--ignore-submodules", "--refresh")
 }
 
 // scrub removes all that the last user added. `git clean` would leave pipes,
 // sockets, read-only folders and a .git in a tracked folder.
-func (t *Tree) scrub(ctx context.Context, _ string) error {
+func (t *Tree) scrub(ctx context.Context) error {
 	if err := os.Chmod(t.Dir, 0o755); err != nil {
 		return err
 	}
