@@ -10,7 +10,6 @@ import (
 type document struct {
 	text   string
 	length int // in characters
-	tokens []token
 	terms  []term
 	own    []term // the user's signal words, each once
 }
@@ -19,8 +18,8 @@ type document struct {
 func parse(text string, own lexicon) *document {
 	d := &document{text: normalize(text)}
 	d.length = utf8.RuneCountInString(d.text)
-	d.tokens = tokenize(make([]token, 0, len(d.text)/4+4), d.text)
-	d.terms = builtin().terms(d.tokens)
+	tokens := tokenize(make([]token, 0, len(d.text)/4+4), d.text)
+	d.terms = builtin().terms(tokens)
 	for i, t := range d.terms {
 		switch {
 		case t.shape == path && isProseFile(d.spelling(t)):
@@ -32,7 +31,7 @@ func parse(text string, own lexicon) *document {
 		}
 	}
 	if len(own) > 0 {
-		d.own = distinct(own.terms(d.tokens), hard|easy)
+		d.own = distinct(own.terms(tokens), term.isSignal)
 	}
 	return d
 }
@@ -49,12 +48,12 @@ func (d *document) isSmallTalk() bool {
 	return !slices.ContainsFunc(d.terms, func(t term) bool { return !t.isMark() && !t.is(greeting|filler) })
 }
 
-// distinct returns the first use of each term that has one of the classes.
-func distinct(terms []term, classes class) []term {
+// distinct returns the first use of each term that is wanted.
+func distinct(terms []term, wanted func(term) bool) []term {
 	var found []term
 	seen := map[uint64]bool{}
 	for _, t := range terms {
-		if t.is(classes) && !seen[t.key] {
+		if wanted(t) && !seen[t.key] {
 			seen[t.key] = true
 			found = append(found, t)
 		}

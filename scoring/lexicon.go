@@ -8,11 +8,12 @@ import (
 )
 
 // class is a set of the roles that a phrase can play. lexicon.txt explains each.
-type class uint32
+type class uint64
 
 const (
 	hard class = 1 << iota
 	grave
+	stakes
 	deep
 	easy
 	chore
@@ -26,8 +27,16 @@ const (
 	change
 	ask
 	maintain
+	insert
+	language
 	fault
 	artefact
+	small
+	large
+	tooling
+	tests
+	care
+	offer
 	scope
 	demand
 	link
@@ -41,8 +50,9 @@ const (
 
 // classNames follows the order of the bits.
 var classNames = [...]string{
-	"hard", "grave", "deep", "easy", "chore", "slip", "trifle", "prose", "setting",
-	"verb", "fix", "build", "change", "ask", "maintain", "fault", "artefact",
+	"hard", "grave", "stakes", "deep", "easy", "chore", "slip", "trifle", "prose", "setting",
+	"verb", "fix", "build", "change", "ask", "maintain", "insert", "language", "fault", "artefact",
+	"small", "large", "tooling", "tests", "care", "offer",
 	"scope", "demand", "link", "and", "not", "filler", "greeting", "plain",
 }
 
@@ -98,6 +108,8 @@ type term struct {
 
 func (t term) is(classes class) bool { return t.class&classes != 0 }
 
+func (t term) isSignal() bool { return t.is(hard | easy) }
+
 // terms groups tokens into the longest phrases that lex knows, left to right.
 func (lex lexicon) terms(tokens []token) []term {
 	terms := make([]term, 0, len(tokens))
@@ -118,4 +130,8 @@ func (lex lexicon) terms(tokens []token) []term {
 		i += length
 	}
 	return terms
+}
+
+func has(terms []term, classes class) bool {
+	return slices.ContainsFunc(terms, func(t term) bool { return t.is(classes) })
 }

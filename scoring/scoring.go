@@ -6,6 +6,8 @@
 // tasks.
 package scoring
 
+import "cmp"
+
 // The values of [Options.Method].
 const (
 	Learned = "learned" // a fitted model, held to common sense
@@ -37,7 +39,7 @@ type Scorer struct {
 
 // New returns a Scorer. It is cheap.
 func New(opts Options) *Scorer {
-	s := &Scorer{signals: opts.Method == Signals, own: lexicon{}, weights: opts.Weights}
+	s := &Scorer{signals: opts.Method == Signals, own: lexicon{}, weights: cmp.Or(opts.Weights, Shipped())}
 	for _, phrase := range opts.Hard {
 		s.own.add(normalize(phrase), hard)
 	}
@@ -65,8 +67,14 @@ type Result struct {
 // Score classifies a task, in time proportional to its length.
 func (s *Scorer) Score(text string) Result {
 	d := parse(text, s.own)
-	score, lean := signalScore(d), signalLean(d)
-	result := Result{Score: round(score.total), Why: score.explain(), Complex: score.total >= 1}
+	var score, lean tally
+	if s.signals {
+		score, lean = signalScore(d), signalLean(d)
+	} else {
+		score, lean = s.weights.learned(d)
+	}
+	result := Result{Score: round(score.total), Why: score.explain()}
+	result.Complex = result.Score >= hardScore || result.Score > easyScore && (d.length > shortText || has(d.terms, hard|grave))
 	switch {
 	case d.isSmallTalk():
 		result.Mode, result.ModeWhy = None, []string{"a greeting, or no task"}

@@ -16,7 +16,7 @@ const (
 // and adds the points for length.
 func signalScore(d *document) tally {
 	var score tally
-	words := distinct(slices.Concat(d.own, d.terms), hard|easy)
+	words := distinct(slices.Concat(d.own, d.terms), term.isSignal)
 	for _, t := range words {
 		score.add(d.spelling(t), signalPoints(t))
 	}
@@ -25,7 +25,7 @@ func signalScore(d *document) tally {
 		score.add(fmt.Sprintf("very long (%d characters)", d.length), 2)
 	case d.length >= longText:
 		score.add(fmt.Sprintf("long (%d characters)", d.length), 1)
-	case d.length <= shortText && !slices.ContainsFunc(words, func(t term) bool { return t.is(hard) }):
+	case d.length <= shortText && !has(words, hard):
 		score.add("short", -1)
 	}
 	return score
@@ -43,7 +43,7 @@ func signalPoints(t term) float64 {
 func signalLean(d *document) tally {
 	var lean tally
 	terms := opening(d.terms)
-	for _, t := range distinct(terms, fix|fault|maintain|build) {
+	for _, t := range distinct(terms, func(t term) bool { return t.is(fix | fault | maintain | build) }) {
 		points := 1.0
 		if t.start == terms[0].start && t.is(verb) {
 			points = 3

@@ -1,6 +1,7 @@
 package scoring
 
 import (
+	_ "embed"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -38,6 +39,12 @@ type weight [heads]float64
 
 // Weights holds what [Learned] has learned. The zero Weights has learned nothing.
 type Weights struct{ entries []byte }
+
+//go:embed weights.dsr
+var shipped []byte
+
+// Shipped returns the weights that come with the package.
+func Shipped() *Weights { return &Weights{shipped[headerSize:]} }
 
 // LoadWeights reads a file that holds [Weights.Bytes]. It returns nil and no
 // error when there is no such file.
