@@ -23,5 +23,6 @@ func newRoot(app *cli.App) *cobra.Command {
 	}
 	app.AddGlobalFlags(root)
 	root.AddCommand(newToolsCommand(app))
+	root.AddCommand(newConfigCommand(app), newInitCommand(app), newAgentsCommand(app))
 	return root
 }

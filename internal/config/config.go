@@ -50,7 +50,7 @@ func defaults() Config {
 		Sandbox:       Sandbox{Enabled: true},
 		Limits: Limits{
 			Depth: 2, Children: 64, MaxTurns: 200, Timeout: time.Hour,
-			IdleTimeout: 5 * time.Minute, OutputTimeout: 10 * time.Minute, Retries: 8, MaxWait: 5 * time.Minute,
+			IdleTimeout: 5 * time.Minute, OutputTimeout: 10 * time.Minute, Retries: 6, MaxWait: 5 * time.Minute,
 		},
 	}
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -27,6 +28,27 @@ func UserFile() string {
 		return filepath.Join(home, ".config", "dsr", "config.yaml")
 	}
 	return ""
+}
+
+// ProjectPath returns the dsr.yaml that applies in dir or, if there is none, the
+// place for one: the root of the checkout.
+func ProjectPath(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	var path string
+	dirs := checkout.Dirs(dir)
+	for _, dir := range dirs {
+		path = filepath.Join(dir, ProjectFile)
+		if _, err := os.Lstat(path); err == nil {
+			break
+		}
+	}
+	if root := dirs[len(dirs)-1]; !checkout.Holds(root, path) {
+		return "", fmt.Errorf("%s leads outside %s", path, root)
+	}
+	return path, nil
 }
 
 // source is one reading of a place where a file of settings may be.

@@ -3,6 +3,8 @@ package taskfile
 import (
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
+
 	"dsr/internal/yamlfile"
 	"dsr/orchestrator"
 	"dsr/scoring"
@@ -75,4 +77,27 @@ func (e entry) task() orchestrator.Task {
 		Mode: e.Mode, Agent: e.Agent, System: e.System, Tools: e.Tools, ReadOnly: e.ReadOnly,
 		Timeout: e.Timeout, MaxTurns: e.MaxTurns, Budget: e.Budget,
 	}
+}
+
+// Schema returns the JSON Schema of task files, for editors.
+func Schema() *jsonschema.Schema {
+	describe := func(parent *jsonschema.Schema, key string, s *jsonschema.Schema) {
+		s.Description, parent.Properties[key] = parent.Properties[key].Description, s
+	}
+	ref := func() *jsonschema.Schema { return &jsonschema.Schema{Ref: "#/definitions/task"} }
+
+	task, glob := yamlfile.Schema[entry](), yamlfile.Schema[globs]()
+	task.Type, task.Types = "", []string{"string", "object"}
+	task.Required, glob.Required = []string{"prompt"}, []string{"glob"}
+	describe(task, "each", &jsonschema.Schema{AnyOf: append(yamlfile.Schema[[]string]().AnyOf, glob)})
+
+	file := yamlfile.Schema[document]()
+	file.Type, file.Types = "", []string{"object", "array"}
+	file.Required, file.Items = []string{"tasks"}, ref()
+	file.Definitions = map[string]*jsonschema.Schema{"task": task}
+	describe(file, "tasks", &jsonschema.Schema{Type: "array", Items: ref(), MinItems: new(1)})
+	for _, fields := range []*jsonschema.Schema{task, file.Properties["defaults"]} {
+		describe(fields, "schema", &jsonschema.Schema{Types: []string{"object", "string"}})
+	}
+	return yamlfile.Document("dsr task file", file)
 }
