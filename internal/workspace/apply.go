@@ -151,7 +151,7 @@ func (a *application) plan(ctx context.Context, changes []change) ([]change, err
 	for _, c := range changes {
 		switch {
 		case a.holds(now[c.path], c.to, toFiles, c.path):
-		case a.holds(now[c.path], c.from, fromFiles, c.path):
+		case a.holds(now[c.path], c.from, fromFiles, c.path) && !a.hidesContent(c.path):
 			todo = append(todo, c)
 		default:
 			blocked = append(blocked, c.path)
@@ -215,10 +215,18 @@ func (a *application) holds(now, want entry, area, name string) bool {
 	if now.mode != want.mode || now.hash == want.hash {
 		return now == want
 	}
-	have, err := readRegular(filepath.Join(a.dir, name))
-	staged, stagedErr := readRegular(a.staged(area, name))
-	return now.mode != "120000" && err == nil && stagedErr == nil && have == staged
+	have, staged, ok := readPair(filepath.Join(a.dir, name), a.staged(area, name))
+	return ok && have == staged
 }
+
+// hidesContent reports whether a file has more in it than git sees, such as the
+// outputs that a filter strips from a notebook. No commit could bring them back.
+func (a *application) hidesContent(name string) bool {
+	have, staged, ok := readPair(filepath.Join(a.dir, name), a.staged(fromFiles, name))
+	return ok && withLF(have) != withLF(staged) && !strings.HasPrefix(have, lfsPointerStart)
+}
+
+const lfsPointerStart = "version https://git-lfs.github.com/spec/"
 
 // inTheWay returns what stands where a new file or its folders must go, and is
 // not itself to be deleted.

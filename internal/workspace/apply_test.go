@@ -93,3 +93,12 @@ func TestUnreadableUntrackedFileIsLeftOut(t *testing.T) {
 	f := newFixture(t, "touch a"+commitAll+"touch b locked; chmod 0 locked")
 	equal(t, f.changed(f.head(), f.snapshot()), "b")
 }
+
+func TestApplyRefusesToDropWhatAFilterHides(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "git config filter.strip.clean 'grep -v output'; echo 'book filter=strip' >.gitattributes; echo 1 >book"+commitAll)
+	work := f.work(f.head(), "echo 2 >book")
+	f.sh("echo output >>book")
+	_, err := f.Apply(t.Context(), f.head(), work)
+	equal(t, strings.Join(as[*OverwriteError](t, err).Files, " "), "book")
+}

@@ -91,7 +91,7 @@ func (p *pin) applyRecord(ctx context.Context, g git, file string) error {
 	if err != nil {
 		return err
 	}
-	defer record.Close() //nolint:errcheck // only read
+	defer record.Close()
 	if len(record.File) == 0 || record.File[0].Name != recordPatch {
 		return errors.New("not a record of a change, or written by a newer dsr")
 	}

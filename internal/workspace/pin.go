@@ -83,7 +83,7 @@ func newScratch(dir string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer guard.Close() //nolint:errcheck // holds no data
+	defer guard.Close()
 	names, err := guard.Readdirnames(0)
 	if err != nil {
 		return nil, err

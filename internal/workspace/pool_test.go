@@ -125,9 +125,10 @@ func TestWorktreeInclude(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, `printf '.env\ndeps\nother\n' >.gitignore; `+save+" >.worktreeinclude"+commitAll+
 				"echo key >.env; touch other notes; git init -q deps/lib; echo 1 >deps/lib/x; ln -s lib deps/link")
-			work := f.work(f.head(), "test -L deps/link -a -f deps/lib/x -a ! -e other -a ! -e notes; echo spoilt >.env; rm .gitignore")
+			work := f.work(f.head(), "test -L deps/link -a -f deps/lib/x -a ! -e other -a ! -e notes; rm .gitignore")
 			equal(t, f.changed(f.head(), work), ".gitignore")
-			equal(t, sh(t, f.get(f.head()).Dir, "cat .env"), "key")
+			f.work(f.head(), "echo bad >.env; touch deps/new")
+			equal(t, sh(t, f.get(f.head()).Dir, "cat .env deps/link/x; ls deps"), "key\n1\nlib\nlink")
 		})
 	}
 }

@@ -115,3 +115,13 @@ func TestRefs(t *testing.T) {
 	equal(t, f.Drop(ctx, "refs/heads") != nil, true)
 	f.prints("git for-each-ref --format='%(refname)'", "refs/dsr/r10/a\nrefs/heads/main")
 }
+
+func TestSecondProcessLeavesTheFirstAlone(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "echo 1 >a"+commitAll+"echo 2 >a")
+	snapshot, other := f.snapshot(), f.reopen()
+	equal(t, other.snapshot(), snapshot)
+	ok(t, other.Close())
+	f.sh("echo 3 >a")
+	equal(t, f.changed(snapshot, f.snapshot()), "a")
+}

@@ -3,7 +3,6 @@ package workspace
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -32,7 +31,7 @@ func (a *application) write(changes []change) error {
 	if err != nil {
 		return err
 	}
-	defer root.Close() //nolint:errcheck // holds no data
+	defer root.Close()
 
 	// Deletions go first, as a file may take a folder's place.
 	var ordered, writes []change
@@ -118,27 +117,38 @@ func (a *application) matchStyle(c change) error {
 			mode |= mode & 0o444 >> 2
 		}
 	}
-	return os.Chmod(next, mode&fs.ModePerm)
+	return os.Chmod(next, mode)
 }
 
 // matchLineEndings converts next in the way that turns expected into actual.
 func matchLineEndings(next, expected, actual string) error {
-	want, wantErr := readRegular(expected)
-	have, haveErr := readRegular(actual)
-	if err := errors.Join(wantErr, haveErr); err != nil || want == have {
-		return err
+	want, have, ok := readPair(expected, actual)
+	if !ok || want == have {
+		return nil
 	}
-	lf := func(s string) string { return strings.ReplaceAll(s, "\r\n", "\n") }
-	crlf := func(s string) string { return strings.ReplaceAll(lf(s), "\n", "\r\n") }
-	for _, convert := range []func(string) string{lf, crlf} {
-		if convert(want) != have {
-			continue
+	for _, convert := range []func(string) string{withLF, withCRLF} {
+		if content, ok := readSmall(next); ok && convert(want) == have && !strings.Contains(content, "\x00") {
+			return os.WriteFile(next, []byte(convert(content)), 0o600)
 		}
-		content, err := readRegular(next)
-		if err != nil || strings.Contains(content, "\x00") {
-			return err
-		}
-		return os.WriteFile(next, []byte(convert(content)), 0o600)
 	}
 	return nil
+}
+
+func withLF(s string) string   { return strings.ReplaceAll(s, "\r\n", "\n") }
+func withCRLF(s string) string { return strings.ReplaceAll(withLF(s), "\n", "\r\n") }
+
+// readSmall reads a plain file of up to 64 MiB. Larger ones go by their hashes alone.
+func readSmall(name string) (string, bool) {
+	if info, err := os.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > 64<<20 {
+		return "", false
+	}
+	content, err := os.ReadFile(name)
+	return string(content), err == nil
+}
+
+func readPair(one, other string) (first, second string, ok bool) {
+	if first, ok = readSmall(one); ok {
+		second, ok = readSmall(other)
+	}
+	return first, second, ok
 }
