@@ -24,5 +24,6 @@ func newRoot(app *cli.App) *cobra.Command {
 	app.AddGlobalFlags(root)
 	root.AddCommand(newToolsCommand(app))
 	root.AddCommand(newConfigCommand(app), newInitCommand(app), newAgentsCommand(app))
+	root.AddCommand(newRunsCommand(app), newShowCommand(app), newStatsCommand(app), newReportCommand(app), newUICommand(app))
 	return root
 }

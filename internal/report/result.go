@@ -46,6 +46,8 @@ type Result struct {
 	Base   string `json:"base,omitempty"`
 	Tip    string `json:"tip,omitempty"`
 	Span
+	// Pauses lists the times at which the run stood still, before each resume.
+	Pauses []Span `json:"pauses,omitempty"`
 
 	Shard *orchestrator.Shard `json:"shard,omitempty"`
 	// Shards lists the runs that [Combine] made this result of.

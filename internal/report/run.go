@@ -51,6 +51,9 @@ func New() *Run {
 func (r *Run) Apply(e orchestrator.Event) {
 	if e.Kind == orchestrator.KindStarted || e.Kind == orchestrator.KindResumed || e.Kind == orchestrator.KindFollowUp {
 		r.opened, r.result.Verdict, r.result.ExitCode = e.Time, Verdict{Status: Running}, nil
+		if last := r.result.Ended; !last.IsZero() {
+			r.result.Pauses = append(r.result.Pauses, Span{last, e.Time, e.Time.Sub(last).Seconds()})
+		}
 	}
 	r.result.extend(e.Time, r.opened)
 	if e.Usage != nil {
@@ -154,7 +157,8 @@ func (n *node) apply(e orchestrator.Event) {
 		n.reopen()
 		n.Score, n.Reasons, n.Prompt = e.Score, e.Why, cmp.Or(n.Prompt, headline(e.Text))
 		n.Tier, n.Mode = cmp.Or(n.Tier, e.Tier), cmp.Or(n.Mode, e.Mode)
-		if attempt := n.attempt(); attempt != nil && n.step.Action == orchestrator.FollowUp {
+		// A conversation that goes on may be routed anew.
+		if attempt := n.attempt(); attempt != nil && attempt.open() && n.round == n.step.Round {
 			attempt.Tier = e.Tier
 			if len(e.Ladder) > 0 && len(e.Ladder[0].Routes) > 0 {
 				attempt.Asked = e.Ladder[0].Routes[0]

@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"dsr/internal/cli"
+	"dsr/internal/journal"
+	"dsr/internal/report"
+)
+
+func newRunsCommand(app *cli.App) *cobra.Command {
+	var all, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "runs",
+		Short: "List the runs of this folder, the latest first",
+		Example: `  dsr runs
+  dsr runs --all --json`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			runs, err := pastRuns(app, all)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return report.WriteJSON(app.Stdout, struct {
+					Version int              `json:"version"`
+					Runs    []report.Summary `json:"runs"`
+				}{report.Version, runs})
+			case len(runs) > 0:
+				_, err = io.WriteString(app.Stdout, report.ScreenOf(app.Stdout).RunTable(runs, all))
+			case all:
+				fmt.Fprintln(app.Stderr, "No runs yet.")
+			default:
+				fmt.Fprintln(app.Stderr, "No run was started in this folder; --all lists those of every folder.")
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&all, "all", false, "list the runs of every folder")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+// pastRuns sums up the runs of the working folder, or of all.
+func pastRuns(app *cli.App, all bool) (runs []report.Summary, err error) {
+	var dir string
+	if !all {
+		if dir, err = os.Getwd(); err != nil {
+			return nil, err
+		}
+	}
+	return report.Summaries(journal.Store{Dir: app.StateDir()}, dir, func(err error) {
+		fmt.Fprintln(app.Stderr, "warning:", err)
+	})
+}
+
+// loadRun loads the run that args name, or else the latest of the working folder.
+func loadRun(app *cli.App, args []string) (journal.Run, *report.Result, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return journal.Run{}, nil, err
+	}
+	run, err := journal.Store{Dir: app.StateDir()}.Find(append(args, "")[0], dir)
+	if err != nil {
+		return run, nil, err
+	}
+	result, err := report.Load(run)
+	return run, result, err
+}

@@ -1,0 +1,120 @@
+package report
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"dsr/internal/secret"
+	"dsr/internal/workspace"
+	"dsr/orchestrator"
+)
+
+// Diffs reads tasks' changes from the repository that their run worked in. It is
+// safe for concurrent use.
+type Diffs struct {
+	repo    *workspace.Repo
+	scratch string
+	err     error
+	shared  bool
+	masker  *secret.Masker
+}
+
+// OpenDiffs returns the diffs of a run, which the caller must close. Files, unlike
+// events, may still hold secrets, so each diff goes through masker.
+func OpenDiffs(result *Result, masker *secret.Masker) *Diffs {
+	d := &Diffs{shared: result.Workspace == orchestrator.Shared, masker: masker}
+	if d.repo, d.err = workspace.Find(result.Dir); d.err != nil {
+		return d
+	}
+	// The run's own git directory is for one process, and the run may be live.
+	if d.scratch, d.err = os.MkdirTemp("", "dsr-diff"); d.err == nil {
+		d.repo.Pin(d.scratch)
+	}
+	return d
+}
+
+// Of returns a task's changes as a patch, or "" if it has none.
+func (d *Diffs) Of(ctx context.Context, task *Task) (string, error) {
+	if task.Work == "" || len(task.Files) == 0 {
+		return "", nil
+	}
+	patch, err := "", d.err
+	if err == nil {
+		patch, err = d.repo.Diff(ctx, task.From, task.Work)
+	}
+	if err != nil {
+		return "", fmt.Errorf("can't read the diff: %w", err)
+	}
+	if d.shared {
+		patch = onlyFiles(patch, task.Files, d.repo.Prefix) // Other tasks worked there too.
+	}
+	return d.masker.Mask(patch), nil
+}
+
+// Close removes the scratch files.
+func (d *Diffs) Close() error {
+	if d.scratch == "" {
+		return nil
+	}
+	return errors.Join(d.repo.Close(), os.RemoveAll(d.scratch))
+}
+
+// onlyFiles keeps the parts of a patch that lead to the named files. A name may
+// be relative to the top of the repository, or to the folder prefix.
+func onlyFiles(patch string, files []string, prefix string) string {
+	wanted := make(map[string]bool, len(files))
+	for _, file := range files {
+		wanted[file], wanted[prefix+"/"+file] = true, true
+	}
+	var out strings.Builder
+	keep := false
+	for line := range strings.Lines(patch) {
+		if names, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "diff --git "); ok {
+			keep = namesOneOf(names, wanted)
+		}
+		if keep || strings.HasPrefix(line, "[") { // The note of what was left out.
+			out.WriteString(line)
+		}
+	}
+	return out.String()
+}
+
+// namesOneOf looks at the second name in `a/x b/y` or `"a/x" "b/y"`. A name may
+// hold spaces, so any of them may be the one between the two.
+func namesOneOf(names string, wanted map[string]bool) bool {
+	for more := true; more; {
+		_, names, more = strings.Cut(names, " ")
+		name := names
+		if unquoted, err := strconv.Unquote(name); err == nil {
+			name = unquoted
+		}
+		if path, ok := strings.CutPrefix(name, "b/"); ok && wanted[path] {
+			return true
+		}
+	}
+	return false
+}
+
+// Patch returns a patch for a person.
+func (s Screen) Patch(patch string) string {
+	var out strings.Builder
+	inHunk := false
+	for line := range strings.SplitSeq(Block(patch, ""), "\n") {
+		switch {
+		case strings.HasPrefix(line, "@@"):
+			line, inHunk = s.Paint(Cyan, line), true
+		case !inHunk || strings.HasPrefix(line, "diff "):
+			line, inHunk = s.Paint(Bold, line), false
+		case strings.HasPrefix(line, "+"):
+			line = s.Paint(Green, line)
+		case strings.HasPrefix(line, "-"):
+			line = s.Paint(Red, line)
+		}
+		out.WriteString(line + "\n")
+	}
+	return out.String()
+}
