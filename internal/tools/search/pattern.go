@@ -16,7 +16,8 @@ const maxLiterals = 16
 
 // matcher is a regular expression and a quick way to rule out most lines.
 type matcher struct {
-	re *regexp.Regexp
+	re      *regexp.Regexp
+	program *syntax.Prog
 	// Every matching line holds one of the literals, if there are any. With fold,
 	// that is so of both after [appendFolded].
 	literals []literal
@@ -33,7 +34,11 @@ func compile(pattern string) (*matcher, error) {
 		return nil, err
 	}
 	need := required(tree)
-	m := &matcher{re: re, fold: need.fold}
+	program, err := syntax.Compile(tree.Simplify())
+	if err != nil {
+		return nil, err
+	}
+	m := &matcher{re: re, program: program, fold: need.fold}
 	for _, text := range need.anyOf {
 		if m.fold {
 			text = string(appendFolded(nil, []byte(text)))
