@@ -75,12 +75,12 @@ func (lex *lexicon) learn(words []string) []string {
 
 func (lex *lexicon) addSynonyms(row []string) {
 	row = lex.learn(row)
-	mutual := row
+	targets := row
 	if bar := slices.Index(row, "<"); bar >= 0 {
-		mutual = row[:bar]
+		targets = slices.Concat(row[:bar], slices.DeleteFunc(slices.Clone(row[bar:]), func(word string) bool { return !isHan([]rune(word)[0]) }))
 	}
 	for _, from := range row {
-		for i, to := range mutual {
+		for i, to := range targets {
 			weight := float32(otherWeight)
 			if i == 0 {
 				weight = headWeight

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -56,6 +57,10 @@ func terms(text string) []string {
 }
 
 func queryTerms(query string) []string {
+	// To name a file is to speak of a file.
+	if slices.ContainsFunc(strings.Fields(query), isFileName) {
+		query += " file"
+	}
 	var list []string
 	for _, term := range terms(query) {
 		if len(list) < maxQueryTerms && !slices.Contains(list, term) {
@@ -63,6 +68,11 @@ func queryTerms(query string) []string {
 		}
 	}
 	return list
+}
+
+func isFileName(word string) bool {
+	extension := strings.ToLower(strings.TrimPrefix(path.Ext(strings.TrimRight(word, `.,;:?!)"'`)), "."))
+	return slices.Contains(strings.Fields("txt md json yaml yml toml xml csv log go py js ts rs java c h png jpg pdf"), extension) && !strings.Contains(word, "://")
 }
 
 // segment splits Chinese into the longest words that the lexicon knows, and
