@@ -1,13 +1,18 @@
 package sandbox
 
 import (
-	"syscall"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
 const searchOnly = unix.O_PATH
 
+// fold returns the form in which paths are compared.
 func fold(path string) string { return path }
 
 func newPipe() (r, w int, err error) {
@@ -16,25 +21,159 @@ func newPipe() (r, w int, err error) {
 	return fds[0], fds[1], err
 }
 
-type (
-	host    struct{}
-	jail    struct{}
-	process struct{ pid int }
+// A host is what this kernel lets dsr confine commands with.
+type host struct {
+	opts       Options
+	namespaces bool // each cell has its own mounts, processes and loopback
+	landlock   int  // the ABI version; 0 if there is none
+	brokered   bool // seccomp can pass a call to dsr for a verdict
+	borrows    bool // and dsr can make the call on the command's own socket
+	keeper     keeper
+	concealed  sync.Map // of fileID, where only Landlock hides files
+}
+
+// Landlock's ABI versions, by what they first restrict.
+const (
+	abiRename   = 2
+	abiTruncate = 3
+	abiScopes   = 6
+	abiSockets  = 9
 )
 
-func newHost(Options) (*host, error)        { return &host{}, nil }
-func (*host) notices() []string             { return []string{"commands are not confined by this build"} }
-func (*host) kind() string                  { return "none" }
-func (*host) protects() bool                { return false }
-func (*host) watch(string) error            { return nil }
-func (*host) close()                        {}
-func (*host) newJail(rules) (*jail, error)  { return &jail{}, nil }
-func (*jail) close()                        {}
-func (p *process) kill()                    { _ = syscall.Kill(-p.pid, syscall.SIGKILL) }
-func (p *process) wait() syscall.WaitStatus { return reap(p.pid) }
-
-func (*jail) start(l launch) (*process, error) {
-	pid, err := syscall.ForkExec(l.argv[0], l.argv, &syscall.ProcAttr{Dir: l.dir, Env: l.env,
-		Files: []uintptr{^uintptr(0), uintptr(l.output), uintptr(l.output)}, Sys: &syscall.SysProcAttr{Setsid: true}})
-	return &process{pid}, err
+func newHost(opts Options) (*host, error) {
+	if opts.Off {
+		return &host{opts: opts}, nil
+	}
+	return probeHost(opts, landlockABI())
 }
+
+func probeHost(opts Options, landlock int) (*host, error) {
+	h := &host{opts: opts, landlock: landlock}
+	var errs [2]error
+	for i, namespaces := range []bool{true, false} {
+		h.namespaces = namespaces
+		if h.brokered = h.wantsBroker(); h.brokered {
+			h.borrows = canBorrow()
+			if h.probe() == nil {
+				return h, h.shieldSelf()
+			}
+		}
+		h.brokered, h.borrows = false, false
+		if errs[i] = h.probe(); errs[i] != nil {
+			continue
+		}
+		if h.reach(opts.AllowNetwork) == hostLoopback {
+			return nil, errors.New("--allow-loopback can't open this machine's loopback without opening more\nhint: pass --allow-network")
+		}
+		return h, h.shieldSelf()
+	}
+	return nil, unavailable(fmt.Errorf("no namespaces (%w) and no Landlock (%w)", errs[0], errs[1]))
+}
+
+func (h *host) wantsBroker() bool {
+	return !h.namespaces || h.landlock < abiSockets || h.reach(h.opts.AllowNetwork) == hostLoopback
+}
+
+// probe confines a child as it would a command, and has it try a write.
+func (h *host) probe() error {
+	p, ruleset := newProgram(h.cloneFlags()), noRuleset
+	if h.namespaces {
+		h.enterNamespaces(p)
+		sealMounts(p, unix.MOUNT_ATTR_RDONLY)
+		mountProc(p)
+	} else {
+		var err error
+		if ruleset, err = h.newRuleset(h.opts.AllowNetwork); err != nil {
+			return err
+		}
+		defer closeFD(ruleset)
+	}
+	h.restrict(p, ruleset, h.opts.AllowNetwork)
+	attempt := p.try(unix.SYS_OPENAT, atCWD, p.text(os.DevNull), unix.O_WRONLY)
+	pid, err := p.run()
+	if err != nil {
+		return err
+	}
+	go reap(pid)
+	if p.steps[attempt].result != -int(unix.EACCES) {
+		return errors.New("a forbidden write was not refused")
+	}
+	return nil
+}
+
+// shieldSelf keeps commands out of dsr's memory and environment. A user
+// namespace does that by itself, and could not be set up afterwards.
+func (h *host) shieldSelf() error {
+	if h.cloneFlags()&unix.CLONE_NEWUSER != 0 {
+		return nil
+	}
+	return unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
+}
+
+// canBorrow reports whether dsr may take a copy of a command's descriptor,
+// which Docker's seccomp profile and the stricter Yama settings forbid.
+func canBorrow() bool {
+	self, err := unix.PidfdOpen(os.Getpid(), 0)
+	if err != nil {
+		return false
+	}
+	defer closeFD(self)
+	fd, err := unix.PidfdGetfd(self, self, 0)
+	if err != nil {
+		return false
+	}
+	closeFD(fd)
+	return strings.TrimSpace(readSmall("/proc/sys/kernel/yama/ptrace_scope")) < "2"
+}
+
+func (h *host) reach(network bool) reach {
+	switch {
+	case network:
+		return everywhere
+	case h.opts.AllowLoopback:
+		return hostLoopback
+	case h.namespaces:
+		return ownLoopback
+	}
+	return nowhere
+}
+
+// hasUnixSockets reports whether Unix sockets can be kept to the cell's own.
+func (h *host) hasUnixSockets() bool { return h.landlock >= abiSockets || h.borrows }
+
+// protects reports whether a path in a writable folder can be made unwritable.
+func (h *host) protects() bool { return h.namespaces }
+
+func (h *host) kind() string {
+	switch {
+	case h.opts.Off:
+		return "off"
+	case h.namespaces:
+		return "Linux namespaces and seccomp"
+	}
+	return fmt.Sprintf("Landlock %d and seccomp", h.landlock)
+}
+
+func (h *host) notices() []string {
+	if h.opts.Off {
+		return nil
+	}
+	var notices []string
+	if h.reach(h.opts.AllowNetwork) == nowhere {
+		notices = append(notices, "this machine denies user namespaces, so the sandbox closes loopback too; if tests start a server, pass --allow-loopback")
+	}
+	if !h.hasUnixSockets() {
+		notices = append(notices, "this machine can't tell a command's own Unix sockets from others, so the sandbox closes them all")
+	}
+	if !h.namespaces && h.landlock < abiRename {
+		notices = append(notices, "before Linux 5.19, a sandboxed command can't rename a file into another folder, though mv works")
+	}
+	return notices
+}
+
+// watch sees to it that commands end when dsr does, however it does.
+func (h *host) watch(temp string) error {
+	return h.keeper.start(!h.namespaces, temp)
+}
+
+func (h *host) close() { h.keeper.stop() }

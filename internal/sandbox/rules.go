@@ -51,11 +51,16 @@ func (rs rules) readOnly() rules {
 	return rs
 }
 
+// sort puts parents first.
+func (rs rules) sort() {
+	slices.SortStableFunc(rs, func(a, b rule) int { return strings.Compare(a.path, b.path) })
+}
+
 // effective returns the rules that change the access to a path that exists,
 // parents first.
 func (rs rules) effective() rules {
 	sorted := slices.Clone(rs)
-	slices.SortStableFunc(sorted, func(a, b rule) int { return strings.Compare(a.path, b.path) })
+	sorted.sort()
 	var kept rules
 	for _, r := range sorted {
 		if r == rs.at(r.path) && kept.at(r.path).access != r.access && exists(r.path) {
@@ -64,6 +69,32 @@ func (rs rules) effective() rules {
 	}
 	return kept
 }
+
+// pinned adds a rule for each writable folder above a path that is not. Hosts
+// keep such a folder from being renamed, which would take the path from its rule.
+func (rs rules) pinned() rules {
+	all := slices.Clone(rs)
+	for _, r := range rs {
+		for dir := filepath.Dir(r.path); r.access != write; dir = filepath.Dir(dir) {
+			if above := rs.at(dir); above.access != write || above.path == dir {
+				break
+			}
+			all.add(write, dir)
+		}
+	}
+	all.sort()
+	return slices.Compact(all)
+}
+
+// A reach is the network that a command has.
+type reach int
+
+const (
+	nowhere reach = iota
+	ownLoopback
+	hostLoopback
+	everywhere
+)
 
 // A layout is the part of a cell's bounds that follows from its area.
 type layout struct {

@@ -2,8 +2,10 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -80,6 +82,9 @@ func (c *Cell) launch(cmd Command) (*process, *capture, error) {
 	defer c.mu.RUnlock()
 	if c.closed {
 		return nil, nil, errClosed
+	}
+	if slices.ContainsFunc(append([]string{cmd.Script}, cmd.Env...), func(s string) bool { return strings.Contains(s, "\x00") }) {
+		return nil, nil, errors.New("it holds a NUL byte")
 	}
 	if err := c.start(); err != nil {
 		return nil, nil, err

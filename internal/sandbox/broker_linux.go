@@ -1,0 +1,275 @@
+package sandbox
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// A broker decides the calls of one command that neither the filter nor this
+// kernel's Landlock can judge alone.
+type broker struct {
+	jail     *jail
+	rules    rules
+	reach    reach
+	mark     mark
+	listener *os.File
+}
+
+// A request is the kernel's struct seccomp_notif.
+type request struct {
+	id     uint64
+	thread uint32
+	_      uint32
+	trap   uint32
+	_      uint32
+	_      uint64
+	args   [6]uint64
+}
+
+// A response is the kernel's struct seccomp_notif_resp.
+type response struct {
+	id    uint64
+	value int64
+	errno int32
+	flags uint32
+}
+
+// errProceed lets the kernel carry out a call as it was made.
+var errProceed = errors.New("proceed")
+
+// serve answers until the command's last process, or the cell, has ended.
+func (b *broker) serve(fd int) {
+	_ = unix.SetNonblock(fd, true) // so that waiting holds no thread
+	b.listener = os.NewFile(uintptr(fd), "seccomp")
+	hangUp := func() { _ = b.listener.Close() }
+	defer hangUp()
+	defer context.AfterFunc(b.jail.open, hangUp)()
+	conn, _ := b.listener.SyscallConn()
+	_ = conn.Read(func(uintptr) (done bool) {
+		for {
+			state := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+			if _, err := unix.Poll(state, 0); err == unix.EINTR {
+				continue
+			}
+			if state[0].Revents&unix.POLLIN == 0 {
+				return state[0].Revents != 0
+			}
+			r := new(request)
+			if _, err := b.control(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(r)); err == nil {
+				go b.answer(r)
+			}
+		}
+	})
+}
+
+func (b *broker) control(op uintptr, arg unsafe.Pointer) (result uintptr, err error) {
+	conn, _ := b.listener.SyscallConn()
+	errno := unix.EINTR
+	for err == nil && errno == unix.EINTR {
+		err = conn.Control(func(fd uintptr) { result, _, errno = unix.Syscall(unix.SYS_IOCTL, fd, op, uintptr(arg)) })
+	}
+	if err == nil && errno != 0 {
+		err = errno
+	}
+	return result, err
+}
+
+func (b *broker) answer(r *request) {
+	reply := response{id: r.id}
+	var err error
+	switch i := slices.IndexFunc(attributeCalls, func(c fileCall) bool { return c.trap == r.trap }); {
+	case i >= 0:
+		err = b.changeAttributes(r, attributeCalls[i])
+	case r.trap == unix.SYS_SOCKET:
+		reply.value, err = b.loopbackSocket(r)
+	case r.trap == unix.SYS_CONNECT:
+		err = b.connect(r)
+	default:
+		err = b.signal(r)
+	}
+	if errors.Is(err, errProceed) {
+		reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+	} else if err != nil {
+		errno := unix.EACCES
+		errors.As(err, &errno)
+		reply.errno = -int32(errno)
+	}
+	_, _ = b.control(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply)) // the caller may have died
+}
+
+// loopbackSocket gives the caller a socket that is tied to the loopback device.
+// Untying it takes a capability that commands lack.
+func (b *broker) loopbackSocket(r *request) (int64, error) {
+	kind := int(r.args[1])
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|kind&unix.SOCK_NONBLOCK, unix.IPPROTO_TCP)
+	if err != nil {
+		return 0, err
+	}
+	defer closeFD(fd)
+	if err := unix.BindToDevice(fd, "lo"); err != nil {
+		return 0, err
+	}
+	add := struct {
+		id                         uint64
+		flags, from, to, fileFlags uint32
+	}{id: r.id, from: uint32(fd), fileFlags: uint32(kind & unix.SOCK_CLOEXEC)}
+	given, err := b.control(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&add))
+	return int64(given), err
+}
+
+// connect keeps Unix sockets to those in writable folders. It makes the call
+// itself, since the caller could change the address once it had been checked.
+func (b *broker) connect(r *request) error {
+	addr := r.read(r.args[1], min(int(uint32(r.args[2])), unix.SizeofSockaddrAny))
+	var family uint16
+	if len(addr) > 2 {
+		family = binary.NativeEndian.Uint16(addr)
+	}
+	if family == unix.AF_INET && len(addr) >= 8 && b.reach == hostLoopback {
+		if ip := netip.AddrFrom4([4]byte(addr[4:8])); !ip.IsLoopback() && !ip.IsUnspecified() {
+			return unix.ENETUNREACH // rather than a long wait
+		}
+	}
+	switch {
+	case !b.jail.host.brokersUnixSockets():
+		return errProceed
+	case len(addr) <= 2:
+		return unix.EACCES
+	case family == unix.AF_UNIX && addr[2] == 0:
+		if b.reach != ownLoopback { // abstract names belong to the network namespace
+			return unix.EACCES
+		}
+	case family == unix.AF_UNIX:
+		fd, path, err := r.open(unix.AT_FDCWD, cString(addr[2:]), 0)
+		if err != nil {
+			return err
+		}
+		defer closeFD(fd)
+		if b.rules.at(path).access != write {
+			return unix.EACCES
+		}
+		addr = append(addr[:2], ownDescriptor(fd)...)
+	}
+	socket, err := r.borrow(int(int32(r.args[0])))
+	if err != nil {
+		return err
+	}
+	defer closeFD(socket)
+	if _, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(socket), uintptr(unsafe.Pointer(&addr[0])), uintptr(len(addr))); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// signal lets a command signal the processes of its cell and no others.
+func (b *broker) signal(r *request) error {
+	target, scoped := int(int32(r.args[0])), b.jail.host.landlock >= abiScopes
+	member := target
+	if target < -1 { // a group can't span cells, as each command has its own session
+		all := b.jail.mark.processes()
+		i := slices.IndexFunc(all, func(pid int) bool { group, _ := unix.Getpgid(pid); return group == -target })
+		if i < 0 {
+			return unix.ESRCH
+		}
+		member = all[i]
+	}
+	inCell := member > 0 && b.jail.mark.covers(member)
+	switch {
+	case scoped && inCell && !b.mark.covers(member): // Landlock would refuse another command's
+		return unix.Kill(target, unix.Signal(int32(r.args[1])))
+	case scoped, inCell, target == 0:
+		return errProceed
+	case unix.Kill(target, 0) == unix.ESRCH:
+		return unix.ESRCH
+	}
+	return unix.EPERM
+}
+
+// changeAttributes refuses a chmod, chown or touch outside the bounds. It stops
+// mistakes; a program that swaps the path at the right moment gets past it.
+func (b *broker) changeAttributes(r *request, call fileCall) error {
+	dir, name, flags := unix.AT_FDCWD, "", 0
+	if call.dir != none {
+		dir = int(int32(r.args[call.dir]))
+	}
+	if call.path != none && r.args[call.path] != 0 {
+		if name = cString(r.read(r.args[call.path], unix.PathMax)); name == "" && dir == unix.AT_FDCWD {
+			return errProceed
+		}
+	}
+	if name != "" && (call.onLink || call.flags != none && r.args[call.flags]&unix.AT_SYMLINK_NOFOLLOW != 0) {
+		flags = unix.O_NOFOLLOW
+	}
+	fd, path, err := r.open(dir, name, flags)
+	if err != nil {
+		return errProceed
+	}
+	closeFD(fd)
+	if b.rules.at(path).access == write || !exists(path) || within(path, "/dev/shm") || within(path, "/dev/pts") {
+		return errProceed
+	}
+	return unix.EACCES
+}
+
+// read returns up to size bytes of the caller's memory.
+func (r *request) read(address uint64, size int) []byte {
+	if size == 0 {
+		return nil
+	}
+	buf := make([]byte, size)
+	n, _ := unix.ProcessVMReadv(int(r.thread), []unix.Iovec{{Base: &buf[0], Len: uint64(size)}}, []unix.RemoteIovec{{Base: uintptr(address), Len: size}}, 0)
+	return buf[:max(n, 0)]
+}
+
+func cString(data []byte) string {
+	text, _, _ := bytes.Cut(data, []byte{0})
+	return string(text)
+}
+
+// open finds a file as the caller would, and returns a handle and its real path.
+func (r *request) open(dir int, name string, flags int) (fd int, path string, err error) {
+	from := fmt.Sprintf("/proc/%d/", r.thread)
+	switch rest, own := strings.CutPrefix(name, "/proc/self/"); {
+	case own:
+		from += rest
+	case strings.HasPrefix(name, "/"):
+		from += "root" + name
+	case dir == unix.AT_FDCWD:
+		from += "cwd/" + name
+	default:
+		from += strings.TrimSuffix(fmt.Sprintf("fd/%d/%s", dir, name), "/")
+	}
+	if fd, err = unix.Open(from, unix.O_PATH|unix.O_CLOEXEC|flags, 0); err != nil {
+		return 0, "", err
+	}
+	path, _ = os.Readlink(ownDescriptor(fd)) // "" is writable nowhere
+	return fd, path, nil
+}
+
+func ownDescriptor(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+// borrow returns a copy of one of the caller's descriptors.
+func (r *request) borrow(fd int) (int, error) {
+	_, status, _ := strings.Cut(readSmall(fmt.Sprintf("/proc/%d/status", r.thread)), "\nTgid:")
+	var pid int
+	if _, err := fmt.Sscan(status, &pid); err != nil {
+		return 0, err
+	}
+	process, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer closeFD(process)
+	return unix.PidfdGetfd(process, fd, 0)
+}

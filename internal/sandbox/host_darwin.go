@@ -1,0 +1,210 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	searchOnly  = unix.O_RDONLY
+	sandboxExec = "/usr/bin/sandbox-exec"
+)
+
+// fold returns the form in which paths are compared. A Mac's disk ignores case.
+func fold(path string) string { return strings.ToLower(path) }
+
+func newPipe() (r, w int, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	var fds [2]int
+	if err = unix.Pipe(fds[:]); err == nil {
+		unix.CloseOnExec(fds[0])
+		unix.CloseOnExec(fds[1])
+	}
+	return fds[0], fds[1], err
+}
+
+// A host confines commands with sandbox-exec.
+type host struct {
+	opts    Options
+	watcher *exec.Cmd
+	groups  *os.File // tells the watcher of each process group
+}
+
+func newHost(opts Options) (*host, error) {
+	h := &host{opts: opts}
+	if opts.Off {
+		return h, nil
+	}
+	if err := h.probe(); err != nil {
+		return nil, unavailable(err)
+	}
+	return h, nil
+}
+
+// probe proves that a write inside the bounds works and one outside is refused.
+func (h *host) probe() error {
+	temp, err := os.MkdirTemp("", "dsr-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(temp) }()
+	inside, outside := filepath.Join(realPath(temp), "inside"), filepath.Join(realPath(temp), "outside")
+	if err := os.Mkdir(inside, 0o700); err != nil {
+		return err
+	}
+	profile := seatbeltProfile(rules{{inside, write}}, h.reach(h.opts.AllowNetwork))
+	out, err := exec.Command(sandboxExec, "-p", profile, "/bin/sh", "-c", `echo >"$1/file"; echo >"$2"`, "sh", inside, outside).CombinedOutput()
+	switch {
+	case exists(outside):
+		return errors.New("sandbox-exec did not refuse a write outside the workspace")
+	case !exists(filepath.Join(inside, "file")):
+		return fmt.Errorf("sandbox-exec: %w: %s", err, strings.TrimSpace(string(out)))
+	}
+	return nil
+}
+
+func (h *host) reach(network bool) reach {
+	switch {
+	case network:
+		return everywhere
+	case h.opts.AllowLoopback:
+		return hostLoopback
+	}
+	return nowhere
+}
+
+func (*host) hasUnixSockets() bool { return true }
+
+func (*host) protects() bool { return true }
+
+func (h *host) kind() string {
+	if h.opts.Off {
+		return "off"
+	}
+	return "sandbox-exec"
+}
+
+func (h *host) notices() []string {
+	if h.opts.Off || h.reach(h.opts.AllowNetwork) != nowhere {
+		return nil
+	}
+	return []string{"macOS can't give commands a loopback of their own, so the sandbox closes it; if tests start a server, pass --allow-loopback"}
+}
+
+// watchScript keeps a list of process groups, and kills them when dsr has gone.
+const watchScript = `live=" "
+while read -r verb group; do
+	case $verb in
+	add) live="$live-$group " ;;
+	drop) live="${live%% -$group *} ${live#* -$group }" ;;
+	esac
+done
+kill -9 -- $live
+rm -rf "$1"`
+
+// watch sees to it that commands end when dsr does, however it does.
+func (h *host) watch(temp string) error {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	watcher := exec.Command("/bin/sh", "-c", watchScript, "dsr-watch", temp)
+	watcher.Stdin, watcher.Dir, watcher.Env = r, "/", []string{"PATH=/usr/bin:/bin"}
+	watcher.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if err = watcher.Start(); err == nil {
+		h.watcher, h.groups = watcher, w
+	}
+	return errors.Join(err, r.Close())
+}
+
+func (h *host) close() {
+	if h.watcher != nil {
+		_ = h.groups.Close()
+		_ = h.watcher.Wait()
+	}
+}
+
+// A jail starts a cell's commands.
+type jail struct {
+	host   *host
+	groups sync.Map // of the ids of process groups that may have members
+}
+
+func (h *host) newJail(rules) (*jail, error) { return &jail{host: h}, nil }
+
+func (j *jail) start(l launch) (*process, error) {
+	if !j.host.opts.Off {
+		l.argv = append([]string{sandboxExec, "-p", seatbeltProfile(l.rules, j.host.reach(l.network))}, l.argv...)
+	}
+	null, err := unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer closeFD(null)
+	pid, err := syscall.ForkExec(l.argv[0], l.argv, &syscall.ProcAttr{
+		Dir:   l.dir,
+		Env:   l.env,
+		Files: []uintptr{uintptr(null), uintptr(l.output), uintptr(l.output)},
+		Sys:   &syscall.SysProcAttr{Setsid: true},
+	})
+	if err != nil {
+		return nil, err
+	}
+	j.groups.Store(pid, true)
+	_, _ = fmt.Fprintln(j.host.groups, "add", pid)
+	return &process{j, pid}, nil
+}
+
+func (j *jail) forget(group int) {
+	if _, known := j.groups.LoadAndDelete(group); known {
+		_, _ = fmt.Fprintln(j.host.groups, "drop", group)
+	}
+}
+
+func (j *jail) close() {
+	for group := range j.groups.Range {
+		(&process{j, group.(int)}).kill()
+		j.forget(group.(int))
+	}
+}
+
+// A process is a command's shell.
+type process struct {
+	jail *jail
+	pid  int
+}
+
+func (p *process) wait() syscall.WaitStatus {
+	status := reap(p.pid)
+	if unix.Kill(-p.pid, 0) != nil {
+		p.jail.forget(p.pid)
+	}
+	return status
+}
+
+// kill ends the shell's process group and whatever descends from it.
+func (p *process) kill() {
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
+	doomed := map[int32]bool{}
+	for before := -1; len(doomed) > before; {
+		before = len(doomed)
+		for i := range all {
+			if q := &all[i]; int(q.Eproc.Pgid) == p.pid || doomed[q.Eproc.Ppid] {
+				doomed[q.Proc.P_pid] = true
+			}
+		}
+	}
+	_ = unix.Kill(-p.pid, unix.SIGKILL) // they may have just ended
+	for pid := range doomed {
+		_ = unix.Kill(int(pid), unix.SIGKILL)
+	}
+}

@@ -1,0 +1,140 @@
+package sandbox
+
+import (
+	"context"
+	"os"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// A jail starts a cell's commands.
+type jail struct {
+	host     *host
+	mark     mark
+	commands atomic.Uint64
+	open     context.Context
+	end      context.CancelFunc
+
+	// With namespaces, these are held open by the jail's first process.
+	mounted rules
+	init    int
+	initFD  int
+}
+
+func (h *host) newJail(bounds rules) (*jail, error) {
+	j := &jail{host: h, mark: h.keeper.nextCell()}
+	if h.namespaces {
+		if err := j.startInit(bounds.effective()); err != nil {
+			return nil, err
+		}
+	}
+	j.open, j.end = context.WithCancel(context.Background())
+	return j, nil
+}
+
+func (j *jail) close() {
+	defer j.end()
+	if !j.host.namespaces {
+		j.mark.kill()
+		return
+	}
+	_ = unix.Kill(j.init, unix.SIGKILL) // the kernel ends the rest
+	reap(j.init)
+	closeFD(j.initFD)
+}
+
+func (j *jail) start(l launch) (*process, error) {
+	h := j.host
+	var flags uintptr
+	if h.brokered {
+		flags = unix.CLONE_FILES // so that the filter's listener opens in dsr
+	}
+	p := newProgram(flags)
+	if h.namespaces {
+		j.join(p, l, flags)
+	}
+	proc := &process{mark: j.mark.command(j.commands.Add(1))}
+	proc.mark.apply(p)
+	p.call("setsid", unix.SYS_SETSID)
+	p.call("enter "+l.dir, unix.SYS_CHDIR, p.text(l.dir))
+	var listener int
+	if !h.opts.Off {
+		ruleset, err := h.buildRuleset(l)
+		if err != nil {
+			return nil, err
+		}
+		defer closeFD(ruleset)
+		listener = h.restrict(p, ruleset, l.network)
+	}
+	if h.brokered {
+		p.call("unshare descriptors", unix.SYS_CLOSE_RANGE, lastFD, lastFD, unix.CLOSE_RANGE_UNSHARE)
+	}
+	p.try(unix.SYS_CLOSE, 0)
+	p.call("open stdin", unix.SYS_OPENAT, atCWD, p.text(os.DevNull), unix.O_RDONLY)
+	p.call("open stdout", unix.SYS_DUP3, uintptr(l.output), 1)
+	p.call("open stderr", unix.SYS_DUP3, uintptr(l.output), 2)
+	p.try(unix.SYS_CLOSE_RANGE, 3, lastFD) // those that dsr inherited
+	p.exec(l.argv, l.env)
+
+	var err error
+	proc.pid, err = p.run()
+	if fd := p.steps[listener].result; h.brokered && fd > 0 {
+		b := &broker{jail: j, rules: l.rules, reach: h.reach(l.network), mark: proc.mark}
+		go b.serve(fd)
+	}
+	return proc, err
+}
+
+// restrict adds the steps that take a process's rights away for good, and
+// returns the one whose result is the filter's listener.
+func (h *host) restrict(p *program, ruleset int, network bool) int {
+	p.call("set no_new_privs", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
+	if ruleset != noRuleset {
+		p.call("apply Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(ruleset))
+	}
+	// In a user namespace exec drops the capabilities, and until then they
+	// keep other commands from tracing a process that shares dsr's memory.
+	if h.cloneFlags()&unix.CLONE_NEWUSER == 0 {
+		// Root goes on being able to work in a checkout that another user owns.
+		const forFiles = 1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER | 1<<unix.CAP_NET_BIND_SERVICE
+		kept := capabilities() & forFiles
+		setCapabilities(p, unix.CapUserData{Effective: kept, Permitted: kept})
+	}
+	var flags uintptr
+	if h.brokered {
+		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
+		if h.landlock >= abiRename { // both came with Linux 5.19
+			flags |= unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+		}
+	}
+	code := h.filter(h.reach(network))
+	return p.call("load the seccomp filter", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags,
+		ref(p, unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}))
+}
+
+// capabilities returns the first 32 of those that dsr has.
+func capabilities() uint32 {
+	var data [2]unix.CapUserData
+	_ = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &data[0]) // on failure, none
+	return data[0].Effective
+}
+
+func setCapabilities(p *program, set unix.CapUserData) {
+	p.call("set capabilities", unix.SYS_CAPSET, ref(p, unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}), ref(p, [2]unix.CapUserData{set}))
+}
+
+// A process is a command's shell.
+type process struct {
+	pid  int
+	mark mark
+}
+
+func (p *process) wait() syscall.WaitStatus { return reap(p.pid) }
+
+// kill ends the shell and all its descendants.
+func (p *process) kill() {
+	_ = unix.Kill(-p.pid, unix.SIGKILL) // it may have just ended
+	p.mark.kill()
+}

@@ -1,0 +1,196 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	noRuleset = -1
+
+	readRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_EXECUTE
+	// fileRights are those that a rule for a file, not a folder, can have.
+	fileRights = readRights | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE | unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+	allRights  = ^uint64(0)
+)
+
+func landlockABI() int {
+	abi, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	if errno != 0 {
+		return 0
+	}
+	return int(abi)
+}
+
+// handledRights returns the rights that a command has only by a rule.
+func (h *host) handledRights() uint64 {
+	// Mounts leave only named pipes and sockets to restrict.
+	var rights uint64 = unix.LANDLOCK_ACCESS_FS_WRITE_FILE
+	if !h.namespaces {
+		const firstABI = unix.LANDLOCK_ACCESS_FS_REFER - 1
+		// The right to list a folder would pass to a hidden one inside it anyway.
+		rights = firstABI &^ unix.LANDLOCK_ACCESS_FS_READ_DIR
+	}
+	if h.landlock >= abiRename {
+		rights |= unix.LANDLOCK_ACCESS_FS_REFER
+	}
+	if h.landlock >= abiTruncate && !h.namespaces {
+		rights |= unix.LANDLOCK_ACCESS_FS_TRUNCATE
+	}
+	if h.landlock >= abiSockets {
+		rights |= unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+	}
+	return rights
+}
+
+// newRuleset returns a ruleset that allows nothing.
+func (h *host) newRuleset(network bool) (int, error) {
+	if h.landlock == 0 {
+		return noRuleset, unix.ENOSYS
+	}
+	attr := unix.LandlockRulesetAttr{Handled_access_fs: h.handledRights()}
+	if h.landlock >= abiScopes && h.reach(network) != ownLoopback {
+		attr.Scoped |= unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
+	}
+	if h.landlock >= abiScopes && !h.namespaces {
+		attr.Scoped |= unix.LANDLOCK_SCOPE_SIGNAL
+	}
+	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	if errno != 0 {
+		return noRuleset, errno
+	}
+	return int(fd), nil
+}
+
+// buildRuleset returns a ruleset for a command's bounds.
+func (h *host) buildRuleset(l launch) (int, error) {
+	if h.namespaces && h.landlock < abiRename {
+		return noRuleset, nil // it would add little, and break renames
+	}
+	fd, err := h.newRuleset(l.network)
+	if err != nil {
+		return noRuleset, err
+	}
+	set, bounds := ruleset{fd: fd, handled: h.handledRights(), host: h}, l.rules.effective()
+	if h.namespaces {
+		set.allow("/dev", allRights)
+		for _, r := range bounds {
+			if r.access == write {
+				set.allow(r.path, allRights)
+			}
+		}
+		return fd, nil
+	}
+
+	bounds.add(hide, "/dev") // root could read the disks
+	for _, r := range bounds {
+		if r.access == hide {
+			h.conceal(r.path)
+		}
+	}
+	bounds.add(read, "/")
+	bounds.add(write, slices.Concat(devices, sharedDevices)...)
+	for _, r := range bounds {
+		switch r.access {
+		case read:
+			set.allowAround(r.path, readRights)
+		case write:
+			set.allowAround(r.path, allRights&^(unix.LANDLOCK_ACCESS_FS_MAKE_CHAR|unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK))
+		case hide:
+		}
+	}
+	return fd, nil
+}
+
+// sharedDevices are a cell's own with namespaces, and the machine's without.
+var sharedDevices = []string{"/dev/ptmx", "/dev/pts", "/dev/shm"}
+
+type fileID struct{ device, inode uint64 }
+
+// conceal notes a hidden file and the folders above it by identity, so that
+// renaming one in a workspace doesn't reveal it to the next command.
+func (h *host) conceal(path string) {
+	for hidden := true; ; path, hidden = filepath.Dir(path), false {
+		var stat unix.Stat_t
+		if unix.Stat(path, &stat) == nil {
+			h.concealed.LoadOrStore(fileID{stat.Dev, stat.Ino}, hidden)
+		}
+		if path == "/" {
+			return
+		}
+	}
+}
+
+// A ruleset only grants, so a rule that can't be added errs on the safe side.
+type ruleset struct {
+	fd      int
+	handled uint64
+	host    *host
+}
+
+func (s ruleset) allow(path string, rights uint64) {
+	if fd, stat, err := openPath(unix.AT_FDCWD, path); err == nil {
+		s.add(fd, &stat, rights)
+		closeFD(fd)
+	}
+}
+
+// allowAround grants rights below path, but not to what is concealed there.
+// Landlock has no exceptions, so it grants them to everything beside.
+func (s ruleset) allowAround(path string, rights uint64) {
+	s.visit(unix.AT_FDCWD, path, rights)
+}
+
+func (s ruleset) visit(dir int, name string, rights uint64) {
+	fd, stat, err := openPath(dir, name)
+	if err != nil {
+		return
+	}
+	defer closeFD(fd)
+	switch hidden, found := s.host.concealed.Load(fileID{stat.Dev, stat.Ino}); {
+	case !found, hidden == true && dir == unix.AT_FDCWD:
+		s.add(fd, &stat, rights)
+	case hidden == false:
+		// A workspace that holds something hidden still takes new files.
+		s.add(fd, &stat, rights&^(readRights|unix.LANDLOCK_ACCESS_FS_REFER|unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX))
+		for _, child := range list(fd) {
+			s.visit(fd, child, rights)
+		}
+	}
+}
+
+func (s ruleset) add(fd int, stat *unix.Stat_t, rights uint64) {
+	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+		rights &= fileRights
+	}
+	if rights &= s.handled; rights != 0 {
+		attr := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
+		_, _, _ = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, uintptr(s.fd), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&attr)), 0, 0, 0)
+	}
+}
+
+func openPath(dir int, name string) (fd int, stat unix.Stat_t, err error) {
+	if fd, err = unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0); err != nil {
+		return 0, stat, err
+	}
+	if err = unix.Fstat(fd, &stat); err != nil {
+		closeFD(fd)
+	}
+	return fd, stat, err
+}
+
+// list returns the names in a folder, as far as it can be read.
+func list(dir int) []string {
+	fd, err := unix.Openat(dir, ".", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	folder := os.NewFile(uintptr(fd), "")
+	names, _ := folder.Readdirnames(0)
+	_ = folder.Close()
+	return names
+}
