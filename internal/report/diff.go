@@ -39,8 +39,13 @@ func OpenDiffs(result *Result, masker *secret.Masker) *Diffs {
 
 // Of returns a task's changes as a patch, or "" if it has none.
 func (d *Diffs) Of(ctx context.Context, task *Task) (string, error) {
-	if task.Work == "" || len(task.Files) == 0 {
+	switch {
+	case len(task.Files) == 0:
 		return "", nil
+	case strings.Contains(task.ID, "/"):
+		return "", errors.New("a child's changes are in the diff of its task")
+	case task.Work == "":
+		return "", errors.New("no diff is kept outside git")
 	}
 	patch, err := "", d.err
 	if err == nil {
@@ -50,7 +55,7 @@ func (d *Diffs) Of(ctx context.Context, task *Task) (string, error) {
 		return "", fmt.Errorf("can't read the diff: %w", err)
 	}
 	if d.shared {
-		patch = onlyFiles(patch, task.Files, d.repo.Prefix) // Other tasks worked there too.
+		patch = onlyFiles(patch, task.Files) // Other tasks worked there too.
 	}
 	return d.masker.Mask(patch), nil
 }
@@ -63,12 +68,11 @@ func (d *Diffs) Close() error {
 	return errors.Join(d.repo.Close(), os.RemoveAll(d.scratch))
 }
 
-// onlyFiles keeps the parts of a patch that lead to the named files. A name may
-// be relative to the top of the repository, or to the folder prefix.
-func onlyFiles(patch string, files []string, prefix string) string {
+// onlyFiles keeps the parts of a patch that lead to the named files.
+func onlyFiles(patch string, files []string) string {
 	wanted := make(map[string]bool, len(files))
 	for _, file := range files {
-		wanted[file], wanted[prefix+"/"+file] = true, true
+		wanted[file] = true
 	}
 	var out strings.Builder
 	keep := false

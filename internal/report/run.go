@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"dsr/internal/text"
 	"dsr/orchestrator"
 	"dsr/tiers"
 )
@@ -25,21 +24,6 @@ type Run struct {
 	nodes  map[string]*node
 	// opened is when the process that wrote the latest event took the run up.
 	opened time.Time
-}
-
-// node is a task with what its fold needs besides.
-type node struct {
-	Task
-	parent   *node
-	children []*node
-	step     orchestrator.Step
-	// round is the step in which the last attempt last worked.
-	round int
-	// answered says that some request of the task's has had a reply.
-	answered bool
-	// snapshot holds a shared workspace's files before the task changed any.
-	snapshot string
-	conflict *orchestrator.Failure
 }
 
 // New returns the fold of no events.
@@ -86,7 +70,7 @@ func (r *Run) applyToRun(e orchestrator.Event) {
 			r.plan(e.Plan)
 		}
 	case orchestrator.KindBase:
-		result.Commit, result.Base = e.Commit, e.Snapshot
+		result.Commit, result.Base = cmp.Or(result.Commit, e.Commit), cmp.Or(result.Base, e.Snapshot)
 	case orchestrator.KindMerged:
 		r.merged(e.Merged)
 	case orchestrator.KindWarning, orchestrator.KindRefused:
@@ -143,149 +127,6 @@ func (r *Run) node(id string) *node {
 		r.roots = append(r.roots, n)
 	}
 	return n
-}
-
-func (n *node) apply(e orchestrator.Event) {
-	switch e.Kind {
-	case orchestrator.KindStep:
-		if e.Step != nil {
-			n.begin(*e.Step)
-		}
-	case orchestrator.KindFollowUp:
-		n.reopen()
-	case orchestrator.KindRouted:
-		n.reopen()
-		n.Score, n.Reasons, n.Prompt = e.Score, e.Why, cmp.Or(n.Prompt, headline(e.Text))
-		n.Tier, n.Mode = cmp.Or(n.Tier, e.Tier), cmp.Or(n.Mode, e.Mode)
-		// A conversation that goes on may be routed anew.
-		if attempt := n.attempt(); attempt != nil && attempt.open() && n.round == n.step.Round {
-			attempt.Tier = e.Tier
-			if len(e.Ladder) > 0 && len(e.Ladder[0].Routes) > 0 {
-				attempt.Asked = e.Ladder[0].Routes[0]
-			}
-		}
-	case orchestrator.KindWorkspace:
-		n.snapshot = cmp.Or(n.snapshot, e.Snapshot)
-	case orchestrator.KindAttempt:
-		n.openAttempt(e)
-	case orchestrator.KindMessage:
-		if attempt := n.attempt(); attempt != nil && e.Route != (tiers.Route{}) {
-			n.reopen()
-			attempt.Route, attempt.Verdict = newRoute(e.Route, attempt.Asked), Verdict{Status: Running}
-			attempt.Turns++
-			n.Tier, n.Route, n.answered = attempt.Tier, attempt.Route, true
-		}
-	case orchestrator.KindMode:
-		n.Mode = e.Mode
-	case orchestrator.KindRefused:
-		n.Refusals = note(n.Refusals, e.Text)
-	case orchestrator.KindWarning:
-		n.Warnings = note(n.Warnings, e.Text)
-	case orchestrator.KindOutcome:
-		if e.Outcome != nil {
-			n.conclude(*e.Outcome)
-		}
-	case orchestrator.KindDone:
-		n.end(e.Status, e.Failure)
-	}
-}
-
-// account charges an event of the task's, or of one of its children, to it.
-func (n *node) account(e orchestrator.Event, opened time.Time) {
-	n.extend(e.Time, opened)
-	attempt := n.attempt()
-	if attempt != nil && (attempt.open() || e.Kind == orchestrator.KindOutcome && n.round == n.step.Round) {
-		attempt.extend(e.Time, opened)
-	}
-	if e.Usage != nil {
-		n.Usage.Add(*e.Usage)
-		if attempt != nil {
-			attempt.Usage.Add(*e.Usage)
-		}
-	}
-}
-
-func (n *node) attempt() *Attempt {
-	if len(n.Attempts) == 0 {
-		return nil
-	}
-	return &n.Attempts[len(n.Attempts)-1]
-}
-
-func (n *node) reopen() { n.Verdict, n.ErrorOutput = Verdict{Status: Running}, "" }
-
-// begin starts a round. After a resume it may be one that was announced before.
-func (n *node) begin(step orchestrator.Step) {
-	n.reopen()
-	n.step = step
-	attempt := n.attempt()
-	switch {
-	case attempt == nil:
-	case step.Round == n.round:
-		attempt.Verdict = Verdict{Status: Running}
-	case step.Action == orchestrator.Repair || step.Action == orchestrator.FollowUp:
-		attempt.Verdict, n.round = Verdict{Status: Running}, step.Round
-		if step.Action == orchestrator.Repair {
-			attempt.Repairs++
-		}
-	case step.Action == orchestrator.Redo && attempt.Status == orchestrator.Passed:
-		broke := &orchestrator.Failure{Cause: orchestrator.CauseMerged, Message: "passed alone, but not on the merged tree"}
-		attempt.Verdict, n.conflict = newVerdict(orchestrator.Failed, cmp.Or(n.conflict, broke)), nil
-	}
-}
-
-func (n *node) openAttempt(e orchestrator.Event) {
-	if last := n.attempt(); last != nil && last.open() {
-		last.Verdict = interrupted()
-	}
-	route := newRoute(e.Route, e.Route)
-	n.Attempts = append(n.Attempts, Attempt{
-		Tier: e.Tier, Route: route, Mode: e.Mode, Verdict: Verdict{Status: Running},
-		Action: cmp.Or(n.step.Action, orchestrator.Begin),
-	})
-	n.round, n.Mode = n.step.Round, e.Mode
-	if !n.answered {
-		n.Tier, n.Route = e.Tier, route
-	}
-}
-
-func (n *node) conclude(outcome orchestrator.Outcome) {
-	n.Answer, n.Output, n.Files, n.Verified = outcome.Answer, outcome.Output, outcome.Files, outcome.Verified
-	n.Work, n.Ref, n.Reused = outcome.Work, outcome.Ref, outcome.Reused
-	n.From = cmp.Or(n.snapshot, n.step.From)
-	attempt := n.attempt()
-	if attempt == nil || n.round != n.step.Round {
-		return // The round ended before a conversation opened.
-	}
-	attempt.Verdict = newVerdict(statusOf(outcome.Failure), outcome.Failure)
-	if attempt.Cause == orchestrator.CauseRoute {
-		n.Tier, n.Route = attempt.Tier, attempt.Route // It was sent, though nothing answered.
-	}
-}
-
-func (n *node) end(status orchestrator.Status, failure *orchestrator.Failure) {
-	n.Verdict = newVerdict(status, failure)
-	if failure != nil {
-		n.ErrorOutput = text.Clip(failure.Output, outputLimit)
-	}
-	// An attempt that passed its own check may yet fail to merge.
-	if attempt := n.attempt(); attempt != nil && (attempt.open() || status == orchestrator.Failed && attempt.Status == orchestrator.Passed) {
-		attempt.Verdict = n.Verdict
-	}
-}
-
-func statusOf(failure *orchestrator.Failure) orchestrator.Status {
-	switch {
-	case failure == nil:
-		return orchestrator.Passed
-	case failure.Cause == orchestrator.CauseInterrupted || failure.Cause == orchestrator.CauseFailFast:
-		return orchestrator.Cancelled
-	}
-	return orchestrator.Failed
-}
-
-func interrupted() Verdict {
-	return Verdict{orchestrator.Cancelled, orchestrator.CauseInterrupted, new("stopped before it could finish")}
 }
 
 // Result returns the run as it stands. Later events do not change it.

@@ -26,11 +26,12 @@ class TaskPanel {
     const details = await this.detailsOf(task.id, tab).catch((error) => ({ error: error.message }));
     if (this.showing !== showing) return;
     if (tab === 'transcript' && details.transcript?.length) return this.extend(details.transcript);
-    paint(this.body, details, () => {
+    paint(this.body, [details, task.status], () => {
       if (tab === 'diff' && details.diff) return diffView(details.diff);
       if (details.error) return notice('warning', details.error);
       if (details.absent) return empty(t('This report was made from results alone, which hold no transcripts or diffs.'));
-      return empty(tab === 'diff' ? t('No changes.') : t('Nothing has been said yet.'));
+      if (tab === 'transcript') return empty(t('Nothing has been said yet.'));
+      return empty(task.status === 'running' ? t('Changes are recorded when a round of work ends.') : t('No changes.'));
     });
   }
 

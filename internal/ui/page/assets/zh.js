@@ -21,7 +21,7 @@ const chinese = {
   '{0} turn': '{0} 轮', '{0} turns': '{0} 轮', '{0} repair': '修复 {0} 次', '{0} repairs': '修复 {0} 次',
   'Prompt': '提示', 'Model': '模型', 'system prompt': '系统提示', 'reasoning': '思考', 'verify': '检查', 'setup': '准备',
   'refused': '已拒绝', 'warning': '警告', 'notice': '通知', 'compacted': '已压缩', 'mode': '模式',
-  'No changes.': '没有改动。', 'Nothing has been said yet.': '还没有对话。',
+  'No changes.': '没有改动。', 'Changes are recorded when a round of work ends.': '改动会在每一轮工作结束时记录。', 'Nothing has been said yet.': '还没有对话。',
   'This report was made from results alone, which hold no transcripts or diffs.': '此报告仅由结果文件生成，其中不含对话记录和改动。',
 
   'in {0} run': '共 {0} 次运行', 'in {0} runs': '共 {0} 次运行', '{0} verified': '{0} 个已验证',
