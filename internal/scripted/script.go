@@ -20,7 +20,7 @@
 //	        reasoning: I should look first.
 //	        calls:
 //	          - read: {path: README.md}
-//	      - expect: teh
+//	      - expect: "# Title"
 //	        text: Found it.
 package scripted
 
