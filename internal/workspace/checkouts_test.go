@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -111,15 +112,37 @@ func TestLFS(t *testing.T) {
 	equal(t, sh(t, clone.get(clone.must(clone.Import(ctx, record, base))).Dir, "cat a.bin"), "bigger")
 }
 
-func TestUsersFilterWorksAndAnAgentCannotEditIt(t *testing.T) {
+const withFilter = `echo 'tr a-z A-Z' >up.sh; git config filter.up.clean 'sh up.sh'; git config filter.up.smudge 'tr A-Z a-z'
+	git config filter.up.required true; echo 'a filter=up' >.gitattributes; echo oNe >a; touch -t 202001010000 a` + commitAll
+
+func TestTreesUseTheCheckoutsFilterAndNotTheirOwnCopy(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, `echo 'tr a-z A-Z' >up.sh; git config filter.up.clean 'sh up.sh'; git config filter.up.smudge 'tr A-Z a-z'
-		echo 'a filter=up' >.gitattributes; echo one >a`+commitAll)
-	base := f.snapshot()
-	const edit = "grep -q one a; echo two >a; echo 'echo ran' >up.sh"
-	f.prints("git show "+f.work(base, edit)+":a", "TWO")
-	f.sh(edit)
-	f.prints("git show "+f.reopen().snapshot()+":a", "TWO")
+	f := newFixture(t, withFilter)
+	f.prints("git show "+f.work(f.snapshot(), "grep -q one a; echo two >a; echo 'echo ran' >up.sh")+":a", "TWO")
+}
+
+func TestFilterThatAnAgentCanEditIsBypassedInPlace(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, withFilter).inPlace()
+	before := f.snapshot()
+	f.sh("echo two >a; echo 'echo ran' >up.sh")
+	f = f.reopen()
+	after := f.snapshot()
+	f.prints("git show "+after+":a", "two")
+	equal(t, f.apply(after, before), "a up.sh")
+	f.prints("cat a", "oNe")
+}
+
+func TestFilterOutsideTheCheckoutWorksInPlace(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, withFilter+"git config filter.up.clean 'tr a-z A-Z'; echo two >a").inPlace()
+	f.prints("git show "+f.snapshot()+":a", "TWO")
+}
+
+func TestGitInTheCheckoutIsNotRun(t *testing.T) {
+	f := newFixture(t, "touch a"+commitAll+`mkdir -p .venv/bin; printf '#!/bin/sh\nexit 9\n' >.venv/bin/git; chmod +x .venv/bin/git`)
+	t.Setenv("PATH", filepath.Join(f.Root, ".venv", "bin")+":"+os.Getenv("PATH"))
+	equal(t, f.changed(f.head(), f.snapshot()), ".venv/bin/git")
 }
 
 func TestNothingAnAgentWritesRunsAProgram(t *testing.T) {

@@ -47,6 +47,15 @@ func newFixture(t testing.TB, script string) *fixture {
 	return open(t, dir, filepath.Join(t.TempDir(), "dsr's state"))
 }
 
+// inPlace is a new run in the same checkout, with no pool.
+func (f *fixture) inPlace() *fixture {
+	repo, err := Find(f.Root)
+	ok(f, err)
+	state := f.TempDir()
+	repo.Pin(filepath.Join(state, "git"))
+	return &fixture{TB: f.TB, Repo: repo, state: state}
+}
+
 // open is what a new process does.
 func open(t testing.TB, dir, state string) *fixture {
 	t.Helper()

@@ -20,27 +20,58 @@ import (
 
 // A git runs the git program in one folder and environment.
 type git struct {
-	dir string
-	env []string
+	program string // "" if there is none
+	dir     string
+	env     []string
 }
 
-// newGit returns a git that inherits none of git's variables, and has hooks,
+// baseGit returns a git that inherits none of git's variables, and has hooks,
 // background work, prompts and the network turned off.
-func newGit(dir, gitDir string) git {
-	env := slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_EXEC_PATH=")
+func (r *Repo) baseGit() git {
+	r.baseOnce.Do(func() {
+		env := slices.DeleteFunc(os.Environ(), func(v string) bool {
+			return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_EXEC_PATH=")
+		})
+		// An agent could put a git of its own in a folder such as .venv/bin.
+		outside, inside := splitPath(r.Root)
+		dirs := slices.Concat(outside, inside)
+		r.base = git{findGit(dirs), r.Root, append(env,
+			"PATH="+strings.Join(dirs, string(os.PathListSeparator)), "GIT_WORK_TREE="+r.Root, "LC_ALL=C",
+			"GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1",
+			"GIT_CONFIG_PARAMETERS='core.hooksPath=/dev/null' 'core.fsmonitor=false' 'gc.auto=0' 'maintenance.auto=false'",
+		)}
 	})
-	return git{dir, append(env,
-		"GIT_DIR="+gitDir, "GIT_WORK_TREE="+dir, "LC_ALL=C",
-		"GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1",
-		"GIT_CONFIG_PARAMETERS='core.hooksPath=/dev/null' 'core.fsmonitor=false' 'gc.auto=0' 'maintenance.auto=false'",
-	)}
+	return r.base
+}
+
+// splitPath returns the folders of PATH outside root and inside it. It drops
+// relative ones, which would lead into whichever tree git runs in.
+func splitPath(root string) (outside, inside []string) {
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		switch target, _ := filepath.EvalSymlinks(dir); {
+		case !filepath.IsAbs(dir) || target == "":
+		case within(target, root):
+			inside = append(inside, dir)
+		default:
+			outside = append(outside, dir)
+		}
+	}
+	return outside, inside
+}
+
+func findGit(dirs []string) string {
+	for _, dir := range dirs {
+		if program, err := exec.LookPath(filepath.Join(dir, "git")); err == nil {
+			return program
+		}
+	}
+	return ""
 }
 
 // userGit works in the user's own git directory, whose settings an agent may
 // have written. It is only for refs and settings, never for files.
 func (r *Repo) userGit() git {
-	g := newGit(r.Root, r.GitDir).with("GIT_COMMON_DIR=" + r.CommonDir)
+	g := r.baseGit().with("GIT_DIR="+r.GitDir, "GIT_COMMON_DIR="+r.CommonDir)
 	for _, v := range os.Environ() {
 		if strings.HasPrefix(v, "GIT_CONFIG_") && !strings.HasPrefix(v, "GIT_CONFIG_PARAMETERS=") {
 			g.env = append(g.env, v)
@@ -50,7 +81,8 @@ func (r *Repo) userGit() git {
 }
 
 func (g git) with(env ...string) git {
-	return git{g.dir, slices.Concat(g.env, env)}
+	g.env = slices.Concat(g.env, env)
+	return g
 }
 
 func (g git) withIndex(index string) git {
@@ -59,12 +91,16 @@ func (g git) withIndex(index string) git {
 
 // in returns g with dir as its work tree.
 func (g git) in(dir string) git {
-	return git{dir, g.with("GIT_WORK_TREE=" + dir).env}
+	g.dir = dir
+	return g.with("GIT_WORK_TREE=" + dir)
 }
 
 func (g git) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	if g.program == "" {
+		return fmt.Errorf("git is not on PATH\nhint: install git %d.%d or later", minMajor, minMinor)
+	}
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd := exec.CommandContext(ctx, g.program, args...)
 	cmd.Dir, cmd.Env = g.dir, g.env
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	cmd.SysProcAttr = childAttr()
@@ -80,8 +116,6 @@ func (g git) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args
 		return nil
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, exec.ErrNotFound):
-		return fmt.Errorf("%w\nhint: install git %d.%d or later", err, minMajor, minMinor)
 	default:
 		return fmt.Errorf("git %s in %s: %s (%w)", args[0], filepath.Base(g.dir), text.Clip(strings.TrimSpace(stderr.String()), 2000), err)
 	}

@@ -36,7 +36,7 @@ func TestKilledRunLosesNothing(t *testing.T) {
 		sameFiles(t, contents(t, f.Root), before)
 		ok(t, errors.Join(f.Drop(t.Context(), Ref("run")), f.pool.Close(), f.Close()))
 	}
-	equal(t, sh(t, f.state, "ls . git"), ".:\ngit\n\ngit:\nfilters\nsettings.json")
+	equal(t, sh(t, f.state, "ls . git"), ".:\ngit\n\ngit:\nsettings.json")
 }
 
 const killedEdit = "echo 1 >a; rm -r d; echo 1 >d"

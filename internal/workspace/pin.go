@@ -20,8 +20,10 @@ import (
 type settings struct {
 	Version    int               `json:"version"`
 	Config     map[string]string `json:"config"`
-	Exclude    string            `json:"exclude"`    // info/exclude
-	Attributes string            `json:"attributes"` // info/attributes
+	Exclude    string            `json:"exclude"`            // info/exclude
+	Attributes string            `json:"attributes"`         // info/attributes
+	Pooled     bool              `json:"pooled"`             // agents work in trees, and can't write to the checkout
+	Bypassed   []string          `json:"bypassed,omitempty"` // filters left out of Config
 }
 
 const settingsVersion = 1
@@ -67,7 +69,8 @@ func (r *Repo) pinned(ctx context.Context) (*pin, error) {
 	if err := makeGitDir(p.scratch, s.files(r.ownConfig(p))); err != nil {
 		return nil, errors.Join(err, p.lock.Close())
 	}
-	p.git = newGit(r.Root, p.scratch).with(
+	p.git = r.baseGit().with(
+		"GIT_DIR="+p.scratch,
 		"GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1",
 		"GIT_OBJECT_DIRECTORY="+filepath.Join(r.CommonDir, "objects"),
 		"GIT_SHALLOW_FILE="+filepath.Join(r.CommonDir, "shallow"))
@@ -134,8 +137,8 @@ func (r *Repo) loadSettings(ctx context.Context) (s settings, err error) {
 	if s, err = r.readSettings(ctx); err != nil {
 		return s, err
 	}
-	if err := r.copyFilterPrograms(s); err != nil {
-		return s, err
+	if s.Pooled = r.pooled; !s.Pooled {
+		r.bypassExposedFilters(&s)
 	}
 	return s, writeWhole(name, func(w io.Writer) error { return json.NewEncoder(w).Encode(s) })
 }
@@ -177,61 +180,12 @@ func isPinned(key string) bool {
 	return strings.HasPrefix(key, "filter.")
 }
 
-// isFilterProgram reports whether a setting is a filter's command, other than
-// one of those that Git LFS installs.
-func isFilterProgram(key, command string) bool {
-	switch strings.Replace(command, " --skip", "", 1) {
-	case "", "git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process":
-		return false
-	}
-	return strings.HasPrefix(key, "filter.") && !strings.HasSuffix(key, ".required")
-}
-
-// filterDir is where filters run. It holds copies of the checkout's files that
-// their commands name, as an agent could edit the originals.
-func (r *Repo) filterDir() string {
-	return filepath.Join(r.pinDir, "filters")
-}
-
-func (r *Repo) copyFilterPrograms(s settings) error {
-	if err := errors.Join(removeAll(r.filterDir()), os.MkdirAll(r.filterDir(), 0o700)); err != nil {
-		return err
-	}
-	for key, command := range s.Config {
-		if !isFilterProgram(key, command) {
-			continue
-		}
-		for _, name := range r.filesNamedBy(command) {
-			source, err := filepath.EvalSymlinks(filepath.Join(r.Root, name))
-			if err == nil {
-				err = copyFile(r.filterDir(), name, source)
-			}
-			if err != nil && !errors.Is(err, fs.ErrExist) {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// filesNamedBy returns the words of a command that are files in the checkout.
-func (r *Repo) filesNamedBy(command string) []string {
-	words := strings.FieldsFunc(strings.ReplaceAll(command, r.Root+"/", "./"), func(c rune) bool {
-		return strings.ContainsRune(" \t\"'=;|&()<>", c)
-	})
-	return slices.DeleteFunc(words, func(name string) bool {
-		return !filepath.IsLocal(name) || !isRegular(filepath.Join(r.Root, name))
-	})
-}
-
 // ownConfig returns the configuration of dsr's git directory.
 func (r *Repo) ownConfig(p *pin) map[string]string {
 	config := map[string]string{}
 	for key, value := range p.Config {
 		if isFilterProgram(key, value) {
-			// A filter such as git-crypt finds its keys in the user's git directory.
-			value = fmt.Sprintf("cd %s || exit; export GIT_DIR=%s; %s", filterWord(r.filterDir()), filterWord(r.GitDir),
-				strings.ReplaceAll(value, r.Root+"/", "./"))
+			value = r.confineFilter(p.settings, value)
 		}
 		config[key] = value
 	}
@@ -244,11 +198,6 @@ func (r *Repo) ownConfig(p *pin) map[string]string {
 	config["lfs.url"] = "file:///dev/null"
 	config["lfs.skipdownloaderrors"] = "true"
 	return config
-}
-
-// filterWord quotes s as one word of a filter's command.
-func filterWord(s string) string {
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
 }
 
 // files returns those of a git directory that has these rules and config.

@@ -35,7 +35,13 @@ type Pool struct {
 }
 
 // Pool returns a pool that keeps its trees in dir. One process at a time may use dir.
+//
+// Make it before the run's first snapshot. It tells the Repo that no agent works
+// in the checkout, so that filters whose programs live there are safe to run.
 func (r *Repo) Pool(dir string) *Pool {
+	r.pinMu.Lock()
+	defer r.pinMu.Unlock()
+	r.pooled = true
 	return &Pool{repo: r, dir: absolute(dir), owned: map[string]bool{}}
 }
 

@@ -34,6 +34,10 @@ type Repo struct {
 	pinDir string
 	pinMu  sync.Mutex
 	pin    *pin
+	pooled bool
+
+	baseOnce sync.Once
+	base     git
 
 	trees    sync.Map // the tree of each commit seen
 	checkout checkout

@@ -31,6 +31,9 @@ func (p *Pool) seeded(ctx context.Context) (*seed, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(pinned.Bypassed) > 0 {
+		return nil, errors.New("workspace: Pool was called after the first snapshot")
+	}
 	if r.checkout.begun.Load() == 0 {
 		if _, err := r.Snapshot(ctx); err != nil {
 			return nil, err

@@ -58,7 +58,7 @@ func (r *Repo) Snapshot(ctx context.Context) (string, error) {
 func (r *Repo) takeSnapshot(ctx context.Context, p *pin) error {
 	c := &r.checkout
 	if c.tree == "" {
-		if err := r.copyIndex(p); err != nil {
+		if err := errors.Join(r.copyIndex(p), p.forgetBypassed(ctx)); err != nil {
 			return err
 		}
 	}
