@@ -18,8 +18,9 @@ type Kind string
 const (
 	// KindStarted opens a run: Run, Plan.
 	KindStarted Kind = "started"
-	// KindBase records the checkout as the run found it: Commit (HEAD) and
-	// Snapshot (with its uncommitted work).
+	// KindBase records the checkout as the run found it: Commit (HEAD), Snapshot
+	// (with its uncommitted work) and, in a batch, the snapshot's Tree. In a
+	// shared workspace each resumption records it again.
 	KindBase Kind = "base"
 	// KindResumed reopens a run: Run, with the settings that now hold.
 	KindResumed Kind = "resumed"
@@ -46,10 +47,12 @@ const (
 	KindDone Kind = "done"
 
 	// KindRouted records how a task was classified: Score, Tier, Mode, Why,
-	// Ladder. For a child it is the first event, and sets Text, its prompt.
+	// Ladder. For a child it is the first event, and sets Text, its prompt,
+	// and CallID, the call that started it.
 	KindRouted Kind = "routed"
-	// KindWorkspace records where a round works: Dir, and in a shared
-	// workspace Snapshot, the files before the task first changed any.
+	// KindWorkspace records where a task works: Dir. In a worktree, Commit holds
+	// the files once setup has run; in a shared workspace, Snapshot holds them
+	// before the task first changed any.
 	KindWorkspace Kind = "workspace"
 	// KindAttempt opens a conversation: Tier, Route (as asked for), Mode (past
 	// the gate) and Text, the system prompt.
@@ -61,8 +64,7 @@ const (
 	KindMessage Kind = "message"
 	// KindSpent records a request that added no message: Route, Usage.
 	KindSpent Kind = "spent"
-	// KindCall precedes a tool call: CallID, Name, Text (a one-line summary),
-	// and Children for a call that starts some.
+	// KindCall precedes a tool call: CallID, Name and Text, a one-line summary.
 	KindCall Kind = "call"
 	// KindCompacted replaces all but the last Keep messages with Message.
 	KindCompacted Kind = "compacted"
@@ -101,6 +103,7 @@ type Event struct {
 	Branch   string   `json:"branch,omitempty"`
 	Commit   string   `json:"commit,omitempty"`
 	Snapshot string   `json:"snapshot,omitempty"`
+	Tree     string   `json:"tree,omitempty"`
 	Dir      string   `json:"dir,omitempty"`
 
 	Step    *Step    `json:"step,omitempty"`
@@ -119,12 +122,11 @@ type Event struct {
 	// Usage is what one request used. The total of a run is the sum over all events.
 	Usage *Usage `json:"usage,omitempty"`
 	// Reserved is, in US dollars, the most that a request can cost.
-	Reserved float64  `json:"reserved,omitempty"`
-	CallID   string   `json:"callId,omitempty"`
-	Children []string `json:"children,omitempty"`
-	Keep     int      `json:"keep,omitempty"`
-	Name     string   `json:"name,omitempty"`
-	Text     string   `json:"text,omitempty"`
+	Reserved float64 `json:"reserved,omitempty"`
+	CallID   string  `json:"callId,omitempty"`
+	Keep     int     `json:"keep,omitempty"`
+	Name     string  `json:"name,omitempty"`
+	Text     string  `json:"text,omitempty"`
 }
 
 // RunInfo describes a run.
@@ -135,9 +137,11 @@ type RunInfo struct {
 	// Dir is the folder that it was started in.
 	Dir string `json:"dir"`
 	// Flags are the command-line flags that a resumed run keeps.
-	Flags  []string `json:"flags,omitempty"`
-	Budget float64  `json:"budget,omitempty"`
-	Shard  *Shard   `json:"shard,omitempty"`
+	Flags []string `json:"flags,omitempty"`
+	// ConfigDigest identifies the text of the config file that Flags names.
+	ConfigDigest string  `json:"configDigest,omitempty"`
+	Budget       float64 `json:"budget,omitempty"`
+	Shard        *Shard  `json:"shard,omitempty"`
 }
 
 // Shard says which part of a larger plan a run holds.

@@ -26,7 +26,8 @@ type Message struct {
 
 	// CallID names the call that a [Tool] message answers.
 	CallID string `json:"callId,omitempty"`
-	Failed bool   `json:"failed,omitempty"`
+	// Failed marks a call that went wrong, or a reply that the output limit cut.
+	Failed bool `json:"failed,omitempty"`
 }
 
 // Call is a model's request to run a tool.

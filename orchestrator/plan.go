@@ -48,6 +48,8 @@ type Task struct {
 	Protect []string `json:"protect,omitempty"`
 	// Schema is a JSON Schema that the answer must fit.
 	Schema json.RawMessage `json:"schema,omitempty"`
+	// Splits asks not for the work, but for a task file that divides it.
+	Splits bool `json:"splits,omitempty"`
 	// Repairs is how many more tries an agent gets after a failed check.
 	Repairs  int  `json:"repairs,omitempty"`
 	Escalate bool `json:"escalate,omitempty"`

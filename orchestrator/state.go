@@ -1,6 +1,7 @@
 package orchestrator
 
 import (
+	"cmp"
 	"container/heap"
 )
 
@@ -178,6 +179,13 @@ func (s *State) Apply(e Event) {
 // Stopped returns why the run starts no more work, or nil.
 func (s *State) Stopped() *Failure { return s.stop }
 
+// Finished reports whether a task has passed or failed on its merits, so that it
+// can take a follow-up.
+func (s *State) Finished(id string) bool {
+	i, ok := s.index[id]
+	return ok && (s.tasks[i].phase == passed || s.tasks[i].phase == failed)
+}
+
 // Tip returns the last good merged commit; empty while nothing has merged.
 func (s *State) Tip() string { return s.line.tip }
 
@@ -213,12 +221,13 @@ func (s *State) enqueue(i int) {
 // worked decides what follows a round.
 func (s *State) worked(i int, outcome Outcome) {
 	t, failure := &s.tasks[i], outcome.Failure
+	t.work = outcome.Work
 	if failure != nil && failure.Cause.Suspends() {
-		t.phase = ready
+		t.work = cmp.Or(t.work, t.step.Work)
+		t.phase, t.step.Work = ready, t.work
 		s.end(i, failure.Cause.Status(), failure)
 		return
 	}
-	t.work = outcome.Work
 	switch {
 	case failure == nil && s.merges && t.work != "":
 		s.joinLine(i)
@@ -316,7 +325,7 @@ func (s *State) cancel(i int) {
 // failed on their merits begin again too.
 func (s *State) reopen(retry bool) {
 	s.stop, s.finished, s.exitCode = nil, false, ExitPassed
-	s.working, s.line.flying, s.ready = 0, 0, nil
+	s.working, s.line.flying, s.ready, s.ending = 0, 0, nil, nil
 	for i := range s.tasks {
 		switch t := &s.tasks[i]; {
 		case t.phase == failed && retry:
@@ -334,7 +343,9 @@ func (s *State) reopen(retry bool) {
 		}
 	}
 	for i, t := range s.tasks {
-		if t.phase == failed && t.announced {
+		if t.status != "" && !t.announced {
+			s.ending = append(s.ending, i)
+		} else if t.phase == failed {
 			s.skipDependents(i)
 		}
 	}

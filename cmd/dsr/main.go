@@ -22,8 +22,11 @@ func newRoot(app *cli.App) *cobra.Command {
   dsr batch tasks.yaml --budget 5`,
 	}
 	app.AddGlobalFlags(root)
+	root.AddCommand(newRunCommand(app), newBatchCommand(app), newPlanCommand(app), newResumeCommand(app))
+	root.AddCommand(newApplyCommand(app), newUndoCommand(app), newCleanCommand(app), newPromptCommand(app))
 	root.AddCommand(newToolsCommand(app))
 	root.AddCommand(newConfigCommand(app), newInitCommand(app), newAgentsCommand(app))
 	root.AddCommand(newRunsCommand(app), newShowCommand(app), newStatsCommand(app), newReportCommand(app), newUICommand(app))
+	root.AddCommand(newScoreCommand(app), newTuneCommand(app))
 	return root
 }

@@ -24,6 +24,8 @@ type App struct {
 	// The global flags, as typed.
 	ChangeDir, ConfigFile, StateFlag string
 	Trust                            bool
+
+	signals context.Context // ends on a signal
 }
 
 // AddGlobalFlags adds the flags that every command takes.
@@ -61,13 +63,13 @@ func (i Interrupt) ExitCode() int { return 128 + int(i.Signal) }
 
 // Main runs the command line and returns the exit code.
 func Main(newRoot func(*App) *cobra.Command) int {
-	app := &App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	ctx := withSignals()
+	app := &App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, signals: ctx}
 	root := newRoot(app)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nhint: see %s --help", err, cmd.CommandPath())
 	})
-	ctx := withSignals()
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return orchestrator.ExitPassed

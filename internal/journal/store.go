@@ -29,15 +29,28 @@ func NewID() string {
 	return fmt.Sprintf("%s-%03d%s", now.Format("20060102-150405"), now.Nanosecond()/1e6, strings.ToLower(rand.Text()[:4]))
 }
 
-func (s Store) run(id string) Run { return Run{id, filepath.Join(s.Dir, "runs", id)} }
+// Run returns the run with exactly this id, whether or not it exists.
+func (s Store) Run(id string) Run { return Run{id, filepath.Join(s.Dir, "runs", id)} }
 
 // Create makes the folder of a run, readable by its owner alone.
 func (s Store) Create(id string) (Run, error) {
-	run := s.run(id)
-	if err := os.MkdirAll(run.Dir, 0o700); err != nil {
+	run := s.Run(id)
+	err := os.MkdirAll(run.Dir, 0o700)
+	if err == nil {
+		// Some CI services cache only folders inside the checkout.
+		err = createOnce(filepath.Join(run.Dir, "..", ".gitignore"), "*\n")
+	}
+	if err != nil {
 		return Run{}, fmt.Errorf("can't keep state in %s: %w\nhint: name a writable folder with --state-dir", s.Dir, err)
 	}
 	return run, nil
+}
+
+func createOnce(path, content string) error {
+	if _, err := os.Stat(path); err == nil {
+		return nil
+	}
+	return os.WriteFile(path, []byte(content), 0o600)
 }
 
 // Runs lists every run, the latest first.
@@ -49,7 +62,7 @@ func (s Store) Runs() ([]Run, error) {
 	var runs []Run
 	for _, entry := range slices.Backward(entries) {
 		if entry.IsDir() {
-			runs = append(runs, s.run(entry.Name()))
+			runs = append(runs, s.Run(entry.Name()))
 		}
 	}
 	return runs, nil
@@ -97,3 +110,9 @@ func (r Run) Info() (orchestrator.RunInfo, error) {
 		}
 	}
 }
+
+// GitDir returns the folder of the git directory that dsr itself uses for the run.
+func (r Run) GitDir() string { return filepath.Join(r.Dir, "git") }
+
+// TreesDir returns the folder of the run's worktrees.
+func (r Run) TreesDir() string { return filepath.Join(r.Dir, "trees") }

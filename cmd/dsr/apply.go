@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"dsr/internal/aftermath"
+	"dsr/internal/cli"
+	"dsr/internal/journal"
+	"dsr/internal/text"
+	"dsr/orchestrator"
+)
+
+func newApplyCommand(app *cli.App) *cobra.Command {
+	return &cobra.Command{
+		Use:   "apply [RUN]",
+		Short: "Bring a batch's merged result into the checkout",
+		Long: `Bring what a batch merged into the working files, and list them. HEAD, the index and
+the stash stay as they are. If any of the files was edited since, nothing changes.`,
+		Example: "  dsr apply",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    changeFiles(app, "apply", aftermath.Apply),
+	}
+}
+
+func newUndoCommand(app *cli.App) *cobra.Command {
+	return &cobra.Command{
+		Use:   "undo [RUN]",
+		Short: "Take back what a run changed in the checkout",
+		Long: `Put the files that a run changed back as they were, and list them. If any of them
+was edited since, nothing changes.`,
+		Example: "  dsr undo",
+		Args:    cobra.MaximumNArgs(1),
+		RunE:    changeFiles(app, "undo", aftermath.Undo),
+	}
+}
+
+func changeFiles(app *cli.App, verb string, change func(context.Context, journal.Run) ([]string, error)) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		run, err := app.FindRun(args)
+		if err != nil {
+			return err
+		}
+		files, err := change(cmd.Context(), run)
+		if err != nil {
+			return &cli.Exit{Code: orchestrator.ExitFailed, Err: fmt.Errorf("can't %s run %s: %w", verb, run.ID, err)}
+		}
+		if len(files) == 0 {
+			fmt.Fprintf(app.Stderr, "nothing to %s in run %s\n", verb, run.ID)
+		}
+		for _, file := range files {
+			fmt.Fprintln(app.Stdout, text.Plain(file))
+		}
+		return nil
+	}
+}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"dsr/internal/cli"
+	"dsr/internal/engine"
+	"dsr/orchestrator"
+)
+
+func newPlanCommand(app *cli.App) *cobra.Command {
+	var opts runOptions
+	var file string
+	cmd := &cobra.Command{
+		Use:   "plan GOAL...",
+		Short: "Have a read-only agent split a goal into a task file",
+		Long: `Have a read-only agent look at the project and split a goal into tasks. The task
+file goes to stdout, and is sure to load. Read it before you run it.`,
+		Example: `  dsr plan "move every handler to the new router" > tasks.yaml`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			goal, err := app.ReadTask(args, file)
+			if err != nil {
+				return err
+			}
+			return withEngine(app, &opts.engine, func(e *engine.Engine) error {
+				task, err := opts.task.Task(e, goal)
+				if err != nil {
+					return err
+				}
+				task.ReadOnly, task.Splits, opts.plan.Workspace = true, true, orchestrator.Shared
+				return opts.run(cmd.Context(), app, e, opts.plan.Plan(task), opts.request("plan"))
+			})
+		},
+	}
+	cmd.Flags().StringVar(&file, "file", "", "read the goal from `FILE`")
+	opts.engine.AddFlags(cmd)
+	opts.task.AddRouteFlags(cmd)
+	opts.plan.AddBudgetFlag(cmd)
+	opts.output.AddFlags(cmd)
+	return cmd
+}

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"dsr/internal/cli"
+	"dsr/internal/engine"
+	"dsr/prompts"
+)
+
+func newPromptCommand(app *cli.App) *cobra.Command {
+	var opts runOptions
+	var file, name string
+	var list bool
+	cmd := &cobra.Command{
+		Use:   "prompt TASK...",
+		Short: "Print the exact system prompt that a task would get",
+		Long: `Print the exact system prompt that a task would get. It needs no key.
+
+Any prompt can be replaced by a file NAME.md in .dsr/prompts, or in the folder
+prompts beside your config file.`,
+		Example: `  dsr prompt "fix the crash in the login handler"
+  dsr prompt --list
+  dsr prompt --name persona-spec`,
+		RunE: func(_ *cobra.Command, args []string) error {
+			return withEngine(app, &opts.engine, func(e *engine.Engine) (err error) {
+				e.OnWarning(app.Warn)
+				var text string
+				switch {
+				case list:
+					text = strings.Join(prompts.Names(), "\n")
+				case slices.Contains(prompts.Names(), name):
+					text = e.Prompts().Text(name)
+				case name != "":
+					return fmt.Errorf("there is no prompt %q\nhint: dsr prompt --list names them", name)
+				default:
+					if text, err = systemPrompt(app, e, &opts.task, args, file); err != nil {
+						return err
+					}
+				}
+				_, err = fmt.Fprintln(app.Stdout, text)
+				return err
+			})
+		},
+	}
+	cmd.Flags().StringVar(&file, "file", "", "read the task from `FILE`")
+	cmd.Flags().BoolVar(&list, "list", false, "list the prompts that can be replaced")
+	cmd.Flags().StringVar(&name, "name", "", "print the prompt `NAME`, with its placeholders")
+	opts.engine.AddFlags(cmd)
+	opts.task.AddRouteFlags(cmd)
+	return cmd
+}
+
+func systemPrompt(app *cli.App, e *engine.Engine, flags *cli.TaskFlags, args []string, file string) (string, error) {
+	prompt, err := app.ReadTask(args, file)
+	if err != nil {
+		return "", err
+	}
+	task, err := flags.Task(e, prompt)
+	if err != nil {
+		return "", err
+	}
+	routing, err := e.Route(task)
+	return routing.System, err
+}

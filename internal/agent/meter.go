@@ -1,0 +1,75 @@
+package agent
+
+import (
+	"context"
+	"errors"
+
+	"dsr/internal/llm"
+	"dsr/orchestrator"
+	"dsr/tiers"
+)
+
+// leastOutput is the shortest reply, in tokens, that is worth paying for.
+const leastOutput = 256
+
+// Budget is a cap, with the cause that running out of it gives.
+type Budget struct {
+	*orchestrator.Budget
+	Cause orchestrator.Cause
+}
+
+// meter holds the reservation of one request at a time.
+type meter struct {
+	budgets []Budget
+	emit    func(orchestrator.Event)
+	granted []float64
+}
+
+func (m *meter) Reserve(ctx context.Context, q llm.Quote) (int, error) {
+	if len(m.budgets) == 0 {
+		return q.MaxOutput, nil
+	}
+	if !q.Priced {
+		return 0, orchestrator.Failf(m.budgets[0].Cause, "the price of %s is unknown, so no budget can hold; set it under models in the config", q.Route)
+	}
+	cost := func(output int) float64 { return q.InputUSD + float64(output)*q.OutputTokenUSD }
+	least, most := cost(min(leastOutput, q.MaxOutput)), cost(q.MaxOutput)
+	granted := most
+	for _, budget := range m.budgets {
+		var err error
+		if granted, err = budget.Reserve(ctx, least, granted); err != nil {
+			m.settle(0)
+			return 0, budget.explain(err, least)
+		}
+		m.granted = append(m.granted, granted)
+	}
+	m.emit(orchestrator.Event{Kind: orchestrator.KindRequest, Reserved: granted})
+	if granted < most {
+		return int((granted - q.InputUSD) / q.OutputTokenUSD), nil
+	}
+	return q.MaxOutput, nil
+}
+
+func (m *meter) Waste(route tiers.Route, used orchestrator.Usage) {
+	m.settle(used.CostUSD)
+	m.emit(orchestrator.Event{Kind: orchestrator.KindSpent, Route: route, Usage: &used})
+}
+
+func (m *meter) settle(cost float64) {
+	for i, granted := range m.granted {
+		m.budgets[i].Settle(granted, cost)
+	}
+	m.granted = nil
+}
+
+func (b Budget) explain(err error, need float64) error {
+	if !errors.Is(err, orchestrator.ErrOverBudget) {
+		return err
+	}
+	whose := "run's"
+	if b.Cause == orchestrator.CauseTaskBudget {
+		whose = "task's"
+	}
+	limit, spent := b.Balance()
+	return orchestrator.Failf(b.Cause, "the %s budget of $%.4g can't pay for another request: $%.4f is spent, and the next may cost $%.4f", whose, limit, spent, need)
+}

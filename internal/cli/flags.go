@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+)
+
+// value is a flag that is checked as it is parsed, so that a bad one is reported
+// with the flag's name.
+type value struct {
+	text string
+	set  func(string) error
+}
+
+func (v *value) String() string { return v.text }
+func (v *value) Type() string   { return "string" }
+
+func (v *value) Set(text string) error {
+	v.text = text
+	return v.set(strings.TrimSpace(text))
+}
+
+func textValue(into encoding.TextUnmarshaler) pflag.Value {
+	return &value{set: func(s string) error { return into.UnmarshalText([]byte(s)) }}
+}
+
+func choiceValue[T ~string](into *T, choices ...T) pflag.Value {
+	return &value{set: func(s string) error {
+		if *into = T(strings.ToLower(s)); !slices.Contains(choices, *into) {
+			return fmt.Errorf("use %s or %s", choices[0], choices[1])
+		}
+		return nil
+	}}
+}
+
+func countValue(into *int) pflag.Value {
+	return &value{set: func(s string) (err error) {
+		if *into, err = strconv.Atoi(s); err != nil || *into < 1 {
+			return errors.New("use a whole number above 0")
+		}
+		return nil
+	}}
+}
+
+func dollarsValue(into *float64) pflag.Value {
+	return &value{set: func(s string) (err error) {
+		if *into, err = strconv.ParseFloat(strings.TrimPrefix(s, "$"), 64); err != nil || !(*into > 0) || math.IsInf(*into, 0) {
+			return errors.New("use US dollars above 0, such as 2.50")
+		}
+		return nil
+	}}
+}
+
+// DurationValue is a flag for a length of time above zero, with its unit.
+func DurationValue(into *time.Duration) pflag.Value {
+	return &value{set: func(s string) (err error) {
+		if *into, err = time.ParseDuration(s); err != nil || *into <= 0 {
+			return errors.New("use a time with its unit, such as 90s, 20m or 2h")
+		}
+		return nil
+	}}
+}

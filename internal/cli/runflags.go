@@ -1,0 +1,209 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"dsr/internal/config"
+	"dsr/internal/engine"
+	"dsr/internal/taskfile"
+	"dsr/internal/yamlfile"
+	"dsr/orchestrator"
+)
+
+const defaultConcurrency = 8
+
+// EngineFlags are the flags that hold for a whole run, and that a resumed run keeps.
+type EngineFlags struct {
+	Config            config.Flags
+	Concurrency       int
+	tools             []string
+	noTools, readOnly bool
+
+	set *pflag.FlagSet
+}
+
+// AddFlags adds the flags to a command.
+func (f *EngineFlags) AddFlags(cmd *cobra.Command) {
+	f.set = pflag.NewFlagSet("", pflag.ContinueOnError)
+	f.set.StringVarP(&f.Config.Model, "model", "m", "", "use `[PROVIDER/]MODEL` on every tier; effort is still routed")
+	f.set.Var(textValue(&f.Config.Effort), "effort", "use this reasoning `EFFORT` on every tier: off, minimal, low, medium, high, xhigh or max")
+	f.set.VarP(countValue(&f.Concurrency), "concurrency", "j", "keep at most `N` agents busy at once (default 8)")
+	f.set.StringArrayVar(&f.tools, "tools", nil, "allow only these `TOOLS`: names or globs, with commas between")
+	f.set.BoolVar(&f.noTools, "no-tools", false, "allow no tools")
+	f.set.BoolVar(&f.readOnly, "read-only", false, "let agents change no file")
+	f.set.Var(choiceValue(&f.Config.Sandbox, "on", "off"), "sandbox", "`on|off`: whether commands are confined (default on)")
+	f.set.BoolVar(&f.Config.AllowNetwork, "allow-network", false, "let commands use the network")
+	f.set.BoolVar(&f.Config.AllowLoopback, "allow-loopback", false, "let commands reach this machine's own loopback")
+	f.set.StringArrayVar(&f.Config.AllowWrite, "allow-write", nil, "let agents also write in `DIR`")
+	f.set.StringArrayVar(&f.Config.Env, "env", nil, "pass the secret variable `NAME` to commands")
+	cmd.Flags().AddFlagSet(f.set)
+}
+
+// Given returns those of the flags that were set, as arguments.
+func (f *EngineFlags) Given() (args []string) {
+	f.set.VisitAll(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, v := range values {
+			if flag.Changed {
+				args = append(args, "--"+flag.Name+"="+v)
+			}
+		}
+	})
+	return args
+}
+
+// Inherit sets each flag of args, as Given returned them, that is not set already.
+func (f *EngineFlags) Inherit(args []string) error {
+	var inherited []string
+	for _, arg := range args {
+		name, _, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
+		if flag := f.set.Lookup(name); flag != nil && !flag.Changed {
+			inherited = append(inherited, arg)
+		}
+	}
+	return f.set.Parse(inherited)
+}
+
+// Engine returns an engine for the working folder, which the caller must close.
+func (a *App) Engine(f *EngineFlags) (*engine.Engine, error) {
+	opts := engine.Options{
+		StateDir: a.StateDir(), NewScorer: a.Scorer, ReadOnly: f.readOnly,
+		Concurrency: cmp.Or(f.Concurrency, defaultConcurrency),
+	}
+	switch {
+	case f.noTools && f.tools != nil:
+		return nil, errors.New("give --tools or --no-tools, not both")
+	case f.noTools || f.tools != nil:
+		opts.Tools = yamlfile.SplitList(f.tools...)
+	}
+	var err error
+	if opts.Dir, err = WorkDir(); err != nil {
+		return nil, err
+	}
+	if opts.Config, err = a.ConfigWith(f.Config); err != nil {
+		return nil, err
+	}
+	return engine.New(opts)
+}
+
+// WorkDir returns the working folder, as runs record it.
+func WorkDir() (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+// TaskFlags are the flags that give tasks their defaults.
+type TaskFlags struct {
+	// Limits holds the fields that an agent file's own beat.
+	Limits orchestrator.Task
+	base   orchestrator.Task
+	schema string
+}
+
+// AddLimitFlags adds the flags that also apply to a run that is resumed.
+func (f *TaskFlags) AddLimitFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.Var(textValue(&f.Limits.Mode), "mode", "reasoning `MODE`: auto, spec, react, weak, mixed, none, 0 to 100 or 0.0 to 1.0")
+	flags.Var(DurationValue(&f.Limits.Timeout), "timeout", "give each task at most this `TIME` (default 1h)")
+	flags.Var(countValue(&f.Limits.MaxTurns), "max-turns", "give an agent at most `N` replies a round (default 200)")
+}
+
+// AddRouteFlags adds the flags that bear on how a task starts.
+func (f *TaskFlags) AddRouteFlags(cmd *cobra.Command) {
+	f.AddLimitFlags(cmd)
+	cmd.Flags().Var(textValue(&f.Limits.Tier), "tier", "start on this `TIER` whatever the score: easy, medium or hard")
+	cmd.Flags().StringVar(&f.base.Agent, "agent", "", "use the agent file `NAME`; see dsr agents")
+}
+
+// AddFlags adds all of the flags.
+func (f *TaskFlags) AddFlags(cmd *cobra.Command) {
+	f.AddRouteFlags(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.base.Setup, "setup", "", "run `CMD` first, with the network, to install dependencies")
+	flags.StringVar(&f.base.Verify, "verify", "", "pass a task only if `CMD` succeeds; otherwise repair, then escalate")
+	flags.Var(choiceValue(&f.base.Start, orchestrator.Scored, orchestrator.Cheapest), "start", "`scored|cheapest`: the tier on which a task with a check starts")
+	flags.StringVar(&f.schema, "schema", "", "require an answer that fits the JSON Schema in `FILE`")
+}
+
+func (f *TaskFlags) defaults() (base orchestrator.Task, err error) {
+	base = f.base
+	base.Repairs, base.Escalate, base.Timeout = 1, true, f.Limits.Timeout
+	if f.schema != "" {
+		base.Schema, err = taskfile.LoadSchema(f.schema)
+	}
+	return base, err
+}
+
+// Task returns the one task of a run.
+func (f *TaskFlags) Task(e *engine.Engine, prompt string) (orchestrator.Task, error) {
+	task, err := f.defaults()
+	if err != nil {
+		return task, err
+	}
+	task.ID, task.Prompt = "main", prompt
+	_, err = e.Settle(&task, f.Limits)
+	return task, err
+}
+
+// Tasks returns the tasks of a task file, which is standard input if its name is "-".
+func (f *TaskFlags) Tasks(app *App, e *engine.Engine, name string) ([]orchestrator.Task, error) {
+	base, err := f.defaults()
+	if err != nil {
+		return nil, err
+	}
+	opts := taskfile.Options{Trust: app.Trusted(), Base: base, Check: func(task *orchestrator.Task) (string, error) { return e.Settle(task, f.Limits) }}
+	var tasks []orchestrator.Task
+	if err := app.readInput(name, func(name string, in io.Reader) (err error) {
+		tasks, err = taskfile.Load(name, in, opts)
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	return tasks, nil
+}
+
+// PlanFlags are the flags that say how a plan is run.
+type PlanFlags struct {
+	Workspace       orchestrator.Workspace
+	Budget          float64
+	Apply, FailFast bool
+}
+
+// AddBudgetFlag adds --budget alone.
+func (f *PlanFlags) AddBudgetFlag(cmd *cobra.Command) {
+	cmd.Flags().Var(dollarsValue(&f.Budget), "budget", "never spend more than `USD` in all")
+}
+
+// AddResumeFlags adds the flags that also apply to a run that is resumed.
+func (f *PlanFlags) AddResumeFlags(cmd *cobra.Command) {
+	f.AddBudgetFlag(cmd)
+	cmd.Flags().BoolVar(&f.Apply, "apply", false, "bring the merged result into the checkout")
+}
+
+// AddFlags adds all of the flags, with a default workspace.
+func (f *PlanFlags) AddFlags(cmd *cobra.Command, workspace orchestrator.Workspace) {
+	f.AddResumeFlags(cmd)
+	f.Workspace = workspace
+	cmd.Flags().Var(choiceValue(&f.Workspace, orchestrator.Shared, orchestrator.Worktree), "workspace",
+		"`shared|worktree`: work in place, or apart and then merge (default "+string(workspace)+")")
+	cmd.Flags().BoolVar(&f.FailFast, "fail-fast", false, "stop all tasks once one fails")
+}
+
+// Plan returns the plan of some tasks.
+func (f *PlanFlags) Plan(tasks ...orchestrator.Task) orchestrator.Plan {
+	return orchestrator.Plan{Tasks: tasks, Workspace: f.Workspace, FailFast: f.FailFast}
+}

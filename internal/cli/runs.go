@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"dsr/internal/journal"
+	"dsr/internal/text"
+)
+
+// FindRun returns the run that args name or, without any, the latest in this folder.
+func (a *App) FindRun(args []string) (journal.Run, error) {
+	dir, err := WorkDir()
+	if err != nil {
+		return journal.Run{}, err
+	}
+	var id string
+	if len(args) > 0 {
+		id = args[0]
+	}
+	return journal.Store{Dir: a.StateDir()}.Find(id, dir)
+}
+
+// Warn prints a warning that belongs to no run.
+func (a *App) Warn(warning string) { fmt.Fprintln(a.Stderr, "warning:", text.Plain(warning)) }
+
+// OneArg requires one argument, and says what it is.
+func OneArg(what, hint string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return fmt.Errorf("%s takes one argument, %s, not %d\nhint: %s", cmd.Name(), what, len(args), hint)
+		}
+		return nil
+	}
+}
+
+// Abandon ends the view of a run that never started, and reports nothing.
+func (v *View) Abandon() {
+	if v.progress != nil {
+		_ = v.progress.Close() // nothing was shown
+	}
+}

@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"go.yaml.in/yaml/v4"
+
+	"dsr/internal/taskfile"
+	"dsr/orchestrator"
+)
+
+// misfitRetries is how often an agent is asked again for an answer of the right form.
+const misfitRetries = 2
+
+// fitAnswer asks again, a few times, until the answer has the form that the task
+// calls for: JSON that fits its schema, or a task file.
+func (j *job) fitAnswer(ctx context.Context, m *member, outcome *orchestrator.Outcome) (err error) {
+	for try := 0; ; try++ {
+		var misfit error
+		switch {
+		case j.task.Splits:
+			outcome.Answer, misfit = j.asTaskFile(unfence(outcome.Answer))
+		case j.task.Schema != nil:
+			outcome.Output, misfit = asOutput(unfence(outcome.Answer), j.task.Schema)
+		}
+		if misfit == nil {
+			return nil
+		}
+		if try == misfitRetries {
+			return orchestrator.Failf(orchestrator.CauseSchema, "the answer does not fit its schema after %d tries: %v", try+1, misfit)
+		}
+		m.Tell(j.prompts.Text("misfit", "error", misfit.Error()))
+		if outcome.Answer, err = m.Run(ctx); err != nil {
+			return err
+		}
+	}
+}
+
+func asOutput(answer string, schemaText json.RawMessage) (json.RawMessage, error) {
+	var schema jsonschema.Schema
+	if err := json.Unmarshal(schemaText, &schema); err != nil {
+		return nil, err
+	}
+	resolved, err := schema.Resolve(nil)
+	if err != nil {
+		return nil, err
+	}
+	var value any
+	if err := json.Unmarshal([]byte(answer), &value); err != nil {
+		return nil, fmt.Errorf("it is not JSON: %w", err)
+	}
+	if err := resolved.Validate(value); err != nil {
+		return nil, err
+	}
+	var compact bytes.Buffer
+	err = json.Compact(&compact, []byte(answer))
+	return compact.Bytes(), err
+}
+
+// asTaskFile returns the answer as block YAML, if that loads as a task file.
+func (e *Engine) asTaskFile(answer string) (string, error) {
+	var document yaml.Node
+	if err := yaml.Unmarshal([]byte(answer), &document); err != nil {
+		return "", err
+	}
+	unstyle(&document)
+	file, err := yaml.Dump(&document, yaml.WithIndent(2))
+	if err != nil {
+		return "", err
+	}
+	settle := func(task *orchestrator.Task) (string, error) { return e.Settle(task, orchestrator.Task{}) }
+	if _, err := taskfile.Load("tasks.yaml", bytes.NewReader(file), taskfile.Options{Check: settle}); err != nil {
+		return "", err
+	}
+	return string(file), nil
+}
+
+func unstyle(node *yaml.Node) {
+	node.Style = 0
+	for _, child := range node.Content {
+		unstyle(child)
+	}
+}
+
+// unfence returns what is inside a Markdown code block, in which models like to
+// put data whatever they are told.
+func unfence(answer string) string {
+	_, block, fenced := strings.Cut("\n"+answer, "\n```")
+	if !fenced {
+		return answer
+	}
+	_, block, _ = strings.Cut(block, "\n")
+	return block[:max(strings.LastIndex(block, "```"), 0)]
+}

@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"dsr/internal/text"
+	"dsr/internal/workspace"
+	"dsr/orchestrator"
+)
+
+// Merge implements [orchestrator.Executor].
+func (x *Executor) Merge(ctx context.Context, merge orchestrator.Merge) orchestrator.Merged {
+	merged := orchestrator.Merged{Tip: x.orBase(merge.Tip), Conflicts: map[string]*orchestrator.Failure{}}
+	err := x.merge(ctx, merge, &merged)
+	if err != nil && ctx.Err() != nil {
+		err = orchestrator.Interruption(ctx)
+	}
+	if err != nil {
+		return orchestrator.Merged{Failure: orchestrator.AsFailure(err)}
+	}
+	return merged
+}
+
+func (x *Executor) merge(ctx context.Context, merge orchestrator.Merge, merged *orchestrator.Merged) error {
+	for _, change := range merge.Changes {
+		tip, err := x.repo.Merge(ctx, merged.Tip, x.orBase(change.From), change.Work, x.commitMessage(change.Task))
+		if conflict, ok := errors.AsType[*workspace.ConflictError](err); ok {
+			merged.Conflicts[change.Task] = &orchestrator.Failure{
+				Cause: orchestrator.CauseConflict, Files: conflict.Files,
+				Message: "its changes conflict with merged work in " + list(conflict.Files),
+			}
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		merged.Tip = tip
+	}
+	if len(merged.Conflicts) == len(merge.Changes) {
+		return nil
+	}
+	if err := x.checkAll(ctx, merge, merged); err != nil {
+		return err
+	}
+	return x.repo.Keep(ctx, workspace.Ref(x.run, "tip"), merged.Tip)
+}
+
+func (x *Executor) commitMessage(id string) string {
+	prompt := x.masker.Mask(x.tasks[id].Prompt)
+	return fmt.Sprintf("%s\n\nDsr-Run: %s\nDsr-Task: %s\n", text.Line(id+": "+text.Clip(prompt, 4<<10), 72), x.run, id)
+}
+
+// checkAll runs each distinct check of a merge, all at once.
+func (x *Executor) checkAll(ctx context.Context, merge orchestrator.Merge, merged *orchestrator.Merged) error {
+	checks, checksCtx := errgroup.WithContext(ctx)
+	checks.SetLimit(x.opts.Concurrency)
+	seen := map[orchestrator.Check]bool{}
+	for _, id := range merge.Checks {
+		if task := x.tasks[id]; merged.Conflicts[id] == nil && !seen[task.Check()] {
+			seen[task.Check()] = true
+			checks.Go(func() error { return x.checkMerged(checksCtx, *task, merged.Tip) })
+		}
+	}
+	err := checks.Wait()
+	failure, ok := errors.AsType[*orchestrator.Failure](err)
+	if !ok || failure.Cause == orchestrator.CauseSandbox {
+		return err
+	}
+	files, err := x.repo.Changed(ctx, x.orBase(merge.Tip), merged.Tip)
+	failure.Cause, failure.Files = orchestrator.CauseMerged, files
+	failure.Message = fmt.Sprintf("once its changes to %s are merged, %s", list(files), failure.Message)
+	return cmp.Or[error](err, failure)
+}
+
+// checkMerged runs a task's check on a commit, in a clean tree.
+func (x *Executor) checkMerged(ctx context.Context, task orchestrator.Task, commit string) error {
+	limit := cmp.Or(task.Timeout, x.opts.Config.Limits.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	tree, err := x.pool.Get(ctx, commit)
+	if err != nil {
+		return err
+	}
+	defer tree.Release()
+	cell, err := x.openTree(tree)
+	if err != nil {
+		return err
+	}
+	defer cell.Close()
+	if err = x.setup(ctx, task, cell); err == nil {
+		err = x.verify(ctx, task, cell)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = orchestrator.Failf(orchestrator.CauseTimeout, "verify did not end within %v", limit)
+	}
+	if failure, ok := errors.AsType[*orchestrator.Failure](err); ok {
+		failure.Message = fmt.Sprintf("the check of task %q does not pass: %s", task.ID, failure.Message)
+	}
+	return err
+}

@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"path/filepath"
+
+	"dsr/internal/journal"
+	"dsr/orchestrator"
+)
+
+// reuseDepth is how many earlier batches are searched. Each carries on what it
+// reused, so the latest is nearly always enough.
+const reuseDepth = 10
+
+// result is a task that passed in an earlier run.
+type result struct {
+	outcome orchestrator.Outcome
+	export  string
+}
+
+// resultKey is equal for tasks of equal definition whose needs have the very
+// same results. origin gives the run that made a task's result.
+func resultKey(task *orchestrator.Task, origin func(id string) string) string {
+	digest := sha256.New()
+	_ = json.NewEncoder(digest).Encode(task) // a valid task encodes
+	for _, need := range task.Needs {
+		fmt.Fprintln(digest, origin(need))
+	}
+	return string(digest.Sum(nil))
+}
+
+func exportPath(runDir, task string) string {
+	return filepath.Join(runDir, "changes", url.PathEscape(task))
+}
+
+// export saves passed work beside the journal, where a run in another clone can find it.
+func (j *job) export(ctx context.Context, step orchestrator.Step, work string) error {
+	if j.shared || work == "" {
+		return nil
+	}
+	return j.repo.Export(ctx, j.orBase(step.From), work, exportPath(j.dir, j.task.ID))
+}
+
+// findReusable gathers what passed in earlier batches on the same files.
+func (x *Executor) findReusable(store journal.Store) error {
+	runs, err := store.Runs()
+	x.reusable = map[string]result{}
+	searched := 0
+	for _, run := range runs {
+		if info, err := run.Info(); err == nil && info.Command == "batch" && run.ID != x.run && searched < reuseDepth {
+			searched++
+			x.gather(run, info)
+		}
+	}
+	return err
+}
+
+func (x *Executor) gather(run journal.Run, info orchestrator.RunInfo) {
+	var plan orchestrator.Plan
+	var first, last string // trees
+	passed := map[string]orchestrator.Outcome{}
+	followedUp := map[string]bool{}
+	_, err := run.Read(0, func(e orchestrator.Event) {
+		switch {
+		case e.Kind == orchestrator.KindStarted:
+			plan = *e.Plan
+		case e.Kind == orchestrator.KindBase || e.Kind == orchestrator.KindFinished:
+			first, last = cmp.Or(first, e.Tree), e.Tree
+		case e.Kind == orchestrator.KindFollowUp:
+			followedUp[e.Task] = true
+		case e.Kind == orchestrator.KindOutcome && e.Outcome.Failure == nil:
+			e.Outcome.Reused = cmp.Or(e.Outcome.Reused, run.ID)
+			passed[e.Task] = *e.Outcome
+		case e.Kind == orchestrator.KindStep || e.Status == orchestrator.Failed:
+			delete(passed, e.Task)
+		}
+	})
+	if err != nil {
+		x.warn(fmt.Sprintf("nothing is reused from run %s: %v", run.ID, err))
+		return
+	}
+	if shared := plan.Workspace == orchestrator.Shared; shared != x.shared || x.repo == nil && info.Dir != x.opts.Dir {
+		return
+	}
+	for i, task := range plan.Tasks {
+		outcome, ok := passed[task.ID]
+		// Changes made in place stand only if the files are as that run left them.
+		same := first == x.base.Tree && (!x.shared || len(outcome.Files) == 0) || x.shared && last == x.base.Tree
+		key := resultKey(&plan.Tasks[i], func(id string) string { return passed[id].Reused })
+		if _, newer := x.reusable[key]; ok && same && !newer && !followedUp[task.ID] {
+			x.reusable[key] = result{outcome, exportPath(run.Dir, task.ID)}
+		}
+	}
+}
+
+// reuse puts an earlier result of the task in the outcome, if one still holds.
+func (j *job) reuse(ctx context.Context, step orchestrator.Step, outcome *orchestrator.Outcome) bool {
+	if step.Round > 1 || j.past.conversation != nil || len(j.reusable) == 0 {
+		return false
+	}
+	found, ok := j.reusable[resultKey(j.tasks[j.task.ID], func(id string) string { return j.memory(id).outcome.Reused })]
+	if !ok {
+		return false
+	}
+	reused := found.outcome
+	reused.Work, reused.Ref = "", ""
+	var err error
+	switch {
+	case j.shared:
+		if err = j.enter(ctx, step); err == nil {
+			err = j.verify(ctx, j.task, j.site.cell)
+		}
+	case found.outcome.Work != "":
+		var work string
+		if work, err = j.repo.Import(ctx, found.export, j.orBase(step.From)); err == nil {
+			err = cmp.Or(j.keep(ctx, step, work, &reused), j.export(ctx, step, reused.Work))
+		}
+	}
+	if err != nil {
+		j.emit(orchestrator.Event{Kind: orchestrator.KindNotice, Text: fmt.Sprintf("its result from run %s no longer holds: %v", reused.Reused, err)})
+		return false
+	}
+	*outcome = reused
+	return true
+}

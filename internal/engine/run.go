@@ -1,0 +1,196 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"dsr/internal/aftermath"
+	"dsr/internal/journal"
+	"dsr/internal/workspace"
+	"dsr/orchestrator"
+)
+
+// Observer is given a run's events, one at a time.
+type Observer interface {
+	// Replay takes an event from before the run was resumed.
+	Replay(orchestrator.Event)
+	Observe(orchestrator.Event)
+}
+
+// Request says how to run a plan on this machine.
+type Request struct {
+	Info orchestrator.RunInfo
+	// Reuse takes over what passed in earlier batches on the same files.
+	Reuse bool
+	// Apply brings the merged result into the checkout.
+	Apply bool
+}
+
+// session is one process's stretch of work on a run.
+type session struct {
+	*Executor
+	Request
+	state    *orchestrator.State
+	journal  *journal.Writer
+	observer Observer
+	stop     context.CancelCauseFunc
+	broken   error // why the journal could not be written
+}
+
+// Run runs a valid plan as the new run Info.ID. An error means that nothing was
+// started; once it has been, the last event says how it ended.
+func (e *Engine) Run(ctx context.Context, plan orchestrator.Plan, request Request, observer Observer) error {
+	store := journal.Store{Dir: e.opts.StateDir}
+	run, err := store.Create(request.Info.ID)
+	if err != nil {
+		return err
+	}
+	s := &session{Request: request, observer: observer}
+	if err = s.open(ctx, e, run, plan); err == nil {
+		s.journal, err = run.Open(nil)
+	}
+	if err != nil {
+		return errors.Join(err, os.RemoveAll(run.Dir))
+	}
+	defer s.journal.Close()
+	s.drive(ctx, orchestrator.Event{Kind: orchestrator.KindStarted, Run: &s.Info, Plan: &plan})
+	return nil
+}
+
+func (s *session) open(ctx context.Context, e *Engine, run journal.Run, plan orchestrator.Plan) (err error) {
+	if err := e.Check(plan, s.Info.Budget); err != nil {
+		return err
+	}
+	if err := e.Start(ctx, plan, run); err != nil {
+		return err
+	}
+	s.state = orchestrator.NewState(plan)
+	s.Executor = e.NewExecutor(run, plan, s.sink)
+	return nil
+}
+
+// sink writes an event to the journal, and only then shows it. A run that can't
+// record what it does must stop doing it.
+func (s *session) sink(e orchestrator.Event) {
+	if err := s.journal.Append(e); err != nil && s.broken == nil {
+		s.broken = orchestrator.Failf(orchestrator.CauseInternal, "can't write the run's journal: %v", err)
+		s.stop(s.broken)
+	}
+	s.observer.Observe(e)
+}
+
+// drive records the opening events, and runs until nothing is left to do.
+func (s *session) drive(ctx context.Context, opening ...orchestrator.Event) {
+	work, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	s.stop = stop
+	for _, e := range opening {
+		s.Record(e)
+		s.state.Apply(e)
+	}
+	s.OnWarning(func(text string) { s.Record(orchestrator.Event{Kind: orchestrator.KindWarning, Text: text}) })
+	s.SetBudget(s.Info.Budget)
+	if err := s.prepare(work); err != nil {
+		stop(orchestrator.AsFailure(err))
+	}
+	orchestrator.Run(work, s.state, s.Executor, s.opts.Concurrency, s.Record)
+
+	finished := s.Conclude(context.WithoutCancel(ctx), s.state, s.Apply && ctx.Err() == nil)
+	if finished.Status == orchestrator.Cancelled {
+		var signal interface{ ExitCode() int }
+		if errors.As(context.Cause(ctx), &signal) {
+			*finished.ExitCode = signal.ExitCode()
+		}
+	}
+	if finished.Failure == nil && s.broken != nil {
+		fail(&finished, s.broken)
+	}
+	s.OnWarning(nil) // this event is the last
+	s.Record(finished)
+}
+
+func (s *session) prepare(ctx context.Context) error {
+	if s.repo != nil && (!s.shared || s.Info.Command == "batch") {
+		if err := s.TakeBase(ctx); err != nil {
+			return err
+		}
+		s.touched.Store(true) // by the time a task starts, the base may be old
+	}
+	if !s.Reuse {
+		return nil
+	}
+	return s.findReusable(journal.Store{Dir: s.opts.StateDir})
+}
+
+// Conclude makes the branch of a run that is over, applies it if asked, and
+// returns the event that closes the run.
+func (x *Executor) Conclude(ctx context.Context, state *orchestrator.State, apply bool) orchestrator.Event {
+	status, code := state.Result()
+	finished := orchestrator.Event{Kind: orchestrator.KindFinished, Status: status, ExitCode: &code, Snapshot: state.Tip()}
+	var err error
+	switch {
+	case x.base.Kind == "":
+	case !x.shared:
+		err = x.publish(ctx, &finished, apply)
+	case len(x.tasks) > 1 || x.reusable != nil:
+		if finished.Snapshot, err = x.repo.Snapshot(ctx); err == nil {
+			finished.Tree, err = x.repo.TreeOf(ctx, finished.Snapshot)
+		}
+	}
+	if stop := state.Stopped(); err == nil && stop != nil && stop.Cause == orchestrator.CauseInternal {
+		err = stop
+	}
+	if err != nil {
+		fail(&finished, err)
+	}
+	if err := errors.Join(x.Close(), x.salvage(ctx)); err != nil {
+		x.warn(fmt.Sprintf("some worktrees are left; dsr clean removes them: %v", err))
+	}
+	return finished
+}
+
+func fail(finished *orchestrator.Event, err error) {
+	finished.Failure = orchestrator.AsFailure(err)
+	if finished.Status == orchestrator.Passed {
+		finished.Status, *finished.ExitCode = orchestrator.Failed, orchestrator.ExitFailed
+	}
+}
+
+func (x *Executor) publish(ctx context.Context, finished *orchestrator.Event, apply bool) error {
+	tip, branch := finished.Snapshot, "dsr/"+x.run
+	if x.orBase(tip) == x.base.Snapshot {
+		return nil
+	}
+	err := x.repo.Branch(ctx, branch, x.base.Commit, x.base.Snapshot, tip)
+	if entangled, ok := errors.AsType[*workspace.EntangledError](err); ok {
+		finished.Text = fmt.Sprintf("there is no branch: the changes to %s can't be parted from uncommitted work; dsr apply brings them into the checkout", list(entangled.Files))
+	} else if err != nil {
+		return fmt.Errorf("can't make the branch %s; the work is at %s: %w", branch, workspace.Ref(x.run, "tip"), err)
+	} else {
+		finished.Branch = branch
+	}
+	if !apply {
+		return nil
+	}
+	if _, err := aftermath.ApplyTip(ctx, x.repo, x.base.Snapshot, append(x.tips, tip)); err != nil {
+		return fmt.Errorf("--apply changed nothing: %w", err)
+	}
+	return nil
+}
+
+// salvage clears away the trees that a killed process left, once no task means
+// to go on in one.
+func (x *Executor) salvage(ctx context.Context) error {
+	if x.shared {
+		return nil
+	}
+	for _, m := range x.memories {
+		if m.place.Kind != "" {
+			return nil
+		}
+	}
+	_, err := x.pool.Salvage(ctx, workspace.Ref(x.run, "left"))
+	return err
+}

@@ -1,0 +1,175 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"dsr/internal/sandbox"
+	"dsr/internal/workspace"
+	"dsr/orchestrator"
+)
+
+// site is where a job works: a worktree of its own, or the shared folder.
+type site struct {
+	cell  *sandbox.Cell
+	tree  *workspace.Tree    // nil in a shared workspace
+	place orchestrator.Event // the workspace event of the tree
+	// unsaved says that the tree may hold work that no commit does.
+	unsaved bool
+	// lost says that the tree of a killed run is gone, and with it the work that
+	// the conversation speaks of.
+	lost bool
+	touches
+}
+
+// enter gives the job a site that is ready for a step.
+func (j *job) enter(ctx context.Context, step orchestrator.Step) (err error) {
+	if j.site != nil && !j.shared && step.Action != orchestrator.Repair {
+		j.leave()
+	}
+	switch {
+	case j.site == nil && j.shared:
+		return j.enterShared(ctx)
+	case j.site == nil:
+		err = j.enterTree(ctx, step)
+	}
+	if err == nil && !j.shared {
+		j.site.unsaved = true
+		j.emit(j.site.place)
+	}
+	return err
+}
+
+func (j *job) enterTree(ctx context.Context, step orchestrator.Step) (err error) {
+	s := &site{place: j.past.place}
+	if s.place.Dir != "" {
+		s.tree, err = j.pool.Attach(ctx, s.place.Dir)
+		if s.lost = errors.Is(err, workspace.ErrNoTree); err != nil && !s.lost {
+			return err
+		}
+	}
+	if s.tree != nil {
+		j.site, s.unsaved = s, true
+		s.cell, err = j.openTree(s.tree)
+		return err
+	}
+	from := j.orBase(step.From)
+	start := cmp.Or(step.Work, from)
+	if s.tree, err = j.pool.Continue(ctx, from, start); err != nil {
+		return err
+	}
+	j.site = s
+	if s.cell, err = j.openTree(s.tree); err != nil {
+		return err
+	}
+	s.place = orchestrator.Event{Kind: orchestrator.KindWorkspace, Dir: s.tree.Dir, Step: &step, Commit: start}
+	if j.task.Setup == "" {
+		return nil
+	}
+	if err := j.setup(ctx, j.task, s.cell); err != nil {
+		return err
+	}
+	s.place.Commit, err = s.tree.Snapshot(ctx, start)
+	return err
+}
+
+func (x *Executor) orBase(commit string) string { return cmp.Or(commit, x.base.Snapshot) }
+
+func (x *Executor) openTree(tree *workspace.Tree) (*sandbox.Cell, error) {
+	dir := filepath.Join(tree.Dir, x.repo.Prefix)
+	if err := os.MkdirAll(dir, 0o777); err != nil { // git holds no empty folder
+		return nil, err
+	}
+	return x.sandbox.Open(sandbox.Area{Dir: dir, Root: tree.Dir, Readable: x.router.SkillDirs()})
+}
+
+// leave gives the job's site back. A tree with unsaved work stays on disk.
+func (j *job) leave() {
+	s := j.site
+	if j.site = nil; s == nil {
+		return
+	}
+	if s.cell != nil {
+		if err := s.cell.Close(); err != nil {
+			j.warn(fmt.Sprintf("task %q left something behind: %v", j.task.ID, err))
+		}
+	}
+	if s.tree != nil && !s.unsaved {
+		s.tree.Release()
+	}
+}
+
+// collect puts what the task has changed so far in the outcome.
+func (j *job) collect(ctx context.Context, step orchestrator.Step, outcome *orchestrator.Outcome) error {
+	if j.shared {
+		return j.collectShared(ctx, outcome)
+	}
+	from, place := j.orBase(step.From), j.site.place
+	work, err := j.site.tree.Snapshot(ctx, from)
+	if err != nil {
+		return err
+	}
+	if start := cmp.Or(place.Step.Work, from); place.Commit != start {
+		// What setup made is not the task's work, unless the agent went on to edit it.
+		if own, err := j.repo.Merge(ctx, start, place.Commit, work, j.task.ID); err == nil {
+			work = own
+		}
+	}
+	if err := j.keep(ctx, step, work, outcome); err != nil {
+		return err
+	}
+	j.site.unsaved = false
+	return nil
+}
+
+// keep puts a round's work in the outcome and under a ref of its own.
+func (j *job) keep(ctx context.Context, step orchestrator.Step, work string, outcome *orchestrator.Outcome) error {
+	files, err := j.repo.Changed(ctx, j.orBase(step.From), work)
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	ref := workspace.Ref(j.run, "tasks", j.task.ID, strconv.Itoa(step.Round))
+	if err := j.repo.Keep(ctx, ref, work); err != nil {
+		return err
+	}
+	outcome.Work, outcome.Files = work, files
+	if !j.past.redone { // the work to point people to is that which passed
+		outcome.Ref = ref
+	}
+	return nil
+}
+
+// TakeBase records the checkout as it stands, unless that is done.
+func (x *Executor) TakeBase(ctx context.Context) (err error) {
+	x.baseMu.Lock()
+	defer x.baseMu.Unlock()
+	if x.base.Kind != "" {
+		return nil
+	}
+	base := orchestrator.Event{Kind: orchestrator.KindBase}
+	if base.Snapshot, err = x.repo.Snapshot(ctx); err != nil {
+		return err
+	}
+	var rest errgroup.Group
+	rest.Go(func() (err error) {
+		base.Commit, err = x.repo.Head(ctx)
+		return err
+	})
+	rest.Go(func() (err error) {
+		base.Tree, err = x.repo.TreeOf(ctx, base.Snapshot)
+		return err
+	})
+	rest.Go(func() error { return x.repo.Keep(ctx, workspace.Ref(x.run, "base", base.Snapshot), base.Snapshot) })
+	if err := rest.Wait(); err != nil {
+		return err
+	}
+	x.Record(base)
+	return nil
+}
