@@ -20,7 +20,7 @@ func (d *document) clauses(terms []term) []clause {
 	for len(terms) > 0 {
 		terms = opening(terms)
 		end := 0
-		for end < len(terms) && !partsClauses(terms[end:]) {
+		for end < len(terms) && !partsClauses(terms, end) {
 			end++
 		}
 		c := clause{terms: terms[:end]}
@@ -28,7 +28,10 @@ func (d *document) clauses(terms []term) []clause {
 			continue
 		}
 		// "Renaming a folder loses its tags" asks for no renaming.
-		if first := c.terms[0]; first.is(verb) && !strings.HasSuffix(d.text[first.start:first.end], "ing") {
+		// Nor does "迁移文档" ask for a migration.
+		first := c.terms[0]
+		isNoun := strings.HasSuffix(d.text[first.start:first.end], "ing") || first.is(hardClasses) && end > 1 && c.terms[1].is(prose)
+		if first.is(verb) && !isNoun {
 			c.verb = first
 		}
 		c.chinese = slices.ContainsFunc(c.terms, func(t term) bool { return d.text[t.end-1] >= 0x80 && !t.quoted })
@@ -37,12 +40,15 @@ func (d *document) clauses(terms []term) []clause {
 	return clauses
 }
 
-// partsClauses reports whether a clause ends before terms.
-func partsClauses(terms []term) bool {
-	if terms[0].quoted || !terms[0].is(and) {
-		return terms[0].isMark() && !terms[0].quoted
+// partsClauses reports whether a clause ends before terms[i].
+func partsClauses(terms []term, i int) bool {
+	if t := terms[i]; t.quoted || !t.is(and) {
+		return t.isMark() && !t.quoted
 	}
-	next := opening(terms[:min(len(terms), 4)])
+	next := opening(terms[i:min(len(terms), i+5)])
+	if len(next) > 1 && terms[i-1].is(hardClasses) && next[1].is(artefact|prose|tests) {
+		return false // "the security and audit modules"
+	}
 	return len(next) > 0 && next[0].is(verb|not) && !next[0].inflected
 }
 
@@ -80,26 +86,45 @@ func (c clause) find(matches func(int) bool) (at int, ok bool) {
 	return at, ok
 }
 
-func (c clause) isSerious(i int) bool { return c.terms[i].is(grave) && !c.terms[i].quoted }
+// isSerious reports whether the term at i makes for hard work, alone or with its neighbours.
+func (c clause) isSerious(i int) bool {
+	t, nearby := c.terms[i], c.around(i)
+	switch {
+	case t.quoted:
+		return t.is(grave) && c.verb.is(fix) && has(c.terms[:min(len(c.terms), 12)], fault)
+	case t.is(grave):
+		return true
+	case t.is(symptom):
+		return has(nearby, puzzle) || has(nearby, deep) && !has(nearby, small)
+	case t.is(relocate) && (i == 0 || c.chinese):
+		return has(nearby, platform) && !slices.ContainsFunc(nearby, func(t term) bool { return t.shape == version || t.is(prose|setting) && !t.is(relocate) })
+	}
+	return t.is(hard) && t.is(verb) && has(nearby, scope) // "refactor the whole system"
+}
+
+// around returns the terms within reach of the one at i.
+func (c clause) around(i int) []term { return c.terms[max(i-12, 0):min(i+13, len(c.terms))] }
 
 // isSlight reports whether the term at i names a trivial change.
 func (c clause) isSlight(i int) bool {
-	t, after := c.terms[i], c.terms[i+1:]
-	nearby := after[:min(len(after), 12)]
+	t, after := c.terms[i], c.terms[i+1:min(i+13, len(c.terms))]
 	switch {
-	case t.quoted && t.shape != path, len(after) > 0 && after[0].is(artefact) && !t.is(verb):
+	case t.quoted && t.shape != path:
+		// `change "Submit" to "Save"`
+		return len(after) > 1 && !after[0].quoted && after[0].is(link|change) && after[1].quoted &&
+			t.shape <= ideograph && (c.verb.is(fix) || c.setsValue(i)) && !t.is(hardClasses|platform) && !after[1].is(hardClasses|platform)
+	case len(after) > 0 && after[0].is(artefact) && !t.is(verb):
 		return false // "the comment parser"
 	case t.is(slip):
 		return true
 	case t.is(chore) && (i == 0 && c.verb.is(chore) || c.chinese && !c.verb.is(fix|build)):
-		porting := t.is(easy) && slices.ContainsFunc(nearby[min(len(nearby), 2):], func(t term) bool { return t.is(language) })
-		return !porting && (!c.chinese || !has(nearby, fault))
+		return !c.isSerious(i) && (!c.chinese || !has(after, fault))
 	case c.verb.is(build) && !c.verb.is(insert):
 		return false // "implement comments"
 	case t.is(prose):
-		return c.endsPhrase(i) || !c.chinese && c.isInObject(i) && c.verb.is(change)
+		return c.endsPhrase(i) || !c.chinese && c.isInObject(i) && c.verb.is(change|maintain)
 	case t.is(trifle):
-		return c.endsPhrase(i) && c.isInObject(i)
+		return c.isInObject(i) && (c.endsPhrase(i) || len(after) > 1 && after[1].is(link) && c.verb.is(change))
 	case t.is(setting):
 		return c.endsPhrase(i) && c.isInObject(i) && c.setsValue(i)
 	}
@@ -108,7 +133,7 @@ func (c clause) isSlight(i int) bool {
 
 // setsValue reports whether a verb of changing governs the term at i alone.
 func (c clause) setsValue(i int) bool {
-	nearby := c.terms[max(i-12, 0):min(i+4, len(c.terms))]
+	nearby := c.around(i)
 	return (c.verb.is(change) || c.chinese && has(nearby, change)) && !has(nearby, scope)
 }
 
@@ -140,15 +165,16 @@ func (c clause) weigh(slight, serious int) verdict {
 		}
 		return verdict{severe, big}
 	case c.chinese:
-		if slight > serious || small.is(prose|trifle) && c.endsPhrase(slight) && !c.verb.is(fix) {
+		if slight > serious || small.is(prose|trifle) && !big.is(fault) || small.is(prose|trifle) && has(c.terms, insert|change) {
 			return verdict{trivial, small}
 		}
 	case slight < serious:
-		// "The message is garbled under load" is about more than a message.
-		if small.is(slip) || c.verb.is(verb) && (!small.is(setting) || !big.is(fault)) {
+		// A comment about a deadlock is trivial; comments that deadlock are not.
+		joint := slices.IndexFunc(c.terms[slight:serious], func(t term) bool { return t.is(link) })
+		if small.is(slip) || c.verb.is(verb) && (joint < 0 || c.terms[slight+joint].is(topic)) && (!small.is(setting) || !big.is(fault)) {
 			return verdict{trivial, small}
 		}
-	case c.isInObject(slight), small.is(slip) && !c.verb.is(verb), !c.endsPhrase(serious), !c.isInObject(serious), c.verb.is(ask):
+	case !has(c.terms[serious:slight], link), small.is(slip) && !c.verb.is(verb), c.verb.is(ask):
 		return verdict{trivial, small} // "the deadlock guide"
 	}
 	return verdict{torn, small}

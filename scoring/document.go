@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // document is a task's text, taken apart.
@@ -30,10 +32,26 @@ func parse(text string, own lexicon) *document {
 			d.terms[i].class &^= easyClasses
 		}
 	}
+	if d.length <= instructionLength {
+		d.markRespellings()
+	}
 	if len(own) > 0 {
 		d.own = distinct(own.terms(tokens), term.isSignal)
 	}
 	return d
+}
+
+// markRespellings finds the typo that "change recieve to receive" does not name.
+func (d *document) markRespellings() {
+	for i := range len(d.terms) - 2 {
+		wrong, joint, right := d.terms[i], d.terms[i+1], d.terms[i+2]
+		if wrong.shape != word || right.shape != word || wrong.class != 0 || wrong.key == right.key || !joint.is(link|change) {
+			continue
+		}
+		if a, b := d.spelling(wrong), d.spelling(right); len(a) >= 6 && a[0] == b[0] && levenshtein.ComputeDistance(a, b) <= 2 {
+			d.terms[i].class, d.terms[i].quoted = slip, false
+		}
+	}
 }
 
 func isProseFile(name string) bool {

@@ -38,6 +38,7 @@ const (
 	familyBodyTerm
 	familyBodyClass
 	familyBriefTerm
+	familySignal
 )
 
 // freedom says how readily [Fit] moves each family's weights from their priors.
@@ -55,7 +56,17 @@ var freedom = [...]weight{
 	familyOpeningClass:   {0.2, 0.5},
 	familyBodyTerm:       {0.12, 0.3},
 	familyBodyClass:      {0.1, 0.3},
+	familySignal:         {0.04, 0.25},
 	familyBriefTerm:      {0.05, 0.1},
+}
+
+// spanning returns a feature that is named by its terms, unless one of them would
+// mean nothing to a reader.
+func spanning(value float64, first, last term) feature {
+	if grammar := link | and | article | filler; first.is(grammar) || last.is(grammar) {
+		return feature{value: value, label: "phrasing"}
+	}
+	return feature{value: value, start: first.start, end: last.end}
 }
 
 // as returns f as one feature of a family.
@@ -115,7 +126,7 @@ func (d *document) features(v verdict) []feature {
 		features = appendBody(features, vocabulary(terms[end:]))
 	}
 	if v.ruling != undecided {
-		f := feature{value: 1 - g.brief, start: v.term.start, end: v.term.end}
+		f := spanning(1-g.brief, v.term, v.term)
 		features = append(features, f.as(familyRuling, uint64(v.ruling), weight{}))
 	}
 	return d.appendMeasures(features, g)
@@ -127,9 +138,9 @@ func (d *document) appendHeadline(features []feature, terms []term, share float6
 		if t.isMark() {
 			continue
 		}
-		f := feature{value: share, start: t.start, end: t.end}
+		f := spanning(share, t, t)
 		if i+1 < len(terms) && !terms[i+1].isMark() {
-			pair := feature{value: share, start: t.start, end: terms[i+1].end}
+			pair := spanning(share, t, terms[i+1])
 			features = append(features, pair.as(familyPair, chain(t.key, terms[i+1].key), weight{}))
 			if t.shape == ideograph && t.class == 0 {
 				f = pair // a character alone would explain nothing
@@ -138,7 +149,12 @@ func (d *document) appendHeadline(features []feature, terms []term, share float6
 		if slices.ContainsFunc(terms[:i], func(earlier term) bool { return earlier.key == t.key }) {
 			continue
 		}
-		features = append(features, f.as(familyTerm, t.key, t.class.prior()), f.as(familyForm, d.form(t), weight{}))
+		family := familyTerm
+		if t.is(hard) {
+			// Fixes are small on the whole, which must not make "debug" look easy.
+			family, t.class = familySignal, t.class&(hardClasses|large)
+		}
+		features = append(features, f.as(family, t.key, terms[i].class.prior()), f.as(familyForm, d.form(t), weight{}))
 		features = appendClasses(features, f, familyClass, t.class, 0)
 		if i == 0 {
 			features = append(features, f.as(familyOpeningTerm, t.key, weight{}))
@@ -177,7 +193,7 @@ func vocabulary(terms []term) []term {
 func appendBody(features []feature, words []term) []feature {
 	share := 3 / math.Sqrt(float64(max(len(words), 25)))
 	for _, t := range words {
-		f := feature{value: share, start: t.start, end: t.end}
+		f := spanning(share, t, t)
 		features = append(features, f.as(familyBodyTerm, t.key, t.class.prior()))
 		features = appendClasses(features, f, familyBodyClass, t.class&^(hardClasses|easy), 0)
 	}
@@ -190,7 +206,7 @@ func appendBrief(features []feature, words []term, share float64) []feature {
 		prior := t.class.prior()
 		// A brief speaks of formats and comments in passing.
 		prior[difficulty] = max(prior[difficulty], -0.25)
-		features = append(features, feature{value: share, start: t.start, end: t.end}.as(familyBriefTerm, t.key, prior))
+		features = append(features, spanning(share, t, t).as(familyBriefTerm, t.key, prior))
 	}
 	return features
 }

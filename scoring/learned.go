@@ -12,8 +12,8 @@ const (
 	// mostReasons and leastPoints choose which of the model's reasons are given.
 	mostReasons = 5
 	leastPoints = 0.1
-	// wordlessLean is the lean that chooses a mode with no word of fixing or building.
-	wordlessLean = 2
+	// hintedLean is the lean that chooses a mode when words only hint at one.
+	hintedLean = 1.5
 )
 
 // learned predicts a task's score and its lean towards a build or a fix, and
@@ -66,6 +66,10 @@ func (w *Weights) predict(d *document, v verdict) (sums [heads]tally) {
 	return sums
 }
 
+func isQuestion(terms []term) bool {
+	return terms[0].is(ask) || slices.ContainsFunc(terms, func(t term) bool { return t.is(ask) && t.shape == ideograph })
+}
+
 // heedOpening lets a task that says what it is overrule the model, and leaves a
 // question, or a text with no word of fixing or building, undecided.
 func (d *document) heedOpening(lean tally) tally {
@@ -77,11 +81,12 @@ func (d *document) heedOpening(lean tally) tally {
 	switch {
 	case opener.is(verb) && opener.is(fix|maintain) && lean.total > -1 && !opener.is(change):
 		lean.add(d.spelling(opener), -1.5-lean.total)
-	case opener.is(verb) && opener.is(build) && lean.total < 1 && !has(terms, fault|fix):
+	case opener.is(verb) && opener.is(build) && lean.total < 1 && (!opener.is(insert) && !opener.is(offer) || !has(terms, fault|fix)):
 		lean.add(d.spelling(opener), 1.5-lean.total)
-	case opener.is(ask) && d.length <= instructionLength && !has(terms, fault|fix|build):
+	case has(terms, fault|fix|build|maintain):
+	case d.length <= instructionLength && isQuestion(terms):
 		return tally{}
-	case !has(terms, fault|fix|build|maintain) && math.Abs(lean.total) < wordlessLean:
+	case !has(terms, symptom|care|offer|change|small|slip|tooling) || math.Abs(lean.total) < hintedLean:
 		return tally{}
 	}
 	return lean

@@ -28,7 +28,10 @@ const (
 	ask
 	maintain
 	insert
-	language
+	relocate
+	platform
+	symptom
+	puzzle
 	fault
 	artefact
 	small
@@ -40,8 +43,10 @@ const (
 	scope
 	demand
 	link
+	topic
 	and
 	not
+	article
 	filler
 	greeting
 	plain
@@ -51,9 +56,9 @@ const (
 // classNames follows the order of the bits.
 var classNames = [...]string{
 	"hard", "grave", "stakes", "deep", "easy", "chore", "slip", "trifle", "prose", "setting",
-	"verb", "fix", "build", "change", "ask", "maintain", "insert", "language", "fault", "artefact",
+	"verb", "fix", "build", "change", "ask", "maintain", "insert", "relocate", "platform", "symptom", "puzzle", "fault", "artefact",
 	"small", "large", "tooling", "tests", "care", "offer",
-	"scope", "demand", "link", "and", "not", "filler", "greeting", "plain",
+	"scope", "demand", "link", "topic", "and", "not", "article", "filler", "greeting", "plain",
 }
 
 const (

@@ -32,6 +32,7 @@ func (d *document) judge() verdict {
 	}
 	clauses := d.clauses(d.terms)
 	var slight, order, worry verdict
+	var asides []clause
 	otherWork := false
 	for i, c := range clauses {
 		if d.length > instructionLength && i > 0 && (slight.ruling == undecided || !c.isOrder()) {
@@ -40,15 +41,22 @@ func (d *document) judge() verdict {
 		switch v := c.judge(); {
 		case v.ruling == trivial:
 			slight = first(slight, v)
-			for i := range c.terms {
-				c.terms[i].class &^= hardClasses
-			}
-		case v.ruling == severe && (c.isOrder() || i == 0 && c.verb.is(verb)):
+			c.mute()
+		case v.ruling == severe && (c.isOrder() || i == 0 && c.verb.is(verb) && len(c.terms) > 1):
 			order = first(order, v)
-		case v.ruling != undecided && (!c.terms[0].is(link) || len(clauses) == 1 || has(c.terms, fault)):
+		case v.ruling == severe && c.isAside(v.term):
+			asides = append(asides, c)
+		case v.ruling != undecided:
 			worry = first(worry, v)
 		case c.isOrder() && c.verb.is(build|fix|hard):
 			otherWork = true
+		}
+	}
+	for _, c := range asides {
+		if slight.ruling == undecided {
+			worry = first(worry, c.judge())
+		} else {
+			c.mute()
 		}
 	}
 	return d.rule(slight, order, worry, otherWork)
@@ -72,7 +80,7 @@ func (d *document) rule(slight, order, worry verdict, otherWork bool) verdict {
 	case worry.ruling != undecided || long:
 		return worry
 	}
-	if at := slices.IndexFunc(d.terms, func(t term) bool { return t.is(hard | grave) }); at >= 0 {
+	if at := slices.IndexFunc(d.terms, func(t term) bool { return t.is(hardClasses | symptom) }); at >= 0 {
 		return verdict{demanding, d.terms[at]}
 	}
 	return verdict{}
@@ -85,12 +93,25 @@ func (d *document) isOpenEnded(subject term) bool {
 }
 
 // isOrder reports whether a clause surely tells the agent to do something. The
-// "audit modules" of "the security and audit modules" does not.
+// tail of the list "security, audit and migration" does not.
 func (c clause) isOrder() bool {
-	if !c.verb.is(verb) || len(c.terms) < 3 {
-		return c.verb.is(verb) && len(c.terms) == 2 && !c.terms[1].is(artefact|prose) && c.verb.is(grave)
+	return c.verb.is(verb) && len(c.terms) > 1 && !c.terms[1].is(and) && (len(c.terms) > 2 || !c.terms[1].is(artefact))
+}
+
+// isAside reports whether a clause names a grave subject only to say where the
+// work is, as "security:" and "it's in the consensus module" do.
+func (c clause) isAside(subject term) bool {
+	if c.verb.is(verb) && len(c.terms) > 1 || has(c.terms, fault|symptom|demand) {
+		return false
 	}
-	return !c.terms[1].is(and)
+	at := slices.Index(c.terms, subject)
+	return len(c.terms) == 1 || has(c.terms[:at], link) || c.terms[len(c.terms)-1].is(artefact|tooling)
+}
+
+func (c clause) mute() {
+	for i := range c.terms {
+		c.terms[i].class &^= hardClasses
+	}
 }
 
 func first(sofar, next verdict) verdict {

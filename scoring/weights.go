@@ -10,6 +10,7 @@ import (
 	"maps"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"sort"
 )
@@ -46,7 +47,7 @@ var shipped []byte
 // Shipped returns the weights that come with the package.
 func Shipped() *Weights { return &Weights{shipped[headerSize:]} }
 
-// LoadWeights reads a file that holds [Weights.Bytes]. It returns nil and no
+// LoadWeights reads what [Weights.Save] wrote. It returns nil and no
 // error when there is no such file.
 func LoadWeights(path string) (*Weights, error) {
 	data, err := os.ReadFile(path)
@@ -82,6 +83,26 @@ func (w *Weights) Bytes() []byte {
 	data := binary.LittleEndian.AppendUint32([]byte(weightsMagic), weightsVersion)
 	data = binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(w.entries))
 	return append(data, w.entries...)
+}
+
+// Save replaces the file at path with the weights, all at once. It and any
+// folder made for it are readable by their owner alone.
+func (w *Weights) Save(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(filepath.Dir(path), ".weights-*")
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(w.Bytes())
+	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(f.Name()))
+	}
+	return nil
 }
 
 func (w *Weights) len() int { return len(w.entries) / entrySize }

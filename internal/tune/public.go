@@ -52,7 +52,7 @@ const stretch = 1.5
 // for its distance from that group's usual tier.
 func FitShipped(public, instructions []Task) *scoring.Weights {
 	const (
-		usualScore   = 0.75 // a little under the middle of the medium tier
+		usualScore   = 0.45 // a little under the middle of the medium tier
 		width        = 4.0  // of that tier, at the default thresholds
 		pull         = 30   // a small group leans on this many typical tasks
 		typicalLevel = 0.75
@@ -68,6 +68,9 @@ func FitShipped(public, instructions []Task) *scoring.Weights {
 		usual := (sum[task.Group] + pull*typicalLevel) / (count[task.Group] + pull)
 		score := usualScore + stretch*width*(level(task.Tier)-usual)
 		samples[i] = scoring.Sample{Text: task.Text, Score: score, Mode: task.Mode}
+		if i >= len(public) {
+			samples[i].Copies = 2 // few, but the most like what people type
+		}
 	}
 	return scoring.Fit(&scoring.Weights{}, samples)
 }
