@@ -44,7 +44,7 @@ func withRouter(ctx context.Context, app *cli.App, use func(*toolrouter.Router, 
 	if err != nil {
 		return err
 	}
-	dir, err := os.Getwd()
+	dir, err := cli.WorkDir()
 	if err != nil {
 		return err
 	}
@@ -154,5 +154,5 @@ func printToolTables(w io.Writer, tables ...toolTable) error {
 }
 
 func warnOfTools(app *cli.App, message string) {
-	fmt.Fprintln(app.Stderr, "warning:", report.Block(message, ""))
+	app.Warn(report.Defuse(message)) // It may quote a server.
 }

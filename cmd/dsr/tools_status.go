@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,11 +42,7 @@ func (f *toolsRunFlags) open(app *cli.App) (journal.Run, []toolrouter.TaskStates
 	case "latest":
 		id = ""
 	}
-	dir, err := os.Getwd()
-	if err != nil {
-		return journal.Run{}, nil, err
-	}
-	run, err := journal.Store{Dir: app.StateDir()}.Find(id, dir)
+	run, err := app.FindRun([]string{id})
 	if err != nil {
 		return run, nil, err
 	}
