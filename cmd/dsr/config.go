@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 	"dsr/internal/config"
 	"dsr/internal/taskfile"
 	"dsr/internal/text"
+	"dsr/tiers"
 )
 
 func newConfigCommand(app *cli.App) *cobra.Command {
@@ -187,19 +187,26 @@ func setConfig(app *cli.App, project bool, args []string) error {
 	if err := config.Edit(file, changes...); err != nil {
 		return err
 	}
-	fmt.Fprintln(app.Stderr, "saved", filepath.Clean(file))
+	fmt.Fprintln(app.Stderr, "saved", file)
+	explainChanges(app, layer, changes)
+	return nil
+}
 
+// explainChanges says where saved values won't do what the user may expect.
+func explainChanges(app *cli.App, layer config.Layer, changes []config.Change) {
 	loaded, err := config.Load(app.ConfigOptions())
 	if err != nil {
 		fmt.Fprintln(app.Stderr, "warning: the settings don't load here:", err)
-		return nil
+		return
 	}
 	for _, change := range changes {
 		if origin := loaded.Origin(change.Path...); origin.Layer.Above(layer) {
 			fmt.Fprintf(app.Stderr, "warning: %s overrides %s here\n", origin, config.JoinKey(change.Path))
 		}
+		if path := change.Path; len(path) > 1 && path[0] == "tiers" && loaded.Tiers.Of(tiers.Tier(path[1])).Effort == "" {
+			fmt.Fprintf(app.Stderr, "note: tiers.%s has no reasoningEffort, so the provider's default applies\n", path[1])
+		}
 	}
-	return nil
 }
 
 func newConfigSchemaCommand(app *cli.App) *cobra.Command {

@@ -18,6 +18,7 @@ type header struct {
 	Name            string       `yaml:"name"`
 	Description     string       `yaml:"description"`
 	Tools           []string     `yaml:"tools"`
+	AllowedTools    []string     `yaml:"allowedTools"` // as skills and commands spell it
 	Disallowed      []string     `yaml:"disallowedTools"`
 	Tier            tiers.Tier   `yaml:"tier"`
 	Provider        string       `yaml:"provider"`
@@ -56,6 +57,9 @@ func parse(file string, data []byte) (Agent, error) {
 		a.Tier = cmp.Or(a.Tier, tiers.Hard)
 	default:
 		a.Pin.Model = h.Model
+	}
+	if h.Tools == nil {
+		h.Tools = h.AllowedTools
 	}
 	a.allow(h.Tools)
 	a.disallow(h.Disallowed)

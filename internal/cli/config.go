@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -60,5 +61,10 @@ func defaultStateDir() string {
 	if home, _ := os.UserHomeDir(); filepath.IsAbs(home) {
 		return filepath.Join(home, ".local", "state", "dsr")
 	}
-	return filepath.Join(os.TempDir(), fmt.Sprintf("dsr-state-%d", os.Getuid()))
+	if account, err := user.Current(); err == nil && filepath.IsAbs(account.HomeDir) {
+		return filepath.Join(account.HomeDir, ".local", "state", "dsr")
+	}
+	// Not a shared folder such as /tmp, where another user could have planted runs.
+	// Without the right to make this one, the error names --state-dir.
+	return "/var/lib/dsr"
 }

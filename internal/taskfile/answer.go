@@ -3,6 +3,8 @@ package taskfile
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -113,7 +115,7 @@ func compile(file *yamlfile.File, node *yamlfile.Node) json.RawMessage {
 	switch check.walk(node); {
 	case !check.sound:
 	case err != nil:
-		file.Errorf(node, "not a usable JSON Schema: %v", err).Hint = example
+		file.Errorf(node, "not a usable JSON Schema: %v", explain(err)).Hint = example
 	case len(schema.Extra) > 0 && len(schema.Extra) == len(node.Content)/2:
 		file.Errorf(node, "this has no JSON Schema keyword, so any answer would fit").Hint = example
 	default:
@@ -123,6 +125,14 @@ func compile(file *yamlfile.File, node *yamlfile.Node) json.RawMessage {
 		}
 	}
 	return raw
+}
+
+// explain puts an error of the JSON decoder in the schema's own terms.
+func explain(err error) error {
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+		return fmt.Errorf("%q can't be a JSON %s", mismatch.Field[strings.LastIndex(mismatch.Field, ".")+1:], mismatch.Value)
+	}
+	return err
 }
 
 // schemaCheck finds what the validator would take, and then never pass or never finish.

@@ -28,6 +28,9 @@ func (f *File) Decode(n *Node, into any) {
 
 func (f *File) decode(n *Node, v reflect.Value, as field) {
 	switch {
+	case IsNull(n) && n != nil && n.Value == "" && as.tag.Get("range") == "positive" && !f.Lenient:
+		// Such as a budget whose variable was unset: that must not come to mean no limit.
+		f.Errorf(n, "%s has no value", as.label()).Hint = "give it one, or remove it"
 	case IsNull(n):
 	case v.Type() == reflect.TypeFor[*Node]():
 		v.Set(reflect.ValueOf(n))
@@ -68,7 +71,9 @@ func shapeHint(n *Node, t reflect.Type) string {
 func (f *File) decodeStruct(n *Node, v reflect.Value) {
 	fields := fieldsOf(v.Type())
 	for key, value := range Pairs(n) {
-		i := slices.IndexFunc(fields, func(known field) bool { return known.name == key.Value })
+		i := slices.IndexFunc(fields, func(known field) bool {
+			return known.name == key.Value || f.Lenient && fold(known.name) == fold(key.Value)
+		})
 		switch {
 		case i >= 0:
 			f.decode(value, v.FieldByIndex(fields[i].index), fields[i])

@@ -85,6 +85,9 @@ func (f *File) Err() error {
 	var errs []error
 	for _, fault := range shown {
 		fault.Snippet = snippet(f.Line(fault.Line), fault.Column)
+		if hasOddSpace(f.Line(fault.Line)) {
+			fault.Hint = oddSpaceHint
+		}
 		errs = append(errs, fault)
 	}
 	if more := len(f.faults) - len(shown); more > 0 {
@@ -93,17 +96,29 @@ func (f *File) Err() error {
 	return errors.Join(errs...)
 }
 
+// hasOddSpace reports whether a line has, where its spaces matter, one that only looks like a space.
+func hasOddSpace(line string) bool {
+	line = strings.TrimLeft(line, " -")
+	_, value, _ := strings.Cut(line, ":")
+	return slices.ContainsFunc([]string{"\u00a0", "\u3000"}, func(space string) bool {
+		return strings.HasPrefix(line, space) || strings.HasPrefix(value, space)
+	})
+}
+
 // beforeSecret matches what tends to come just before a secret on a line.
 var beforeSecret = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)(key|keyenv|token|secret|password|authorization|cookie|\bheaders|\benv|\bargs)["']?\s*[:=]|bearer |://`)
+	return regexp.MustCompile(`(?i)((?:key|keyenv|token|secret|password|authorization|cookie|\bheaders|\benv|\bargs)["']?\s*[:=]|bearer |--\S*(?:key|token))|(://)\S*[@?]`)
 })
 
 // snippet returns the part of a line around a column. Errors end up in CI logs,
 // so it stops where a secret may start.
 func snippet(line string, column int) string {
-	const width = 120
-	if at := beforeSecret().FindStringIndex(line); at != nil && at[1] < len(line) {
-		line = line[:at[1]] + "…"
+	const width, longest = 120, 1 << 16
+	if len(line) > longest {
+		return "" // a file of one line, as programs write them
+	}
+	if at := beforeSecret().FindStringSubmatchIndex(line); at != nil && max(at[3], at[5]) < len(line) {
+		line = line[:max(at[3], at[5])] + "…"
 	}
 	runes := []rune(strings.TrimRight(line, " \t"))
 	if start := min(column, len(runes)) - width/2; len(runes) > width && start > 0 {

@@ -6,25 +6,21 @@
 package yamlfile
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
-	"io"
 	"iter"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
-	"go.yaml.in/yaml/v4/plugin/loaderlimits"
-	"go.yaml.in/yaml/v4/plugin/tabindent"
 )
 
 // The limits on a file. Its size in bytes is for the caller to limit.
 const (
-	// MaxDepth is how deeply values may nest.
+	// MaxDepth is how deeply its values may nest.
 	MaxDepth = 100
-	// MaxValues is how many keys and values a file may hold once its aliases are expanded.
+	// MaxMarks is how many colons, commas, list dashes and opening brackets it may hold.
+	MaxMarks = 2_000_000
+	// MaxValues is how many keys and values it may hold once its aliases are expanded.
 	MaxValues = 4_000_000
 	// MaxText is how many bytes of text those may hold.
 	MaxText = 256 << 20
@@ -38,7 +34,8 @@ type File struct {
 	Name string
 	// Root is nil if the file holds nothing but comments.
 	Root *Node
-	// Lenient skips unknown keys, as suits a file that belongs to another program.
+	// Lenient skips unknown keys and takes max_turns for maxTurns, as suits a
+	// file that belongs to another program.
 	Lenient bool
 
 	data   []byte
@@ -62,63 +59,6 @@ func Parse(name string, data []byte) (*File, error) {
 	}
 	return f, nil
 }
-
-// compose returns the document as it is written, aliases and all.
-func (f *File) compose() (root *Node, ok bool) {
-	loader, err := yaml.NewLoader(bytes.NewReader(f.data),
-		yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(MaxDepth)), tabindent.New()))
-	for err == nil {
-		var doc Node
-		if err = loader.Load(&doc); err != nil || len(doc.Content) == 0 || IsNull(doc.Content[0]) {
-			continue
-		}
-		if root != nil {
-			f.Errorf(doc.Content[0], "a second document starts here").Hint = `remove the "---" line and join the two`
-			return nil, false
-		}
-		root = doc.Content[0]
-	}
-	if !errors.Is(err, io.EOF) {
-		f.syntaxFault(err)
-		return nil, false
-	}
-	return root, true
-}
-
-// syntaxFault records the parser's error, with a hint if the cause is a common one.
-func (f *File) syntaxFault(err error) {
-	load, ok := errors.AsType[*yaml.LoadError](err)
-	if !ok {
-		f.Errorf(nil, "%v", err)
-		return
-	}
-	mark, message := load.Mark, load.Message
-	if load.ContextMark.Line > 0 && (f.Line(mark.Line) == "" || strings.Contains(message, "could not find")) {
-		mark = load.ContextMark // the parser ran on past the line at fault
-	}
-	fault := f.Errorf(&Node{Line: mark.Line, Column: mark.Column}, "%s", message)
-	line := f.Line(mark.Line)
-	switch {
-	case strings.Contains(message, "depth"):
-		fault.Message = fmt.Sprintf("nested more deeply than the limit of %d levels", MaxDepth)
-	case strings.Contains(indentOf(line), "\t") || strings.Contains(message, "tab"):
-		fault.Hint = "this file mixes tabs and spaces; indent with spaces"
-	case strings.Contains(message, "control characters"):
-		fault.Hint = "save the file as plain UTF-8 text"
-	case strings.Contains(message, "escape") || strings.Contains(message, "hexadecimal"):
-		fault.Hint = `a backslash is special in "double quotes"; use 'single quotes'`
-	case strings.Contains(line, "{{"):
-		fault.Hint = bracesHint
-	case strings.Contains(message, "mapping values") && strings.Count(line+" ", ": ") > 1:
-		fault.Hint = `put quotes around text that holds ": "`
-	case strings.Contains(message, "anchor") || strings.Contains(load.ContextMsg, "alias") || strings.Contains(message, "cannot start"):
-		fault.Hint = "put quotes around text that starts with *, &, @, % or `"
-	default:
-		fault.Hint = "check the indentation, and that each quote and bracket is closed"
-	}
-}
-
-const bracesHint = `put quotes around text that holds "{{"`
 
 // CheckVersion fails if the file's "version" is above newest. Nothing else in
 // such a file can be judged, so this comes before [File.Decode].

@@ -52,13 +52,17 @@ func requote(head []string, t reflect.Type) []string {
 		for end = start + 1; end < len(head) && entryKey(head[end]) == ""; {
 			end++
 		}
-		key := entryKey(head[start])
-		if !slices.Contains(Keys(t), key) {
+		written := entryKey(head[start])
+		i := slices.IndexFunc(fieldsOf(t), func(f field) bool { return fold(f.name) == fold(strings.Trim(written, `"'`)) })
+		if i < 0 && written == "" {
+			copy(out[start:], head[start:end]) // it may hold keys that are indented, so it isn't dropped unread
+		}
+		if i < 0 {
 			continue
 		}
 		entry := head[start:end]
-		value := strings.TrimSpace(strings.Join(entry, "\n")[len(key)+1:])
-		isText := Field(reflect.New(t).Elem(), key).Kind() == reflect.String
+		value := strings.TrimSpace(strings.TrimLeft(strings.Join(entry, "\n")[len(written):], " :："))
+		key, isText := fieldsOf(t)[i].name, fieldsOf(t)[i].typ.Kind() == reflect.String
 		// A broken list stays broken: as one long item it would mean something else.
 		isList := strings.HasPrefix(value, "[") || strings.HasPrefix(value, "-")
 		if (isText || !isList) && decodeHead("", entry, reflect.New(t).Interface()) != nil {
@@ -71,9 +75,9 @@ func requote(head []string, t reflect.Type) []string {
 
 // entryKey returns the key that a line starts with, or "".
 func entryKey(line string) string {
-	key, _, ok := strings.Cut(line, ":")
-	if !ok || strings.ContainsAny(key, " \t#<\"'") {
-		return ""
+	end := strings.IndexAny(line, ":：")
+	if key := strings.TrimRight(line[:max(end, 0)], " "); !strings.ContainsAny(key, " \t#<") {
+		return key
 	}
-	return key
+	return ""
 }

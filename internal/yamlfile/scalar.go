@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"go.yaml.in/yaml/v4"
@@ -103,18 +105,16 @@ func setNumber(v reflect.Value, word, bounds string) error {
 	return nil
 }
 
+var timeUnit = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\s*(?:(h)(?:ours?|rs?)?|(m)(?:inutes?|ins?)?|(s)(?:econds?|ecs?)?)\b\s*`)
+})
+
 // parseDuration also takes units that are spelled out, as in "20 minutes".
 func parseDuration(s string) (time.Duration, error) {
 	if d, err := time.ParseDuration(s); err == nil {
 		return d, nil
 	}
-	return time.ParseDuration(strings.NewReplacer(
-		" h", "h", " m", "m", " s", "s", "h ", "h", "m ", "m",
-	).Replace(strings.NewReplacer(
-		"hours", "h", "hour", "h", "hrs", "h", "hr", "h",
-		"minutes", "m", "minute", "m", "mins", "m", "min", "m",
-		"seconds", "s", "second", "s", "secs", "s", "sec", "s",
-	).Replace(s)))
+	return time.ParseDuration(timeUnit().ReplaceAllString(s, "$1$2$3"))
 }
 
 // choices returns the names that a value may have, or nil if it may be any text.
