@@ -69,7 +69,7 @@ func (e *Engine) asTaskFile(answer string) (string, error) {
 		return "", err
 	}
 	unstyle(&document)
-	file, err := yaml.Dump(&document, yaml.WithIndent(2))
+	file, err := yaml.Dump(&document, yaml.WithIndent(2), yaml.WithCompactSeqIndent(false))
 	if err != nil {
 		return "", err
 	}

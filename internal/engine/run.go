@@ -42,6 +42,7 @@ type session struct {
 // Run runs a valid plan as the new run Info.ID. An error means that nothing was
 // started; once it has been, the last event says how it ended.
 func (e *Engine) Run(ctx context.Context, plan orchestrator.Plan, request Request, observer Observer) error {
+	request.Info.Dir = e.opts.Dir
 	store := journal.Store{Dir: e.opts.StateDir}
 	run, err := store.Create(request.Info.ID)
 	if err != nil {

@@ -106,7 +106,8 @@ func (r Run) Info() (orchestrator.RunInfo, error) {
 			return info, fmt.Errorf("%s: the run never started: %w", r.Path(), err)
 		}
 		if token == "run" {
-			return info, decoder.Decode(&info)
+			err = decoder.Decode(&info)
+			return info, err
 		}
 	}
 }
