@@ -7,7 +7,9 @@ package main
 // A script starts in $WORK, where its files are. $HOME is $WORK/home, so the user
 // config is $USER_CONFIG and runs are kept in $STATE. Keep the project that dsr
 // works on in repo/, beside them. No key is set, and HTTPS goes to a proxy that
-// refuses it. Besides testscript's own commands (`exec dsr ...`), there are:
+// refuses it. $PROJECT is the top of this checkout.
+//
+// Besides testscript's own commands (`exec dsr ...`), there are:
 //
 //	repo [DIR]            Commit all of DIR (default repo) to a new repository, and cd there.
 //	model FILE            Serve the script $WORK/FILE (see package scripted), with only
@@ -20,6 +22,7 @@ package main
 //	                      Compare part of a JSON document (FILE may be stdout) with VALUE: a
 //	                      bare string, or JSON. Paths are gjson's: tasks.0.files, tasks.#,
 //	                      tasks.#.id, tasks.#(id=="a").status, and ..#.kind for JSON Lines.
+//	                      Quote a path that has a #, which would begin a comment.
 //	requests N [REGEXP]   Require N requests so far, or N whose line in $LOG matches.
 //	await N               Wait until the model has had N requests.
 //	await FILE [REGEXP]   Wait until FILE exists, and matches.
@@ -27,6 +30,8 @@ package main
 //	signal NAME           Send INT, TERM, HUP or KILL to the last `exec ... &`.
 //	exited CODE           After `signal` and `wait`, require that command's exit code.
 //	need PROG             Skip without PROG, or fail if DSR_TEST_ALL is set.
+//
+// A slow script begins with `[!all] skip`, and runs only if DSR_TEST_ALL is set.
 //
 // $LOG has a line for each request, and is printed when a script fails:
 //
@@ -60,6 +65,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dsr/internal/scripted"
+	"dsr/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -78,9 +84,15 @@ func TestScripts(t *testing.T) {
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars,
-				"GOCACHE="+goCache, "GOMODCACHE="+modCache, "GOTOOLCHAIN=local", "HTTPS_PROXY="+proxy.URL,
+				"GOCACHE="+goCache, "GOMODCACHE="+modCache, "GOTOOLCHAIN=local", "HTTPS_PROXY="+proxy.URL, "PROJECT="+testenv.Root(),
 				"DSR_TEST_NODE_MODULES="+os.Getenv("DSR_TEST_NODE_MODULES"))
 			return setUpWorld(env)
+		},
+		Condition: func(name string) (bool, error) {
+			if name != "all" {
+				return false, errors.New("unknown condition")
+			}
+			return os.Getenv("DSR_TEST_ALL") != "", nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"repo":       command(0, (*world).repo),
