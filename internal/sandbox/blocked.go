@@ -1,27 +1,48 @@
 package sandbox
 
 import (
+	"fmt"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
-// patterns pick out how programs report what the sandbox does to them.
-var patterns = sync.OnceValue(func() (p struct{ path, remote, address, socket, lookup, writing *regexp.Regexp }) {
-	p.path = regexp.MustCompile("['\"‘`]([^'\"‘’`]*[/.][^'\"‘’`]*)['\"’`]|(?:^|[\\s(=])([^\\s'\"‘`:(=]*[/.][^\\s'\"’`:,)]+)")
-	p.remote = regexp.MustCompile(`network is unreachable|enetunreach|couldn't connect to server|socket: (permission denied|operation not permitted)|connect: operation not permitted`)
-	p.lookup = regexp.MustCompile(`temporary failure in name resolution|could not resolve host|eai_again|nodename nor servname|lookup \S+ on .*(connection refused|unreachable|socket: )`)
-	p.address = regexp.MustCompile(`\d+\.\d+\.\d+\.\d+|\[[0-9a-f:]+\]`)
-	p.socket = regexp.MustCompile(`(listen|dial) (tcp|udp)\S* .*(socket|bind|connect): (permission denied|operation not permitted)|(listen|connect|bind) (eacces|eperm)\b[^/]*$|` +
-		`(socket\.__init__|\.bind)\(.*\n(.*\^.*\n)?permissionerror: [^/']*$|socketexception: (permission denied|operation not permitted)|: socket: permission denied`)
-	p.writing = regexp.MustCompile(`(cannot|can't|couldn't|could not|unable to|failed to|failed) (create|write|touch|remove|lock|make|mkdir)|` +
-		`\b(mkdir|mkdirat|unlinkat|rename|chmod|chown|symlink|truncate)\b|changing (permissions|ownership)|setting times`)
-	return p
+const (
+	noNetwork      = "the sandbox closed the network; to allow it, run dsr with --allow-network"
+	noLoopback     = "the sandbox closed this machine's loopback; to allow it, run dsr with --allow-loopback"
+	noUnixSockets  = "the sandbox closed Unix sockets, since it can't tell them apart here; to allow them, run dsr with --sandbox off"
+	deniedPattern  = `(?:permission denied|operation not permitted)`
+	failurePattern = `(?:` + deniedPattern + `|read-only file system|no such file or directory)`
+)
+
+// messages match the words in which programs report what the sandbox does.
+type messages struct {
+	pathAfter, pathBefore              *regexp.Regexp
+	address, loopbackPort              *regexp.Regexp
+	unreachable, lookup, socketRefused *regexp.Regexp
+}
+
+var patterns = sync.OnceValue(func() messages {
+	const quoted, bare = `['"‘]([^'"‘’]+)['"’]`, `([^\s'"‘’:]+)`
+	return messages{
+		// Python and Node name the path after the error; C, Go and Java before it.
+		pathAfter:    regexp.MustCompile(`(?i)` + failurePattern + `(?::|, \w+) ` + quoted + `|connect eacces ` + bare),
+		pathBefore:   regexp.MustCompile(`(?i)(?:` + quoted + `|` + bare + `)(?: for writing| failed)?(?:: (?:connect: )?| \()` + failurePattern),
+		address:      regexp.MustCompile(`\d+\.\d+\.\d+\.\d+|\[[0-9a-f:]+\]`),
+		loopbackPort: regexp.MustCompile(`(?:127\.0\.0\.1|localhost|::1)[\])'"]*(?::|/|,? port[ =])(\d+)`),
+		unreachable:  regexp.MustCompile(`network is unreachable|enetunreach|couldn't connect to server|could not connect to server`),
+		lookup:       regexp.MustCompile(`temporary failure in name resolution|could not resolve host|eai_again|lookup \S+ on .*(connection refused|unreachable|socket: )`),
+		socketRefused: regexp.MustCompile(`(socket|(tcp|udp).*(bind|connect)|socketexception): ` + deniedPattern + `$|(listen|connect|bind) (eacces|eperm)\b[^/]*$` +
+			`|(socket\.__init__|\.bind)\(.*\n(.*\^.*\n)?permissionerror: [^/']*$`),
+	}
 })
 
 // diagnose returns what the sandbox evidently refused a failed command, or "".
@@ -32,12 +53,12 @@ func (c *Cell) diagnose(output string, network bool) string {
 	lines := strings.Split(output, "\n")
 	for i, line := range lines {
 		lower := strings.ToLower(line)
-		if !containsAny(lower, "denied", "permitted", "read-only", "no such file", "eacces", "eperm", "unreach", "resol", "eai_", "lookup", "servname", "connect") {
+		if !containsAny(lower, "denied", "permitted", "read-only", "no such file", "eacces", "eperm", "unreach", "resol", "eai_", "conn") || beside(lower) {
 			continue
 		}
 		// Python names the call a line or two above the error.
-		before := strings.ToLower(strings.Join(lines[max(0, i-2):i+1], "\n"))
-		if blocked := c.blockedNetwork(lower, before, network); blocked != "" {
+		withCall := strings.ToLower(strings.Join(lines[max(0, i-2):i+1], "\n"))
+		if blocked := c.blockedNetwork(lower, withCall, network); blocked != "" {
 			return blocked
 		}
 		if blocked := c.blockedFile(line, lower, network); blocked != "" {
@@ -47,79 +68,85 @@ func (c *Cell) diagnose(output string, network bool) string {
 	return ""
 }
 
-func (c *Cell) blockedNetwork(line, context string, network bool) string {
-	const (
-		noNetwork  = "the sandbox closed the network; to allow it, run dsr with --allow-network"
-		noLoopback = "the sandbox closed loopback, since commands can't have their own here; to allow it, run dsr with --allow-loopback"
-	)
-	p, h := patterns(), c.sandbox.host
-	if !h.hasUnixSockets() && containsAny(line, "dial unix", "listen unix") && strings.Contains(line, "socket: permission denied") {
-		return "the sandbox closed Unix sockets, since it can't tell them apart here; to allow them, run dsr with --sandbox off"
-	}
-	if network || containsAny(line, ".invalid", ".test:", ".test ", ".example:", ".example ") {
-		return "" // such names never resolve, so tests use them to provoke errors
+// beside reports whether a line is beside the point: a warning, or about a name
+// that tests use in order to get an error.
+func beside(line string) bool {
+	return containsAny(line, "warning", "npm warn", "writing stat cache",
+		".invalid", "/invalid", "nonexist", "non-exist", "not-exist", ".test:", ".example:")
+}
+
+func (c *Cell) blockedNetwork(line, withCall string, network bool) string {
+	p, reach := patterns(), c.sandbox.host.reach(network)
+	if containsAny(line, "dial unix", "listen unix") {
+		if strings.Contains(line, "socket: permission denied") && !c.sandbox.host.hasUnixSockets() {
+			return noUnixSockets
+		}
+		return ""
 	}
 	addresses := p.address.FindAllString(line, -1)
 	remote := slices.ContainsFunc(addresses, func(text string) bool {
 		ip, err := netip.ParseAddr(strings.Trim(text, "[]"))
 		return err == nil && !ip.IsLoopback() && !ip.IsUnspecified()
 	})
+	refused := p.socketRefused.MatchString(withCall)
 	switch {
-	case p.lookup.MatchString(line), p.remote.MatchString(line) && (remote || addresses == nil && strings.Contains(line, "unreach")):
-		return noNetwork
-	case h.reach(false) != nowhere:
+	case reach == everywhere:
 		return ""
-	case remote && p.socket.MatchString(line):
+	case p.lookup.MatchString(line),
+		p.unreachable.MatchString(line) && (remote || addresses == nil && strings.Contains(line, "unreach")),
+		refused && (remote || reach == hostLoopback):
 		return noNetwork
-	case p.socket.MatchString(context):
+	case refused && reach == nowhere,
+		reach != hostLoopback && containsAny(line, "refused", "connect to server") && listening(p.loopbackPort.FindStringSubmatch(line)):
 		return noLoopback
 	}
 	return ""
 }
 
-func (c *Cell) blockedFile(line, lower string, network bool) string {
-	mounts := c.sandbox.host.protects()
-	sealed := strings.Contains(lower, "read-only file system")
-	denied := containsAny(lower, "permission denied", "operation not permitted", "eacces", "eperm")
-	if !sealed && !denied && !strings.Contains(lower, "no such file") {
-		return ""
+// listening reports whether this machine has a server on the port that was matched.
+func listening(match []string) bool {
+	if match == nil {
+		return false
 	}
-	bounds := c.rules(network)
-	for _, path := range c.pathsIn(line) {
-		var refusal *Refusal
-		switch access := bounds.at(path).access; {
-		case access == write, within(path, "/proc"), within(path, "/sys"), within(path, "/dev"):
-		case access == hide && (exists(path) || sealed):
-			refusal = c.refuse(path, false)
-		case denied && isSocket(path) && unix.Access(path, unix.W_OK) == nil:
-			return "the sandbox refused to connect to " + path + "; to allow it, run dsr with --allow-write " + path
-		case !couldWrite(path):
-		// Without mounts a refusal looks like any other, unless the line is
-		// about writing or nothing else can have been refused.
-		case sealed, denied && (!mounts || fold("A") == "a") && (patterns().writing.MatchString(lower) || !containsAny(lower, "exec", "spawn")):
-			refusal = c.refuse(path, true)
-		}
-		if refusal != nil {
-			return refusal.Error()
+	port, _ := strconv.Atoi(match[1])
+	for line := range strings.Lines(readSmall("/proc/net/tcp") + readSmall("/proc/net/tcp6")) {
+		const listen = "0A"
+		if f := strings.Fields(line); len(f) > 3 && f[3] == listen && strings.HasSuffix(f[1], fmt.Sprintf(":%04X", port)) {
+			return true
 		}
 	}
-	return ""
+	return false
 }
 
-// pathsIn returns the real paths that an error message may be about. It leaves
-// out the program or source line that a message starts with.
-func (c *Cell) pathsIn(line string) []string {
-	var paths []string
-	for _, m := range patterns().path.FindAllStringSubmatchIndex(line, -1) {
-		start, end := max(m[2], m[4]), max(m[3], m[5])
-		rest := line[end:]
-		reporter := start == 0 && strings.Count(rest, ": ") > 1
-		position := len(rest) > 1 && rest[0] == ':' && rest[1] >= '0' && rest[1] <= '9'
-		if !reporter && !position {
-			paths = append(paths, realPath(c.abs(line[start:end])))
-		}
+func (c *Cell) blockedFile(line, lower string, network bool) string {
+	match := patterns().pathAfter.FindStringSubmatch(line)
+	if match == nil {
+		match = patterns().pathBefore.FindStringSubmatch(line)
 	}
-	return paths
+	if match == nil {
+		return ""
+	}
+	name := strings.Join(match[1:], "")
+	path := realPath(c.abs(name))
+	sealed := strings.Contains(lower, "read-only file system")
+	denied := containsAny(lower, "permission denied", "not permitted", "eacces")
+	// Only mounts refuse a write in words of their own.
+	vague := denied && (runtime.GOOS != "linux" || !c.sandbox.host.protects())
+	var refusal *Refusal
+	switch access := c.rules(network).at(path).access; {
+	case access == write, within(path, "/proc"), within(path, "/sys"), within(path, "/dev"):
+	case denied && isSocket(path) && unix.Access(path, unix.W_OK) == nil:
+		return "the sandbox refused to connect to " + path + "; to allow it, run dsr with --allow-write " + path
+	case access == hide && (exists(path) || sealed):
+		refusal = c.refuse(path, false)
+	case sealed && couldWrite(path),
+		vague && couldWrite(path) && isDir(filepath.Dir(path)) && (strings.ContainsAny(name, "/.") || exists(path)) && !containsAny(lower, "exec", "spawn"):
+		refusal = c.refuse(path, true)
+	}
+	if refusal == nil {
+		return ""
+	}
+	return refusal.Error()
 }
 
 // couldWrite reports whether the user could write or create path outside the sandbox.

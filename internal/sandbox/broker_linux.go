@@ -216,7 +216,9 @@ func (b *broker) changeAttributes(r *request, call fileCall) error {
 		return errProceed
 	}
 	closeFD(fd)
-	if b.rules.at(path).access == write || !exists(path) || within(path, "/dev/shm") || within(path, "/dev/pts") {
+	// What is protected inside a workspace is left to the guard.
+	writable := slices.ContainsFunc(b.rules, func(r rule) bool { return r.access == write && within(path, r.path) })
+	if writable && b.rules.at(path).access != hide || !exists(path) || within(path, "/dev/shm") || within(path, "/dev/pts") {
 		return errProceed
 	}
 	return unix.EACCES

@@ -170,7 +170,7 @@ func TestConfinedNetwork(t *testing.T) {
 	send := "$SELF act dial udp " + udp.LocalAddr().String()
 
 	cell := w.start(Options{})
-	w.fails(cell, dial, "")
+	w.fails(cell, dial, "--allow-loopback")
 	w.run(cell, send)
 	if w.sandbox.host.namespaces {
 		w.passes(cell, "mkfifo said; $SELF act serve >said & head -1 said >address")
@@ -283,7 +283,8 @@ func TestConfinedOrdinaryFailuresAreNotBlocked(t *testing.T) {
 		"echo '" + w.outside + "/lib.go:12: permission denied'; false",
 		"echo 'GET /admin/users: 403 permission denied'; false",
 		"echo 'open testdata/x.txt: read-only file system'; false",
-		"echo 'dial tcp 127.0.0.1:5432: connect: connection refused'; false",
+		"echo 'warning: mkdir " + w.outside + "/cache: read-only file system'; false",
+		"echo 'dial tcp 127.0.0.1:0: connect: connection refused'; false",
 		"echo 'Could not resolve host: nowhere.invalid'; false",
 		"echo \"PermissionError: [Errno 13] Permission denied: '$TMPDIR/x'\"; false",
 	} {

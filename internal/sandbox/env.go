@@ -12,13 +12,18 @@ import (
 // scrubbedEnv returns dsr's environment without its secrets, and set so that
 // nothing waits for a person.
 func scrubbedEnv(opts Options) []string {
-	var env, passed []string
+	var env, passed, values []string
+	for _, name := range opts.SecretEnv {
+		values = append(values, os.Getenv(name))
+	}
+	keys := secret.NewMasker(values...)
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
 		switch {
 		case slices.Contains(opts.Env, name):
 			passed = append(passed, entry)
-		case !slices.Contains(opts.SecretEnv, name) && !leadsOutside(name) && !secret.InVariable(name, value):
+		case slices.Contains(opts.SecretEnv, name), keys.Mask(value) != value, secret.InVariable(name, value), leadsOutside(name):
+		default:
 			env = append(env, entry)
 		}
 	}

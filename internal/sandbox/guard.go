@@ -78,7 +78,7 @@ func (s *Sandbox) guardFor(root string, protected []string) *guard {
 	g := s.guards[root]
 	if g == nil {
 		g = &guard{paths: slices.DeleteFunc(slices.Clone(protected), func(path string) bool {
-			return s.host.protects() && exists(path) && realPath(path) == path
+			return s.host.protects() && isReal(path)
 		})}
 		g.before = g.survey()
 		s.guards[root] = g

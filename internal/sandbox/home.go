@@ -97,10 +97,12 @@ type caches struct {
 	env       []string
 }
 
-func findCaches() caches {
+// findCaches falls back on the run's temp folder if there is no usable home.
+func findCaches(temp string) caches {
+	home, _ := os.UserHomeDir()
 	base, err := os.UserCacheDir()
-	if err != nil || unix.Access(nearestDir(base), unix.W_OK) != nil {
-		base = os.TempDir()
+	if err != nil || unix.Access(base, unix.W_OK) != nil && unix.Access(home, unix.W_OK) != nil {
+		base = temp
 	}
 	own := realPath(filepath.Join(base, "dsr-sandbox"))
 	c := caches{builds: []string{own}}
@@ -113,16 +115,28 @@ func findCaches() caches {
 		}
 	}
 
-	home, _ := os.UserHomeDir()
-	gopath, _, _ := strings.Cut(cmp.Or(os.Getenv("GOPATH"), filepath.Join(home, "go")), ":")
+	gopath, _, _ := strings.Cut(goSetting("GOPATH"), ":")
+	if gopath == "" {
+		if gopath = filepath.Join(home, "go"); base == temp && !isDir(gopath) {
+			gopath = filepath.Join(own, "go")
+			c.env = append(c.env, "GOPATH="+gopath)
+		}
+	}
+	c.downloads = realPaths([]string{cmp.Or(goSetting("GOMODCACHE"), filepath.Join(gopath, "pkg/mod")), filepath.Join(gopath, "pkg/sumdb")})
 	cargo := cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))
-	c.downloads = realPaths([]string{cmp.Or(os.Getenv("GOMODCACHE"), filepath.Join(gopath, "pkg/mod")), filepath.Join(gopath, "pkg/sumdb")})
 	for _, store := range slices.Concat(under(cargo, "registry git"), under(home, ".m2/repository .cache/yarn .cache/node/corepack .yarn/berry/cache .local/share/pnpm/store")) {
 		if isDir(filepath.Dir(store)) {
 			c.downloads = append(c.downloads, realPath(store))
 		}
 	}
 	return c
+}
+
+// goSetting returns what the environment or "go env -w" has set.
+func goSetting(name string) string {
+	config, _ := os.UserConfigDir()
+	saved := configValues(cmp.Or(os.Getenv("GOENV"), filepath.Join(config, "go", "env")), name)
+	return cmp.Or(os.Getenv(name), cmp.Or(saved...))
 }
 
 // create makes the caches, which a confined command couldn't. One that can't be

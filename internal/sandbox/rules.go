@@ -56,14 +56,14 @@ func (rs rules) sort() {
 	slices.SortStableFunc(rs, func(a, b rule) int { return strings.Compare(a.path, b.path) })
 }
 
-// effective returns the rules that change the access to a path that exists,
-// parents first.
+// effective returns the rules that change the access to a path, parents first.
+// The path must exist, and not have been swapped for a link to somewhere else.
 func (rs rules) effective() rules {
 	sorted := slices.Clone(rs)
 	sorted.sort()
 	var kept rules
 	for _, r := range sorted {
-		if r == rs.at(r.path) && kept.at(r.path).access != r.access && exists(r.path) {
+		if r == rs.at(r.path) && kept.at(r.path).access != r.access && isReal(r.path) {
 			kept = append(kept, r)
 		}
 	}
@@ -106,9 +106,13 @@ func newLayout(common *shared, root, dir string, readable []string) *layout {
 	var l layout
 	var settings []string
 	for _, path := range common.hidden {
-		if within(path, root) && isSettings(path) {
-			settings = append(settings, path) // git must be able to read a checkout's files
-		} else {
+		ext := filepath.Ext(path)
+		isSettings := within(path, root) && (ext == ".yaml" || ext == ".yml")
+		if isSettings {
+			settings = append(settings, path)
+		}
+		// Git must be able to read a config file that is part of the checkout.
+		if !isSettings || strings.Contains(path[len(root):], "/.config/") || filepath.Base(path) == ".yarnrc.yml" {
 			l.rules.add(hide, path)
 		}
 	}
@@ -137,13 +141,6 @@ func newLayout(common *shared, root, dir string, readable []string) *layout {
 	return &l
 }
 
-// isSettings tells a config file of dsr's in a workspace from a credential, or
-// from the user's own config when the workspace is the home folder.
-func isSettings(path string) bool {
-	ext := filepath.Ext(path)
-	return (ext == ".yaml" || ext == ".yml") && !strings.Contains(path, "/.config/")
-}
-
 // within reports whether the clean path is dir or lies below it.
 func within(path, dir string) bool {
 	rest, ok := strings.CutPrefix(fold(path), fold(dir))
@@ -154,6 +151,8 @@ func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
+
+func isReal(path string) bool { return exists(path) && realPath(path) == path }
 
 func isDir(path string) bool {
 	info, err := os.Stat(path)

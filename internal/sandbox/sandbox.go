@@ -11,10 +11,12 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 )
 
@@ -33,11 +35,12 @@ type Options struct {
 type Sandbox struct {
 	opts   Options
 	host   *host
+	temp   string         // holds the cells' temp folders
 	shared func() *shared // worked out when a cell first needs it
+	start  func() error   // prepares for the first command
 
 	mu      sync.Mutex
 	closed  bool
-	temp    string // holds the cells' temp folders; made by the first command
 	started map[*place]bool
 	guards  map[string]*guard // by workspace
 }
@@ -69,6 +72,13 @@ func New(opts Options) (*Sandbox, error) {
 
 func newSandbox(opts Options, h *host) *Sandbox {
 	s := &Sandbox{opts: opts, host: h, started: map[*place]bool{}, guards: map[string]*guard{}}
+	s.temp = filepath.Join(realPath(os.TempDir()), "dsr-"+strconv.FormatUint(rand.Uint64(), 36))
+	s.start = sync.OnceValue(func() error {
+		if err := os.Mkdir(s.temp, 0o700); err != nil {
+			return err
+		}
+		return h.watch(s.temp)
+	})
 	s.shared = sync.OnceValue(func() *shared {
 		common := &shared{shell: "/bin/sh", env: scrubbedEnv(opts), opened: realPaths(opts.AllowWrite)}
 		if bash, err := exec.LookPath("bash"); err == nil {
@@ -76,7 +86,7 @@ func newSandbox(opts Options, h *host) *Sandbox {
 		}
 		if !opts.Off {
 			common.hidden = realPaths(slices.Concat(opts.Hide, credentialPaths(opts.Env)))
-			common.caches = findCaches()
+			common.caches = findCaches(s.temp)
 		}
 		return common
 	})
@@ -97,7 +107,7 @@ func (s *Sandbox) Kind() string { return s.host.kind() }
 func (s *Sandbox) Close() error {
 	s.mu.Lock()
 	s.closed = true
-	places, temp := slices.Collect(maps.Keys(s.started)), s.temp
+	places := slices.Collect(maps.Keys(s.started))
 	s.mu.Unlock()
 
 	var errs []error
@@ -105,7 +115,7 @@ func (s *Sandbox) Close() error {
 		errs = append(errs, p.close())
 	}
 	s.host.close()
-	return errors.Join(append(errs, removeTree(temp))...)
+	return errors.Join(append(errs, removeTree(s.temp))...)
 }
 
 // admit registers a place that is about to run its first command, and returns
@@ -116,15 +126,8 @@ func (s *Sandbox) admit(p *place) (string, error) {
 	if s.closed {
 		return "", errClosed
 	}
-	if s.temp == "" {
-		temp, err := os.MkdirTemp("", "dsr-")
-		if err != nil {
-			return "", err
-		}
-		s.temp = realPath(temp)
-		if err := s.host.watch(s.temp); err != nil {
-			return "", err
-		}
+	if err := s.start(); err != nil {
+		return "", err
 	}
 	s.started[p] = true
 	return os.MkdirTemp(s.temp, "")

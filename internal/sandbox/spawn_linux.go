@@ -2,7 +2,9 @@ package sandbox
 
 import (
 	"fmt"
+	"path/filepath"
 	"runtime"
+	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -92,9 +94,41 @@ func (p *program) texts(list []string) uintptr {
 	return first(p, pointers)
 }
 
+// exec ends the program with argv. If that is a shell with nothing to do but
+// start one program, it first tries to do without the shell, which takes as
+// long to start as most such programs take to run.
 func (p *program) exec(argv, env []string) {
 	p.call("unblock signals", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, ref(p, uint64(0)), 0, maskSize)
-	p.call("run "+argv[0], unix.SYS_EXECVE, p.text(argv[0]), p.texts(argv), p.texts(env))
+	envp := p.texts(env)
+	if words := plainWords(argv[len(argv)-1]); words != nil {
+		args := p.texts(words)
+		for _, dir := range searchPath(env) {
+			p.try(unix.SYS_EXECVE, p.text(filepath.Join(dir, words[0])), args, envp)
+		}
+	}
+	p.call("run "+argv[0], unix.SYS_EXECVE, p.text(argv[0]), p.texts(argv), envp)
+}
+
+// plainWords splits a script that calls a common program and has no shell
+// syntax in it. For any other it returns nil.
+func plainWords(script string) []string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _-./:,+@%="
+	switch name, _, _ := strings.Cut(script, " "); name {
+	case "cat", "ls", "head", "tail", "wc", "grep", "rg", "find", "sed", "diff", "git":
+		if strings.Trim(script, plain) == "" {
+			return strings.Fields(script)
+		}
+	}
+	return nil
+}
+
+func searchPath(env []string) []string {
+	for _, entry := range env {
+		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
+			return filepath.SplitList(path)
+		}
+	}
+	return nil
 }
 
 // run returns the id of the process that reached the last step, which the

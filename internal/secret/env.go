@@ -18,7 +18,7 @@ func FromEnv(extraNames ...string) []string {
 			values = append(values, value)
 		case passwords != nil:
 			values = append(values, passwords...)
-		case secretName(name) && !isLocation(name, value):
+		case secretName(name) && !describes(name, value) && (len(value) >= 16 || mixed(value)):
 			values = append(values, value)
 		}
 	}
@@ -46,10 +46,14 @@ func secretName(name string) bool {
 	})
 }
 
-// isLocation reports whether a variable says where a secret is, as
-// SSH_AUTH_SOCK and GIT_CONFIG_KEY_0 do, without holding it.
-func isLocation(name, value string) bool {
-	if containsAny(name, "GIT_CONFIG_KEY_", "_FILE", "_PATH", "_DIR", "_SOCK") {
+// describes reports whether a variable says something about a secret, as
+// SSH_AUTH_SOCK and SECRET_NAME do, without holding it.
+func describes(name, value string) bool {
+	switch name[strings.LastIndexByte(name, '_')+1:] {
+	case "FILE", "PATH", "DIR", "SOCK", "NAME", "MODE", "TYPE", "HOST", "DOMAIN", "REGION":
+		return true
+	}
+	if strings.HasPrefix(name, "GIT_CONFIG_KEY_") {
 		return true
 	}
 	if !strings.HasPrefix(value, "/") {

@@ -8,6 +8,7 @@ package secret
 import (
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // Placeholder stands where a secret was.
@@ -76,14 +77,10 @@ func (m *Masker) Mask(text string) string {
 // maskable reports whether value is unlikely to turn up in text by chance, as
 // "test", "postgres" and "12345678" do.
 func maskable(value string) bool {
-	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	switch {
-	case len(value) >= 16:
-		return true
-	case strings.Trim(value, letters) == "", strings.Trim(value, "0123456789.") == "":
-		return false
-	case strings.Trim(value, letters+"-_ ") == "":
-		return len(value) >= 12
-	}
-	return len(value) >= 8
+	return len(value) >= 12 || len(value) >= 8 && mixed(value)
+}
+
+// mixed reports whether value has both letters and digits.
+func mixed(value string) bool {
+	return strings.ContainsFunc(value, unicode.IsLetter) && strings.ContainsFunc(value, unicode.IsDigit)
 }
