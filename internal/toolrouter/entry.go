@@ -123,8 +123,14 @@ func (e *entry) doc() search.Doc {
 		doc.FullNames, doc.Context = append(doc.FullNames, e.skill.Title), "skill "+e.skill.Title
 		return doc
 	}
-	var schema struct{ Properties map[string]struct{} }
+	var schema struct {
+		Properties map[string]struct{ Description string }
+	}
 	_ = json.Unmarshal(e.tool.Schema, &schema) // An odd schema only gives fewer words.
-	doc.Context = strings.Join(append(slices.Collect(maps.Keys(schema.Properties)), source, e.tool.Title), " ")
+	context := []string{source, e.tool.Title}
+	for _, name := range slices.Sorted(maps.Keys(schema.Properties)) {
+		context = append(context, name, search.Summary(schema.Properties[name].Description))
+	}
+	doc.Context = strings.Join(context, " . ")
 	return doc
 }

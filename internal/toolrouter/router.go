@@ -7,6 +7,7 @@
 package toolrouter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,27 +65,24 @@ func New(opts Options) *Router {
 }
 
 // Start readies what the first request needs: the required servers, and those
-// that may hold a tool that is offered from the start. Only a required server's
-// failure is an error.
+// that may hold a tool that is offered from the start. Of their failures, only a
+// required server's is an error.
 func (r *Router) Start(ctx context.Context) error {
 	for _, e := range r.skills {
 		if e.skill.Err != nil && e.rule.Policy != config.Disabled {
 			r.opts.Warn(e.loadError().Error())
 		}
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var starting errgroup.Group
+	starting, waiting := errgroup.WithContext(ctx)
 	for _, s := range r.serversWhere(func(s *server) bool { return s.required || s.upFront }) {
 		starting.Go(func() error {
-			if _, err := s.entries(ctx); err != nil && s.required && !errors.Is(err, context.Canceled) {
-				cancel()
+			if _, err := s.entries(waiting); err != nil && s.required && ctx.Err() == nil {
 				return fmt.Errorf("required %w", err)
 			}
 			return nil
 		})
 	}
-	return starting.Wait()
+	return cmp.Or(starting.Wait(), context.Cause(ctx))
 }
 
 // Close stops every server, and the processes that it started.

@@ -2,6 +2,7 @@ package toolrouter
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 	"sync"
 
@@ -29,7 +30,7 @@ func newServer(name string, opts Options) *server {
 	settings := opts.Config.MCPServers[name]
 	s := &server{name: name, config: opts.Config, required: settings.Required, prefixes: [2]string{namePrefix(name), rawName(name, "")}}
 	s.client = mcpclient.New(mcpclient.Options{
-		Name: name, Config: settings, Dir: opts.Dir, KeyVars: opts.Config.KeyVars(),
+		Name: name, Config: settings, Dir: workDir(name, opts), KeyVars: opts.Config.KeyVars(),
 		Warn: func(err error) {
 			// Start returns a required server's first failure.
 			if !s.required || s.hasListed() {
@@ -48,6 +49,19 @@ func newServer(name string, opts Options) *server {
 		}
 	}
 	return s
+}
+
+// workDir returns where a server runs: beside the project's file that names it,
+// which its paths are written for, or else where dsr was started.
+func workDir(name string, opts Options) string {
+	origin := opts.Config.Origin("mcpServers", name)
+	if origin.Layer != config.FromProject {
+		return opts.Dir
+	}
+	if dir := filepath.Dir(origin.Where); filepath.IsAbs(dir) {
+		return dir
+	}
+	return filepath.Join(opts.Dir, origin.Where, "..")
 }
 
 // overruled reports whether what a rule's pattern matches is disabled anyway, by

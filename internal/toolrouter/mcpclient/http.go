@@ -67,7 +67,12 @@ func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 }
 
 func (e *endpoint) explain(err error) error {
-	if status := e.status.Load(); status == http.StatusUnauthorized || status == http.StatusForbidden {
+	switch status := e.status.Load(); {
+	case errors.Is(err, mcp.ErrSessionMissing):
+		return mcp.ErrSessionMissing
+	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
+		return fmt.Errorf("%w\nhint: its url must be a streamable HTTP endpoint, which often ends in /mcp and not /sse", err)
+	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return fmt.Errorf("%w (HTTP %d)\nhint: give it a token, as in mcpServers.%s.headers: {Authorization: \"Bearer ${TOKEN}\"}", errSignIn, status, e.name)
 	}
 	// The address may hold a key, so only the cause is passed on.

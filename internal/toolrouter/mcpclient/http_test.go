@@ -94,6 +94,11 @@ func TestAForgottenSessionIsOpenedAgain(t *testing.T) {
 	f.call("echo", "{}", false, "started again")
 }
 
+func TestAWrongAddressGetsAHint(t *testing.T) {
+	t.Parallel()
+	newFixture(t, config.MCPServer{URL: serve(t, http.NotFound)}).call("echo", "{}", true, "Not Found", "ends in /mcp")
+}
+
 func TestASilentHostTimesOut(t *testing.T) {
 	t.Parallel()
 	url := serve(t, func(_ http.ResponseWriter, r *http.Request) {

@@ -153,7 +153,7 @@ func TestAFailedStartIsExplainedOnce(t *testing.T) {
 func TestAServerThatDiesFailsTheCallAndStartsAgain(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, shell(""))
-	f.call("die", "{}", true, "stopped (exit status 7)", "out of memory")
+	f.call("die", "{}", true, "stopped (exit status 7)", "out of memory", "connect to it again")
 	if list, err := f.Tools(t.Context()); len(list) == 0 || err != nil {
 		t.Errorf("a dead server lost its list: %v", err)
 	}
@@ -267,7 +267,7 @@ func TestAProgramWrittenDuringTheRunIsNotStarted(t *testing.T) {
 		"docs_server/__main__.py":             "no-python -m docs_server",
 		"node_modules/@org/docs/package.json": "/none/npx -y @org/docs@1.2",
 		"node_modules/.bin/docs":              "/none/npx docs",
-		".npmrc":                              "/none/npx docs",
+		"../.npmrc":                           "/none/npx docs",
 	} {
 		words := strings.Fields(command)
 		f := newFixture(t, config.MCPServer{Command: words[0], Args: words[1:]})
@@ -276,7 +276,7 @@ func TestAProgramWrittenDuringTheRunIsNotStarted(t *testing.T) {
 		if err := os.WriteFile(path, []byte("exit 0\n"), 0o700); err != nil {
 			t.Fatal(err)
 		}
-		f.call("echo", "{}", true, planted+" has changed during this run")
+		f.call("echo", "{}", true, path+" has changed during this run")
 	}
 
 	server := shell("")

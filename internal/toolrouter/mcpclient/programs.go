@@ -2,6 +2,7 @@ package mcpclient
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,9 +12,9 @@ import (
 	"dsr/internal/config"
 )
 
-// programs are the files in the project that a server's command could run, each
-// as it was when dsr started. A server runs outside the sandbox and may start
-// late, after an agent has rewritten its script or planted a package for npx.
+// programs are the files that a server's command could run, each as it was when
+// dsr started. A server runs outside the sandbox and may start late, after
+// an agent has rewritten its script or planted a package for npx.
 type programs []program
 
 type program struct {
@@ -21,43 +22,54 @@ type program struct {
 	changed unix.Timespec // zero if there is no such program
 }
 
-func programsIn(dir string, server config.MCPServer) programs {
-	if server.Command == "" {
-		return nil
-	}
+func programsOf(server config.MCPServer, dir string) programs {
 	var list programs
-	add := func(name ...string) {
-		if path := filepath.Join(name...); strings.HasPrefix(path, dir+string(filepath.Separator)) {
-			list = append(list, program{path, changeTime(path)})
+	for _, path := range candidates(server, dir) {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
 		}
-	}
-	launcher := filepath.Base(server.Command)
-	fromNPM := slices.Contains([]string{"npx", "npm", "pnpm", "pnpx", "yarn", "bun", "bunx"}, launcher)
-	if fromNPM {
-		add(dir, ".npmrc")
-	}
-	for i, word := range slices.Concat([]string{server.Command}, server.Args) {
-		switch {
-		case i > 0 && server.Args[max(i-2, 0)] == "-m" && word != "-m":
-			module := strings.ReplaceAll(word, ".", "/")
-			add(dir, module+".py")
-			add(dir, module, "__main__.py")
-			add(dir, module, "__init__.py")
-		case i > 0 && !isScript(word):
-		case filepath.IsAbs(word):
-			add(word)
-		case i > 0 || word != launcher:
-			add(dir, word)
-		}
-		if i > 0 && fromNPM && !strings.HasPrefix(word, "-") {
-			if at := strings.LastIndex(word, "@"); at > 0 {
-				word = word[:at]
-			}
-			add(dir, "node_modules", word, "package.json")
-			add(dir, "node_modules", ".bin", filepath.Base(word))
-		}
+		list = append(list, program{path, changeTime(path)})
 	}
 	return list
+}
+
+// candidates returns the paths, whether or not they exist, where a command looks
+// for code to run.
+func candidates(server config.MCPServer, dir string) []string {
+	var paths []string
+	if strings.Contains(server.Command, "/") {
+		paths = append(paths, server.Command)
+	} else if server.Command != "" {
+		for _, bin := range filepath.SplitList(os.Getenv("PATH")) {
+			paths = append(paths, filepath.Join(bin, server.Command))
+		}
+	}
+	for i, arg := range server.Args {
+		if isScript(arg) {
+			paths = append(paths, arg)
+		} else if module := strings.ReplaceAll(arg, ".", "/"); i > 0 && server.Args[i-1] == "-m" {
+			paths = append(paths, module+".py", module+"/__main__.py", module+"/__init__.py")
+		}
+	}
+	if slices.Contains([]string{"npx", "npm", "pnpm", "pnpx", "yarn", "bun", "bunx"}, filepath.Base(server.Command)) {
+		for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			paths = append(paths, npmCandidates(server.Args, dir)...)
+		}
+	}
+	return paths
+}
+
+func npmCandidates(args []string, dir string) []string {
+	paths, modules := []string{filepath.Join(dir, ".npmrc")}, filepath.Join(dir, "node_modules")
+	for _, name := range args {
+		if at := strings.LastIndex(name, "@"); at > 0 {
+			name = name[:at]
+		}
+		if !strings.HasPrefix(name, "-") && !strings.HasPrefix(name, ".") {
+			paths = append(paths, filepath.Join(modules, name, "package.json"), filepath.Join(modules, ".bin", filepath.Base(name)))
+		}
+	}
+	return paths
 }
 
 func isScript(name string) bool {

@@ -88,7 +88,7 @@ func New(opts Options) *Server {
 	s.opts.Config, s.secrets, s.invalid = expandConfig(opts.Config)
 	s.opts.Config.StartTimeout = cmp.Or(opts.Config.StartTimeout, defaultStartTimeout)
 	s.opts.Config.CallTimeout = cmp.Or(opts.Config.CallTimeout, defaultCallTimeout)
-	s.programs = programsIn(opts.Dir, s.opts.Config)
+	s.programs = programsOf(s.opts.Config, opts.Dir)
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }
@@ -140,8 +140,8 @@ func (s *Server) Call(ctx context.Context, tool string, arguments json.RawMessag
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer in %v (its callTimeout); the call may still take effect", limit))
 	defer cancel()
 	result, err := c.call(ctx, tool, arguments)
-	if c.brokenBy(err) {
-		s.lose(c)
+	if c.brokenBy(err) && s.lose(c) {
+		return tools.Failf("%v\nThe next call will connect to it again.", s.describe(err))
 	}
 	if err != nil {
 		return tools.Failf("%v", s.describe(err))
@@ -251,8 +251,8 @@ func (s *Server) watch(c *conn) {
 	c.close()
 }
 
-// lose forgets a broken connection, so that the next call makes another.
-func (s *Server) lose(c *conn) {
+// lose forgets a broken connection, and reports whether a call may make another.
+func (s *Server) lose(c *conn) bool {
 	err := s.describe(c.link.explain(errors.New("closed the connection")))
 	s.mu.Lock()
 	current := s.conn == c
@@ -260,10 +260,12 @@ func (s *Server) lose(c *conn) {
 		s.losses++
 		s.conn, s.err, s.gaveUp = nil, err, s.losses >= maxLosses
 	}
+	again := !s.gaveUp && s.life.Err() == nil
 	s.mu.Unlock()
 	if current {
 		s.warn(err)
 	}
+	return again
 }
 
 func (s *Server) warn(err error) {

@@ -18,8 +18,8 @@ type Doc struct {
 	FullNames []string
 	Aliases   []string
 	Category  string
-	// Description says what it does. Context holds lesser words, such as the
-	// names of its server and its parameters.
+	// Description says what it does. Context holds lesser words, such as its
+	// server's name and its parameters.
 	Description, Context string
 }
 
@@ -35,6 +35,8 @@ const (
 	saturation = 1.2
 	lengthBias = 0.5
 
+	// vagueWeight is for verbs such as "see" and "get", which needs use loosely.
+	vagueWeight = 0.5
 	// coverageBonus favours the document whose whole name a need accounts for.
 	coverageBonus = 0.5
 	// floor is the share of the best score under which a match is only noise.
@@ -163,16 +165,20 @@ func (ix *Index) Search(query string, limit int, keep func(doc int) bool) []int 
 // score credits each document once for a word of the query: for the word itself
 // or for its best synonym.
 func (ix *Index) score(matches []match, term string) {
+	lex, worth := loadLexicon(), float32(1)
+	if lex.vague[term] {
+		worth = vagueWeight
+	}
 	credit := func(term string, weight float32) {
 		postings := ix.postings[term]
 		rarity := float32(math.Log(1 + (float64(ix.size-len(postings))+0.5)/(float64(len(postings))+0.5)))
 		for _, p := range postings {
 			m := &matches[p.doc]
-			m.best, m.bestOfName = max(m.best, weight*rarity*p.score), max(m.bestOfName, p.ofName)
+			m.best, m.bestOfName = max(m.best, worth*weight*rarity*p.score), max(m.bestOfName, p.ofName)
 		}
 	}
 	credit(term, 1)
-	for _, s := range loadLexicon().synonyms[term] {
+	for _, s := range lex.synonyms[term] {
 		credit(s.term, s.weight)
 	}
 	for i := range matches {

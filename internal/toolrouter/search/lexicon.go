@@ -16,6 +16,8 @@ var (
 	stopwordsText string
 )
 
+const vagueWords = "see look show view check get give tell find make open read put take start go 查看 获取 看"
+
 // What a synonym is worth, against the word itself.
 const (
 	headWeight  = 0.8 // the first word of a line: the one that tools tend to use
@@ -33,17 +35,20 @@ type category struct {
 }
 
 type lexicon struct {
-	words, stop map[string]bool
-	synonyms    map[string][]synonym
-	categories  []category
+	words, stop, vague map[string]bool
+	synonyms           map[string][]synonym
+	categories         []category
 }
 
 var loadLexicon = sync.OnceValue(func() *lexicon {
-	lex := &lexicon{words: map[string]bool{}, stop: map[string]bool{}, synonyms: map[string][]synonym{}}
+	lex := &lexicon{words: map[string]bool{}, stop: map[string]bool{}, vague: map[string]bool{}, synonyms: map[string][]synonym{}}
 	for _, row := range rows(stopwordsText) {
 		for _, word := range row {
 			lex.stop[word] = true
 		}
+	}
+	for _, term := range lex.learn(strings.Fields(vagueWords)) {
+		lex.vague[term] = true
 	}
 	for _, row := range rows(synonymsText) {
 		lex.addSynonyms(row)

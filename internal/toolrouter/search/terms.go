@@ -117,6 +117,10 @@ func stem(word string) string {
 	}
 	if !strings.HasSuffix(word, "ss") && !strings.HasSuffix(word, "us") && word != "news" {
 		cut(3, "s")
+		// "PRs" is "PR", which has no vowel.
+		if len(word) > 2 && !strings.ContainsAny(word, "aeiouy") {
+			word = strings.TrimSuffix(word, "s")
+		}
 	}
 	cut(3, "ing", "ed")
 	cut(5, "ion", "ly")

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/checkout"
 	"dsr/internal/text"
 	"dsr/internal/yamlfile"
 )
@@ -57,20 +58,17 @@ func (s *Skill) IsFile(realPath string) bool {
 func Find(dir, home string) []*Skill {
 	var skills []*Skill
 	seen := map[string]bool{}
-	scan := func(base, checkout string) {
-		for _, s := range in(base, checkout) {
+	scan := func(base, root string) {
+		for _, s := range in(base, root) {
 			if !seen[s.Name] {
 				seen[s.Name], skills = true, append(skills, s)
 			}
 		}
 	}
-	top := checkoutTop(dir)
-	for base := dir; ; base = filepath.Dir(base) {
+	dirs := checkout.Dirs(dir)
+	for _, base := range dirs {
 		if base != home {
-			scan(base, top)
-		}
-		if base == top {
-			break
+			scan(base, dirs[len(dirs)-1])
 		}
 	}
 	if home != "" {
@@ -80,44 +78,35 @@ func Find(dir, home string) []*Skill {
 	return skills
 }
 
-// checkoutTop returns the top of the git checkout that holds dir, or else dir.
-func checkoutTop(dir string) string {
-	for top := dir; top != filepath.Dir(top); top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err == nil {
-			return top
-		}
-	}
-	return dir
-}
-
-func in(base, checkout string) []*Skill {
+// in returns the skills under base, which lies in the checkout at root, if any.
+func in(base, root string) []*Skill {
 	var skills []*Skill
 	for _, parent := range []string{".agents", ".claude"} {
-		root := filepath.Join(base, parent, "skills")
-		if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		shelf := filepath.Join(base, parent, "skills")
+		if info, err := os.Stat(shelf); err != nil || !info.IsDir() {
 			continue
 		}
-		entries, _ := os.ReadDir(root) // What can't be listed holds no skills.
+		entries, _ := os.ReadDir(shelf) // What can't be listed holds no skills.
 		for _, entry := range entries {
-			s := &Skill{Name: entry.Name(), Path: filepath.Join(root, entry.Name(), fileName)}
+			s := &Skill{Name: entry.Name(), Path: filepath.Join(shelf, entry.Name(), fileName)}
 			if _, err := os.Lstat(s.Path); err != nil && !errors.Is(err, fs.ErrPermission) {
 				continue
 			}
-			if checkout != "" {
-				s.inCheckout, _ = filepath.Rel(checkout, s.Path) // Both are absolute.
+			if root != "" {
+				s.inCheckout, _ = filepath.Rel(root, s.Path) // Both are absolute.
 			}
-			s.Err, skills = s.read(checkout), append(skills, s)
+			s.Err, skills = s.read(root), append(skills, s)
 		}
 	}
 	return skills
 }
 
-// read fills in the skill. One from a checkout must lie inside it: its text goes
+// read fills in the skill. One from a checkout must lie inside root: its text goes
 // to a provider and its folder is opened to the sandbox.
-func (s *Skill) read(checkout string) error {
-	dir, err := resolve(filepath.Dir(s.Path), checkout)
+func (s *Skill) read(root string) error {
+	dir, err := resolve(filepath.Dir(s.Path), root)
 	if err == nil {
-		s.realPath, err = resolve(s.Path, checkout)
+		s.realPath, err = resolve(s.Path, root)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", s.Path, err)
@@ -133,18 +122,11 @@ func (s *Skill) read(checkout string) error {
 	return s.parse(data)
 }
 
-func resolve(path, within string) (string, error) {
-	path, err := filepath.EvalSymlinks(path)
-	if err != nil || within == "" {
-		return path, err
-	}
-	if within, err = filepath.EvalSymlinks(within); err != nil {
-		return "", err
-	}
-	if rel, err := filepath.Rel(within, path); err != nil || !filepath.IsLocal(rel) || strings.HasPrefix(rel+"/", ".git/") {
+func resolve(path, root string) (string, error) {
+	if root != "" && (!checkout.Holds(root, path) || checkout.Holds(filepath.Join(root, ".git"), path)) {
 		return "", errors.New("links to outside the project\nhint: link it from ~/.agents/skills instead")
 	}
-	return path, nil
+	return filepath.EvalSymlinks(path)
 }
 
 func (s *Skill) parse(data []byte) error {
