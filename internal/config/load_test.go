@@ -113,6 +113,11 @@ func TestRoutes(t *testing.T) {
 		},
 		{name: "a pinned effort", flags: Flags{Model: "m", Effort: tiers.Off}, want: "deepseek/m (off); deepseek/m (off); deepseek/m (off)"},
 		{name: "a maker's name on OpenRouter", env: "OPENROUTER_API_KEY=k", flags: Flags{Model: "anthropic/new"}, want: all("openrouter/anthropic/new")},
+		{
+			name: "a maker's name stays on one's own server", env: "OPENAI_API_KEY=k",
+			file: lab + "provider: lab\nmodel: q\ntiers: {hard: {model: openai/oss}}", want: "lab/q (low); lab/q (high); lab/openai/oss",
+		},
+		{name: "the same by flag", env: server + " DSR_MODEL=openai/oss OPENAI_API_KEY=k", flags: Flags{Model: "openai/oss"}, want: all("custom/openai/oss")},
 		{name: "OpenRouter by name", flags: Flags{Model: "openrouter/qwen/q"}, want: all("openrouter/qwen/q")},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -37,7 +37,7 @@ func (l *Loaded) Table() tiers.Table {
 // can only be that vendor's.
 func (l *Loaded) Pin(pin tiers.Route) (tiers.Route, error) {
 	if pin.Provider == "" {
-		pin.Provider, pin.Model = l.split(l.Provider, pin.Model)
+		pin.Provider, pin.Model = l.split(l.Provider, pin.Model, l.isSetUp)
 	}
 	if pin.Provider == "" && pin.Model != "" && l.isVendor(l.Provider) {
 		if prefix, _, ok := strings.Cut(pin.Model, "/"); ok && !l.slashesInNames(l.Provider) {
@@ -53,18 +53,26 @@ func (l *Loaded) Pin(pin tiers.Route) (tiers.Route, error) {
 
 // split parts "provider/model", where the route would otherwise inherit the
 // given provider. It returns no provider if the whole is a model's name, as
-// "deepseek/deepseek-chat" is on OpenRouter.
-func (l *Loaded) split(inherited, name string) (provider, model string) {
+// "openai/gpt-oss" may be on OpenRouter or a server of one's own. There, meant
+// decides whether the first part means a provider.
+func (l *Loaded) split(inherited, name string, meant func(provider string) bool) (provider, model string) {
 	prefix, rest, _ := strings.Cut(name, "/")
-	named, ok := l.Providers[prefix]
-	switch {
-	case !ok || rest == "" || l.lists(inherited, name):
+	if _, ok := l.Providers[prefix]; !ok || rest == "" || l.lists(inherited, name) {
 		return "", name
-	case l.slashesInNames(inherited) && prefix != inherited && !l.given("providers", prefix) && lacksKey(named):
+	}
+	if l.slashesInNames(inherited) && prefix != inherited && (!meant(prefix) || name == l.Model && l.given("provider")) {
 		return "", name
 	}
 	return prefix, rest
 }
+
+// isSetUp reports whether the user has configured a provider, or has the key that it needs.
+func (l *Loaded) isSetUp(provider string) bool {
+	return l.given("providers", provider) || !lacksKey(l.Providers[provider])
+}
+
+// isOwnName reports whether a provider's name is the user's invention, and so no maker's.
+func isOwnName(provider string) bool { return !slices.Contains(catalog.Types(), provider) }
 
 // slashesInNames reports whether a provider may serve models under their makers' names.
 func (l *Loaded) slashesInNames(provider string) bool {
@@ -175,13 +183,13 @@ func (l *Loaded) resolveTier(name tiers.Tier, preset catalog.Preset) {
 		l.derived[key+".provider"], l.derived[key+".model"] = presetOrigin(preset), presetOrigin(preset)
 	}
 	if tier.Provider == "" {
-		if tier.Provider, tier.Model = l.split(l.Provider, tier.Model); tier.Provider != "" {
+		if tier.Provider, tier.Model = l.split(l.Provider, tier.Model, isOwnName); tier.Provider != "" {
 			l.derived[key+".provider"] = l.Origin("tiers", string(name), "model")
 		}
 	}
 	for i := range tier.Fallback {
 		if route := &tier.Fallback[i]; route.Provider == "" {
-			route.Provider, route.Model = l.split(cmp.Or(tier.Provider, l.Provider), route.Model)
+			route.Provider, route.Model = l.split(cmp.Or(tier.Provider, l.Provider), route.Model, isOwnName)
 		}
 	}
 }
