@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -49,7 +48,7 @@ func newRunsCommand(app *cli.App) *cobra.Command {
 func pastRuns(app *cli.App, all bool) (runs []report.Summary, err error) {
 	var dir string
 	if !all {
-		if dir, err = os.Getwd(); err != nil {
+		if dir, err = cli.WorkDir(); err != nil {
 			return nil, err
 		}
 	}
@@ -60,11 +59,7 @@ func pastRuns(app *cli.App, all bool) (runs []report.Summary, err error) {
 
 // loadRun loads the run that args name, or else the latest of the working folder.
 func loadRun(app *cli.App, args []string) (journal.Run, *report.Result, error) {
-	dir, err := os.Getwd()
-	if err != nil {
-		return journal.Run{}, nil, err
-	}
-	run, err := journal.Store{Dir: app.StateDir()}.Find(append(args, "")[0], dir)
+	run, err := app.FindRun(args)
 	if err != nil {
 		return run, nil, err
 	}

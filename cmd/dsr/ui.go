@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 	"runtime"
 	"syscall"
@@ -25,7 +24,7 @@ first line of stdout, holds a token: whoever has it can read your runs.`,
   dsr ui --no-open --port 7420`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := os.Getwd()
+			dir, err := cli.WorkDir()
 			if err != nil {
 				return err
 			}

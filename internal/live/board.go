@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"dsr/internal/report"
 	"dsr/orchestrator"
 	"dsr/tiers"
@@ -69,7 +71,7 @@ func (b *board) apply(e orchestrator.Event) {
 		if parentOf(e.Task) == "" {
 			b.settle(e.Task, e.Status)
 		}
-	default:
+	case b.rows[e.Task] != nil || e.Kind == orchestrator.KindStep || parentOf(e.Task) != "":
 		b.open(e.Task, e.Time).apply(e)
 	}
 }
@@ -191,10 +193,11 @@ func (b *board) headline(s report.Screen, now time.Time) string {
 		parts = append(parts, s.Paint(report.Red, fmt.Sprintf("%d failed", failed)))
 	}
 	parts = append(parts, spend, s.Paint(report.Faint, clock(now.Sub(b.started))))
-	if width := min(s.Width-46, 32); width >= 4 {
-		parts = slices.Insert(parts, 0, s.Bar(report.Green, float64(len(b.ended))/float64(max(b.total, 1)), width))
+	line := strings.Join(parts, "  ")
+	if width := min(s.Width-ansi.StringWidth(line)-2, 32); width >= 4 {
+		line = s.Bar(report.Green, float64(len(b.ended))/float64(max(b.total, 1)), width) + "  " + line
 	}
-	return strings.Join(parts, "  ")
+	return line
 }
 
 func (r *row) cells(s report.Screen, now time.Time) []string {

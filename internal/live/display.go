@@ -11,7 +11,12 @@ import (
 	"dsr/internal/report"
 )
 
-const frameTime = 100 * time.Millisecond
+const (
+	frameTime = 100 * time.Millisecond
+	// erase clears the cursor's line and all below it. It steps aside first: from
+	// the top left corner, some terminals would keep the screen in their history.
+	erase = "\r" + ansi.EraseEntireLine + " " + ansi.EraseScreenBelow + "\r"
+)
 
 // display keeps a board under the lines that are written to it.
 //
@@ -66,17 +71,14 @@ func (d *display) frame(board []string) error {
 	d.mu.Unlock()
 
 	var out strings.Builder
-	if d.drawn && (len(lines) > 0 || len(board) == 0) {
-		out.WriteString("\r" + ansi.EraseScreenBelow)
+	if d.drawn {
+		out.WriteString(erase)
 	}
 	out.Write(lines)
 	if d.drawn = len(board) > 0; d.drawn {
-		// Lines are overwritten, not erased first, so that nothing flickers.
-		out.WriteString("\r" + ansi.ResetModeAutoWrap)
-		for _, line := range board {
-			out.WriteString(ansi.EraseLineRight + "\n" + line)
-		}
-		out.WriteString(ansi.EraseScreenBelow + ansi.SetModeAutoWrap + "\r" + ansi.CursorUp(len(board)))
+		// Without wrapping, a line that is wider than it was measured takes no second row.
+		out.WriteString(ansi.ResetModeAutoWrap + "\n" + strings.Join(board, "\n") + ansi.SetModeAutoWrap)
+		out.WriteString("\r" + ansi.CursorUp(len(board)))
 	}
 	if out.Len() == 0 {
 		return nil

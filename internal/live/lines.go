@@ -52,7 +52,7 @@ func (l *lines) say(level log.Level, task, message string) {
 		return
 	}
 	if task != "" {
-		message = l.screen.Paint(report.Bold, report.Line(task, idWidth)) + " " + message
+		message = l.screen.Paint(report.Bold, report.Line(task, idWidth)) + ": " + message
 	}
 	l.log.Log(level, message)
 }
@@ -70,11 +70,15 @@ func (l *lines) show(e orchestrator.Event) {
 	case orchestrator.KindRouted:
 		l.routed(e)
 	case orchestrator.KindAttempt:
-		l.say(l.step, e.Task, fmt.Sprintf("on %s: %s, mode %s", l.screen.Tier(e.Tier), routeName(e.Route), e.Mode))
+		l.say(l.step, e.Task, fmt.Sprintf("%s tier, %s, mode %s", l.screen.Tier(e.Tier), routeName(e.Route), e.Mode))
 	case orchestrator.KindMessage:
 		l.message(e)
 	case orchestrator.KindCall, orchestrator.KindCommand:
-		l.say(l.step, e.Task, callName(e))
+		if _, running := l.board.row(e.Task); running {
+			l.say(l.step, e.Task, callName(e))
+		} else {
+			l.say(log.DebugLevel, e.Task, callName(e)+", again on the merged tree")
+		}
 	case orchestrator.KindCompacted:
 		l.say(l.step, e.Task, "compacted its conversation")
 	case orchestrator.KindMode:
@@ -122,12 +126,12 @@ func (l *lines) opened(e orchestrator.Event) {
 }
 
 func (l *lines) routed(e orchestrator.Event) {
-	message := "is " + l.screen.Tier(e.Tier)
+	message := "routed to " + l.screen.Tier(e.Tier)
 	if e.Score != nil {
-		message += fmt.Sprintf(" (score %.3g)", *e.Score)
+		message += fmt.Sprintf(", score %.3g", *e.Score)
 	}
 	if len(e.Why) > 0 {
-		message += l.screen.Paint(report.Faint, ": "+report.Line(strings.Join(e.Why, ", "), textWidth))
+		message += l.screen.Paint(report.Faint, " ("+report.Line(strings.Join(e.Why, ", "), textWidth)+")")
 	}
 	level := l.step
 	if l.board.alone() {

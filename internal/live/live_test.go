@@ -40,15 +40,15 @@ func TestLinesTellTheStory(t *testing.T) {
 		Try("a", orchestrator.Escalate, tiers.Hard).Reply("a", "").Pass("a").
 		Done("b", orchestrator.Skipped, orchestrator.Failf(orchestrator.CauseNeeds, "needs c"))
 	const want = `started run r: 2 tasks
-a is easy (score 1.5): audit +1
-a on easy: lab/easy-model (high), mode spec
-a read go.mod
-a waiting 2s
-a make test failed
-a escalating
-a on hard: lab/hard-model (high), mode spec
-a passed in 11.0s on hard, $0.5000, verified
-b skipped: needs c
+a: routed to easy, score 1.5 (audit +1)
+a: easy tier, lab/easy-model (high), mode spec
+a: read go.mod
+a: waiting 2s
+a: make test failed
+a: escalating
+a: hard tier, lab/hard-model (high), mode spec
+a: passed in 11.0s on hard, $0.5000, verified
+b: skipped: needs c
 `
 	if got := linesOf(t, s, Options{}); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
@@ -90,6 +90,14 @@ func TestBoard(t *testing.T) {
 ⠋ 任务-2      hard   hard-model (high)  1:05  bash <img src=x onerror="documen…`
 	if got := strings.Join(drawn(busy(4, 2), 80, 24), "\n"); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestLaterCheckDoesNotReopenATask(t *testing.T) {
+	s := reporttest.Begin("r", "a").Try("a", orchestrator.Begin, tiers.Easy).Pass("a").
+		Add(orchestrator.Event{Kind: orchestrator.KindCommand, Task: "a", Name: "verify"})
+	if lines := drawn(s, 80, 24); len(lines) != 1 || !strings.Contains(lines[0], "1/1") {
+		t.Errorf("%q", lines)
 	}
 }
 
@@ -153,7 +161,7 @@ func TestTerminalIsOnlyWrittenTo(t *testing.T) {
 	}
 	seen += readUntil(t, screen, "and 28 more")
 	go func() { _ = p.Close(); fmt.Fprint(tty, "the end") }()
-	if seen += readUntil(t, screen, "the end"); !strings.HasSuffix(seen, "\r\x1b[Jthe end") {
+	if seen += readUntil(t, screen, "the end"); !strings.HasSuffix(seen, erase+"the end") {
 		t.Errorf("the board was not erased: %q", seen[len(seen)-100:])
 	}
 	// Colour, erasing, wrapping and moving up: no query, and no mode left to restore.

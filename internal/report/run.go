@@ -49,8 +49,10 @@ func (r *Run) Apply(e orchestrator.Event) {
 	}
 	n := r.node(e.Task)
 	n.apply(e)
-	if n.Started.IsZero() && e.Kind == orchestrator.KindDone {
-		return // It never ran, so it took no time.
+	neverRan := e.Kind == orchestrator.KindDone && n.Started.IsZero()
+	checkedAgain := e.Kind == orchestrator.KindCommand && !n.open() // for another task's merge
+	if neverRan || checkedAgain {
+		return
 	}
 	for ; n != nil; n = n.parent {
 		n.account(e, r.opened)

@@ -129,6 +129,12 @@ func TestResumeReopensATaskAndCountsNoIdleTime(t *testing.T) {
 	want(t, "the earlier result", attemptsOf(before.Tasks[0]), "easy cancelled 1 interrupted")
 }
 
+func TestLaterCheckIsNoPartOfATasksTime(t *testing.T) {
+	s := reporttest.Begin("r", "a").Try("a", orchestrator.Begin, tiers.Easy).Pass("a").
+		Add(orchestrator.Event{Kind: orchestrator.KindCommand, Task: "a", Name: "verify"})
+	want(t, "seconds", resultOf(s).Tasks[0].Seconds, 4)
+}
+
 func TestUnfinishedRunNeverPasses(t *testing.T) {
 	run := New()
 	reporttest.Begin("r", "a", "b", "c").Try("a", orchestrator.Begin, tiers.Easy).Pass("a").Try("b", orchestrator.Begin, tiers.Easy).Tell(run.Apply)

@@ -29,6 +29,8 @@ type Transcripts struct {
 	Limit int
 
 	entries map[string][]Entry
+	// resting holds the tasks that are between rounds.
+	resting map[string]bool
 	// tools holds the name of each call that awaits its result.
 	tools map[[2]string]string
 }
@@ -42,7 +44,7 @@ func (t *Transcripts) Apply(e orchestrator.Event) {
 		return
 	}
 	if t.entries == nil {
-		t.entries, t.tools = map[string][]Entry{}, map[[2]string]string{}
+		t.entries, t.resting, t.tools = map[string][]Entry{}, map[string]bool{}, map[[2]string]string{}
 	}
 	switch e.Kind {
 	case orchestrator.KindAttempt:
@@ -52,8 +54,13 @@ func (t *Transcripts) Apply(e orchestrator.Event) {
 			t.message(e, *e.Message)
 		}
 	case orchestrator.KindCommand:
-		t.add(e, Entry{Kind: "command", Name: e.Name, Text: e.Text})
+		if !t.resting[e.Task] { // Each merge may run a task's check again.
+			t.add(e, Entry{Kind: "command", Name: e.Name, Text: e.Text})
+		}
+	case orchestrator.KindStep:
+		delete(t.resting, e.Task)
 	case orchestrator.KindOutcome:
+		t.resting[e.Task] = true
 		if outcome := e.Outcome; outcome != nil && outcome.Failure != nil {
 			t.add(e, Entry{Kind: "outcome", Name: outcome.Failure.Message, Text: outcome.Failure.Output, Failed: true})
 		} else {

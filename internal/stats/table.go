@@ -34,7 +34,7 @@ func (st Stats) Table(s report.Screen) string {
 	fmt.Fprintf(&out, "%s in %s: %s\n", report.Count(st.Total.Tasks, "task"), report.Count(st.Runs, "run"), report.Spend(st.Total.Usage))
 	if hard := st.AllHard; hard != nil {
 		fmt.Fprintf(&out, "Estimate for sending everything to the hard tier: %s\n%s\n", report.Dollars(hard.CostUSD),
-			s.Paint(report.Faint, fmt.Sprintf("  (the tokens of each task's last attempt at the prices of %s; it may think longer)", hard.Route)))
+			s.Paint(report.Faint, fmt.Sprintf("  It prices each task's last attempt as %s, and leaves out any extra thinking.", hard.Route)))
 	} else {
 		out.WriteString("No estimate for sending everything to the hard tier: its price is unknown.\n")
 	}

@@ -14,6 +14,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -45,6 +46,8 @@ type Server struct {
 	ticket     string
 	ticketUsed atomic.Bool
 	follower   follower
+	// answering is held for reading by each request under way.
+	answering sync.RWMutex
 }
 
 // Listen opens the server's port.
@@ -77,11 +80,11 @@ func (s *Server) Serve(ctx context.Context) error {
 		return err
 	case <-ctx.Done():
 	}
-	// Requests are cancelled by now; they get a moment to stop what they started.
-	grace, cancel := context.WithTimeout(context.Background(), 10*time.Second)
-	defer cancel()
-	_ = server.Shutdown(grace)
-	return server.Close()
+	// Shutdown would wait seconds for the spare connections that browsers open.
+	err := server.Close()
+	s.answering.Lock() // Cancelled requests stop the programs that they started.
+	defer s.answering.Unlock()
+	return err
 }
 
 func (s *Server) routes() http.Handler {
@@ -123,6 +126,8 @@ func (s *Server) guard(next http.Handler) http.Handler {
 		default:
 			const bodyLimit = 2 << 20
 			r.Body = http.MaxBytesReader(w, r.Body, bodyLimit)
+			s.answering.RLock()
+			defer s.answering.RUnlock()
 			next.ServeHTTP(w, r)
 		}
 	})

@@ -36,11 +36,14 @@ function watch(parent, path, show) {
   })();
 }
 
+// Edits outlast a visit to another view, and a change of language.
+const drafts = {};
+
 // A Form holds the edits to some settings until they are saved.
 class Form {
-  // load fetches the settings, and render draws their fields. pathOf gives a key's place in the file.
+  // path serves the settings, and render draws their fields. pathOf gives a key's place in the file.
   constructor(parent, path, pathOf, render) {
-    Object.assign(this, { path, pathOf, render, edits: new Map() });
+    Object.assign(this, { path, pathOf, render, edits: drafts[path] ??= new Map() });
     this.fields = h('.stack');
     this.message = h('span', { role: 'status' });
     this.discard = h('button.quiet', { type: 'button', onclick: () => { this.edits.clear(); this.draw(); } }, t('Discard'));

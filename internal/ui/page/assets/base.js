@@ -52,6 +52,8 @@ const dollars = (usd) => usd == null ? unknown : usd > 0 && usd < 0.00005 ? '<$0
 const cost = (usage) => usage.costUSD == null ? t('unknown') : dollars(usage.costUSD);
 const percent = (rate) => rate == null ? unknown : Math.round(100 * rate) + '%';
 const tokens = (n) => n < 1000 ? String(n) : n < 999950 ? (n / 1e3).toFixed(1) + 'k' : (n / 1e6).toFixed(1) + 'M';
+const traffic = ({ inputTokens, cachedTokens, outputTokens }) =>
+  t('{0} in ({1} cached), {2} out', tokens(inputTokens), percent(inputTokens && cachedTokens / inputTokens), tokens(outputTokens));
 const routeName = (route) => `${route.provider}/${route.model}` + (route.effort ? ` (${route.effort})` : '');
 const moment = (time) => new Date(time).toLocaleString(language === 'zh' ? 'zh-CN' : 'en', {
   month: 'short', day: 'numeric', hour: '2-digit', minute: '2-digit', hourCycle: 'h23',
@@ -83,9 +85,10 @@ const countsText = (counts) => statuses.filter((s) => counts[s] > 0).map((s) => 
 // table makes a table. A heading that begins with ">" is that of a column of figures.
 function table(headings, rows) {
   const kind = (i) => headings[i].startsWith('>') ? '.figure' : '';
+  const names = headings.map((name) => name.replace(/^>/, ''));
   return h('.scroll', h('table',
-    h('thead', h('tr', headings.map((name, i) => h('th' + kind(i), { scope: 'col' }, name.replace(/^>/, ''))))),
-    h('tbody', rows.map((row) => h('tr', row.map((cell, i) => h('td' + kind(i), cell)))))));
+    h('thead', h('tr', names.map((name, i) => h('th' + kind(i), { scope: 'col' }, name)))),
+    h('tbody', rows.map((row) => h('tr', row.map((cell, i) => h('td' + kind(i), { 'data-label': names[i] }, cell)))))));
 }
 
 // frame draws the page around a view, and again when the language changes.

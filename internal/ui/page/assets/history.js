@@ -17,7 +17,7 @@ function runsView(main, id) {
   folderView(main, t('Runs'), 'runs', function show(list, content) {
     const runs = list.runs ?? [], focused = document.activeElement.id;
     const link = (run) => h('a.run', { href: '#/runs/' + run.run, id: 'run-' + run.run }, mark(run.status),
-      h('span.name', h('b', run.prompt || run.run)),
+      h('span.name', h('b', run.prompt || run.run), run.tasks > 1 && t('and {0} more', run.tasks - 1)),
       h('span.name.id', [run.run, 'dsr ' + run.command, allFolders.runs && run.dir].filter(Boolean).join(' · ')),
       h('span.count', shares(run.counts), `${run.counts.passed ?? 0}/${run.tasks}`),
       h('span.figure.time', duration(run.seconds)), h('span.figure', cost(run.usage)), h('span.figure.when', moment(run.started)));
@@ -59,7 +59,7 @@ function statsView(main) {
       estimate && spent != null && card(t('Against the hard tier'), h('.compare',
         h('span', t('Spent')), meter('medium', spent / most, dollars(spent)),
         h('span', t('All on hard (estimate)')), meter('hard', estimate.costUSD / most, dollars(estimate.costUSD)),
-        h('p.muted', t('The estimate is the tokens of each task’s last attempt at the prices of {0}, which may think longer.', routeName(estimate.route))))),
+        h('p.muted', t('The estimate prices each task’s last attempt as {0}. It leaves out any extra thinking.', routeName(estimate.route))))),
       groupChart(t('Tier'), stats.byTier, (name) => badge(name)),
       groupChart(t('Model'), stats.byModel, String),
       groupChart(t('Mode'), stats.byMode, String));
@@ -71,7 +71,7 @@ const meter = (tone, share, label) => h('span.meter', { 'data-tone': tone, '--sh
 function groupChart(title, groups, name) {
   const most = Math.max(...groups.map((group) => group.usage.costUSD ?? 0));
   return h('.card.groups', table(
-    [title, '>' + t('Tasks'), t('Passed first try'), t('Cost'), '>' + t('Escalated'), '>' + t('Cached'), '>' + t('Mean time'), '>' + t('Per verified task')],
+    [title, '>' + t('Tasks'), t('Passed first try'), t('Cost'), '>' + t('Escalated'), '>' + t('Cached'), '>' + t('Mean time'), '>' + t('Per verified')],
     groups.map((group) => [
       name(group.name), String(group.tasks), meter('passed', group.firstTryPassRate, percent(group.firstTryPassRate)),
       meter('medium', group.usage.costUSD / most, cost(group.usage)), String(group.escalations),

@@ -79,6 +79,7 @@ function tierRoutes(form, tier) {
   return h('fieldset.tier-row', { 'aria-label': t(tier) }, h('.about', badge(tier), h('.muted', t('score {0}', range))), h('.stack',
     h('.route', routeFields(form, id, route, parent, (next) => routeKeys.forEach((key) => form.set(id + key, next[key])))),
     fallbacks.map((fallback, i) => h('.route.fallback', { role: 'group', 'aria-label': t('Fallback {0}', i + 1) },
+      h('b', t('Fallback {0}', i + 1)),
       routeFields(form, `${id}fallback.${i}.`, fallback, own, (next) => setFallbacks(fallbacks.with(i, next))),
       h('button.quiet', { type: 'button', 'aria-label': t('Remove'), title: t('Remove'), onclick: () => setFallbacks(fallbacks.toSpliced(i, 1)) }, '✕'))),
     form.override(id + 'fallback'),

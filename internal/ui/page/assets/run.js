@@ -69,9 +69,8 @@ class RunView {
       h('.tiles',
         tile(t('Tasks'), [String(run.tasks.length), shares(counts)], countsText(counts)),
         tile(t('Verified'), String(verified), t('{0} escalated', escalated)),
-        tile(t('Cost'), cost(usage), run.budget > 0 && t('of {0}', dollars(run.budget)) + ' · ',
-          t('{0} in, {1} out', tokens(usage.inputTokens), tokens(usage.outputTokens))),
-        tile(t('Time'), duration(total), t('{0} of input cached', percent(usage.inputTokens ? usage.cachedTokens / usage.inputTokens : null)))),
+        tile(t('Cost'), [cost(usage), run.budget > 0 && h('span.detail', t('of {0}', dollars(run.budget)))], traffic(usage)),
+        tile(t('Time'), duration(total), t('{0} across tasks', duration(run.tasks.reduce((sum, task) => sum + (task.seconds ?? 0), 0))))),
     ];
   }
 

@@ -48,7 +48,6 @@ class TaskPanel {
 function overview(task) {
   const part = (title, ...body) => h('section', h('h3', title), body);
   const fact = (name, value) => value && [h('dt', name), h('dd', value)];
-  const { usage } = task;
   return [
     task.prompt && h('p.prompt', task.prompt),
     task.error && notice(task.status, task.error),
@@ -59,7 +58,7 @@ function overview(task) {
       fact(t('Score'), task.score != null && [h('b', String(+task.score.toFixed(2))), task.reasons?.map((reason) => h('span.chip', reason))]),
       fact(t('Mode'), task.mode),
       fact(t('Needs'), task.needs?.join(', ')),
-      fact(t('Cost'), task.started && `${cost(usage)} · ` + t('{0} in, {1} out', tokens(usage.inputTokens), tokens(usage.outputTokens))),
+      fact(t('Cost'), task.started && `${cost(task.usage)} · ${traffic(task.usage)}`),
       fact(t('Time'), task.started && duration(task.seconds)),
       fact(t('Files'), task.files?.length > 0 && task.files.map((file) => h('code', file))),
       fact(t('Work kept at'), task.ref && h('code', task.ref)),

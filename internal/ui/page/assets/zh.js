@@ -8,12 +8,12 @@ const chinese = {
   'passed': '通过', 'failed': '失败', 'skipped': '跳过', 'cancelled': '已取消', 'running': '运行中', 'pending': '等待中',
   'easy': '简单', 'medium': '中等', 'hard': '困难', 'verified': '已验证',
 
-  'All folders': '所有目录', 'No runs yet. Start one with': '还没有运行记录。可以这样开始：',
+  'and {0} more': '及另外 {0} 个', 'All folders': '所有目录', 'No runs yet. Start one with': '还没有运行记录。可以这样开始：',
   'Show more ({0} left)': '显示更多（还有 {0} 项）',
   'Task': '任务', 'Tasks': '任务', 'Status': '状态', 'Any status': '全部状态', 'Filter tasks': '筛选任务', 'No task matches.': '没有符合条件的任务。',
   '{0} shards': '{0} 个分片', 'shard {0}/{1}': '分片 {0}/{1}', 'from commit': '起始提交', 'branch': '分支', 'exit code {0}': '退出码 {0}',
   'Verified': '已验证', 'Cost': '费用', 'Time': '用时', '{0} escalated': '{0} 个升级', 'of {0}': '预算 {0}',
-  '{0} in, {1} out': '输入 {0}，输出 {1}', '{0} of input cached': '{0} 的输入命中缓存',
+  '{0} in ({1} cached), {2} out': '输入 {0}（缓存 {1}），输出 {2}', '{0} across tasks': '各任务合计 {0}', '{0} of input cached': '{0} 的输入命中缓存',
 
   'Overview': '概览', 'Transcript': '对话记录', 'Diff': '改动',
   'Score': '评分', 'Mode': '模式', 'Needs': '依赖', 'Files': '文件', 'Work kept at': '改动保存在', 'Reused from': '复用自',
@@ -25,10 +25,10 @@ const chinese = {
   'This report was made from results alone, which hold no transcripts or diffs.': '此报告仅由结果文件生成，其中不含对话记录和改动。',
 
   'in {0} run': '共 {0} 次运行', 'in {0} runs': '共 {0} 次运行', '{0} verified': '{0} 个已验证',
-  'Passed first try': '一次通过率', 'Per verified task': '每个已验证任务', 'Tier': '档位', 'Escalated': '升级', 'Cached': '缓存命中', 'Mean time': '平均用时',
+  'Passed first try': '一次通过率', 'Per verified task': '每个已验证任务', 'Per verified': '每个已验证', 'Tier': '档位', 'Escalated': '升级', 'Cached': '缓存命中', 'Mean time': '平均用时',
   'Against the hard tier': '与困难档对比', 'Spent': '实际花费', 'All on hard (estimate)': '全部用困难档（估算）',
-  'The estimate is the tokens of each task’s last attempt at the prices of {0}, which may think longer.':
-    '估算方法：每个任务最后一次尝试的 token 数按 {0} 的价格计算；该档位实际可能思考得更久。',
+  'The estimate prices each task’s last attempt as {0}. It leaves out any extra thinking.':
+    '估算方法：每个任务最后一次尝试的 token 数按 {0} 的价格计算；未计入额外的思考。',
 
   'Save': '保存', 'Discard': '放弃', 'Unsaved changes': '有未保存的修改', 'Saves go to {0}': '设置保存到 {0}',
   'Saved. The next task to start will use it.': '已保存，下一个开始的任务即会使用。', '{0} overrides this with {1}': '被 {0} 覆盖为 {1}',

@@ -1,0 +1,49 @@
+package page
+
+import (
+	"bytes"
+	"regexp"
+	"strings"
+	"testing"
+
+	"dsr/internal/report"
+	"dsr/internal/report/reporttest"
+)
+
+func TestEveryLabelHasChinese(t *testing.T) {
+	var app bytes.Buffer
+	if err := WriteApp(&app); err != nil {
+		t.Fatal(err)
+	}
+	chinese := string(concat("zh.js"))
+	labels := regexp.MustCompile(`\bt\((?:[\w. =]+ \? ('[^']+') : )?('[^']+')`).FindAllStringSubmatch(app.String()+string(concat("report.js")), -1)
+	if len(labels) < 100 {
+		t.Fatalf("found only %d labels", len(labels))
+	}
+	for _, match := range labels {
+		for _, label := range match[1:] {
+			if label != "" && !strings.Contains(chinese, label+":") {
+				t.Errorf("no Chinese for %s", label)
+			}
+		}
+	}
+}
+
+func TestReportIsOneFileWhoseDataIsNoMarkup(t *testing.T) {
+	run := reporttest.Nasty("r").Save(t, t.TempDir())
+	result, err := report.Load(run)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var out bytes.Buffer
+	if err := WriteReport(&out, result, run, nil); err != nil {
+		t.Fatal(err)
+	}
+	html := out.String()
+	if strings.Contains(html, "<img") || strings.Count(html, "</script>") != 3 || !strings.Contains(html, "Be careful.") {
+		t.Error("the data is not all there, or not escaped")
+	}
+	if outside := regexp.MustCompile(`(src|href)="[^d]|url\(|@import|fetch\(|connect-src`).FindString(html); outside != "" {
+		t.Errorf("the report reaches out with %s", outside)
+	}
+}
