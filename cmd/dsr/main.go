@@ -10,23 +10,36 @@ import (
 	"dsr/internal/cli"
 )
 
+// version is set by a release build.
+var version string
+
 func main() {
 	os.Exit(cli.Main(newRoot))
 }
 
 func newRoot(app *cli.App) *cobra.Command {
 	root := &cobra.Command{
-		Use:   "dsr",
-		Short: "Score coding tasks, route each to a model, then run, check and merge them",
+		Use:     "dsr",
+		Version: cli.Version(version),
+		Short:   "Score coding tasks, route each to a model, then run, check and merge them",
 		Example: `  dsr run "refactor auth" --verify "go test ./..."
   dsr batch tasks.yaml --budget 5`,
 	}
 	app.AddGlobalFlags(root)
-	root.AddCommand(newRunCommand(app), newBatchCommand(app), newPlanCommand(app), newResumeCommand(app))
-	root.AddCommand(newApplyCommand(app), newUndoCommand(app), newCleanCommand(app), newPromptCommand(app))
-	root.AddCommand(newToolsCommand(app))
-	root.AddCommand(newConfigCommand(app), newInitCommand(app), newAgentsCommand(app))
-	root.AddCommand(newRunsCommand(app), newShowCommand(app), newStatsCommand(app), newReportCommand(app), newUICommand(app))
-	root.AddCommand(newScoreCommand(app), newTuneCommand(app))
+	cobra.EnableCommandSorting = false
+	addGroup(root, "Do work:", newRunCommand(app), newBatchCommand(app), newPlanCommand(app), newResumeCommand(app), newMCPCommand(app))
+	addGroup(root, "After a run:", newRunsCommand(app), newShowCommand(app), newApplyCommand(app), newUndoCommand(app),
+		newReportCommand(app), newStatsCommand(app), newUICommand(app), newCleanCommand(app))
+	addGroup(root, "Routing and tools:", newScoreCommand(app), newTuneCommand(app), newPromptCommand(app), newAgentsCommand(app), newToolsCommand(app))
+	addGroup(root, "Set up:", newInitCommand(app), newConfigCommand(app), newModelsCommand(app), newDoctorCommand(app))
+	addCompletions(app, root)
 	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
 }

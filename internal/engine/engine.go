@@ -53,6 +53,7 @@ type Engine struct {
 	model   *llm.Client
 	slots   *semaphore.Weighted
 
+	forked              bool
 	subagentDescription func() string
 
 	// Start sets these.
@@ -103,6 +104,28 @@ func New(opts Options) (*Engine, error) {
 	return e, e.loadPrompts()
 }
 
+// Fork returns an engine for one of many runs in a process. They share the model
+// client and the limit on concurrency. Since one run's agents may write the
+// checkout before the next starts, none reads settings from it again.
+func (e *Engine) Fork() (fork *Engine, err error) {
+	fork = &Engine{
+		opts: e.opts, home: e.home, root: e.root, prompts: e.prompts, project: e.project, agents: e.agents,
+		model: e.model, slots: e.slots, subagentDescription: e.subagentDescription, settings: e.settings, forked: true,
+	}
+	if e.repo != nil {
+		fork.repo, err = workspace.Find(e.opts.Dir)
+	}
+	return fork, err
+}
+
+// Options returns the options that the engine was made with.
+func (e *Engine) Options() Options { return e.opts }
+
+// Allows reports whether the user's ceilings let agents use a tool.
+func (e *Engine) Allows(tool string) bool { return e.ceiling().allows(tool) }
+
+func (e *Engine) ceiling() rights { return rights{}.narrow(e.opts.Tools, nil, e.opts.ReadOnly) }
+
 func (e *Engine) modelOptions(c *config.Loaded) llm.Options {
 	models, err := catalog.Models(c.Models).WithRefreshed(e.opts.StateDir)
 	if err != nil {
@@ -120,7 +143,7 @@ func (e *Engine) modelOptions(c *config.Loaded) llm.Options {
 func (e *Engine) Start(ctx context.Context, plan orchestrator.Plan, run journal.Run) (err error) {
 	c := e.opts.Config
 	e.watcher = config.Watch(c)
-	if plan.Workspace == orchestrator.Shared {
+	if plan.Workspace == orchestrator.Shared || e.forked {
 		e.watcher = config.Watch(c, e.root)
 	}
 	if e.repo != nil {

@@ -23,7 +23,7 @@ func (e *Engine) loadPrompts() error {
 	project := filepath.Join(".dsr", "prompts")
 	return errors.Join(
 		e.replacePrompts(user, os.Open),
-		e.replacePrompts(filepath.Join(e.root, project), e.openInProject))
+		e.replacePrompts(filepath.Join(e.root, project), e.OpenInProject))
 }
 
 func (e *Engine) replacePrompts(dir string, open func(string) (*os.File, error)) error {
@@ -70,7 +70,7 @@ func (e *Engine) loadInstructions() {
 }
 
 func (e *Engine) readInstructions(path string) (string, error) {
-	f, err := e.openInProject(path)
+	f, err := e.OpenInProject(path)
 	if err != nil {
 		return "", err
 	}
@@ -82,14 +82,17 @@ func (e *Engine) readInstructions(path string) (string, error) {
 	return strings.TrimSpace(strings.ReplaceAll(strings.ToValidUTF8(string(data), "\uFFFD"), "\r\n", "\n")), err
 }
 
-// openInProject follows no link out of the project, which may be a stranger's,
-// and does not wait on a named pipe.
-func (e *Engine) openInProject(path string) (*os.File, error) {
+// OpenInProject opens a file, but follows no link out of the project, which may
+// be a stranger's, and does not wait on a named pipe.
+func (e *Engine) OpenInProject(path string) (*os.File, error) {
 	root, err := os.OpenRoot(e.root)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(e.opts.Dir, path)
+	}
 	name, err := filepath.Rel(e.root, path)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -47,9 +48,11 @@ func (e *Engine) agentFile(name string) (agentfile.Agent, error) {
 
 // Routing is how a task would start.
 type Routing struct {
-	Score  float64
-	Why    []string
-	Ladder []tiers.Rung
+	Score float64
+	Why   []string
+	// Classified is the mode that the text calls for.
+	Classified scoring.Mode
+	Ladder     []tiers.Rung
 	// Mode is the mode in force on the first rung, past the gate.
 	Mode   scoring.Mode
 	System string
@@ -62,7 +65,7 @@ func (e *Engine) Route(task orchestrator.Task) (Routing, error) {
 	model := routed.Ladder[0].Routes[0].Model
 	mode := e.settings.modeFor(task.Mode, routed.Mode, model)
 	system := e.prompts.System(e.describe(mode, cmp.Or(task.System, file.Persona), model))
-	return Routing{*routed.Score, routed.Why, routed.Ladder, mode, system}, err
+	return Routing{*routed.Score, routed.Why, routed.Mode, routed.Ladder, mode, system}, err
 }
 
 func (e *Engine) describe(mode scoring.Mode, persona, model string) prompts.Agent {
@@ -98,6 +101,14 @@ func (s settings) modeFor(named, classified scoring.Mode, model string) scoring.
 	}
 	return scoring.None
 }
+
+// Probe sends a route the cheapest request that shows it to work.
+func (e *Engine) Probe(ctx context.Context, route tiers.Route) error {
+	return e.model.Probe(ctx, route)
+}
+
+// Priced reports whether the price of a route is known.
+func (e *Engine) Priced(route tiers.Route) bool { return e.model.Priced(route) }
 
 // Check finds what would stop a plan before anything is spent on it: no git for
 // its worktrees, no key, or no price under a budget.

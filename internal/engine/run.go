@@ -26,6 +26,8 @@ type Request struct {
 	Reuse bool
 	// Apply brings the merged result into the checkout.
 	Apply bool
+	// Budget, if set, is a cap that the run shares with others, in place of its own.
+	Budget *orchestrator.Budget
 }
 
 // session is one process's stretch of work on a run.
@@ -92,7 +94,9 @@ func (s *session) drive(ctx context.Context, opening ...orchestrator.Event) {
 		s.state.Apply(e)
 	}
 	s.OnWarning(func(text string) { s.Record(orchestrator.Event{Kind: orchestrator.KindWarning, Text: text}) })
-	s.SetBudget(s.Info.Budget)
+	if s.budget = s.Budget; s.budget == nil {
+		s.SetBudget(s.Info.Budget)
+	}
 	if err := s.prepare(work); err != nil {
 		stop(orchestrator.AsFailure(err))
 	}

@@ -128,11 +128,10 @@ func (m *memory) opened() bool { return m.conversation != nil && m.conversation.
 
 // converse has the task's agent work until it has an answer of the right shape.
 func (j *job) converse(ctx context.Context, step orchestrator.Step, rung tiers.Rung, outcome *orchestrator.Outcome) error {
-	ceiling := rights{}.narrow(j.opts.Tools, nil, j.opts.ReadOnly)
 	continues := step.Action == orchestrator.Repair || step.Action == orchestrator.FollowUp
 	fresh := j.past.conversation == nil || j.site.lost || !continues && j.past.begunIn != step.Round
 	j.site.lost = false
-	m, err := j.hire(j.task, ceiling, rung, fresh)
+	m, err := j.hire(j.task, j.ceiling(), rung, fresh)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,186 @@
+// Package doctor checks what a run depends on, and says how to mend what is wrong.
+package doctor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"dsr/internal/config"
+	"dsr/internal/engine"
+	"dsr/internal/journal"
+	"dsr/internal/sandbox"
+	"dsr/internal/secret"
+	"dsr/internal/toolrouter"
+	"dsr/internal/workspace"
+	"dsr/tiers"
+)
+
+const probeTimeout = 30 * time.Second
+
+// Status is how a check came out.
+type Status string
+
+// The statuses. Runs work despite a warning.
+const (
+	OK   Status = "ok"
+	Warn Status = "warn"
+	Fail Status = "fail"
+)
+
+// Finding is the result of one check.
+type Finding struct {
+	Check  string `json:"check"`
+	Status Status `json:"status"`
+	Detail string `json:"detail"`
+	// Hint says what to do about it.
+	Hint string `json:"hint,omitempty"`
+}
+
+// Failed returns the finding for an error, which may end with a hint.
+func Failed(check string, err error) Finding { return found(check, Fail, err.Error()) }
+
+func found(check string, status Status, text string) Finding {
+	if i := strings.LastIndex(text, "\nhint: "); i >= 0 {
+		return Finding{check, status, text[:i], text[i+len("\nhint: "):]}
+	}
+	return Finding{Check: check, Status: status, Detail: text}
+}
+
+// Examine runs every check. With offline it sends no request to a model.
+func Examine(ctx context.Context, e *engine.Engine, offline bool) []Finding {
+	opts := e.Options()
+	home, _ := os.UserHomeDir() // without one there are no user skills to find
+	router := toolrouter.New(toolrouter.Options{Config: opts.Config, Dir: opts.Dir, Home: home})
+	defer router.Close()
+
+	findings := []Finding{{Check: "config", Status: OK, Detail: "loads; dsr config show says where each setting comes from"}}
+	e.OnWarning(func(text string) { findings = append(findings, found("config", Warn, text)) })
+	findings = slices.Concat(findings, []Finding{state(opts.StateDir), git(ctx, opts.Dir)},
+		confinement(ctx, opts), servers(ctx, router), routes(ctx, e, offline))
+
+	masker := secret.NewMasker(slices.Concat(secret.FromEnv(opts.Config.KeyVars()...), router.Secrets())...)
+	for i := range findings {
+		findings[i].Detail, findings[i].Hint = masker.Mask(findings[i].Detail), masker.Mask(findings[i].Hint)
+	}
+	return findings
+}
+
+func state(dir string) Finding {
+	run, err := journal.Store{Dir: dir}.Create(journal.NewID())
+	if err == nil {
+		err = os.Remove(run.Dir)
+	}
+	if err != nil {
+		return Failed("state", err)
+	}
+	return found("state", OK, dir+" is writable")
+}
+
+func git(ctx context.Context, dir string) Finding {
+	repo, err := workspace.Find(dir)
+	if errors.Is(err, workspace.ErrNoRepo) {
+		return Finding{"git", Warn, "this folder is not in a repository", "dsr run works here; undo and a batch's worktrees need git init"}
+	}
+	if err != nil {
+		return Failed("git", err)
+	}
+	scratch, err := os.MkdirTemp("", "dsr-doctor-")
+	if err != nil {
+		return Failed("git", err)
+	}
+	defer os.RemoveAll(scratch)
+	defer repo.Close()
+	repo.Pin(journal.Run{Dir: scratch}.GitDir())
+	if _, err := repo.Snapshot(ctx); err != nil {
+		return Failed("git", err)
+	}
+	return found("git", OK, "can snapshot "+repo.Root)
+}
+
+func confinement(ctx context.Context, opts engine.Options) []Finding {
+	if !opts.Config.Sandbox.Enabled {
+		return []Finding{{"sandbox", Warn, "off: commands can do whatever you can", "leave out --sandbox off, or set sandbox.enabled"}}
+	}
+	box, err := sandbox.New(engine.SandboxOptions(opts.Config, opts.StateDir))
+	if err != nil {
+		return []Finding{Failed("sandbox", err)}
+	}
+	defer box.Close()
+	cell, err := box.Open(sandbox.Area{Dir: opts.Dir, Root: opts.Dir, ReadOnly: true})
+	if err == nil {
+		_, err = cell.Run(ctx, sandbox.Command{Script: "true", Timeout: probeTimeout})
+	}
+	if err != nil {
+		return []Finding{Failed("sandbox", err)}
+	}
+	findings := []Finding{found("sandbox", OK, box.Kind())}
+	for _, notice := range box.Notices() {
+		findings = append(findings, found("sandbox", Warn, notice))
+	}
+	return findings
+}
+
+func servers(ctx context.Context, router *toolrouter.Router) (findings []Finding) {
+	inventory := router.Inventory(ctx)
+	for _, server := range inventory.Servers {
+		finding := found("mcp "+server.Name, OK, fmt.Sprintf("%s, %d tools", server.State, server.Tools))
+		if server.Error != "" {
+			finding = found(finding.Check, Fail, server.Error)
+			finding.Hint = cmp.Or(finding.Hint, "mend or remove mcpServers."+server.Name+" in your config")
+		}
+		findings = append(findings, finding)
+	}
+	inventory.Servers = nil
+	for _, problem := range inventory.Problems() {
+		findings = append(findings, found("tools", Warn, problem))
+	}
+	return findings
+}
+
+// routes checks each distinct route of the tiers, fallbacks too, all at once.
+func routes(ctx context.Context, e *engine.Engine, offline bool) []Finding {
+	c := e.Options().Config
+	var all []tiers.Route
+	for _, tier := range tiers.All {
+		for _, route := range c.Table().Rung(tier, tiers.Route{}).Routes {
+			if !slices.Contains(all, route) {
+				all = append(all, route)
+			}
+		}
+	}
+	findings := make([]Finding, len(all))
+	var probes sync.WaitGroup
+	for i, r := range all {
+		probes.Go(func() { findings[i] = route(ctx, e, c, r, offline) })
+	}
+	probes.Wait()
+	return slices.Compact(findings)
+}
+
+func route(ctx context.Context, e *engine.Engine, c *config.Loaded, r tiers.Route, offline bool) Finding {
+	if err := c.Ready(r); err != nil {
+		return Failed("key", err)
+	}
+	detail := r.String() + " has what it needs; not asked"
+	if !offline {
+		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+		defer cancel()
+		if err := e.Probe(ctx, r); err != nil {
+			finding := Failed("route", err)
+			finding.Hint = cmp.Or(finding.Hint, "check the key, the model's name and providers."+r.Provider+".baseURL")
+			return finding
+		}
+		detail = r.String() + " answers"
+	}
+	if !e.Priced(r) {
+		return Finding{"route", Warn, detail + ", but its price is unknown", "set it under models in your config, for costs and --budget"}
+	}
+	return found("route", OK, detail)
+}

@@ -1,0 +1,120 @@
+package mcpserver
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"dsr/internal/engine"
+	"dsr/internal/journal"
+	"dsr/internal/report"
+	"dsr/orchestrator"
+	"dsr/scoring"
+	"dsr/tiers"
+)
+
+type scoreOutput struct {
+	Score float64      `json:"score"`
+	Tier  tiers.Tier   `json:"tier"`
+	Mode  scoring.Mode `json:"mode"`
+	tiers.Route
+	Reasons []string `json:"reasons"`
+}
+
+// run runs a plan for a call, and tells the caller how it goes if it asked.
+func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, plan orchestrator.Plan, request engine.Request) (*report.Result, error) {
+	if err := plan.Validate(); err != nil {
+		return nil, err
+	}
+	e, err := s.Engine.Fork()
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err := e.Close(); err != nil {
+			s.Warn(err.Error())
+		}
+	}()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(s.stopping, func() { cancel(context.Cause(s.stopping)) })()
+
+	w := &watcher{run: report.New(), total: len(plan.Tasks), news: make(chan mcp.ProgressNotificationParams, 64)}
+	told := make(chan struct{})
+	go func() {
+		defer close(told)
+		w.tell(ctx, call)
+	}()
+	request.Info.ID, request.Info.Flags, request.Info.Budget, request.Budget = journal.NewID(), s.Flags, s.Budget, s.budget
+	err = e.Run(ctx, plan, request, w)
+	close(w.news)
+	<-told
+	if err != nil {
+		return nil, err
+	}
+	return w.run.Final(), nil
+}
+
+// watcher folds a run's events, and passes some on as progress. A slow caller
+// misses progress rather than holding the run up.
+type watcher struct {
+	run         *report.Run
+	done, total int
+	news        chan mcp.ProgressNotificationParams
+}
+
+func (w *watcher) Replay(e orchestrator.Event) { w.run.Apply(e) }
+
+func (w *watcher) Observe(e orchestrator.Event) {
+	w.run.Apply(e)
+	var what string
+	switch e.Kind {
+	case orchestrator.KindAttempt:
+		what = fmt.Sprintf("%s tier, %s", e.Tier, e.Route)
+	case orchestrator.KindCall, orchestrator.KindCommand, orchestrator.KindNotice:
+		what = e.Name + " " + e.Text
+	case orchestrator.KindDone:
+		if what = string(e.Status); !strings.Contains(e.Task, "/") {
+			w.done++
+		}
+	default:
+		return
+	}
+	// Progress must rise with each message, and how many there will be is unknown.
+	message := report.Line(fmt.Sprintf("[%d/%d] %s: %s", w.done, w.total, e.Task, what), 160)
+	select {
+	case w.news <- mcp.ProgressNotificationParams{Progress: float64(e.Seq), Message: message}:
+	default:
+	}
+}
+
+func (w *watcher) tell(ctx context.Context, call *mcp.CallToolRequest) {
+	token := call.Params.GetProgressToken()
+	for news := range w.news {
+		if news.ProgressToken = token; token != nil {
+			_ = call.Session.NotifyProgress(ctx, &news) // a caller that has left cancels the call
+		}
+	}
+}
+
+func reply(result *report.Result, text string) *mcp.CallToolResult {
+	return &mcp.CallToolResult{Content: content(text), StructuredContent: result, IsError: result.Status != orchestrator.Passed}
+}
+
+func summary(result *report.Result) string {
+	return result.Table(report.Screen{}) + result.Failures(report.Screen{})
+}
+
+func answers(result *report.Result) string {
+	var b strings.Builder
+	for i, task := range result.Tasks {
+		fmt.Fprintf(&b, "## Task %d %s\n%s\n", i+1, task.Status, task.Answer)
+		if len(task.Files) > 0 {
+			fmt.Fprintf(&b, "Changed: %s\n", strings.Join(task.Files, ", "))
+		}
+		b.WriteString("\n")
+	}
+	return b.String() + result.Failures(report.Screen{}) + fmt.Sprintf("Run %s: %s", result.Run, report.Spend(result.Usage))
+}
