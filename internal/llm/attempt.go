@@ -171,8 +171,12 @@ func (a *attempt) usage(d *draft, complete bool) orchestrator.Usage {
 		t.Input, _ = a.transcript.tokens()
 	}
 	if t.Output == 0 || !complete && d.finish == "" {
-		size := max(d.produced, d.text.Len()+d.reasoning.Len())
-		t.Output = max(t.Output, (size+bytesPerToken-1)/bytesPerToken)
+		size := d.text.Len() + d.reasoning.Len()
+		for _, call := range d.calls {
+			size += len(call.Name) + len(call.Arguments)
+		}
+		estimate := (max(size, d.produced) + bytesPerToken - 1) / bytesPerToken
+		t.Output = max(t.Output, min(estimate, cmp.Or(a.maxOutput, estimate)))
 	}
 	t.Cached = min(t.Cached, t.Input)
 	u := orchestrator.Usage{InputTokens: t.Input, CachedTokens: t.Cached, OutputTokens: t.Output}

@@ -127,6 +127,8 @@ func (f *fault) judge() kind {
 		return overflow
 	case f.status < 500 && f.says("content_filter", "content_policy", "data_inspection_failed", "content exists risk", "was flagged", "code=1301;"):
 		return filtered
+	case f.says("reasoning effort", "reasoning_effort", "--jinja"):
+		return rejected // llama.cpp gives status 500 when a chat template objects
 	case f.status >= 500 && f.status != http.StatusNotImplemented, f.status == http.StatusRequestTimeout, f.status == http.StatusConflict, f.status == http.StatusTooEarly:
 		return transient
 	case f.status != http.StatusBadRequest && f.status != http.StatusUnprocessableEntity, f.keyRefused(), f.modelUnknown():

@@ -59,17 +59,22 @@ func (l *lessons) learn(a *attempt, f *fault) string {
 	case f.says("max_completion_tokens") && f.says("unsupported", "not supported") && a.maxOutput > 0 && a.lessons.capField == "":
 		l.capField = "max_completion_tokens"
 		return "calls its output limit max_completion_tokens"
-	case f.says("max_tokens", "max_output_tokens", "max_completion_tokens", "maxoutputtokens") && a.maxOutput > minUsefulOutput:
+	case f.says("max_tokens", "max_output_tokens", "max_completion_tokens", "maxoutputtokens") && a.maxOutput > minUsefulOutput &&
+		f.says("too large", "too big", "range", "between", "less than", "at most", "maximum", "exceed", " > ", "<="):
 		l.maxOutput = lowerLimit(f.evidence, a.maxOutput)
 		return fmt.Sprintf("takes at most %d output tokens", l.maxOutput)
-	case a.used.Effort != "" && refusesEffort(a.used.Effort, f):
+	case a.used.Effort != "" && refusesEffort(a.used, f):
 		l.learnEffort(a.used.Effort, f)
 		return "refused effort " + string(a.used.Effort)
 	}
 	return ""
 }
 
-func refusesEffort(sent tiers.Effort, f *fault) bool {
+func refusesEffort(used tiers.Route, f *fault) bool {
+	sent, model := used.Effort, strings.ToLower(used.Model)
+	if strings.Contains(model, "think") || strings.Contains(model, "reasoning") {
+		f = &fault{evidence: strings.ReplaceAll(f.evidence, model, "")}
+	}
 	if f.says("reasoning_content", "signature", "messages.", "messages[", "input[") {
 		return false
 	}
@@ -93,7 +98,7 @@ func (l *lessons) learnEffort(sent tiers.Effort, f *fault) {
 
 // listedEfforts returns the efforts that a refusal offers instead, or nil.
 func listedEfforts(evidence string) (efforts []tiers.Effort) {
-	for _, lead := range []string{"one of", "supported values", "supported levels", "valid values", "valid levels", "allowed values", "must be", "should be"} {
+	for _, lead := range []string{"one of", "supported values", "supported levels", "supported types", "valid values", "valid levels", "allowed values", "must be", "should be"} {
 		_, rest, found := strings.Cut(evidence, lead)
 		if !found {
 			continue
@@ -111,7 +116,7 @@ func listedEfforts(evidence string) (efforts []tiers.Effort) {
 
 var (
 	numberPattern = lazyPattern(`\d+`)
-	windowPattern = lazyPattern(`(?:context (?:length|size|window)(?: is| of)?|maximum number of tokens allowed|token limit:?|\d >) \(?(\d+)`)
+	windowPattern = lazyPattern(`(?:context (?:length|size|window)(?: is| of)?|maximum number of tokens allowed|token limit:?|(?:\d|tokens) >) \(?(\d+)`)
 	promptPattern = lazyPattern(`(\d+) (?:in the messages|in your prompt|input tokens|\+ \d+ >)`)
 	totalPattern  = lazyPattern(`requested (?:about )?(\d+) tokens`)
 )

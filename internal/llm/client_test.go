@@ -1,0 +1,212 @@
+package llm
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"log"
+	"math"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"dsr/internal/catalog"
+	"dsr/internal/scripted"
+	"dsr/orchestrator"
+	"dsr/tiers"
+)
+
+func TestCheck(t *testing.T) {
+	c := New(Options{
+		Providers: map[string]catalog.Provider{"lab": {BaseURL: "127.0.0.1:8080"}},
+		Getenv:    func(name string) string { return map[string]string{"OPENAI_API_KEY": "one\ntwo"}[name] },
+	})
+	for route, want := range map[tiers.Route]string{
+		deepseek:                         "hint: export DEEPSEEK_API_KEY=",
+		openai:                           "OPENAI_API_KEY holds a line break",
+		{Provider: "nobody", Model: "m"}: `unknown provider "nobody"`,
+		{Provider: "lab", Model: "m"}:    "providers.lab.baseURL",
+		{Provider: "ollama"}:             "no model",
+		{Provider: "ollama", Model: "m"}: "<nil>",
+	} {
+		if got := fmt.Sprint(c.Check(route)); !strings.Contains(got, want) {
+			t.Errorf("%v: got %q; want %q", route, got, want)
+		}
+	}
+	if !c.Priced(deepseek) || c.Priced(local) {
+		t.Error("Priced must follow the table, with or without a key")
+	}
+}
+
+func TestProbe(t *testing.T) {
+	for _, route := range formats {
+		bubble(t, route.Provider, func(t *testing.T) {
+			server := scripted.New(script(scripted.Turn{Faults: []scripted.Fault{{Status: 503}}, Reasoning: "Hm", Length: true}))
+			c := connect(t, server)
+			if first, second := c.Probe(t.Context(), route), c.Probe(t.Context(), route); first == nil || second != nil || lastRequest(server).MaxTokens != minOutput {
+				t.Errorf("got %v, then %v for %s", first, second, lastRequest(server).Body)
+			}
+		})
+	}
+}
+
+func TestQuoteBoundsTheCostTightly(t *testing.T) {
+	for _, route := range formats {
+		bubble(t, route.Provider, func(t *testing.T) {
+			server := scripted.New(script(toolTurn))
+			k := newTalk(connect(t, server), route)
+			k.grant = 500
+			for i := range 20 {
+				k.History.Append(user(strings.Repeat("word ", 1000)))
+				reply := k.turn(t)
+				q := k.quotes[i]
+				most := q.InputUSD + float64(reply.Usage.OutputTokens)*q.OutputTokenUSD
+				if cost := reply.Usage.CostUSD; !q.Priced || cost > most || i == 19 && most > 1.6*cost {
+					t.Fatalf("turn %d cost %g, quoted %g", i, cost, most)
+				}
+			}
+			if got := lastRequest(server).MaxTokens; got != 500 {
+				t.Errorf("asked for %d tokens; want the 500 granted", got)
+			}
+		})
+	}
+}
+
+func TestUnknownModelGetsNoLimitUnlessItMust(t *testing.T) {
+	c, sent := playing(always(sse(okChunk)))
+	k := newTalk(c, local)
+	if reply := k.turn(t); bytes.Contains(*sent, []byte("max_tokens")) || !reply.Usage.Unpriced {
+		t.Errorf("sent %s, usage %+v", *sent, reply.Usage)
+	}
+	k.grant = 99
+	if k.turn(t); !bytes.Contains(*sent, []byte(`"max_tokens":99,`)) {
+		t.Errorf("sent %s", *sent)
+	}
+}
+
+func TestCost(t *testing.T) {
+	c, _ := playing(always(sse(`{"type":"message","content":[{"type":"text","text":"ok"}],"stop_reason":"end_turn",` +
+		`"usage":{"input_tokens":100,"cache_read_input_tokens":1000,"cache_creation_input_tokens":200,"output_tokens":10}}`)))
+	if u := newTalk(c, anthropic).turn(t).Usage; u.InputTokens != 1300 || math.Abs(u.CostUSD*1e6-(400+200+1000+200)) > 1e-6 {
+		t.Errorf("with cache reads and writes: %+v", u)
+	}
+	c, _ = playing(always(sse(`{"choices":[{"delta":{"content":"12345678"},"finish_reason":"stop"}]}`)))
+	if u := newTalk(c, deepseek).turn(t).Usage; u.InputTokens == 0 || u.OutputTokens != 2 || u.CostUSD == 0 {
+		t.Errorf("without a count: %+v", u)
+	}
+}
+
+func TestKeyStaysWithItsProvider(t *testing.T) {
+	key := scripted.Key("anthropic")
+	bubble(t, "echo", func(t *testing.T) {
+		k := newTalk(connect(t, handle(func(w http.ResponseWriter, r *http.Request, _ string) {
+			http.Error(w, "\x1b[2Jbad key "+r.Header.Get("X-Api-Key"), http.StatusInternalServerError)
+		})), anthropic)
+		if all := k.fails(t, orchestrator.CauseRoute, "bad key ***").Error() + strings.Join(k.notes, ""); strings.Contains(all, key) || strings.Contains(all, "\x1b") {
+			t.Errorf("told %q", all)
+		}
+	})
+	bubble(t, "redirect", func(t *testing.T) {
+		k := newTalk(connect(t, handle(func(w http.ResponseWriter, r *http.Request, body string) {
+			switch {
+			case r.Host != "127.0.0.1":
+				t.Errorf("a request reached %s", r.Host)
+			case r.URL.Path == "/moved" && strings.Contains(body, "fix"):
+				http.Redirect(w, r, "http://127.0.0.1:81/messages", http.StatusTemporaryRedirect)
+			default:
+				http.Redirect(w, r, "/moved", http.StatusPermanentRedirect)
+			}
+		})), anthropic)
+		_ = k.fails(t, orchestrator.CauseRoute, "redirected to http://127.0.0.1:81/messages")
+	})
+}
+
+func TestBaseURLAndHeaders(t *testing.T) {
+	bubble(t, "custom name", func(t *testing.T) {
+		newTalk(connect(t, handle(func(w http.ResponseWriter, r *http.Request, _ string) {
+			if r.URL.String() != "/v1/chat/completions?v=1" || r.Header.Get("X-Team") != "a" || r.Header.Get("Authorization") != "" {
+				t.Errorf("got %v with %v", r.URL, r.Header)
+			}
+			answer(w)
+		}), func(o *Options) {
+			o.Providers["lab"] = catalog.Provider{Type: "deepseek", BaseURL: "http://127.0.0.1/v1/chat/completions/?v=1", Headers: map[string]string{"x-team": "a"}}
+		}), tiers.Route{Provider: "lab", Model: "m"}).turn(t)
+	})
+}
+
+func TestConnectionsAreReused(t *testing.T) {
+	var opened atomic.Int32
+	server := httptest.NewUnstartedServer(scripted.New(script(toolTurn)))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			opened.Add(1)
+		}
+	}
+	server.Start()
+	defer server.Close()
+	k := newTalk(New(optionsAt(server.URL)), anthropic)
+	for range 20 {
+		k.turn(t)
+	}
+	if n := opened.Load(); n > 10 {
+		t.Errorf("20 turns opened %d connections", n)
+	}
+}
+
+func TestUntrustedCertificateFailsAtOnce(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.NotFoundHandler())
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	k := newTalk(New(optionsAt(server.URL)), deepseek)
+	if _ = k.fails(t, orchestrator.CauseRoute, "SSL_CERT_FILE"); len(k.quotes) != 1 {
+		t.Errorf("%d tries", len(k.quotes))
+	}
+}
+
+func TestClassify(t *testing.T) {
+	const geminiQuota = `[{"error":{"code":429,"message":"You exceeded your current quota.","status":"RESOURCE_EXHAUSTED","details":[{"quotaId":"%s"},{"retryDelay": "37s"}]}}]`
+	for _, c := range []struct {
+		status int
+		body   string
+		want   kind
+	}{
+		{429, fmt.Sprintf(geminiQuota, "RequestsPerMinute"), throttled},
+		{429, fmt.Sprintf(geminiQuota, "RequestsPerDay"), unusable},
+		{429, `{"error":{"code":"1308","message":"Usage limit reached for 5 hour"}}`, unusable},
+		{429, `{"error":{"message":"Too many tokens for this context window per minute"}}`, throttled},
+		{400, `[{"error":{"code":400,"message":"API key not valid."}}]`, unusable},
+		{400, `{"error":{"message":"Your credit balance is too low"}}`, unusable},
+		{400, `{"error":{"message":"filtered","code":"content_filter"}}`, filtered},
+		{400, `{"error":{"message":"Range of input length should be [1, 129024]"}}`, overflow},
+		{413, `<html>Too large</html>`, overflow},
+		{422, `{"detail":[{"msg":"odd"}]}`, rejected},
+		{408, ``, transient},
+		{529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, transient},
+		{0, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, transient},
+		{0, `{"type":"error","code":"rate_limit_exceeded","message":"Slow down"}`, throttled},
+		{0, `{"error":{"code":"context_length_exceeded","message":"No"}}`, overflow},
+	} {
+		if f := classify(c.status, []byte(c.body)); f.kind != c.want {
+			t.Errorf("%d %s: kind %d; want %d", c.status, c.body, f.kind, c.want)
+		}
+	}
+	if f := classify(429, fmt.Appendf(nil, geminiQuota, "")); f.wait != 37*time.Second {
+		t.Errorf("wait %v; want the body's", f.wait)
+	}
+}
+
+func TestRetryAfter(t *testing.T) {
+	for values, want := range map[[2]string]time.Duration{
+		{"2", ""}: 2 * time.Second, {"0.5", ""}: time.Second / 2, {"9", "250"}: time.Second / 4,
+		{"soon", ""}: 0, {"-1", ""}: 0, {"NaN", ""}: 0, {"1e30", ""}: 365 * 24 * time.Hour,
+	} {
+		if got := retryAfter(http.Header{"Retry-After": {values[0]}, "Retry-After-Ms": {values[1]}}); got != want {
+			t.Errorf("%q: got %v; want %v", values, got, want)
+		}
+	}
+}
