@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io/fs"
 	"strings"
+	"time"
 
 	"dsr/internal/sandbox"
 	"dsr/internal/text"
@@ -26,8 +27,12 @@ var (
 	globDescription string
 )
 
-// maxResult bounds the text of a result, less its closing note.
-const maxResult = 48 << 10
+const (
+	// maxResult bounds the text of a result, less its closing note.
+	maxResult = 48 << 10
+	// fileTimeout bounds a search, or a read far into a huge file.
+	fileTimeout = time.Minute
+)
 
 // Hooks tell an agent's owner what its file tools did. Either may be nil, and
 // ReadWhole may be called concurrently.
@@ -61,6 +66,8 @@ func Builtin(cell *sandbox.Cell, hooks Hooks) []Tool {
 // define makes a tool of a function whose errors are written for the model.
 func define[In any](name, description string, run func(context.Context, In) (string, error)) Tool {
 	return New(name, strings.TrimSpace(description), func(ctx context.Context, in In) Result {
+		ctx, cancel := context.WithTimeout(ctx, fileTimeout)
+		defer cancel()
 		answer, err := run(ctx, in)
 		if err == nil {
 			return Result{Text: answer}
@@ -70,6 +77,8 @@ func define[In any](name, description string, run func(context.Context, In) (str
 			result.Refusal = refusal.Error()
 		} else if failed, ok := errors.AsType[*fs.PathError](err); ok {
 			result = Failf("%s: %s: %v", name, failed.Path, failed.Err)
+		} else if errors.Is(err, context.DeadlineExceeded) {
+			result = Failf("%s: that took too long; ask for less, or use bash", name)
 		}
 		result.Text = text.Clip(result.Text, maxResult)
 		return result

@@ -140,6 +140,7 @@ func TestReadNeverHangsOrFloods(t *testing.T) {
 	a.fails("read", readInput{Path: "nothing"}, "read: nothing: no such file")
 	a.fails("edit", editInput{Path: "huge", OldString: "line"}, "larger than 16 MiB")
 	a.fails("write", writeInput{Path: "fifo"}, "not a plain file")
+	a.fails("write", writeInput{Path: "~/file"}, "not expanded")
 	a.fails("write", writeInput{Path: "sub"}, "directory")
 	a.passes("grep", grepInput{Pattern: "end", Glob: "!huge"}, "minified:2:end")
 }

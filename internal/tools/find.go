@@ -3,21 +3,16 @@ package tools
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"dsr/internal/tools/search"
 )
 
-const (
-	maxLinesFound, maxFilesFound = 200, 500
-	searchTimeout                = time.Minute
-)
+const maxLinesFound, maxFilesFound = 200, 500
 
 type grepInput struct {
 	Pattern string `json:"pattern"`
@@ -51,12 +46,7 @@ func (b *builtin) find(ctx context.Context, name string, q search.Query, run fun
 	if q.Path, err = b.cell.Resolve(cmp.Or(q.Path, "."), false); err != nil {
 		return "", err
 	}
-	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
-	defer cancel()
 	found, err := run(ctx, b.cell, q)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return "", errors.New("the search took too long; narrow the path")
-	}
 	if err != nil {
 		return "", err
 	}

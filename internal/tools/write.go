@@ -38,6 +38,9 @@ func (b *builtin) change(name string, update func(current) ([]byte, error)) erro
 	if name == "" || strings.HasSuffix(name, "/") {
 		return errors.New("path must name a file")
 	}
+	if strings.HasPrefix(name, "~/") { // It would make a folder named ~, which is perilous to remove.
+		return errors.New("~ is not expanded; give a relative or an absolute path")
+	}
 	path, err := b.cell.Resolve(name, true)
 	if err != nil {
 		return err
