@@ -64,6 +64,8 @@ func (c clause) judge() verdict {
 		return c.weigh(slight, serious)
 	case isSlight:
 		return verdict{trivial, c.terms[slight]}
+	case isSerious && c.onlyQualifies(serious):
+		return verdict{torn, c.terms[serious]}
 	case isSerious && c.verb.is(ask) && !c.verb.is(deep):
 		return verdict{demanding, c.terms[serious]}
 	case isSerious:
@@ -94,12 +96,30 @@ func (c clause) isSerious(i int) bool {
 		return t.is(grave) && c.verb.is(fix) && has(c.terms[:min(len(c.terms), 12)], fault)
 	case t.is(grave):
 		return true
+	case t.is(puzzle) && t.is(fault):
+		return !c.verb.is(build) // "fails at random", but not "place the food at random"
 	case t.is(symptom):
 		return has(nearby, puzzle) || has(nearby, deep) && !has(nearby, small)
 	case t.is(relocate) && (i == 0 || c.chinese):
 		return has(nearby, platform) && !slices.ContainsFunc(nearby, func(t term) bool { return t.shape == version || t.is(prose|setting) && !t.is(relocate) })
 	}
 	return t.is(hard) && t.is(verb) && has(nearby, scope) // "refactor the whole system"
+}
+
+// onlyQualifies reports whether the grave term at i may only say where some small
+// thing is, as in "give the flag of the encryption tool a better name".
+func (c clause) onlyQualifies(i int) bool {
+	t, after := c.terms[i], c.terms[i+1:]
+	if t.quoted || i == 0 && c.verb.is(verb) || c.verb.is(build) && !c.verb.is(insert) || t.is(fault|symptom) && c.endsPhrase(i) {
+		return false
+	}
+	isSmall := func(t term) bool {
+		return t.is(slip|trifle|prose|setting) && !t.is(verb) || t.quoted && t.shape <= ideograph
+	}
+	if c.chinese {
+		return slices.ContainsFunc(after, isSmall)
+	}
+	return slices.ContainsFunc(c.terms, isSmall) && (!c.isInObject(i) || !c.endsPhrase(i))
 }
 
 // around returns the terms within reach of the one at i.
@@ -171,7 +191,7 @@ func (c clause) weigh(slight, serious int) verdict {
 	case slight < serious:
 		// A comment about a deadlock is trivial; comments that deadlock are not.
 		joint := slices.IndexFunc(c.terms[slight:serious], func(t term) bool { return t.is(link) })
-		if small.is(slip) || c.verb.is(verb) && (joint < 0 || c.terms[slight+joint].is(topic)) && (!small.is(setting) || !big.is(fault)) {
+		if small.is(slip) && (!big.is(fault) || !c.endsPhrase(serious)) || c.verb.is(verb) && (joint < 0 || c.terms[slight+joint].is(topic)) && (!small.is(setting) || !big.is(fault)) {
 			return verdict{trivial, small}
 		}
 	case !has(c.terms[serious:slight], link), small.is(slip) && !c.verb.is(verb), c.verb.is(ask):

@@ -45,13 +45,13 @@ const (
 // The values were chosen by cross-validation.
 var freedom = [...]weight{
 	familyBase:           {3, 0},
-	familyMeasure:        {0.2, 0},
+	familyMeasure:        {0.1, 0},
 	familyRuling:         {0.3, 0},
-	familyTerm:           {0.14, 0.25},
-	familyPair:           {0.2, 0.2},
-	familyForm:           {0.2, 0.3},
+	familyTerm:           {0.11, 0.25},
+	familyPair:           {0.17, 0.2},
+	familyForm:           {0.12, 0.3},
 	familyClass:          {0.2, 0.5},
-	familyClassAfterVerb: {0.1, 0.1},
+	familyClassAfterVerb: {0.06, 0.1},
 	familyOpeningTerm:    {0.15, 0.3},
 	familyOpeningClass:   {0.2, 0.5},
 	familyBodyTerm:       {0.12, 0.3},
@@ -60,11 +60,20 @@ var freedom = [...]weight{
 	familyBriefTerm:      {0.05, 0.1},
 }
 
-// spanning returns a feature that is named by its terms, unless one of them would
+// spanning returns a feature that is named by its terms, less those that would
 // mean nothing to a reader.
 func spanning(value float64, first, last term) feature {
-	if grammar := link | and | article | filler; first.is(grammar) || last.is(grammar) {
-		return feature{value: value, label: "phrasing"}
+	const grammar = link | and | article | filler
+	switch {
+	case first.is(grammar) && last.is(grammar):
+		return feature{value: value, label: phrasingLabel}
+	case first.is(grammar):
+		first = last
+	case last.is(grammar):
+		last = first
+	}
+	if first == last && first.shape == ideograph && first.class == 0 {
+		return feature{value: value, label: phrasingLabel}
 	}
 	return feature{value: value, start: first.start, end: last.end}
 }
@@ -126,14 +135,14 @@ func (d *document) features(v verdict) []feature {
 		features = appendBody(features, vocabulary(terms[end:]))
 	}
 	if v.ruling != undecided {
-		f := spanning(1-g.brief, v.term, v.term)
+		f := feature{value: 1 - g.brief, label: d.subject(v)}
 		features = append(features, f.as(familyRuling, uint64(v.ruling), weight{}))
 	}
 	return d.appendMeasures(features, g)
 }
 
 func (d *document) appendHeadline(features []feature, terms []term, share float64) []feature {
-	share *= math.Pow(6/float64(max(len(terms), 6)), 0.4)
+	share *= math.Sqrt(6 / float64(max(len(terms), 6)))
 	for i, t := range terms {
 		if t.isMark() {
 			continue
@@ -154,7 +163,7 @@ func (d *document) appendHeadline(features []feature, terms []term, share float6
 			// Fixes are small on the whole, which must not make "debug" look easy.
 			family, t.class = familySignal, t.class&(hardClasses|large)
 		}
-		features = append(features, f.as(family, t.key, terms[i].class.prior()), f.as(familyForm, d.form(t), weight{}))
+		features = append(features, f.as(family, t.key, terms[i].class.prior()), feature{value: share, label: phrasingLabel}.as(familyForm, d.form(t), weight{}))
 		features = appendClasses(features, f, familyClass, t.class, 0)
 		if i == 0 {
 			features = append(features, f.as(familyOpeningTerm, t.key, weight{}))

@@ -9,6 +9,8 @@ import (
 const (
 	// baseLabel names the score of a task that has nothing else to go by.
 	baseLabel = "base"
+	// phrasingLabel names what grammar and the form of words add up to.
+	phrasingLabel = "phrasing"
 	// mostReasons and leastPoints choose which of the model's reasons are given.
 	mostReasons = 5
 	leastPoints = 0.1
@@ -30,7 +32,7 @@ func (w *Weights) learned(d *document) (score, lean tally) {
 	slices.SortStableFunc(score.reasons, byWeight)
 	score.reasons = score.reasons[:min(len(score.reasons), mostReasons)]
 	if bounded, why := v.ruling.bound(score.total); bounded != score.total {
-		score.add(why+" ("+d.spelling(v.term)+")", bounded-score.total)
+		score.add(why+" ("+d.subject(v)+")", bounded-score.total)
 	}
 	for _, t := range d.own {
 		score.add(d.spelling(t), signalPoints(t))

@@ -72,10 +72,12 @@ type lexicon map[uint64]class
 //go:embed lexicon.txt
 var lexiconText string
 
-var builtin = sync.OnceValue(func() lexicon {
-	lex := make(lexicon, len(lexiconText)/7)
+var builtin = sync.OnceValue(func() lexicon { return parseLexicon(lexiconText) })
+
+func parseLexicon(text string) lexicon {
+	lex := make(lexicon, len(text)/9)
 	var classes class
-	for line := range strings.Lines(lexiconText) {
+	for line := range strings.Lines(text) {
 		switch line[0] {
 		case '#':
 		case '[':
@@ -90,7 +92,7 @@ var builtin = sync.OnceValue(func() lexicon {
 		}
 	}
 	return lex
-})
+}
 
 func (lex lexicon) add(phrase string, classes class) {
 	var key uint64

@@ -20,6 +20,18 @@ type verdict struct {
 	term   term
 }
 
+// subject names what a verdict rests on. Reasons are logged, so it repeats no
+// word that the lexicon lacks: that could be a secret.
+func (d *document) subject(v verdict) string {
+	switch {
+	case v.term.class != 0:
+		return d.spelling(v.term)
+	case v.ruling == demanding:
+		return "nothing trivial"
+	}
+	return "a new value"
+}
+
 // instructionLength is the most characters that are read as one instruction. A
 // longer text is a report or a specification, and mentions much in passing.
 const instructionLength = 400
@@ -83,7 +95,26 @@ func (d *document) rule(slight, order, worry verdict, otherWork bool) verdict {
 	if at := slices.IndexFunc(d.terms, func(t term) bool { return t.is(hardClasses | symptom) }); at >= 0 {
 		return verdict{demanding, d.terms[at]}
 	}
+	if d.describesAtLength() {
+		return verdict{ruling: demanding}
+	}
 	return verdict{}
+}
+
+// describesAtLength reports whether the task takes a full sentence and names
+// nothing trivial. It may then be hard in words that the lexicon lacks.
+func (d *document) describesAtLength() bool {
+	terms, sentence := opening(d.terms), 8
+	if len(terms) < sentence {
+		return false
+	}
+	if terms[0].is(verb) {
+		sentence += 4
+	}
+	if terms[0].shape == ideograph {
+		sentence += 3
+	}
+	return len(terms) >= sentence && !has(terms, easyClasses|tooling)
 }
 
 // isOpenEnded reports whether the task is to work on documents at large, which

@@ -40,7 +40,7 @@ func (t tally) explain() []string {
 func (t tally) supporters() []string {
 	var labels []string
 	for _, r := range slices.SortedStableFunc(slices.Values(t.reasons), byWeight) {
-		if r.points*t.total > 0 && len(labels) < 3 {
+		if r.points*t.total > 0 && len(labels) < 3 && (r.label != phrasingLabel || labels == nil) {
 			labels = append(labels, r.label)
 		}
 	}

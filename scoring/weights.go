@@ -78,8 +78,8 @@ func decodeWeights(data []byte) (*Weights, error) {
 	return &Weights{entries}, nil
 }
 
-// Bytes returns the weights in their versioned file format.
-func (w *Weights) Bytes() []byte {
+// bytes returns the weights in their versioned file format.
+func (w *Weights) bytes() []byte {
 	data := binary.LittleEndian.AppendUint32([]byte(weightsMagic), weightsVersion)
 	data = binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(w.entries))
 	return append(data, w.entries...)
@@ -95,7 +95,7 @@ func (w *Weights) Save(path string) error {
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(w.Bytes())
+	_, err = f.Write(w.bytes())
 	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
 		err = os.Rename(f.Name(), path)
 	}

@@ -9,7 +9,7 @@ import (
 // OpenInput opens a file, or Stdin for "-", and returns its name for messages.
 func (a *App) OpenInput(path string) (name string, in io.ReadCloser, err error) {
 	if path == "-" {
-		return "stdin", io.NopCloser(a.Stdin), nil
+		return "standard input", io.NopCloser(a.Stdin), nil
 	}
 	in, err = os.Open(path)
 	return path, in, err

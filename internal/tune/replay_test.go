@@ -1,6 +1,7 @@
 package tune_test
 
 import (
+	"cmp"
 	"compress/gzip"
 	"fmt"
 	"maps"
@@ -102,27 +103,24 @@ func alwaysHard(recorded) tiers.Tier { return tiers.Hard }
 func scored(r recorded) tiers.Tier   { return r.scored }
 func cheapest(recorded) tiers.Tier   { return tiers.Easy }
 
-// pick chooses a ladder from tasks. Hard is the model that solves the most. The
-// other two make the cheapest cascade that, at 70%, stays within a point of it.
+// strongest solves the most of all the recorded tasks. It is the hard tier, and
+// so the mark to meet.
+const strongest = "claude-opus-4-5-20251101"
+
+// pick chooses the other tiers from tasks: easy solves the most for a dollar,
+// and medium solves the most of those that cost less than hard.
 func pick(tasks []recorded) models {
 	names := slices.Sorted(maps.Keys(tasks[0].Outcomes))
-	var best models
-	var alone totals
+	alone := map[string]totals{}
 	for _, name := range names {
-		if m := (models{name, name, name}); replay(tasks, m, alwaysHard, 0).solved > alone.solved {
-			best, alone = m, replay(tasks, m, alwaysHard, 0)
-		}
+		alone[name] = replay(tasks, models{name, name, name}, alwaysHard, 0)
 	}
-	cost := alone.cost
-	for _, easy := range names {
-		for _, medium := range names {
-			m := models{easy, medium, best[2]}
-			if sum := replay(tasks, m, cheapest, 0.7); sum.solved >= alone.solved-0.01*float64(len(tasks)) && sum.cost < cost {
-				best, cost = m, sum.cost
-			}
-		}
-	}
-	return best
+	names = slices.DeleteFunc(names, func(name string) bool { return alone[name].cost >= alone[strongest].cost })
+	easy := slices.MaxFunc(names, func(a, b string) int {
+		return cmp.Compare(alone[a].solved/alone[a].cost, alone[b].solved/alone[b].cost)
+	})
+	medium := slices.MaxFunc(names, func(a, b string) int { return cmp.Compare(alone[a].solved, alone[b].solved) })
+	return models{easy, medium, strongest}
 }
 
 // readRecorded returns the tasks that have outcomes, each scored by weights that

@@ -66,7 +66,9 @@ func Read(name string, r io.Reader) ([]Task, error) {
 	var tasks []Task
 	err := jsonl.Read(name, r, func(l line) error {
 		task, err := l.task()
-		tasks = append(tasks, task)
+		if err == nil {
+			tasks = append(tasks, task)
+		}
 		return err
 	})
 	return tasks, err

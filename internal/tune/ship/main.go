@@ -42,7 +42,7 @@ func ship(dir string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(weightsFile, tune.FitShipped(sets.Tasks(), instructions).Bytes(), 0o644); err != nil {
+	if err := tune.FitShipped(sets.Tasks(), instructions).Save(weightsFile); err != nil {
 		return err
 	}
 	heldOut, err := sets.CrossValidate(context.Background(), instructions)
