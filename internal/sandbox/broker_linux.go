@@ -1,16 +1,13 @@
 package sandbox
 
 import (
-	"bytes"
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -24,17 +21,6 @@ type broker struct {
 	reach    reach
 	mark     mark
 	listener *os.File
-}
-
-// A request is the kernel's struct seccomp_notif.
-type request struct {
-	id     uint64
-	thread uint32
-	_      uint32
-	trap   uint32
-	_      uint32
-	_      uint64
-	args   [6]uint64
 }
 
 // A response is the kernel's struct seccomp_notif_resp.
@@ -88,15 +74,15 @@ func (b *broker) control(op uintptr, arg unsafe.Pointer) (result uintptr, err er
 func (b *broker) answer(r *request) {
 	reply := response{id: r.id}
 	var err error
-	switch i := slices.IndexFunc(attributeCalls, func(c fileCall) bool { return c.trap == r.trap }); {
-	case i >= 0:
-		err = b.changeAttributes(r, attributeCalls[i])
-	case r.trap == unix.SYS_SOCKET:
+	switch r.trap {
+	case unix.SYS_SOCKET:
 		reply.value, err = b.loopbackSocket(r)
-	case r.trap == unix.SYS_CONNECT:
+	case unix.SYS_CONNECT:
 		err = b.connect(r)
-	default:
+	case unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO:
 		err = b.signal(r)
+	default:
+		err = b.changeFile(r)
 	}
 	if errors.Is(err, errProceed) {
 		reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
@@ -196,82 +182,40 @@ func (b *broker) signal(r *request) error {
 	return unix.EPERM
 }
 
-// changeAttributes refuses a chmod, chown or touch outside the bounds. It stops
-// mistakes; a program that swaps the path at the right moment gets past it.
-func (b *broker) changeAttributes(r *request, call fileCall) error {
-	dir, name, flags := unix.AT_FDCWD, "", 0
-	if call.dir != none {
-		dir = int(int32(r.args[call.dir]))
-	}
-	if call.path != none && r.args[call.path] != 0 {
-		if name = cString(r.read(r.args[call.path], unix.PathMax)); name == "" && dir == unix.AT_FDCWD {
-			return errProceed
+// changeFile refuses what Landlock lets by: a chmod, chown or touch outside the
+// bounds, and a change to a protected path in the workspace. It stops mistakes;
+// a program that swaps the path at the right moment gets past it.
+func (b *broker) changeFile(r *request) error {
+	for _, call := range attributeCalls {
+		if call.trap != r.trap {
+			continue
+		}
+		path := r.target(call, call.flags != none && r.args[call.flags]&unix.AT_SYMLINK_NOFOLLOW != 0)
+		if exists(path) && b.sealed(path) && !within(path, "/dev/shm") && !within(path, "/dev/pts") {
+			return unix.EROFS
 		}
 	}
-	if name != "" && (call.onLink || call.flags != none && r.args[call.flags]&unix.AT_SYMLINK_NOFOLLOW != 0) {
-		flags = unix.O_NOFOLLOW
+	for _, call := range slices.Concat(nameCalls, openCalls) {
+		if call.trap != r.trap {
+			continue
+		}
+		path := r.target(call, false)
+		if b.jail.bounds.at(path).path != "/" && b.sealed(path) {
+			return unix.EROFS
+		}
+		if call.onLink && slices.Contains(b.jail.bounds.pinned(), rule{path, write}) {
+			return unix.EBUSY
+		}
 	}
-	fd, path, err := r.open(dir, name, flags)
-	if err != nil {
-		return errProceed
-	}
-	closeFD(fd)
-	// What is protected inside a workspace is left to the guard.
-	writable := slices.ContainsFunc(b.rules, func(r rule) bool { return r.access == write && within(path, r.path) })
-	if writable && b.rules.at(path).access != hide || !exists(path) || within(path, "/dev/shm") || within(path, "/dev/pts") {
-		return errProceed
-	}
-	return unix.EACCES
+	return errProceed
 }
 
-// read returns up to size bytes of the caller's memory.
-func (r *request) read(address uint64, size int) []byte {
-	if size == 0 {
-		return nil
+// sealed reports whether mounts would have made path read-only. What was to be
+// protected but didn't exist at first is left to the guard.
+func (b *broker) sealed(path string) bool {
+	rule := b.rules.at(path)
+	if rule.access == read && b.jail.bounds.at(path).access == write {
+		rule = b.rules.at(filepath.Dir(rule.path))
 	}
-	buf := make([]byte, size)
-	n, _ := unix.ProcessVMReadv(int(r.thread), []unix.Iovec{{Base: &buf[0], Len: uint64(size)}}, []unix.RemoteIovec{{Base: uintptr(address), Len: size}}, 0)
-	return buf[:max(n, 0)]
-}
-
-func cString(data []byte) string {
-	text, _, _ := bytes.Cut(data, []byte{0})
-	return string(text)
-}
-
-// open finds a file as the caller would, and returns a handle and its real path.
-func (r *request) open(dir int, name string, flags int) (fd int, path string, err error) {
-	from := fmt.Sprintf("/proc/%d/", r.thread)
-	switch rest, own := strings.CutPrefix(name, "/proc/self/"); {
-	case own:
-		from += rest
-	case strings.HasPrefix(name, "/"):
-		from += "root" + name
-	case dir == unix.AT_FDCWD:
-		from += "cwd/" + name
-	default:
-		from += strings.TrimSuffix(fmt.Sprintf("fd/%d/%s", dir, name), "/")
-	}
-	if fd, err = unix.Open(from, unix.O_PATH|unix.O_CLOEXEC|flags, 0); err != nil {
-		return 0, "", err
-	}
-	path, _ = os.Readlink(ownDescriptor(fd)) // "" is writable nowhere
-	return fd, path, nil
-}
-
-func ownDescriptor(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
-
-// borrow returns a copy of one of the caller's descriptors.
-func (r *request) borrow(fd int) (int, error) {
-	_, status, _ := strings.Cut(readSmall(fmt.Sprintf("/proc/%d/status", r.thread)), "\nTgid:")
-	var pid int
-	if _, err := fmt.Sscan(status, &pid); err != nil {
-		return 0, err
-	}
-	process, err := unix.PidfdOpen(pid, 0)
-	if err != nil {
-		return 0, err
-	}
-	defer closeFD(process)
-	return unix.PidfdGetfd(process, fd, 0)
+	return rule.access != write
 }

@@ -14,3 +14,10 @@ var olderAttributeCalls = []fileCall{
 	{unix.SYS_UTIMES, none, 0, none, false},
 	{unix.SYS_FUTIMESAT, 0, 1, none, false},
 }
+
+var olderNameCalls = []fileCall{
+	{unix.SYS_UNLINK, none, 0, none, true},
+	{unix.SYS_RMDIR, none, 0, none, true},
+	{unix.SYS_RENAME, none, 0, none, true},
+	{unix.SYS_RENAME, none, 1, none, true},
+}

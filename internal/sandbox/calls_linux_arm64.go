@@ -6,4 +6,4 @@ const auditArch = unix.AUDIT_ARCH_AARCH64
 
 var openCalls = []fileCall{{unix.SYS_OPENAT, 0, 1, 2, false}}
 
-var olderAttributeCalls []fileCall
+var olderAttributeCalls, olderNameCalls []fileCall

@@ -225,3 +225,31 @@ func FuzzDiagnose(f *testing.F) {
 		}
 	})
 }
+
+func TestGuardPutsBackWhatChanged(t *testing.T) {
+	w := newWorld(t)
+	w.git("init", "-q")
+	gitDir := w.root + "/.git"
+	hook := w.put(gitDir+"/hooks/pre-push", "mine")
+	g := &guard{paths: []string{gitDir}}
+	g.before = g.survey()
+
+	w.git("remote", "add", "origin", "https://host/x")
+	if undone, err := g.undo(); undone != nil || err != nil {
+		t.Errorf("ordinary use: undid %q, %v", undone, err)
+	}
+	config := readSmall(gitDir + "/config")
+
+	w.git("config", "core.fsmonitor", "planted")
+	must(t, os.Rename(gitDir+"/hooks", w.root+"/moved"))
+	must(t, os.Symlink(w.outside, gitDir+"/hooks"))
+	if undone, err := g.undo(); len(undone) == 0 || err != nil {
+		t.Errorf("undid %q, %v", undone, err)
+	}
+	w.holds(gitDir+"/config", config)
+	w.holds(hook, "mine")
+	w.holds(w.outside+"/pre-push", "")
+	if !strings.Contains(readSmall(gitDir+"/config"+refusedSuffix), "planted") {
+		t.Error("the refused config was not kept")
+	}
+}

@@ -87,9 +87,8 @@ func TestConfinedWorkspaceThatIsHome(t *testing.T) {
 	w.passes(cell, "cat new")
 	w.run(cell, "mv .config c; mv .ssh/id id; ln .ssh/id id2; mv .ssh s")
 	w.fails(cell, "grep -rs hunter2 .", "")
-	if out := w.run(w.open(Area{Dir: w.home}), "grep -rs hunter2 .").Output; out != "" {
-		t.Errorf("a renamed credential was read: %s", out)
-	}
+	w.fails(cell, "echo x >.ssh/id", "--sandbox off")
+	w.holds(w.home+"/.config/gh/hosts.yml", "hunter2")
 }
 
 func TestConfinedWorktreeInHiddenState(t *testing.T) {
@@ -139,6 +138,14 @@ func TestConfinedCannotPlantHooks(t *testing.T) {
 	for path, want := range map[string]string{".git/hooks/pre-commit": "", ".git/commondir": "", "dsr.yaml": "", "hooks/pre-push": "mine", ".git/config": config} {
 		w.holds(w.root+"/"+path, want)
 	}
+	w.fails(cell, "rm -rf .git", "--allow-write")
+	w.fails(cell, "git add hooks", "--allow-write")
+	w.fails(cell, "mv .git old", "")
+	w.run(cell, "ln -s /bin/true .git/hooks/post-commit")
+	if exists(w.root + "/.git/hooks/post-commit") {
+		t.Error("a linked hook stayed")
+	}
+	w.passes(cell, "mkdir -p a/b && echo x >a/b/c >/dev/stderr && mv a/b/c . && rm -r a c")
 	w.git("config", "branch.main.remote", "origin") // the user, meanwhile
 	w.passes(cell, "git status && git diff && git config branch.main.remote")
 }

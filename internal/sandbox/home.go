@@ -107,7 +107,7 @@ func findCaches(temp string) caches {
 	own := realPath(filepath.Join(base, "dsr-sandbox"))
 	c := caches{builds: []string{own}}
 	for name := range strings.FieldsSeq(`GOCACHE GOLANGCI_LINT_CACHE STATICCHECK_CACHE npm_config_cache
-		npm_config_devdir PIP_CACHE_DIR UV_CACHE_DIR CCACHE_DIR`) {
+		PIP_CACHE_DIR UV_CACHE_DIR CCACHE_DIR`) {
 		if chosen := os.Getenv(name); filepath.IsAbs(chosen) {
 			c.builds = append(c.builds, realPath(chosen))
 		} else {
@@ -124,7 +124,8 @@ func findCaches(temp string) caches {
 	}
 	c.downloads = realPaths([]string{cmp.Or(goSetting("GOMODCACHE"), filepath.Join(gopath, "pkg/mod")), filepath.Join(gopath, "pkg/sumdb")})
 	cargo := cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))
-	for _, store := range slices.Concat(under(cargo, "registry git"), under(home, ".m2/repository .cache/yarn .cache/node/corepack .yarn/berry/cache .local/share/pnpm/store")) {
+	for _, store := range slices.Concat(under(cargo, "registry git"), under(home, `.m2/repository .yarn/berry/cache
+		.cache/yarn .cache/node-gyp .cache/node/corepack .local/share/pnpm/store`)) {
 		if isDir(filepath.Dir(store)) {
 			c.downloads = append(c.downloads, realPath(store))
 		}

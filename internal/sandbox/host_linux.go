@@ -88,7 +88,7 @@ func (h *host) probe() error {
 		}
 		defer closeFD(ruleset)
 	}
-	h.restrict(p, ruleset, h.opts.AllowNetwork)
+	h.restrict(p, ruleset, h.filter(h.reach(h.opts.AllowNetwork), false))
 	attempt := p.try(unix.SYS_OPENAT, atCWD, p.text(os.DevNull), unix.O_WRONLY)
 	pid, err := p.run()
 	if err != nil {

@@ -3,6 +3,8 @@ package sandbox
 import (
 	"context"
 	"os"
+	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"syscall"
 
@@ -12,21 +14,21 @@ import (
 // A jail starts a cell's commands.
 type jail struct {
 	host     *host
+	bounds   rules // as they were for the first command
 	mark     mark
 	commands atomic.Uint64
 	open     context.Context
 	end      context.CancelFunc
 
 	// With namespaces, these are held open by the jail's first process.
-	mounted rules
-	init    int
-	initFD  int
+	init   int
+	initFD int
 }
 
 func (h *host) newJail(bounds rules) (*jail, error) {
-	j := &jail{host: h, mark: h.keeper.nextCell()}
+	j := &jail{host: h, bounds: bounds.effective(), mark: h.keeper.nextCell()}
 	if h.namespaces {
-		if err := j.startInit(bounds.effective()); err != nil {
+		if err := j.startInit(); err != nil {
 			return nil, err
 		}
 	}
@@ -66,7 +68,7 @@ func (j *jail) start(l launch) (*process, error) {
 			return nil, err
 		}
 		defer closeFD(ruleset)
-		listener = h.restrict(p, ruleset, l.network)
+		listener = h.restrict(p, ruleset, h.filter(h.reach(l.network), j.watchesWrites(l.rules)))
 	}
 	if h.brokered {
 		p.call("unshare descriptors", unix.SYS_CLOSE_RANGE, lastFD, lastFD, unix.CLOSE_RANGE_UNSHARE)
@@ -87,9 +89,17 @@ func (j *jail) start(l launch) (*process, error) {
 	return proc, err
 }
 
+// watchesWrites reports whether only the broker can keep a command from
+// changing a repository or a hidden file, since Landlock can't exempt part of a workspace.
+func (j *jail) watchesWrites(command rules) bool {
+	return j.host.brokered && !j.host.namespaces && slices.ContainsFunc(j.bounds, func(r rule) bool {
+		return command.at(filepath.Dir(r.path)).access == write && (r.access == hide || r.access == read && isDir(r.path))
+	})
+}
+
 // restrict adds the steps that take a process's rights away for good, and
 // returns the one whose result is the filter's listener.
-func (h *host) restrict(p *program, ruleset int, network bool) int {
+func (h *host) restrict(p *program, ruleset int, code filter) int {
 	p.call("set no_new_privs", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
 	if ruleset != noRuleset {
 		p.call("apply Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(ruleset))
@@ -109,7 +119,6 @@ func (h *host) restrict(p *program, ruleset int, network bool) int {
 			flags |= unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 		}
 	}
-	code := h.filter(h.reach(network))
 	return p.call("load the seccomp filter", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags,
 		ref(p, unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}))
 }

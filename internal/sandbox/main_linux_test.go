@@ -94,7 +94,7 @@ func (m machine) command(t *testing.T, args ...string) *exec.Cmd {
 func forbid(what string) {
 	f := newFilter()
 	if strings.Contains(what, "namespaces") {
-		f.on(unix.SYS_CLONE, fail(unix.EPERM), test{offset: argOffset(0), ignored: ^uint32(unix.CLONE_NEWUSER | unix.CLONE_NEWNS), negated: true})
+		f.on(unix.SYS_CLONE, fail(unix.EPERM), anyOf(0, unix.CLONE_NEWUSER|unix.CLONE_NEWNS))
 		f.on(unix.SYS_UNSHARE, fail(unix.EPERM))
 		f.on(unix.SYS_SETNS, fail(unix.EPERM))
 	}

@@ -63,14 +63,14 @@ const firstFD = 3
 
 // startInit makes the cell's namespaces. Their first process is a cat that
 // reads from dsr: when dsr dies it exits, and the kernel ends all the others.
-func (j *jail) startInit(bounds rules) error {
+func (j *jail) startInit() error {
 	h := j.host
 	p := newProgram(h.cloneFlags())
 	for fd := range uintptr(firstFD) {
 		p.call("open the lifeline", unix.SYS_DUP3, h.keeper.lifeline.Fd(), fd)
 	}
 	h.enterNamespaces(p)
-	mountAll(p, bounds)
+	mountAll(p, j.bounds)
 	p.call("setsid", unix.SYS_SETSID)
 	p.call("leave the working folder", unix.SYS_CHDIR, p.text("/"))
 	const ignore = 1 // with SIGCHLD ignored, orphans need no reaping
@@ -97,7 +97,7 @@ func (j *jail) startInit(bounds rules) error {
 		reap(pid)
 		return err
 	}
-	j.init, j.mounted = pid, bounds
+	j.init = pid
 	return nil
 }
 
@@ -193,12 +193,12 @@ func (j *jail) join(p *program, l launch, cloneFlags uintptr) {
 
 	// A read-only view and setup differ from the cell in what they may write.
 	wanted := l.rules.effective()
-	if slices.Equal(wanted, j.mounted) {
+	if slices.Equal(wanted, j.bounds) {
 		return
 	}
 	p.call("copy the mounts", unix.SYS_UNSHARE, unix.CLONE_NEWNS)
-	now := slices.Clone(j.mounted)
-	for _, r := range j.mounted {
+	now := slices.Clone(j.bounds)
+	for _, r := range j.bounds {
 		if r.access == write && wanted.at(r.path).access != write {
 			setMount(p, r.path, unix.AT_RECURSIVE, unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 			now = nil

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"math"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -13,8 +14,9 @@ const (
 
 func fail(errno unix.Errno) uint32 { return unix.SECCOMP_RET_ERRNO | uint32(errno) }
 
-// filter returns the seccomp program for a command.
-func (h *host) filter(network reach) filter {
+// filter returns the seccomp program for a command. With watchWrites, the
+// broker sees each call that would change a file.
+func (h *host) filter(network reach, watchWrites bool) filter {
 	f := newFilter()
 	// io_uring would get round the filter, and the kernel's keyrings hold secrets.
 	for _, trap := range []uint32{unix.SYS_IO_URING_SETUP, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY} {
@@ -27,9 +29,17 @@ func (h *host) filter(network reach) filter {
 	f.on(unix.SYS_PRLIMIT64, fail(unix.EPERM), is(1, unix.RLIMIT_LOCKS))
 	h.filterSockets(&f, network)
 	if !h.namespaces {
-		f.on(unix.SYS_PRLIMIT64, fail(unix.EPERM), isNot(0, 0))
+		f.on(unix.SYS_PRLIMIT64, fail(unix.EPERM), anyOf(0, math.MaxUint32))
 		h.filterSignals(&f)
 		h.filterFiles(&f)
+	}
+	if watchWrites {
+		for _, call := range nameCalls {
+			f.on(call.trap, askDsr)
+		}
+		for _, call := range openCalls {
+			f.on(call.trap, askDsr, anyOf(call.flags, unix.O_ACCMODE|unix.O_CREAT|unix.O_TRUNC))
+		}
 	}
 	return append(f, ret(allow))
 }
@@ -128,8 +138,8 @@ func argOffset(arg int) uint32 { return uint32(16 + 8*arg) }
 
 func is(arg int, value uint32) test { return test{offset: argOffset(arg), value: value} }
 
-func isNot(arg int, value uint32) test {
-	return test{offset: argOffset(arg), value: value, negated: true}
+func anyOf(arg int, bits uint32) test {
+	return test{offset: argOffset(arg), ignored: ^bits, negated: true}
 }
 
 func masked(arg int, mask, value uint32) test {
