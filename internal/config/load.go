@@ -138,7 +138,24 @@ func (l *Loaded) parse(s source) (*yamlfile.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if section := oversized(file.Root); section != nil {
+		file.Errorf(section, "this section has more than the limit of %d keys", MaxEntries)
+		return nil, file.Err()
+	}
 	return file, file.CheckVersion(Version)
+}
+
+// oversized returns a section under n that has too many keys, or nil.
+func oversized(n *yamlfile.Node) *yamlfile.Node {
+	if yamlfile.IsMap(n) && len(n.Content) > 2*MaxEntries {
+		return n
+	}
+	for _, value := range yamlfile.Pairs(n) {
+		if section := oversized(value); section != nil {
+			return section
+		}
+	}
+	return nil
 }
 
 // merge lays one layer over those below it.

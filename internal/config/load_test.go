@@ -211,7 +211,12 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 	w := newWorld(t)
 	_, err := Load(Options{Dir: w.dir, File: "gone.yaml"})
 	wantError(t, err, "gone.yaml")
+	var rules strings.Builder
+	for i := range MaxEntries + 1 {
+		fmt.Fprintf(&rules, "  t%d: {policy: always}\n", i)
+	}
 	for text, want := range map[string]string{
+		"tools:\n" + rules.String():    "limit of 2000 keys",
 		"version: 2\nnew: key":         "upgrade dsr",
 		strings.Repeat("#", MaxSize+1): "larger than the limit",
 	} {

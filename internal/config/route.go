@@ -259,12 +259,12 @@ func lacksKey(p catalog.Provider) bool { return p.APIKeyEnv != "" && getenv(p.AP
 func (l *Loaded) noKey(provider string) error {
 	if provider != l.Provider || l.Origin("provider").Layer != FromDefault || l.given("providers", provider) {
 		variable := l.Providers[provider].APIKeyEnv
-		return fmt.Errorf("no API key for provider %q: %s is not set\nhint: export %s=...", provider, variable, variable)
+		return fmt.Errorf("no API key for provider %q: %s is not set\nhint: export %s=YOUR_KEY", provider, variable, variable)
 	}
 	var vars []string
 	for _, preset := range catalog.Presets() {
 		vars = append(vars, preset.KeyEnv)
 	}
-	return errors.New("no API key is set\nhint: export " + vars[0] + "=..., or one of " + strings.Join(vars[1:], ", ") +
+	return errors.New("no API key is set\nhint: export " + vars[0] + "=YOUR_KEY, or one of " + strings.Join(vars[1:], ", ") +
 		"\nhint: for any OpenAI-compatible server, set DSR_BASE_URL and DSR_MODEL, and DSR_API_KEY if it needs one")
 }

@@ -15,8 +15,11 @@ import (
 // ProjectFile is the name of a checkout's config.
 const ProjectFile = "dsr.yaml"
 
-// MaxSize is the most bytes that a config file may have.
-const MaxSize = 1 << 20
+// The limits on a config file: its bytes, and the keys of one section.
+const (
+	MaxSize    = 1 << 20
+	MaxEntries = 2000
+)
 
 // UserFile returns the path of the user's config, whether or not it exists. It
 // is "" for a user with no home folder.

@@ -107,9 +107,8 @@ func compile(file *yamlfile.File, node *yamlfile.Node) json.RawMessage {
 	}
 	var schema jsonschema.Schema
 	err := json.Unmarshal(raw, &schema)
-	var resolved *jsonschema.Resolved
 	if err == nil {
-		resolved, err = schema.Resolve(nil) // with no loader, so no other file is read
+		_, err = schema.Resolve(nil) // with no loader, so no other file is read
 	}
 	check := schemaCheck{file: file, root: node, sound: true, visited: map[*yamlfile.Node]bool{}}
 	switch check.walk(node); {
@@ -118,13 +117,16 @@ func compile(file *yamlfile.File, node *yamlfile.Node) json.RawMessage {
 		file.Errorf(node, "not a usable JSON Schema: %v", explain(err)).Hint = example
 	case len(schema.Extra) > 0 && len(schema.Extra) == len(node.Content)/2:
 		file.Errorf(node, "this has no JSON Schema keyword, so any answer would fit").Hint = example
-	default:
-		// The validator refuses a draft that it doesn't know only when it is used.
-		if err := resolved.Validate(nil); err != nil && strings.Contains(err.Error(), "cannot validate version") {
-			file.Errorf(yamlfile.Lookup(node, "$schema"), "this draft of JSON Schema is not supported").Hint = `use draft 2020-12 or draft-07, or remove "$schema"`
-		}
+	case !knowsDraft(schema.Schema):
+		file.Errorf(yamlfile.Lookup(node, "$schema"), "this draft of JSON Schema is not supported").Hint = `use draft 2020-12 or draft-07, or remove "$schema"`
 	}
 	return raw
+}
+
+// knowsDraft tries the validator, which refuses a draft only when it is used.
+func knowsDraft(uri string) bool {
+	anything, err := (&jsonschema.Schema{Schema: uri}).Resolve(nil)
+	return err == nil && anything.Validate(nil) == nil
 }
 
 // explain puts an error of the JSON decoder in the schema's own terms.

@@ -110,7 +110,10 @@ func (l *loader) read() {
 			`start each task's line with "- ", as in "- fix the typo in README.md"; dsr init writes an example`
 	}
 	for _, node := range items {
-		if e, ok := l.entry(node, doc.Defaults); ok && !l.full {
+		if l.full {
+			return
+		}
+		if e, ok := l.entry(node, doc.Defaults); ok {
 			l.expand(e, node)
 		}
 	}
@@ -206,11 +209,11 @@ func (l *loader) validate() {
 	names := l.names()
 	for _, err := range joined.Unwrap() {
 		fault, ok := errors.AsType[*orchestrator.PlanError](err)
-		if !ok {
+		if ok && !l.file.Crowded() {
+			l.place(fault, names)
+		} else {
 			l.file.Errorf(nil, "%v", err)
-			continue
 		}
-		l.place(fault, names)
 	}
 }
 

@@ -33,7 +33,7 @@ type faultKey struct {
 	message      string
 }
 
-func (f *Fault) Error() string {
+func (f *Fault) String() string {
 	var b strings.Builder
 	b.WriteString(f.File)
 	if f.Line > 0 {
@@ -61,16 +61,20 @@ func (f *File) Errorf(n *Node, format string, args ...any) *Fault {
 		if f.seen == nil {
 			f.seen = map[faultKey]bool{}
 		}
-		f.seen[key] = true
-		f.faults = append(f.faults, fault)
+		if f.seen[key] = true; !f.Crowded() {
+			f.faults = append(f.faults, fault)
+		}
 	}
 	return fault
 }
 
-// Hint is [DidYouMean] for as long as the file's faults are few enough to be
-// shown, so that thousands of them cost no more than their number.
+// Crowded reports whether further faults will only be counted. Sparing the work
+// of explaining them keeps a million faults from costing more than their number.
+func (f *File) Crowded() bool { return len(f.seen) > maxShown }
+
+// Hint is [DidYouMean] until the file is crowded.
 func (f *File) Hint(word string, options []string) string {
-	if len(f.faults) > maxShown {
+	if f.Crowded() {
 		return ""
 	}
 	return DidYouMean(word, options)
@@ -78,7 +82,7 @@ func (f *File) Hint(word string, options []string) string {
 
 // Err returns the file's faults joined in the order of their lines, or nil.
 func (f *File) Err() error {
-	shown := slices.Clone(f.faults[:min(len(f.faults), maxShown)])
+	shown := slices.Clone(f.faults)
 	slices.SortStableFunc(shown, func(a, b *Fault) int {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
@@ -88,9 +92,9 @@ func (f *File) Err() error {
 		if hasOddSpace(f.Line(fault.Line)) {
 			fault.Hint = oddSpaceHint
 		}
-		errs = append(errs, fault)
+		errs = append(errs, errors.New(fault.String()))
 	}
-	if more := len(f.faults) - len(shown); more > 0 {
+	if more := len(f.seen) - len(shown); more > 0 {
 		errs = append(errs, fmt.Errorf("%s: and %d more faults", f.Name, more))
 	}
 	return errors.Join(errs...)

@@ -19,7 +19,7 @@ const (
 	// MaxDepth is how deeply its values may nest.
 	MaxDepth = 100
 	// MaxMarks is how many colons, commas, list dashes and opening brackets it may hold.
-	MaxMarks = 2_000_000
+	MaxMarks = 1_000_000
 	// MaxValues is how many keys and values it may hold once its aliases are expanded.
 	MaxValues = 4_000_000
 	// MaxText is how many bytes of text those may hold.

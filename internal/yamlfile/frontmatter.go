@@ -48,7 +48,8 @@ func decodeHead(path string, lines []string, into any) error {
 // requote makes YAML of front matter, entry by entry, and keeps each on its line.
 func requote(head []string, t reflect.Type) []string {
 	out := make([]string, len(head))
-	for start, end := 0, 0; start < len(head); start = end {
+	var end int
+	for start := 0; start < len(head); start = end {
 		for end = start + 1; end < len(head) && entryKey(head[end]) == ""; {
 			end++
 		}

@@ -47,17 +47,41 @@ func (f *File) compose() (root *Node, ok bool) {
 
 // documents returns the first two documents that hold anything.
 func documents(data []byte) (roots []*Node, err error) {
-	loader, err := yaml.NewLoader(bytes.NewReader(data), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(MaxDepth))))
+	// A bracket that opens a file might open a key, so the scanner would hold
+	// every token up to its end, which triples the memory. After a marker it can't.
+	var marker string
+	if bytes.HasPrefix(data, []byte("[")) || bytes.HasPrefix(data, []byte("{")) {
+		marker = "--- "
+	}
+	loader, err := yaml.NewLoader(io.MultiReader(strings.NewReader(marker), bytes.NewReader(data)),
+		yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(MaxDepth))))
 	for err == nil && len(roots) < 2 {
 		var doc Node
 		if err = loader.Load(&doc); err == nil && len(doc.Content) > 0 && !IsNull(doc.Content[0]) {
-			roots = append(roots, doc.Content[0])
+			roots = append(roots, shiftFirstLine(doc.Content[0], len(marker)))
+		}
+	}
+	if load, ok := errors.AsType[*yaml.LoadError](err); ok {
+		for _, mark := range []*yaml.Mark{&load.Mark, &load.ContextMark} {
+			if mark.Line == 1 {
+				mark.Column -= len(marker)
+			}
 		}
 	}
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	return roots, err
+}
+
+func shiftFirstLine(n *Node, left int) *Node {
+	if n.Line == 1 {
+		n.Column -= left
+		for _, child := range n.Content {
+			shiftFirstLine(child, left)
+		}
+	}
+	return n
 }
 
 // asYAML rewrites, line for line, two forms that are clear but are not quite

@@ -102,7 +102,9 @@ func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 		"<<: 1":                          "merges in keys",
 		"inner: &a {inner: *a}":          "inside the value that it names",
 		strings.Repeat("[", 1e5):         "limit of 100 levels",
-		strings.Repeat("a,", 2e6+1):      "limit of 2000000 keys",
+		strings.Repeat("a,", MaxMarks+1): "limit of 1000000 keys",
+		`{"id": 1, "tier": 2}`:           "f.yaml:1:19: unknown tier",
+		`{"id": 1]`:                      "f.yaml:1:9: ",
 		laughs("[x, x, x, x, x, x]"):     "with its aliases expanded",
 		laughs(strings.Repeat("x", 9e3)): "with its aliases expanded",
 	} {
