@@ -37,7 +37,7 @@ type attempt struct {
 // run fails with a *fault, the meter's error or the context's cause.
 func (a *attempt) run(ctx context.Context) (Reply, error) {
 	c := a.call
-	err := a.route.acquire(ctx, admission{c.opts.MaxWait, c.hasOther(a.leg), func(news string) { c.Notify(a.name + " " + news) }})
+	err := a.route.acquire(ctx, admission{c.opts.MaxWait, c.hasOther(a.leg), func(news string) { c.Notify(a.name + ": " + news) }})
 	if err != nil {
 		return Reply{}, err
 	}

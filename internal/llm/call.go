@@ -90,8 +90,9 @@ func (c *call) run(ctx context.Context) (Reply, error) {
 			c.strike(l, f)
 		}
 		next := c.pick()
-		if next == l && f != errLeft {
-			c.Notify(fmt.Sprintf("%s: %s; trying again in %v", l.name, f.text, round(max(time.Until(l.notBefore), f.wait))))
+		// A pause that the provider asked for is the limiter's to announce.
+		if pause := max(time.Until(l.notBefore), 0); next == l && f != errLeft && f.wait < pause+time.Second/10 {
+			c.Notify(fmt.Sprintf("%s: %s; trying again in %v", l.name, f.text, round(pause)))
 		}
 		l = next
 	}

@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
 	"dsr/internal/catalog"
 	"dsr/orchestrator"
 )
+
+const maxCalls = 1000
 
 type chatChunk struct {
 	Choices []struct {
@@ -129,6 +132,10 @@ func (r *chatReader) event(name string, data []byte) *fault {
 	} else if choice.Message != nil && r.produced == 0 {
 		r.delta(choice.Message)
 	}
+	if len(r.open) > maxCalls {
+		return &fault{kind: rejected, text: fmt.Sprintf("the reply is past the limit of %d tool calls", maxCalls)}
+	}
+	// A closing "stop" must not hide an earlier "length".
 	r.finish = cmp.Or(r.finish, choice.Finish)
 	if choice.Finish != "" && choice.Finish != "stop" {
 		r.finish = choice.Finish
@@ -170,7 +177,9 @@ func (r *chatReader) delta(d *chatDelta) {
 		}
 	}
 	for _, f := range d.Calls {
-		r.addFragment(f)
+		if len(r.open) <= maxCalls {
+			r.addFragment(f)
+		}
 	}
 }
 

@@ -210,3 +210,18 @@ func TestRetryAfter(t *testing.T) {
 		}
 	}
 }
+
+func TestMeasureOverflow(t *testing.T) {
+	for message, want := range map[string][2]int{
+		"This model's maximum context length is 9000 tokens. However, you requested 11000 tokens (7000 in the messages, 4000 in the completion).": {9000, 2000},
+		"This endpoint's maximum context length is 9000 tokens. However, you requested about 10000 tokens (6000 of text input).":                  {9000, 3000},
+		"input length and `max_tokens` exceed context limit: 198000 + 4000 > 200000":                                                              {200000, 2000},
+		"request (1500 tokens) exceeds the available context size (1024 tokens), try increasing it":                                               {1024, 0},
+		"exceeds the maximum context length of 262,144 tokens":                                                                                    {262144, 0},
+		"the context window is 512k": {0, 0},
+	} {
+		if window, room := measureOverflow(classify(400, []byte(message)), 4000); [2]int{window, room} != want {
+			t.Errorf("%s: got %d and %d; want %v", message, window, room, want)
+		}
+	}
+}

@@ -116,8 +116,8 @@ func listedEfforts(evidence string) (efforts []tiers.Effort) {
 
 var (
 	numberPattern = lazyPattern(`\d+`)
-	windowPattern = lazyPattern(`(?:context (?:length|size|window)(?: is| of)?|maximum number of tokens allowed|token limit:?|(?:\d|tokens) >) \(?(\d+)`)
-	promptPattern = lazyPattern(`(\d+) (?:in the messages|in your prompt|input tokens|\+ \d+ >)`)
+	windowPattern = lazyPattern(`(?:context (?:length|size|window)(?: is| of)?|maximum number of tokens allowed|token limit:?|(?:\d|tokens) >) \(?(\d+(?:,\d{3})*)\b`)
+	promptPattern = lazyPattern(`(\d+(?:,\d{3})*) (?:in the messages|in your prompt|input tokens|\+ \d+ >)`)
 	totalPattern  = lazyPattern(`requested (?:about )?(\d+) tokens`)
 )
 
@@ -125,9 +125,9 @@ func lazyPattern(expr string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
 }
 
-func numberAfter(pattern *regexp.Regexp, s string) (n int) {
+func captured(pattern *regexp.Regexp, s string) (n int) {
 	if match := pattern.FindStringSubmatch(s); match != nil {
-		n, _ = strconv.Atoi(match[1])
+		n, _ = strconv.Atoi(strings.ReplaceAll(match[1], ",", ""))
 	}
 	return n
 }
@@ -149,10 +149,10 @@ func lowerLimit(evidence string, sent int) int {
 // measureOverflow returns the context window that an overflow names, and the
 // room that the prompt left in it for output. Each is 0 if unknown.
 func measureOverflow(f *fault, maxOutput int) (window, room int) {
-	window = numberAfter(windowPattern(), f.evidence)
-	prompt := numberAfter(promptPattern(), f.evidence)
+	window = captured(windowPattern(), f.evidence)
+	prompt := captured(promptPattern(), f.evidence)
 	if prompt == 0 {
-		prompt = numberAfter(totalPattern(), f.evidence) - maxOutput
+		prompt = captured(totalPattern(), f.evidence) - maxOutput
 	}
 	if prompt <= 0 {
 		return window, 0

@@ -98,9 +98,9 @@ func (r *route) acquire(ctx context.Context, terms admission) error {
 		}
 		news := ""
 		if pause > 0 && r.coolUntil.Sub(announced) > time.Second/2 {
-			news, announced = fmt.Sprintf("asked for a pause; waiting %v", round(pause)), r.coolUntil
+			news, announced = fmt.Sprintf("%s; waiting %v", r.coolReason, round(pause)), r.coolUntil
 		} else if first {
-			news = fmt.Sprintf("is busy with %d requests; waiting for a turn", r.active)
+			news = fmt.Sprintf("waiting for a turn, with %d in flight", r.active)
 		}
 		r.wakeNext()
 		r.mu.Unlock()

@@ -18,7 +18,9 @@ import (
 
 const (
 	maxErrorBytes = 64 << 10
-	maxReplyBytes = 16 << 20
+	// maxReplyBytes bounds the model's output, and maxStreamBytes that with its framing.
+	maxReplyBytes  = 16 << 20
+	maxStreamBytes = 256 << 20
 	// After the finish reason, the usage has this long to arrive.
 	usageGrace = 5 * time.Second
 	// After the last event, the body has this long to end, so that its
@@ -42,7 +44,7 @@ func (a *attempt) send(parent context.Context, d *draft) *fault {
 	}
 	defer func() { _ = resp.Body.Close() }()
 	idle.feed()
-	body := bufio.NewReader(fedReader{resp.Body, idle})
+	body := bufio.NewReader(fedReader{io.LimitReader(resp.Body, maxStreamBytes), idle})
 	if resp.StatusCode/100 != 2 {
 		output.timer.Reset(usageGrace)
 		return refusal(resp, body)
@@ -106,7 +108,7 @@ func read(contentType string, body *bufio.Reader, r reader, d *draft, output wat
 	for !d.last && events.Next() {
 		produced, finished := d.produced, d.finish != ""
 		// Once the reply is whole, only the provider's own error spoils it.
-		if f := dispatch(events.Event(), r, d); f != nil && (f.status != 0 || !finished) {
+		if f := dispatch(events.Event(), r, d); f != nil && (f.status != 0 || f.kind != transient || !finished) {
 			return f
 		}
 		switch {
