@@ -143,12 +143,3 @@ type RunInfo struct {
 	Budget       float64 `json:"budget,omitempty"`
 	Shard        *Shard  `json:"shard,omitempty"`
 }
-
-// Shard says which part of a larger plan a run holds.
-type Shard struct {
-	// Index counts from 1 to Count.
-	Index int `json:"index"`
-	Count int `json:"count"`
-	// Plan is the digest of the whole plan.
-	Plan string `json:"plan"`
-}

@@ -11,6 +11,7 @@ import (
 func newBatchCommand(app *cli.App) *cobra.Command {
 	var opts runOptions
 	var dryRun, reuse bool
+	var shard shardFlag
 	cmd := &cobra.Command{
 		Use:   "batch FILE",
 		Short: "Run a task file: many tasks at once, each checked, escalated and merged",
@@ -29,6 +30,9 @@ untouched until --apply or dsr apply. Flags give defaults, which the file's fiel
 				}
 				plan, request := opts.plan.Plan(tasks...), opts.request("batch")
 				request.Reuse = reuse
+				if shard.count > 0 {
+					shard.narrow(&plan, &request.Info, app.Stderr)
+				}
 				if dryRun {
 					return printRoutes(app, e, plan, opts.output.JSON)
 				}
@@ -38,6 +42,7 @@ untouched until --apply or dsr apply. Flags give defaults, which the file's fiel
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print each task's route and send nothing")
 	cmd.Flags().BoolVar(&reuse, "resume", false, "reuse the tasks that passed before, if they and their inputs are unchanged")
+	cmd.Flags().Var(&shard, "shard", "run only part `I/N` of the tasks, with that part of --budget")
 	opts.addFlags(cmd, orchestrator.Worktree)
 	return cmd
 }

@@ -52,7 +52,7 @@ func printRoutes(app *cli.App, e *engine.Engine, plan orchestrator.Plan, asJSON 
 	table := tabwriter.NewWriter(app.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "TASK\tSCORE\tTIER\tMODE\tROUTE\tNEEDS\tPROMPT")
 	for _, t := range tasks {
-		fmt.Fprintf(table, "%s\t%.1f\t%s\t%s\t%s\t%s\t%s\n", t.ID, t.Score, t.Tier, t.Mode, text.Line(t.Route.String(), 80),
+		fmt.Fprintf(table, "%s\t%.1f\t%s\t%s\t%s\t%s\t%s\n", t.ID, t.Score, t.Tier, t.Mode, text.Line(t.String(), 80),
 			cmp.Or(text.Line(strings.Join(t.Needs, ", "), 30), "-"), text.Line(t.prompt, 50))
 	}
 	return table.Flush()

@@ -56,7 +56,8 @@ the flags that it was started with, apart from --trust, --apply and those of out
 	cmd.Flags().StringVar(&opts.followUp.Task, "task", "", "the `ID` of the task that --message is for")
 	opts.engine.AddFlags(cmd)
 	opts.task.AddLimitFlags(cmd)
-	opts.plan.AddResumeFlags(cmd)
+	opts.plan.AddBudgetFlag(cmd)
+	opts.plan.AddApplyFlag(cmd)
 	opts.output.AddFlags(cmd)
 	return cmd
 }
@@ -65,6 +66,9 @@ func (o *resumeOptions) resume(ctx context.Context, app *cli.App, run journal.Ru
 	info, err := run.Info()
 	if err != nil {
 		return err
+	}
+	if info.Command == "merge" {
+		return fmt.Errorf("run %s only merged branches\nhint: run dsr merge again", run.ID)
 	}
 	if err := cmp.Or(o.output.Check(), o.engine.Inherit(info.Flags), inheritConfig(app, run, info), o.moveTo(app, info.Dir)); err != nil {
 		return err

@@ -30,20 +30,26 @@ type EngineFlags struct {
 	set *pflag.FlagSet
 }
 
-// AddFlags adds the flags to a command.
-func (f *EngineFlags) AddFlags(cmd *cobra.Command) {
+// AddCommandFlags adds the flags that bear on running commands.
+func (f *EngineFlags) AddCommandFlags(cmd *cobra.Command) {
 	f.set = pflag.NewFlagSet("", pflag.ContinueOnError)
-	f.set.StringVarP(&f.Config.Model, "model", "m", "", "use `[PROVIDER/]MODEL` on every tier; effort is still routed")
-	f.set.Var(textValue(&f.Config.Effort), "effort", "use this reasoning `EFFORT` on every tier: off, minimal, low, medium, high, xhigh or max")
-	f.set.VarP(countValue(&f.Concurrency), "concurrency", "j", "keep at most `N` agents busy at once (default 8)")
-	f.set.StringArrayVar(&f.tools, "tools", nil, "allow only these `TOOLS`: names or globs, with commas between")
-	f.set.BoolVar(&f.noTools, "no-tools", false, "allow no tools")
-	f.set.BoolVar(&f.readOnly, "read-only", false, "let agents change no file")
+	f.set.VarP(countValue(&f.Concurrency), "concurrency", "j", "keep at most `N` agents or checks busy at once (default 8)")
 	f.set.Var(choiceValue(&f.Config.Sandbox, "on", "off"), "sandbox", "`on|off`: whether commands are confined (default on)")
 	f.set.BoolVar(&f.Config.AllowNetwork, "allow-network", false, "let commands use the network")
 	f.set.BoolVar(&f.Config.AllowLoopback, "allow-loopback", false, "let commands reach this machine's own loopback")
 	f.set.StringArrayVar(&f.Config.AllowWrite, "allow-write", nil, "let agents also write in `DIR`")
 	f.set.StringArrayVar(&f.Config.Env, "env", nil, "pass the secret variable `NAME` to commands")
+	cmd.Flags().AddFlagSet(f.set)
+}
+
+// AddFlags adds all of the flags.
+func (f *EngineFlags) AddFlags(cmd *cobra.Command) {
+	f.AddCommandFlags(cmd)
+	f.set.StringVarP(&f.Config.Model, "model", "m", "", "use `[PROVIDER/]MODEL` on every tier; effort is still routed")
+	f.set.Var(textValue(&f.Config.Effort), "effort", "use this reasoning `EFFORT` on every tier: off, minimal, low, medium, high, xhigh or max")
+	f.set.StringArrayVar(&f.tools, "tools", nil, "allow only these `TOOLS`: names or globs, with commas between")
+	f.set.BoolVar(&f.noTools, "no-tools", false, "allow no tools")
+	f.set.BoolVar(&f.readOnly, "read-only", false, "let agents change no file")
 	cmd.Flags().AddFlagSet(f.set)
 }
 
@@ -122,6 +128,12 @@ func (f *TaskFlags) AddLimitFlags(cmd *cobra.Command) {
 	flags.Var(countValue(&f.Limits.MaxTurns), "max-turns", "give an agent at most `N` replies a round (default 200)")
 }
 
+// AddCheckFlags adds the flags that give a task its check.
+func (f *TaskFlags) AddCheckFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.base.Setup, "setup", "", "run `CMD` first, with the network, to install dependencies")
+	cmd.Flags().StringVar(&f.base.Verify, "verify", "", "pass a task only if `CMD` succeeds")
+}
+
 // AddRouteFlags adds the flags that bear on how a task starts.
 func (f *TaskFlags) AddRouteFlags(cmd *cobra.Command) {
 	f.AddLimitFlags(cmd)
@@ -132,9 +144,8 @@ func (f *TaskFlags) AddRouteFlags(cmd *cobra.Command) {
 // AddFlags adds all of the flags.
 func (f *TaskFlags) AddFlags(cmd *cobra.Command) {
 	f.AddRouteFlags(cmd)
+	f.AddCheckFlags(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.base.Setup, "setup", "", "run `CMD` first, with the network, to install dependencies")
-	flags.StringVar(&f.base.Verify, "verify", "", "pass a task only if `CMD` succeeds; otherwise repair, then escalate")
 	flags.Var(choiceValue(&f.base.Start, orchestrator.Scored, orchestrator.Cheapest), "start", "`scored|cheapest`: the tier on which a task with a check starts")
 	flags.StringVar(&f.schema, "schema", "", "require an answer that fits the JSON Schema in `FILE`")
 }
@@ -188,15 +199,15 @@ func (f *PlanFlags) AddBudgetFlag(cmd *cobra.Command) {
 	cmd.Flags().Var(dollarsValue(&f.Budget), "budget", "never spend more than `USD` in all")
 }
 
-// AddResumeFlags adds the flags that also apply to a run that is resumed.
-func (f *PlanFlags) AddResumeFlags(cmd *cobra.Command) {
-	f.AddBudgetFlag(cmd)
+// AddApplyFlag adds --apply alone.
+func (f *PlanFlags) AddApplyFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.Apply, "apply", false, "bring the merged result into the checkout")
 }
 
 // AddFlags adds all of the flags, with a default workspace.
 func (f *PlanFlags) AddFlags(cmd *cobra.Command, workspace orchestrator.Workspace) {
-	f.AddResumeFlags(cmd)
+	f.AddBudgetFlag(cmd)
+	f.AddApplyFlag(cmd)
 	f.Workspace = workspace
 	cmd.Flags().Var(choiceValue(&f.Workspace, orchestrator.Shared, orchestrator.Worktree), "workspace",
 		"`shared|worktree`: work in place, or apart and then merge (default "+string(workspace)+")")

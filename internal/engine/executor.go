@@ -25,7 +25,8 @@ type Executor struct {
 	budget   *orchestrator.Budget
 	pool     *workspace.Pool // nil in a shared workspace
 	sink     func(orchestrator.Event)
-	reusable map[string]result // by resultKey
+	reusable map[string]result            // by resultKey
+	commits  map[string][]workspace.Entry // see Request.Commits
 	// followUpMode, if set, overrides the mode of a task that is followed up.
 	followUpMode       scoring.Mode
 	warnMixed, warnLog sync.Once

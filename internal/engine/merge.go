@@ -30,10 +30,7 @@ func (x *Executor) merge(ctx context.Context, merge orchestrator.Merge, merged *
 	for _, change := range merge.Changes {
 		tip, err := x.repo.Merge(ctx, merged.Tip, x.orBase(change.From), change.Work, x.commitMessage(change.Task))
 		if conflict, ok := errors.AsType[*workspace.ConflictError](err); ok {
-			merged.Conflicts[change.Task] = &orchestrator.Failure{
-				Cause: orchestrator.CauseConflict, Files: conflict.Files,
-				Message: "its changes conflict with merged work in " + list(conflict.Files),
-			}
+			merged.Conflicts[change.Task] = conflictIn(conflict.Files)
 			continue
 		}
 		if err != nil {
@@ -50,9 +47,13 @@ func (x *Executor) merge(ctx context.Context, merge orchestrator.Merge, merged *
 	return x.repo.Keep(ctx, workspace.Ref(x.run, "tip"), merged.Tip)
 }
 
+func conflictIn(files []string) *orchestrator.Failure {
+	return &orchestrator.Failure{Cause: orchestrator.CauseConflict, Files: files, Message: "its changes conflict with merged work in " + list(files)}
+}
+
 func (x *Executor) commitMessage(id string) string {
 	prompt := x.masker.Mask(x.tasks[id].Prompt)
-	return fmt.Sprintf("%s\n\nDsr-Run: %s\nDsr-Task: %s\n", text.Line(id+": "+text.Clip(prompt, 4<<10), 72), x.run, id)
+	return fmt.Sprintf("%s\n\nDsr-Run: %s\n%s: %s\n", text.Line(id+": "+text.Clip(prompt, 4<<10), 72), x.run, taskTrailer, id)
 }
 
 // checkAll runs each distinct check of a merge, all at once.

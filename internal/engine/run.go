@@ -26,6 +26,8 @@ type Request struct {
 	Reuse bool
 	// Apply brings the merged result into the checkout.
 	Apply bool
+	// Commits, if set, holds each task's work from [Engine.Adopt], and no agent runs.
+	Commits map[string][]workspace.Entry
 	// Budget, if set, is a cap that the run shares with others, in place of its own.
 	Budget *orchestrator.Budget
 }
@@ -63,7 +65,7 @@ func (e *Engine) Run(ctx context.Context, plan orchestrator.Plan, request Reques
 }
 
 func (s *session) open(ctx context.Context, e *Engine, run journal.Run, plan orchestrator.Plan) (err error) {
-	if err := e.Check(plan, s.Info.Budget); err != nil {
+	if err := e.Check(plan, s.Info.Budget); err != nil && s.Commits == nil {
 		return err
 	}
 	if err := e.Start(ctx, plan, run); err != nil {
@@ -71,6 +73,7 @@ func (s *session) open(ctx context.Context, e *Engine, run journal.Run, plan orc
 	}
 	s.state = orchestrator.NewState(plan)
 	s.Executor = e.NewExecutor(run, plan, s.sink)
+	s.commits = s.Commits
 	return nil
 }
 

@@ -77,6 +77,9 @@ func (x *Executor) Work(ctx context.Context, step orchestrator.Step) orchestrato
 // round is the way of a task: route it, find it a place, let its agent work,
 // collect what changed, and check that.
 func (j *job) round(ctx context.Context, step orchestrator.Step, outcome *orchestrator.Outcome) error {
+	if j.commits != nil {
+		return j.adopt(ctx, step, outcome)
+	}
 	rung := j.route(step)
 	if j.reuse(ctx, step, outcome) {
 		return nil

@@ -87,10 +87,15 @@ func Combine(files []File) (*Result, error) {
 		Warnings: []string{}, Tasks: []*Task{},
 	}
 	var runs []string
+	place := map[*Task]int{}
 	for _, file := range files {
 		whole.absorb(file.Result)
 		runs = append(runs, file.Run)
+		for i := range min(len(file.Tasks), len(file.Shard.Places)) {
+			place[file.Tasks[i]] = file.Shard.Places[i]
+		}
 	}
+	slices.SortStableFunc(whole.Tasks, func(a, b *Task) int { return place[a] - place[b] })
 	whole.Run = strings.Join(runs, "+")
 	return whole, nil
 }
@@ -99,7 +104,7 @@ func (r *Result) absorb(shard *Result) {
 	r.Shards = append(r.Shards, ShardRun{shard.Shard.Index, shard.Run, shard.Status, shard.Branch, shard.Commit})
 	r.Tasks = append(r.Tasks, shard.Tasks...)
 	r.Usage.Add(shard.Usage)
-	r.Budget += shard.Budget
+	r.Budget, r.NoBranch = r.Budget+shard.Budget, cmp.Or(r.NoBranch, shard.NoBranch)
 	for _, warning := range shard.Warnings {
 		r.Warnings = note(r.Warnings, warning)
 	}
