@@ -41,7 +41,7 @@ func parse(text string, own lexicon) *document {
 	return d
 }
 
-// markRespellings finds the typo that "change recieve to receive" does not name.
+// markRespellings finds the typo that "change dedlock to deadlock" does not name.
 func (d *document) markRespellings() {
 	for i := range len(d.terms) - 2 {
 		wrong, joint, right := d.terms[i], d.terms[i+1], d.terms[i+2]

@@ -105,7 +105,7 @@ func TestWhatAClauseActsOnDecides(t *testing.T) {
 		"fix typos in the security and audit modules":       "easy",
 		"rename the helper and fix the race condition":      "hard",
 		"rename the helper, but don't refactor or migrate":  "easy",
-		"in the consensus code, change recieve to receive":  "easy",
+		"in the consensus code, change qourum to quorum":    "easy",
 		"add a comment explaining the race condition":       "easy",
 		"protect the comments from XSS":                     "medium hard",
 		"add CSRF protection to comments":                   "medium hard",
@@ -147,6 +147,13 @@ func TestReasonsRepeatNoUnknownWord(t *testing.T) {
 		if got := New(Options{}).Score(text); strings.Contains(strings.Join(slices.Concat(got.Why, got.ModeWhy), " "), "hunter2x") {
 			t.Errorf("%.50q gives the reasons %v %v", text, got.Why, got.ModeWhy)
 		}
+	}
+}
+
+func TestAccentsScoreAlikeHoweverEncoded(t *testing.T) {
+	scorer := New(Options{Method: Signals, Hard: []string{"s\u00e9curit\u00e9"}})
+	if got := scorer.Score("la se\u0301curite\u0301"); got.Score != 1 {
+		t.Errorf("got %v %v", got.Score, got.Why)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // shape says what sort of thing a token is.
@@ -234,7 +236,7 @@ func chain(sofar, key uint64) uint64 {
 	return h ^ h>>29
 }
 
-// normalize trims text and gives full-width forms and apostrophes their ASCII shape.
+// normalize trims text, composes its accents, and gives full-width forms and apostrophes their ASCII shape.
 func normalize(text string) string {
 	return strings.TrimSpace(strings.Map(func(r rune) rune {
 		switch {
@@ -246,5 +248,5 @@ func normalize(text string) string {
 			return -1
 		}
 		return r
-	}, text))
+	}, norm.NFC.String(text)))
 }
