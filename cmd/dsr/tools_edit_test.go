@@ -29,7 +29,7 @@ func TestToolsEdit(t *testing.T) {
 			"tools:\n  mcp__memory__*:\n    policy: disabled\n  mcp__memory__read_graph:\n    policy: always\n",
 		},
 		"asks before it drops a change": {steps: []string{"Tool policies", "j q", "unsaved changes", "q"}},
-		"leaves core tools alone":       {steps: []string{"Tool policies", "Gd", "can't be changed", "s"}},
+		"leaves core tools alone":       {steps: []string{"Tool policies", "/bash\rd", "can't be changed", "s"}},
 		"stops on Ctrl-C":               {steps: []string{"Tool policies", "d", "1 unsaved", "\x03"}},
 	} {
 		t.Run(name, func(t *testing.T) {

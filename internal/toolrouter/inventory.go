@@ -1,7 +1,6 @@
 package toolrouter
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,29 +77,9 @@ type ServerInfo struct {
 	Error string `json:"error,omitempty"`
 }
 
-func coreTools() []Item {
-	core := func(name, category, summary string) Item {
-		return Item{ID: KindTool.ID(name), Name: name, Policy: config.Core, Category: category, Summary: summary, State: Active}
-	}
-	return []Item{
-		core("read", "workspace", "Read a file"),
-		core("write", "workspace", "Create or replace a file"),
-		core("edit", "workspace", "Replace text in a file"),
-		core("bash", "workspace", "Run a command in the sandbox"),
-		core("grep", "workspace", "Search the contents of files"),
-		core("glob", "workspace", "Find files by name"),
-		core(Discover, "router", "Search for hidden tools and skills"),
-		core(Activate, "router", "Add a tool, or load a skill"),
-	}
-}
-
-func isCore(name string) bool {
-	return slices.ContainsFunc(coreTools(), func(item Item) bool { return item.Name == name })
-}
-
 // Inventory starts every server that is not disabled, and lists what there is.
 func (r *Router) Inventory(ctx context.Context) Inventory {
-	inventory := Inventory{Tools: coreTools(), Skills: []Item{}}
+	inventory := Inventory{Tools: builtInItems(r.opts.Config), Skills: []Item{}}
 	entries := r.all(ctx)
 	for _, e := range entries {
 		if e.skill != nil {
@@ -166,7 +145,7 @@ func (r *Router) Changeable(ctx context.Context, id string) (string, error) {
 // comes an error if the id is known to name nothing.
 func (r *Router) Resolve(ctx context.Context, id string) (string, error) {
 	kind, name := ParseID(id)
-	if isCore(name) || strings.ContainsAny(name, "*?[") {
+	if builtInPolicy(name) != "" || strings.ContainsAny(name, "*?[") {
 		return kind.ID(name), nil
 	}
 	e, err := r.lookup(ctx, id)
@@ -202,39 +181,4 @@ func message(err error) string {
 		return ""
 	}
 	return text.Plain(err.Error())
-}
-
-// PolicyOf returns the policy in effect for an id, which may hold a glob.
-func PolicyOf(cfg *config.Loaded, id string) config.Policy {
-	switch kind, name := ParseID(id); {
-	case kind == KindSkill:
-		return cmp.Or(cfg.SkillRule(name).Policy, config.OnDemand)
-	case isCore(name):
-		return config.Core
-	default:
-		return cmp.Or(cfg.ToolRule(name).Policy, config.OnDemand)
-	}
-}
-
-// Policies returns the policies that a user can assign.
-func Policies() []config.Policy {
-	return []config.Policy{config.Always, config.OnDemand, config.Disabled, config.Unmanaged}
-}
-
-// PolicyChange returns the edit that gives an id, which may hold a glob, a
-// policy. [config.Inherit] removes its own.
-func PolicyChange(id string, policy config.Policy) (config.Change, error) {
-	kind, name := ParseID(id)
-	change := config.Change{Path: []string{string(kind) + "s", name, "policy"}}
-	switch {
-	case kind == KindServer || name == "":
-		return change, fmt.Errorf("%q names no tool or skill\nhint: write tool:NAME, skill:NAME, or 'mcp__SERVER__*' for all of a server's tools", id)
-	case kind == KindTool && isCore(name):
-		return change, fmt.Errorf("%s is a core tool, whose policy can't be changed\nhint: withhold it with --tools or --read-only", name)
-	case slices.Contains(Policies(), policy):
-		change.Value = string(policy)
-	case policy != config.Inherit:
-		return change, fmt.Errorf("%q is not a policy that can be assigned\nhint: use always, on-demand, disabled, unmanaged or inherit", policy)
-	}
-	return change, nil
 }

@@ -220,8 +220,8 @@ func (r *Router) missing(name string) error {
 // assignable says why a tool's state can't change, going by its name alone.
 func (r *Router) assignable(name string) error {
 	switch {
-	case isCore(name):
-		return fmt.Errorf("%s is a core tool, which the router never changes", name)
+	case builtInPolicy(name) != "":
+		return fmt.Errorf("%s is built in, and is never activated or deactivated", name)
 	case r.opts.Config.ToolRule(name).Policy == config.Disabled && r.listed(name) == nil:
 		return errDisabled(name)
 	}

@@ -46,7 +46,7 @@ func TestDiscoverActivateCall(t *testing.T) {
 	a.wantOffer("discover activate")
 	a.call("mcp__s__polish", "", true, `with the id "tool:mcp__s__polish"`)
 	a.call(Activate, "tool:mcp__s__polsh", true, `did you mean "mcp__s__polish"?`)
-	a.call(Activate, "tool:bash", true, "core tool")
+	a.call(Activate, "tool:bash", true, "is built in")
 	a.call(Activate, "tool:mcp__s__polish", false)
 	a.call(Activate, "mcp__s__get_widget", false)
 	a.call(Activate, "tool:mcp__s__polish", false)
@@ -73,7 +73,7 @@ func TestPolicies(t *testing.T) {
 	a.Restore("tool:mcp__s__banned", Active)
 	a.call("mcp__s__banned", "", true, "disabled")
 	a.call(Deactivate, "tool:mcp__s__free", true, "unmanaged")
-	a.call(Deactivate, Discover, true, "core tool")
+	a.call(Deactivate, Discover, true, "is built in")
 
 	stale := a.Tools(t.Context())[1]
 	a.call(Deactivate, "tool:mcp__s__usual", false)
@@ -83,6 +83,14 @@ func TestPolicies(t *testing.T) {
 	}
 	a.call(Activate, "tool:mcp__s__usual", false)
 	a.wantOffer("free discover deactivate activate usual")
+}
+
+func TestOnlyBuiltInsThatAreNotCoreCanBeDisabled(t *testing.T) {
+	t.Parallel()
+	cfg := newWorld(t, `tools: {"*": {policy: disabled}, "router_*": {policy: on-demand}}`).router.opts.Config
+	if got := fmt.Sprint(DisabledBuiltIns(cfg), PolicyOf(cfg, "bash"), " ", PolicyOf(cfg, "router_mode")); got != "[subagent]core always" {
+		t.Errorf("got %s", got)
+	}
 }
 
 func TestTheAgentsCeilingWins(t *testing.T) {

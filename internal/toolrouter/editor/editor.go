@@ -177,10 +177,10 @@ func (m *model) choose(r *row, key string) {
 		"space": policies[(at+1)%len(policies)], "right": policies[(at+1)%len(policies)],
 		"left": policies[(max(at, 0)+len(policies)-1)%len(policies)],
 	}[key]
-	switch {
+	switch _, refusal := toolrouter.PolicyChange(r.id, policy); {
 	case !ok:
-	case r.policy == config.Core:
-		m.notice = "A core tool's policy can't be changed; withhold it with --tools or --read-only."
+	case refusal != nil:
+		m.notice, _, _ = strings.Cut(refusal.Error(), "\n")
 	default:
 		// Going back to what would hold anyway is no change.
 		if r.chosen = ""; policy != r.shown() {

@@ -41,7 +41,10 @@ func testServer(opts *mcp.ServerOptions) *mcp.Server {
 	addTool(server, "env", func(context.Context, string) string { return strings.Join(os.Environ(), "\n") })
 	addTool(server, "hang", func(ctx context.Context, _ string) string { <-ctx.Done(); return "" })
 	addTool(server, "flood", func(context.Context, string) string { return strings.Repeat("x", maxMessage) })
-	addTool(server, "freeze", func(context.Context, string) string { return fmt.Sprint(syscall.Kill(os.Getpid(), syscall.SIGSTOP)) })
+	addTool(server, "freeze", func(context.Context, string) string {
+		_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
+		select {}
+	})
 	addTool(server, "die", func(context.Context, string) string {
 		fmt.Fprintln(os.Stderr, "out of memory")
 		os.Exit(7)

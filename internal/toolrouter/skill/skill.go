@@ -50,7 +50,7 @@ func (s *Skill) IsFile(realPath string) bool {
 		return false
 	}
 	other := Skill{Path: realPath}
-	return other.read("") == nil && other.Body == s.Body
+	return other.read() == nil && other.Body == s.Body
 }
 
 // Find returns the skills, by name, from dir up to the top of its checkout and
@@ -59,7 +59,7 @@ func Find(dir, home string) []*Skill {
 	var skills []*Skill
 	seen := map[string]bool{}
 	scan := func(base, root string) {
-		for _, s := range in(base, root) {
+		for _, s := range slices.Concat(in(base+"/.agents/skills", root), in(base+"/.claude/skills", root)) {
 			if !seen[s.Name] {
 				seen[s.Name], skills = true, append(skills, s)
 			}
@@ -78,48 +78,51 @@ func Find(dir, home string) []*Skill {
 	return skills
 }
 
-// in returns the skills under base, which lies in the checkout at root, if any.
-func in(base, root string) []*Skill {
+// in returns the skills in a folder, which lies in the checkout at root, if any.
+func in(shelf, root string) []*Skill {
+	if info, err := os.Stat(shelf); err != nil || !info.IsDir() {
+		return nil
+	}
 	var skills []*Skill
-	for _, parent := range []string{".agents", ".claude"} {
-		shelf := filepath.Join(base, parent, "skills")
-		if info, err := os.Stat(shelf); err != nil || !info.IsDir() {
+	realShelf, shelfErr := resolve(shelf, root)
+	entries, _ := os.ReadDir(shelf) // What can't be listed holds no skills.
+	for _, entry := range entries {
+		s := &Skill{Name: entry.Name(), Path: filepath.Join(shelf, entry.Name(), fileName)}
+		info, err := os.Lstat(s.Path)
+		if err != nil && !errors.Is(err, fs.ErrPermission) {
 			continue
 		}
-		entries, _ := os.ReadDir(shelf) // What can't be listed holds no skills.
-		for _, entry := range entries {
-			s := &Skill{Name: entry.Name(), Path: filepath.Join(shelf, entry.Name(), fileName)}
-			if _, err := os.Lstat(s.Path); err != nil && !errors.Is(err, fs.ErrPermission) {
-				continue
-			}
-			if root != "" {
-				s.inCheckout, _ = filepath.Rel(root, s.Path) // Both are absolute.
-			}
-			s.Err, skills = s.read(root), append(skills, s)
+		if root != "" {
+			s.inCheckout, _ = filepath.Rel(root, s.Path) // Both are absolute.
+		}
+		// Following links costs more than all the rest, and few skills have any.
+		if err == nil && shelfErr == nil && entry.IsDir() && info.Mode().IsRegular() {
+			s.Dir, s.realPath = filepath.Join(realShelf, s.Name), filepath.Join(realShelf, s.Name, fileName)
+		} else if err := s.followLinks(root); err != nil {
+			s.Err = fmt.Errorf("%s: %w", s.Path, err)
+		}
+		if skills = append(skills, s); s.Err == nil {
+			s.Err = s.read()
 		}
 	}
 	return skills
 }
 
-// read fills in the skill. One from a checkout must lie inside root: its text goes
-// to a provider and its folder is opened to the sandbox.
-func (s *Skill) read(root string) error {
+// followLinks finds where the skill really is. One from a checkout must lie inside
+// root: its text goes to a provider and its folder is opened to the sandbox.
+func (s *Skill) followLinks(root string) error {
 	dir, err := resolve(filepath.Dir(s.Path), root)
 	if err == nil {
 		s.realPath, err = resolve(s.Path, root)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", s.Path, err)
-	}
-	if info, err := os.Stat(s.realPath); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s: not a file", s.Path)
-	}
-	data, err := text.ReadFile(s.Path, maxFile)
-	if err != nil {
 		return err
 	}
+	if info, err := os.Stat(s.realPath); err == nil && !info.Mode().IsRegular() {
+		return errors.New("not a file")
+	}
 	s.Dir = dir
-	return s.parse(data)
+	return nil
 }
 
 func resolve(path, root string) (string, error) {
@@ -129,7 +132,11 @@ func resolve(path, root string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
-func (s *Skill) parse(data []byte) error {
+func (s *Skill) read() error {
+	data, err := text.ReadFile(s.Path, maxFile)
+	if err != nil {
+		return err
+	}
 	var head struct {
 		Name        string `yaml:"name"`
 		Description string `yaml:"description"`

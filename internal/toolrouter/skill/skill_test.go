@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-func write(t *testing.T, path, content string) string {
+func write(t testing.TB, path, content string) string {
 	t.Helper()
 	_ = os.MkdirAll(filepath.Dir(path), 0o700)
 	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
@@ -97,5 +97,19 @@ func TestAWorktreesCopyIsTheSameFile(t *testing.T) {
 	s := Find(dir, "")[0]
 	if !s.IsFile(write(t, t.TempDir()+file, described("x"))) || s.IsFile(write(t, t.TempDir()+file, described("x")+"More.")) {
 		t.Error("a copy counts only while it says the same")
+	}
+}
+
+func BenchmarkFind(b *testing.B) {
+	for _, n := range []int{0, 200} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			dir := b.TempDir()
+			for i := range n {
+				write(b, fmt.Sprintf("%s/.agents/skills/s%d/SKILL.md", dir, i), described("x")+strings.Repeat("A line of it.\n", 300))
+			}
+			for b.Loop() {
+				Find(dir, "")
+			}
+		})
 	}
 }
