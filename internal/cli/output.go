@@ -175,9 +175,7 @@ func (v *View) summarize(result *report.Result) {
 	if files := result.Tasks[0].Files; len(files) > 0 {
 		summary = fmt.Sprintf("changed %s: %s\n%s", report.Count(len(files), "file"), report.Line(strings.Join(files, ", "), 200), summary)
 	}
-	if result.Branch != "" {
-		summary += "\nthe changes are on " + result.Branch
-	}
+	summary = strings.TrimSpace(summary + "\n" + result.Whereabouts())
 	fmt.Fprintln(v.app.Stderr, report.ScreenOf(v.app.Stderr).Paint(report.Faint, summary))
 }
 

@@ -26,6 +26,8 @@ type board struct {
 	budget  float64
 	rows    map[string]*row
 	opened  int
+	// past holds the rows that were put away, since a resume may bring them back.
+	past map[string]*row
 }
 
 // row is a running task or child.
@@ -42,7 +44,7 @@ type row struct {
 }
 
 func newBoard() *board {
-	return &board{ended: map[string]orchestrator.Status{}, counts: report.Counts{}, rows: map[string]*row{}}
+	return &board{ended: map[string]orchestrator.Status{}, counts: report.Counts{}, rows: map[string]*row{}, past: map[string]*row{}}
 }
 
 func parentOf(id string) string { return id[:max(strings.LastIndexByte(id, '/'), 0)] }
@@ -67,7 +69,7 @@ func (b *board) apply(e orchestrator.Event) {
 		}
 	case e.Task == "":
 	case e.Kind == orchestrator.KindDone:
-		delete(b.rows, e.Task)
+		b.putAway(e.Task)
 		if parentOf(e.Task) == "" {
 			b.settle(e.Task, e.Status)
 		}
@@ -78,7 +80,9 @@ func (b *board) apply(e orchestrator.Event) {
 
 func (b *board) begin(e orchestrator.Event) {
 	b.started = e.Time
-	clear(b.rows)
+	for id := range b.rows {
+		b.putAway(id)
+	}
 	for id, status := range b.ended {
 		if status == orchestrator.Cancelled {
 			b.settle(id, "")
@@ -89,6 +93,13 @@ func (b *board) begin(e orchestrator.Event) {
 	}
 	if e.Run != nil {
 		b.budget = e.Run.Budget
+	}
+}
+
+func (b *board) putAway(id string) {
+	if r := b.rows[id]; r != nil {
+		b.past[id] = r
+		delete(b.rows, id)
 	}
 }
 
@@ -108,6 +119,9 @@ func (b *board) open(id string, now time.Time) *row {
 	r := b.rows[id]
 	if r == nil {
 		r = &row{id: id, started: now, doing: "starting"}
+		if old := b.past[id]; old != nil {
+			r.tier, r.route, r.usage, r.verified = old.tier, old.route, old.usage, old.verified
+		}
 		if parent := b.rows[parentOf(id)]; parent != nil {
 			r.order = slices.Clone(parent.order)
 		}

@@ -101,6 +101,13 @@ func TestLaterCheckDoesNotReopenATask(t *testing.T) {
 	}
 }
 
+func TestResumedBoardRemembersRoutesAndSpend(t *testing.T) {
+	s := busy(4, 2).Done("任务-2", orchestrator.Cancelled, nil).Add(orchestrator.Event{Kind: orchestrator.KindResumed}).Step("任务-2", orchestrator.Begin)
+	if lines := drawn(s, 80, 24); len(lines) != 2 || !strings.Contains(lines[0], "1/4  1 failed  $0.2500") || !strings.Contains(lines[1], "hard-model") {
+		t.Errorf("%q", lines)
+	}
+}
+
 func TestBoardFitsAnyWindow(t *testing.T) {
 	s := busy(1000, 200)
 	for _, width := range []int{2, 10, 39, 71, 200} {

@@ -14,7 +14,7 @@ func (r *Result) Page(s Screen) string {
 	}
 	task := r.Tasks[0]
 	page := r.heading(s) + "\n" + task.Sheet(s)
-	for _, part := range []string{task.Answer, r.branches(), r.Message()} {
+	for _, part := range []string{task.Answer, r.Whereabouts(), r.Message()} {
 		if strings.TrimSpace(part) != "" {
 			page += "\n" + Block(part, "") + "\n"
 		}

@@ -21,7 +21,7 @@ const (
 func (r *Result) Markdown() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "### dsr: %s\n\n%s\n\n", escapeMarkdown(string(r.Status)), escapeMarkdown(r.Totals()))
-	for _, line := range []string{Line(r.Message(), 4*noteWidth), r.branches()} {
+	for _, line := range []string{Line(r.Message(), 4*noteWidth), r.Whereabouts()} {
 		if line != "" {
 			out.WriteString(escapeMarkdown(line) + "\n\n")
 		}

@@ -32,8 +32,10 @@ type Result struct {
 	Run     string `json:"run"`
 	Verdict
 	// ExitCode is nil for a run that is still going, or was killed.
-	ExitCode *int               `json:"exitCode"`
-	Branch   string             `json:"branch"`
+	ExitCode *int   `json:"exitCode"`
+	Branch   string `json:"branch"`
+	// NoBranch says why there is no branch, though there are changes.
+	NoBranch string             `json:"noBranch,omitempty"`
 	Usage    orchestrator.Usage `json:"usage"`
 	Budget   float64            `json:"budget,omitempty"`
 

@@ -79,8 +79,7 @@ func (r *Run) applyToRun(e orchestrator.Event) {
 		result.Warnings = note(result.Warnings, e.Text)
 	case orchestrator.KindFinished:
 		result.Verdict, result.ExitCode = newVerdict(e.Status, e.Failure), e.ExitCode
-		result.Branch, result.Tip = e.Branch, cmp.Or(e.Snapshot, result.Tip)
-		result.Warnings = note(result.Warnings, e.Text)
+		result.Branch, result.NoBranch, result.Tip = e.Branch, e.Text, cmp.Or(e.Snapshot, result.Tip)
 	}
 }
 

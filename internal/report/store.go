@@ -55,11 +55,11 @@ const (
 	summaryCache = "summary.cache"
 )
 
-// stamp tells one state of a journal from another.
+// stamp tells one state of a journal from another. A journal only grows, and
+// its size, unlike its time, survives a CI cache.
 type stamp struct {
-	Version  int   `json:"version"`
-	Size     int64 `json:"size"`
-	Modified int64 `json:"modified"`
+	Version int   `json:"version"`
+	Size    int64 `json:"size"`
 }
 
 type cache struct {
@@ -74,7 +74,7 @@ func stampOf(run journal.Run) (stamp, error) {
 	if err != nil {
 		return stamp{}, err
 	}
-	return stamp{cacheVersion, info.Size(), info.ModTime().UnixNano()}, nil
+	return stamp{cacheVersion, info.Size()}, nil
 }
 
 // readCache returns the zero cache if the file is missing, torn or stale.

@@ -110,23 +110,25 @@ func (r *Result) Table(s Screen) string {
 		out.WriteString(s.Table(taskAlign, taskHeader, rows) + "\n")
 	}
 	out.WriteString(r.Totals() + "\n")
-	if branches := r.branches(); branches != "" {
-		out.WriteString(branches + "\n")
+	if where := r.Whereabouts(); where != "" {
+		out.WriteString(where + "\n")
 	}
 	return out.String()
 }
 
-func (r *Result) branches() string {
+// Whereabouts says which branches hold the changes, or why none does.
+func (r *Result) Whereabouts() string {
 	var names []string
 	for _, shard := range append([]ShardRun{{Branch: r.Branch}}, r.Shards...) {
 		if shard.Branch != "" {
 			names = append(names, Line(shard.Branch, nameWidth))
 		}
 	}
+	why := Line(r.NoBranch, 10*noteWidth)
 	if len(names) == 0 {
-		return ""
+		return why
 	}
-	return "The changes are on " + strings.Join(names, ", ")
+	return strings.TrimSuffix("the changes are on "+strings.Join(names, ", ")+"; "+why, "; ")
 }
 
 // Failures says why each task that did not pass did not, and what broke the
@@ -160,6 +162,9 @@ func (r *Result) Failures(s Screen) string {
 	}
 	if r.Error != nil {
 		fmt.Fprintf(&out, "dsr: %s\n", Block(*r.Error, ""))
+	}
+	if r.Status == orchestrator.Cancelled && r.Shards == nil {
+		fmt.Fprintf(&out, "hint: dsr resume %s goes on from here\n", Line(r.Run, nameWidth))
 	}
 	return out.String()
 }

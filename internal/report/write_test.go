@@ -46,6 +46,14 @@ more  skipped  -            -                        -      -     -        -  ne
 	}
 }
 
+func TestTableSaysWhyThereIsNoBranch(t *testing.T) {
+	story := reporttest.Passing("r", 2)
+	story.Events[len(story.Events)-1].Text = "there is no branch: entangled"
+	if table := resultOf(story).Table(Screen{}); !strings.HasSuffix(table, "\nthere is no branch: entangled\n") {
+		t.Error(table)
+	}
+}
+
 func TestModelTextIsHarmlessInEveryTextView(t *testing.T) {
 	story := reporttest.Nasty("r")
 	result := resultOf(story)

@@ -65,6 +65,7 @@ class RunView {
         run.exitCode > 0 && t('exit code {0}', run.exitCode),
       ].filter(Boolean).map((fact) => h('span', fact))),
       run.error && notice('failed', run.error),
+      run.noBranch && notice('warning', run.noBranch),
       run.warnings?.map((warning) => notice('warning', warning)),
       h('.tiles',
         tile(t('Tasks'), [String(run.tasks.length), shares(counts)], countsText(counts)),

@@ -23,6 +23,9 @@ class TaskPanel {
     paint(this.title, [task.id, task.status], () => [h('h2', task.id), badge(task.status), task.verified && badge('passed', 'verified')]);
     for (const button of this.tabs) button.setAttribute('aria-selected', button.dataset.tab === tab);
     if (tab === 'overview') return paint(this.body, task, () => overview(task));
+    const state = [showing, task.status, task.work].join();
+    if (tab === 'diff' && this.body.painted && this.state === state) return;
+    this.state = state;
     const details = await this.detailsOf(task.id, tab).catch((error) => ({ error: error.message }));
     if (this.showing !== showing) return;
     if (tab === 'transcript' && details.transcript?.length) return this.extend(details.transcript);
