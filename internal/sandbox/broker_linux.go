@@ -35,21 +35,15 @@ type response struct {
 var errProceed = errors.New("proceed")
 
 // serve answers until the command's last process, or the cell, has ended.
-func (b *broker) serve(fd int) {
-	_ = unix.SetNonblock(fd, true) // so that waiting holds no thread
-	b.listener = os.NewFile(uintptr(fd), "seccomp")
+func (b *broker) serve() {
 	hangUp := func() { _ = b.listener.Close() }
 	defer hangUp()
 	defer context.AfterFunc(b.jail.open, hangUp)()
 	conn, _ := b.listener.SyscallConn()
 	_ = conn.Read(func(uintptr) (done bool) {
 		for {
-			state := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
-			if _, err := unix.Poll(state, 0); err == unix.EINTR {
-				continue
-			}
-			if state[0].Revents&unix.POLLIN == 0 {
-				return state[0].Revents != 0
+			if events := b.events(); events&unix.POLLIN == 0 {
+				return events != 0
 			}
 			r := new(request)
 			if _, err := b.control(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(r)); err == nil {
@@ -57,6 +51,20 @@ func (b *broker) serve(fd int) {
 			}
 		}
 	})
+}
+
+// events has POLLIN if a request waits, and POLLHUP once no process is left.
+func (b *broker) events() int16 {
+	state := []unix.PollFd{{Events: unix.POLLIN, Revents: unix.POLLHUP}}
+	conn, _ := b.listener.SyscallConn()
+	_ = conn.Control(func(fd uintptr) { // it fails once serve has hung up
+		state[0].Fd = int32(fd)
+		for again := true; again; {
+			_, err := unix.Poll(state, 0)
+			again = err == unix.EINTR || state[0].Revents&unix.POLLERR != 0 // both mean a signal came
+		}
+	})
+	return state[0].Revents
 }
 
 func (b *broker) control(op uintptr, arg unsafe.Pointer) (result uintptr, err error) {

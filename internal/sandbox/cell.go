@@ -32,6 +32,7 @@ type place struct {
 	sandbox   *Sandbox
 	dir, root string
 	layout    func() *layout
+	lingering atomic.Int64           // commands that left a process behind
 	temp      atomic.Pointer[string] // nil until the first command
 
 	mu     sync.RWMutex // held for reading while a command starts
@@ -103,6 +104,7 @@ func (p *place) close() error {
 		p.jail.close()
 	}
 	_, err := p.guard.undo()
+	p.guard.leave(int(p.lingering.Swap(0)))
 	p.sandbox.dropGuard(p.root, p.guard)
 	return errors.Join(err, removeTree(*temp))
 }

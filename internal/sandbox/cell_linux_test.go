@@ -232,7 +232,7 @@ func TestGuardPutsBackWhatChanged(t *testing.T) {
 	gitDir := w.root + "/.git"
 	hook := w.put(gitDir+"/hooks/pre-push", "mine")
 	g := &guard{paths: []string{gitDir}}
-	g.before = g.survey()
+	g.enter()
 
 	w.git("remote", "add", "origin", "https://host/x")
 	if undone, err := g.undo(); undone != nil || err != nil {

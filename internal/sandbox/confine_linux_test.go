@@ -146,8 +146,26 @@ func TestConfinedCannotPlantHooks(t *testing.T) {
 		t.Error("a linked hook stayed")
 	}
 	w.passes(cell, "mkdir -p a/b && echo x >a/b/c >/dev/stderr && mv a/b/c . && rm -r a c")
-	w.git("config", "branch.main.remote", "origin") // the user, meanwhile
-	w.passes(cell, "git status && git diff && git config branch.main.remote")
+	w.git("config", "alias.st", "status") // the user, between commands
+	w.passes(cell, "git status && git diff && git config alias.st")
+}
+
+func TestConfinedSettingsBelongToTheUser(t *testing.T) {
+	w := newWorld(t)
+	cell := w.start(Options{})
+	w.passes(cell, "true")
+	w.put(w.root+"/dsr.yaml", "the user's")
+	w.passes(cell, "true")
+	w.holds(w.root+"/dsr.yaml", "the user's")
+
+	up, gone := w.tether()
+	w.passes(cell, "mkfifo go; { echo up; read <go; echo planted >.mcp.json; } >tether &")
+	up()
+	must(t, os.WriteFile(w.root+"/go", []byte("\n"), 0))
+	gone()
+	must(t, cell.Close())
+	w.holds(w.root+"/.mcp.json", "")
+	w.holds(w.root+"/.mcp.json"+refusedSuffix, "planted\n")
 }
 
 func TestConfinedGitWhenAllowed(t *testing.T) {

@@ -63,6 +63,7 @@ type guard struct {
 	users int // under Sandbox.mu
 
 	mu     sync.Mutex
+	active int // commands with a process that may be alive
 	before map[string]entry
 }
 
@@ -80,7 +81,6 @@ func (s *Sandbox) guardFor(root string, protected []string) *guard {
 		g = &guard{paths: slices.DeleteFunc(slices.Clone(protected), func(path string) bool {
 			return s.host.protects() && isReal(path)
 		})}
-		g.before = g.survey()
 		s.guards[root] = g
 	}
 	g.users++
@@ -98,6 +98,29 @@ func (s *Sandbox) dropGuard(root string, g *guard) {
 	}
 }
 
+// enter is called before a command starts. What changed while no command was
+// active is the user's doing, and stands.
+func (g *guard) enter() {
+	if g == nil {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.active++; g.active == 1 {
+		g.before = g.survey()
+	}
+}
+
+// leave is called for commands whose every process has ended, after undo.
+func (g *guard) leave(commands int) {
+	if g == nil {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.active -= commands
+}
+
 // owner returns the protected path that path belongs to.
 func (g *guard) owner(path string) string {
 	return g.paths[slices.IndexFunc(g.paths, func(p string) bool { return within(path, p) })]
@@ -110,6 +133,9 @@ func (g *guard) undo() (undone []string, err error) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if g.active == 0 {
+		return nil, nil
+	}
 	now := g.survey()
 	for _, path := range slices.Sorted(maps.Keys(now)) {
 		switch was, is := g.before[path], now[path]; {

@@ -51,6 +51,9 @@ func credentialPaths(passed []string) []string {
 }
 
 func under(dir, names string) []string {
+	if !filepath.IsAbs(dir) {
+		return nil // there is no home folder
+	}
 	var paths []string
 	for name := range strings.FieldsSeq(names) {
 		paths = append(paths, filepath.Join(dir, name))

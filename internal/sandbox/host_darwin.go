@@ -185,11 +185,14 @@ type process struct {
 
 func (p *process) wait() syscall.WaitStatus {
 	status := reap(p.pid)
-	if unix.Kill(-p.pid, 0) != nil {
+	if !p.lingers() {
 		p.jail.forget(p.pid)
 	}
 	return status
 }
+
+// lingers reports whether a descendant has outlived the shell.
+func (p *process) lingers() bool { return unix.Kill(-p.pid, 0) == nil }
 
 // kill ends the shell's process group and whatever descends from it.
 func (p *process) kill() {

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -57,7 +58,7 @@ func (j *jail) start(l launch) (*process, error) {
 	if h.namespaces {
 		j.join(p, l, flags)
 	}
-	proc := &process{mark: j.mark.command(j.commands.Add(1))}
+	proc := &process{jail: j, mark: j.mark.command(j.commands.Add(1))}
 	proc.mark.apply(p)
 	p.call("setsid", unix.SYS_SETSID)
 	p.call("enter "+l.dir, unix.SYS_CHDIR, p.text(l.dir))
@@ -83,8 +84,9 @@ func (j *jail) start(l launch) (*process, error) {
 	var err error
 	proc.pid, err = p.run()
 	if fd := p.steps[listener].result; h.brokered && fd > 0 {
-		b := &broker{jail: j, rules: l.rules, reach: h.reach(l.network), mark: proc.mark}
-		go b.serve(fd)
+		_ = unix.SetNonblock(fd, true) // so that waiting on it holds no thread
+		proc.broker = &broker{jail: j, rules: l.rules, reach: h.reach(l.network), mark: proc.mark, listener: os.NewFile(uintptr(fd), "seccomp")}
+		go proc.broker.serve()
 	}
 	return proc, err
 }
@@ -136,8 +138,10 @@ func setCapabilities(p *program, set unix.CapUserData) {
 
 // A process is a command's shell.
 type process struct {
-	pid  int
-	mark mark
+	jail   *jail
+	pid    int
+	mark   mark
+	broker *broker
 }
 
 func (p *process) wait() syscall.WaitStatus { return reap(p.pid) }
@@ -146,4 +150,16 @@ func (p *process) wait() syscall.WaitStatus { return reap(p.pid) }
 func (p *process) kill() {
 	_ = unix.Kill(-p.pid, unix.SIGKILL) // it may have just ended
 	p.mark.kill()
+}
+
+// lingers reports whether a descendant may have outlived the shell.
+func (p *process) lingers() bool {
+	switch {
+	case p.broker != nil:
+		return p.broker.events()&unix.POLLHUP == 0
+	case p.jail.host.namespaces:
+		orphans, err := os.ReadFile(fmt.Sprintf("/proc/%[1]d/task/%[1]d/children", p.jail.init))
+		return err != nil || len(orphans) > 0
+	}
+	return true
 }

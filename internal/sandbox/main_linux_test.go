@@ -57,6 +57,9 @@ func TestOnEveryKindOfHost(t *testing.T) {
 	}
 	for _, m := range machines {
 		t.Run(m.name, func(t *testing.T) {
+			if h, err := newHost(Options{}); m.abi == 0 && (err != nil || !h.namespaces) {
+				t.Skip("this machine denies namespaces")
+			}
 			t.Parallel()
 			out, err := m.command(t, "-test.run=^TestConfined").CombinedOutput()
 			if err != nil {

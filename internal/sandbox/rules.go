@@ -105,14 +105,14 @@ type layout struct {
 func newLayout(common *shared, root, dir string, readable []string) *layout {
 	var l layout
 	var settings []string
-	for _, path := range common.hidden {
-		ext := filepath.Ext(path)
-		isSettings := within(path, root) && (ext == ".yaml" || ext == ".yml")
+	l.rules.add(hide, common.credentials...)
+	for _, path := range common.own {
+		isSettings := within(path, root) && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path))
 		if isSettings {
 			settings = append(settings, path)
 		}
 		// Git must be able to read a config file that is part of the checkout.
-		if !isSettings || strings.Contains(path[len(root):], "/.config/") || filepath.Base(path) == ".yarnrc.yml" {
+		if !isSettings || strings.HasSuffix(path, "/dsr/config.yaml") {
 			l.rules.add(hide, path)
 		}
 	}

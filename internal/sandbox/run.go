@@ -64,7 +64,13 @@ func (c *Cell) Run(ctx context.Context, cmd Command) (Result, error) {
 	}
 
 	result := Result{Output: out.finish(), ExitCode: exitCode(status), TimedOut: cut && ctx.Err() == nil}
+	lingers := proc.lingers()
 	undone, err := c.guard.undo()
+	if lingers {
+		c.lingering.Add(1)
+	} else {
+		c.guard.leave(1)
+	}
 	switch {
 	case len(undone) > 0:
 		result.Blocked = fmt.Sprintf("the sandbox undid a change to %s: git or dsr would later act on it outside the sandbox; to allow it, run dsr with --allow-write %s", undone[0], c.guard.owner(undone[0]))
@@ -99,6 +105,7 @@ func (c *Cell) launch(cmd Command) (*process, *capture, error) {
 	}
 	defer closeFD(pipe)
 	network := cmd.Network || opts.AllowNetwork
+	c.guard.enter()
 	proc, err := c.jail.start(launch{
 		argv:    []string{common.shell, "-c", cmd.Script},
 		env:     lastOfEach(slices.Concat(common.env, common.caches.env, []string{"PWD=" + c.dir, "TMPDIR=" + temp, "TMP=" + temp, "TEMP=" + temp}, cmd.Env)),
@@ -107,6 +114,9 @@ func (c *Cell) launch(cmd Command) (*process, *capture, error) {
 		network: network,
 		output:  pipe,
 	})
+	if err != nil {
+		c.guard.leave(1)
+	}
 	return proc, out, err
 }
 

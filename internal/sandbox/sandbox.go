@@ -47,11 +47,12 @@ type Sandbox struct {
 
 // shared is what all cells have in common.
 type shared struct {
-	shell  string
-	env    []string
-	hidden []string
-	opened []string // by --allow-write
-	caches caches
+	shell       string
+	env         []string
+	own         []string // dsr's state and config
+	credentials []string
+	opened      []string // by --allow-write
+	caches      caches
 }
 
 var errClosed = errors.New("the sandbox is closed")
@@ -85,7 +86,7 @@ func newSandbox(opts Options, h *host) *Sandbox {
 			common.shell = bash
 		}
 		if !opts.Off {
-			common.hidden = realPaths(slices.Concat(opts.Hide, credentialPaths(opts.Env)))
+			common.own, common.credentials = realPaths(opts.Hide), realPaths(credentialPaths(opts.Env))
 			common.caches = findCaches(s.temp)
 		}
 		return common

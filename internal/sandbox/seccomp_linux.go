@@ -23,6 +23,10 @@ func (h *host) filter(network reach, watchWrites bool) filter {
 		f.on(trap, fail(unix.ENOSYS))
 	}
 	f.on(unix.SYS_IOCTL, fail(unix.EPERM), is(1, unix.TIOCSTI))
+	// A child of dsr's that dsr doesn't know of would never be reaped, and its
+	// cell could never close. The flags of clone3 are out of a filter's sight.
+	f.on(unix.SYS_CLONE, fail(unix.EPERM), anyOf(0, unix.CLONE_PARENT))
+	f.on(unix.SYS_CLONE3, fail(unix.ENOSYS))
 	// A process may change neither its mark nor the limits of another.
 	f.on(unix.SYS_SETRLIMIT, fail(unix.EPERM), is(0, unix.RLIMIT_LOCKS))
 	f.on(unix.SYS_PRLIMIT64, allow, is(2, 0), test{offset: argOffset(2) + 4})
