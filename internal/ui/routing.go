@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,7 +30,7 @@ type routing struct {
 	Efforts   []tiers.Effort     `json:"efforts"`
 }
 
-// setting is one key: as the user's file has it, and as it is in effect.
+// setting is one key: as the edited file has it, and as it is in effect.
 type setting struct {
 	Saved     any `json:"saved"`
 	Effective any `json:"effective"`
@@ -69,8 +70,8 @@ func (s *Server) routing(*http.Request) (routing, error) {
 	if err != nil {
 		return routing{}, err
 	}
-	settings, err := readSettings(cfg)
-	form := routing{File: config.UserFile(), Warnings: s.mask(cfg.Warnings), Settings: settings, Efforts: tiers.Efforts}
+	settings, err := s.readSettings(cfg)
+	form := routing{File: s.file(), Warnings: s.mask(cfg.Warnings), Settings: settings, Efforts: tiers.Efforts}
 	for _, tier := range tiers.All {
 		form.Rungs = append(form.Rungs, cfg.Table().Rung(tier, tiers.Route{}))
 	}
@@ -87,13 +88,17 @@ func (s *Server) mask(lines []string) []string {
 	return masked
 }
 
-// readSaved reads the user's file alone, which is the one that the page edits.
-func readSaved() (saved config.Config, root *yamlfile.Node, err error) {
-	data, err := text.ReadFile(config.UserFile(), config.MaxSize)
+// file returns the config that the page edits: as for dsr config set, the one
+// that --config names, or else the user's.
+func (s *Server) file() string { return cmp.Or(s.Config.File, config.UserFile()) }
+
+// readSaved reads that file alone.
+func (s *Server) readSaved() (saved config.Config, root *yamlfile.Node, err error) {
+	data, err := text.ReadFile(s.file(), config.MaxSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return saved, nil, err
 	}
-	file, err := yamlfile.Parse(config.UserFile(), data)
+	file, err := yamlfile.Parse(s.file(), data)
 	if err != nil {
 		return saved, nil, err
 	}
@@ -101,15 +106,15 @@ func readSaved() (saved config.Config, root *yamlfile.Node, err error) {
 	return saved, file.Root, file.Err()
 }
 
-func readSettings(cfg *config.Loaded) (map[string]setting, error) {
-	saved, root, err := readSaved()
+func (s *Server) readSettings(cfg *config.Loaded) (map[string]setting, error) {
+	saved, root, err := s.readSaved()
 	if err != nil {
 		return nil, err
 	}
 	settings, savedValues := map[string]setting{}, fields(&saved)
 	for key, value := range fields(&cfg.Config) {
 		path := strings.Split(key, ".")
-		field := setting{Effective: value, OverriddenBy: overrider(cfg, path...)}
+		field := setting{Effective: value, OverriddenBy: s.overrider(cfg, path...)}
 		if yamlfile.Lookup(root, path...) != nil {
 			field.Saved = savedValues[key]
 		}
@@ -118,9 +123,10 @@ func readSettings(cfg *config.Loaded) (map[string]setting, error) {
 	return settings, nil
 }
 
-// overrider names the layer above the user's file that sets a key, or returns "".
-func overrider(cfg *config.Loaded, path ...string) string {
-	if origin := cfg.Origin(path...); origin.Layer != config.FromDefault && origin.Layer != config.FromUser {
+// overrider names the layer above the edited file that sets a key, or returns "".
+func (s *Server) overrider(cfg *config.Loaded, path ...string) string {
+	origin := cfg.Origin(path...)
+	if origin.Layer == config.FromEnv || origin.Layer == config.FromProject && s.Config.File == "" {
 		return origin.String()
 	}
 	return ""
@@ -174,7 +180,7 @@ func (s *Server) save(r *http.Request) (struct{}, error) {
 			return struct{}{}, fmt.Errorf("the page can't change %s\nhint: use dsr config set", config.JoinKey(path))
 		}
 	}
-	return struct{}{}, config.Edit(config.UserFile(), changes...)
+	return struct{}{}, config.Edit(s.file(), changes...)
 }
 
 type scored struct {

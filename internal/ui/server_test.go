@@ -133,6 +133,16 @@ func TestHigherLayerIsNamed(t *testing.T) {
 	}
 }
 
+func TestSaveGoesToTheNamedConfig(t *testing.T) {
+	s := serve(t, "")
+	s.Config.File = filepath.Join(s.Dir, "ci.yaml")
+	writeFile(t, s.Config.File, "hardThreshold: 5\n")
+	s.ask(t, "/api/settings", `[{"path": ["hardThreshold"], "value": 6}]`)
+	if _, got := s.ask(t, "/api/routing", ""); !strings.Contains(got, `"hardThreshold":{"saved":6,"effective":6}`) || readFile(t, config.UserFile()) != "" {
+		t.Error(got)
+	}
+}
+
 func TestNoKeyIsShown(t *testing.T) {
 	const inFile = "hunter2hunter2hunter2"
 	for _, userConfig := range []string{

@@ -25,19 +25,19 @@ func (s *Server) tools(r *http.Request) (toolbox, error) {
 	if err != nil {
 		return toolbox{}, err
 	}
-	saved, _, err := readSaved()
+	saved, _, err := s.readSaved()
 	if err != nil {
 		return toolbox{}, err
 	}
 	home, _ := os.UserHomeDir() // Without one there are only the project's skills.
 	router := toolrouter.New(toolrouter.Options{Config: cfg, Dir: s.Dir, Home: home})
-	box := toolbox{router.Inventory(r.Context()), config.UserFile(), s.mask(cfg.Warnings), toolrouter.Policies(), map[string]setting{}}
+	box := toolbox{router.Inventory(r.Context()), s.file(), s.mask(cfg.Warnings), toolrouter.Policies(), map[string]setting{}}
 	own := secret.NewMasker(router.Secrets()...)
 	_ = router.Close() // It only stops the servers.
 
 	add := func(kind toolrouter.Kind, name string, rules map[string]config.ToolRule) {
 		effective := toolrouter.PolicyOf(cfg, kind.ID(name))
-		field := setting{Effective: effective, OverriddenBy: overrider(cfg, string(kind)+"s", name, "policy")}
+		field := setting{Effective: effective, OverriddenBy: s.overrider(cfg, string(kind)+"s", name, "policy")}
 		if policy := rules[name].Policy; policy != "" {
 			field.Saved = policy
 		}
