@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"dsr/orchestrator"
-	"dsr/scoring"
 	"dsr/tiers"
 )
 
@@ -18,7 +17,7 @@ type Cohort struct {
 type Origin struct {
 	Tier     tiers.Tier         `json:"tier"`
 	Model    string             `json:"model"`
-	Mode     scoring.Mode       `json:"mode"`
+	Mode     string             `json:"mode"`
 	Start    orchestrator.Start `json:"start"`
 	HasCheck bool               `json:"hasCheck"`
 }

@@ -54,7 +54,7 @@ func (t *Task) Sheet(s Screen) string {
 	if t.Score != nil {
 		fact("score", strings.TrimSuffix(fmt.Sprintf("%.3g: %s", *t.Score, strings.Join(t.Reasons, ", ")), ": "))
 	}
-	fact("mode", string(t.Mode))
+	fact("mode", t.Mode)
 	for i, attempt := range t.Attempts {
 		fact(fmt.Sprint("attempt ", i+1), attempt.describe())
 	}

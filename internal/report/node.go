@@ -35,7 +35,7 @@ func (n *node) apply(e orchestrator.Event) {
 	case orchestrator.KindRouted:
 		n.reopen()
 		n.Score, n.Reasons, n.Prompt = e.Score, e.Why, cmp.Or(n.Prompt, headline(e.Text))
-		n.Tier, n.Mode = cmp.Or(n.Tier, e.Tier), cmp.Or(n.Mode, e.Mode)
+		n.Tier, n.Mode = cmp.Or(n.Tier, e.Tier), cmp.Or(n.Mode, string(e.Mode))
 		// A conversation that goes on may be routed anew.
 		if attempt := n.attempt(); attempt != nil && attempt.open() && n.round == n.step.Round {
 			attempt.Tier = e.Tier
@@ -55,7 +55,7 @@ func (n *node) apply(e orchestrator.Event) {
 			n.Tier, n.Route, n.answered = attempt.Tier, attempt.Route, true
 		}
 	case orchestrator.KindMode:
-		n.Mode = e.Mode
+		n.Mode = string(e.Mode)
 	case orchestrator.KindRefused:
 		n.Refusals = note(n.Refusals, e.Text)
 	case orchestrator.KindWarning:
@@ -119,10 +119,10 @@ func (n *node) openAttempt(e orchestrator.Event) {
 	}
 	route := newRoute(e.Route, e.Route)
 	n.Attempts = append(n.Attempts, Attempt{
-		Tier: e.Tier, Route: route, Mode: e.Mode, Verdict: Verdict{Status: Running},
+		Tier: e.Tier, Route: route, Mode: string(e.Mode), Verdict: Verdict{Status: Running},
 		Action: cmp.Or(n.step.Action, orchestrator.Begin),
 	})
-	n.round, n.Mode = n.step.Round, e.Mode
+	n.round, n.Mode = n.step.Round, string(e.Mode)
 	if !n.answered {
 		n.Tier, n.Route = e.Tier, route
 	}

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"dsr/orchestrator"
-	"dsr/scoring"
 	"dsr/tiers"
 )
 
@@ -65,9 +64,9 @@ type Task struct {
 	// Verified says that dsr ran a check and the task passed it.
 	Verified bool `json:"verified"`
 	// Score is nil for a task that never started.
-	Score *float64     `json:"score"`
-	Tier  tiers.Tier   `json:"tier"`
-	Mode  scoring.Mode `json:"mode"`
+	Score *float64   `json:"score"`
+	Tier  tiers.Tier `json:"tier"`
+	Mode  string     `json:"mode"`
 	Route
 	Reasons []string `json:"reasons"`
 
@@ -108,7 +107,7 @@ type Attempt struct {
 	Tier tiers.Tier `json:"tier"`
 	Route
 	Verdict
-	Mode   scoring.Mode        `json:"mode"`
+	Mode   string              `json:"mode"`
 	Action orchestrator.Action `json:"action"`
 	// Turns counts the model's replies, and Repairs the failed checks it was shown.
 	Turns   int `json:"turns"`

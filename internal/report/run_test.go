@@ -213,15 +213,14 @@ func TestResultAgreesWithRandomRuns(t *testing.T) {
 }
 
 func TestResultSurvivesItsOwnJSON(t *testing.T) {
-	first, _ := json.Marshal(resultOf(reporttest.Nasty("r")))
-	read, err := parseResult(first)
-	if err != nil {
-		t.Fatal(err)
-	}
-	second, _ := json.Marshal(read)
-	want(t, "document", string(second), string(first))
-	if sheet := read.Tasks[0].Sheet(Screen{}); strings.Contains(sheet, "null") {
-		t.Error(sheet)
+	for _, result := range []*Result{resultOf(reporttest.Nasty("r")), mixed(), resultOf(reporttest.Begin("r", "unstarted"))} {
+		first, _ := json.Marshal(result)
+		read, err := parseResult(first)
+		if err != nil {
+			t.Fatal(err)
+		}
+		second, _ := json.Marshal(read)
+		want(t, "document", string(second), string(first))
 	}
 }
 

@@ -90,7 +90,7 @@ func Of(runs []report.Summary, hard Hard) Stats {
 			total.add(c)
 			byTier.add(string(c.Tier), c)
 			byModel.add(c.Model, c)
-			byMode.add(string(c.Mode), c)
+			byMode.add(c.Mode, c)
 		}
 	}
 	stats := Stats{
