@@ -23,6 +23,8 @@ type past struct {
 	// tips holds the merged result at the end of each session, and the latest.
 	tips     []string
 	finished bool
+	// branched says that the run's branch holds the tip.
+	branched bool
 	// unmerged holds the tasks whose changes are not in the tip.
 	unmerged map[string]bool
 
@@ -54,15 +56,15 @@ func (p *past) apply(e orchestrator.Event) {
 		}
 		p.finished, p.tips = false, append(p.tips, p.tip())
 	case orchestrator.KindFinished:
-		p.finished = true
+		p.finished, p.branched = true, e.Branch != ""
 	case orchestrator.KindBase:
 		if p.last != "" {
 			p.gaps = append(p.gaps, change{p.last, e.Snapshot})
 		}
 		p.base = e.Snapshot
 	case orchestrator.KindMerged:
-		if e.Merged.Failure == nil {
-			p.tips[len(p.tips)-1] = e.Merged.Tip
+		if e.Merged.Failure == nil && e.Merged.Tip != p.base {
+			p.tips[len(p.tips)-1], p.branched = e.Merged.Tip, false
 		}
 	case orchestrator.KindWorkspace:
 		p.before[e.Task] = e.Snapshot
@@ -120,19 +122,53 @@ func Apply(ctx context.Context, run journal.Run) ([]string, error) {
 // ApplyTip brings the last of a run's tips into the checkout, which may hold the
 // run's base or, if that was applied, any earlier tip.
 func ApplyTip(ctx context.Context, repo *workspace.Repo, base string, tips []string) ([]string, error) {
-	tip := tips[len(tips)-1]
-	if tip == "" {
+	if tips[len(tips)-1] == "" {
 		return nil, nil
 	}
-	files, err := repo.Apply(ctx, base, tip)
-	for _, earlier := range slices.Backward(tips) {
-		if _, refused := errors.AsType[*workspace.OverwriteError](err); refused && earlier != "" && earlier != tip {
-			if files, err := repo.Apply(ctx, earlier, tip); err == nil {
-				return files, nil
-			}
+	states := statesOf(base, tips)
+	return move(ctx, repo, states[:len(states)-1], states[len(states)-1])
+}
+
+func statesOf(base string, tips []string) []string {
+	return slices.Compact(slices.DeleteFunc(append([]string{base}, tips...), func(tip string) bool { return tip == "" }))
+}
+
+// move takes the checkout to a commit from the others of its run. Each file in
+// which they differ must be as one of them has it, or nothing changes.
+func move(ctx context.Context, repo *workspace.Repo, others []string, to string) ([]string, error) {
+	switch len(others) {
+	case 0:
+		return nil, nil
+	case 1:
+		return repo.Apply(ctx, others[0], to)
+	}
+	now, err := repo.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	known := map[string]bool{} // by file in which they differ
+	for _, other := range append(slices.Clip(others), to) {
+		differ, err := repo.Changed(ctx, other, to)
+		edited, editedErr := repo.Changed(ctx, other, now)
+		if err := errors.Join(err, editedErr); err != nil {
+			return nil, err
+		}
+		if other == to {
+			differ = slices.Collect(maps.Keys(known))
+		}
+		for _, file := range differ {
+			_, isEdited := slices.BinarySearch(edited, file)
+			known[file] = known[file] || !isEdited
 		}
 	}
-	return files, err
+	files := slices.Sorted(maps.Keys(known))
+	if edited := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return known[file] }); len(edited) > 0 {
+		return nil, &workspace.OverwriteError{Files: edited}
+	}
+	if len(files) == 0 {
+		return nil, nil
+	}
+	return repo.Apply(ctx, now, to, files...)
 }
 
 // Undo takes back what a run changed in its checkout, all of it or none, and
@@ -143,7 +179,7 @@ func Undo(ctx context.Context, run journal.Run) ([]string, error) {
 		case !p.shared && p.tip() == "":
 			return nil, nil
 		case !p.shared:
-			return repo.Apply(ctx, p.tip(), p.base)
+			return move(ctx, repo, statesOf(p.base, p.tips)[1:], p.base)
 		case !p.finished && p.base != "":
 			return nil, fmt.Errorf("run %s was killed, so its changes can't be told from later ones\nhint: resume it first, or see git diff %s", run.ID, p.base)
 		}

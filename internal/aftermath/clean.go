@@ -68,7 +68,7 @@ func (p *past) cleanCheckout(ctx context.Context, run journal.Run, repo *workspa
 	if err := errors.Join(err, branchErr); err != nil {
 		return nil, err
 	}
-	precious := map[string]bool{workspace.Ref(run.ID, "left"): true, workspace.Ref(run.ID, "tip"): len(branch) == 0}
+	precious := map[string]bool{workspace.Ref(run.ID, "left"): true, workspace.Ref(run.ID, "tip"): len(branch) == 0 || !p.branched}
 	for task := range p.unmerged {
 		precious[workspace.Ref(run.ID, "tasks", task)] = true
 	}
