@@ -19,8 +19,8 @@ const (
 	// KindStarted opens a run: Run, Plan.
 	KindStarted Kind = "started"
 	// KindBase records the checkout as the run found it: Commit (HEAD), Snapshot
-	// (with its uncommitted work) and, in a batch, the snapshot's Tree. In a
-	// shared workspace each resumption records it again.
+	// (with its uncommitted work) and, in a batch, the snapshot's Tree. Dir is
+	// the run's folder within it. In a shared workspace each resumption records it again.
 	KindBase Kind = "base"
 	// KindResumed reopens a run: Run, with the settings that now hold.
 	KindResumed Kind = "resumed"

@@ -25,6 +25,14 @@ type mergeLine struct {
 	owners map[string]int
 }
 
+// wants reports whether a passed task has something for the tip: changes, or a
+// new check, which the tip must pass though the task found nothing to change.
+func (line *mergeLine) wants(t *task) bool {
+	return t.work != "" || !t.readOnly && line.lacksCheck(t)
+}
+
+func (line *mergeLine) lacksCheck(t *task) bool { return t.check != 0 && !line.checked[t.check] }
+
 func (s *State) joinLine(i int) {
 	t := &s.tasks[i]
 	t.phase = unmerged
@@ -53,7 +61,7 @@ func (s *State) nextMerge() *Merge {
 	for _, i := range line.queue[:size] {
 		t := &s.tasks[i]
 		merge.Changes = append(merge.Changes, Change{Task: t.id, From: t.step.From, Work: t.work})
-		if t.check != 0 && !line.checked[t.check] {
+		if line.lacksCheck(t) {
 			merge.Checks = append(merge.Checks, t.id)
 		}
 	}
@@ -91,7 +99,7 @@ func (s *State) merged(result Merged) {
 
 func (s *State) accept(i int) {
 	t, line := &s.tasks[i], &s.line
-	if t.check != 0 && !line.checked[t.check] {
+	if line.lacksCheck(t) {
 		line.checked[t.check] = true
 		line.checks = append(line.checks, t.id)
 	}

@@ -49,6 +49,7 @@ type task struct {
 	check      int // equal for equal checks; 0 for none
 	maxRepairs int
 	escalate   bool
+	readOnly   bool
 
 	phase    phase
 	step     Step
@@ -88,7 +89,7 @@ func NewState(plan Plan) *State {
 	checks := map[Check]int{}
 	for i, spec := range plan.Tasks {
 		t := &s.tasks[i]
-		t.id, t.maxRepairs, t.escalate = spec.ID, spec.Repairs, spec.Escalate
+		t.id, t.maxRepairs, t.escalate, t.readOnly = spec.ID, spec.Repairs, spec.Escalate, spec.ReadOnly
 		if spec.Verify != "" && checks[spec.Check()] == 0 {
 			checks[spec.Check()] = len(checks) + 1
 		}
@@ -229,7 +230,7 @@ func (s *State) worked(i int, outcome Outcome) {
 		return
 	}
 	switch {
-	case failure == nil && s.merges && t.work != "":
+	case failure == nil && s.merges && s.line.wants(t):
 		s.joinLine(i)
 	case failure == nil:
 		t.phase = passed

@@ -60,7 +60,8 @@ type Outcome struct {
 	Reused string `json:"reused,omitempty"`
 }
 
-// Change is a task's passed work: the difference between two commits.
+// Change is a task's passed work: the difference between two commits. Work is
+// empty for a task that brings only its check.
 type Change struct {
 	Task string `json:"task"`
 	From string `json:"from,omitempty"`

@@ -24,13 +24,14 @@ func (j *job) brief(ctx context.Context, step orchestrator.Step, m *member) (str
 	case step.Action == orchestrator.Repair && !fresh:
 		return j.prompts.Text("repair", "failure", j.explain(past.prior.Failure)), nil
 	case step.Action == orchestrator.FollowUp && !fresh:
-		return m.fromUser(past.followUp)
+		return m.fromUser(past.followUp())
 	}
 	// A fresh conversation must hear all that the user has said.
-	parts := []string{j.needs(), j.terms(), past.followUp}
+	parts := append([]string{j.needs(), j.terms()}, past.followUps...)
 	switch {
 	case step.Action == orchestrator.Redo:
-		diff, err := j.repo.Diff(ctx, j.orBase(past.priorFrom), past.prior.Work)
+		from := j.orBase(past.priorFrom)
+		diff, err := j.repo.Diff(ctx, from, cmp.Or(past.prior.Work, from))
 		if err != nil {
 			return "", err
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"dsr/internal/journal"
+	"dsr/internal/llm"
 	"dsr/internal/workspace"
 	"dsr/orchestrator"
 	"dsr/scoring"
@@ -23,6 +24,7 @@ type Executor struct {
 	shared   bool
 	tasks    map[string]*orchestrator.Task
 	budget   *orchestrator.Budget
+	asker    llm.Model
 	pool     *workspace.Pool // nil in a shared workspace
 	sink     func(orchestrator.Event)
 	reusable map[string]result            // by resultKey
@@ -32,9 +34,10 @@ type Executor struct {
 	warnMixed, warnLog sync.Once
 
 	baseMu sync.Mutex // held while the base is taken
-	// writers maps each path that a file tool wrote in place to the task that last did.
+	// writers maps each path that a file tool wrote in place to the last such write.
 	writers sync.Map
 	touched atomic.Bool // files may have changed since the base
+	killed  time.Time   // when the last process had ended, in a resumed run
 
 	mu       sync.Mutex // orders events, and guards the rest
 	seq      int
@@ -49,7 +52,7 @@ type Executor struct {
 // sink each event, in order and with secrets masked.
 func (e *Engine) NewExecutor(run journal.Run, plan orchestrator.Plan, sink func(orchestrator.Event)) *Executor {
 	x := &Executor{
-		Engine: e, run: run.ID, dir: run.Dir, shared: plan.Workspace == orchestrator.Shared, sink: sink,
+		Engine: e, run: run.ID, dir: run.Dir, shared: plan.Workspace == orchestrator.Shared, sink: sink, asker: e.model,
 		tasks: make(map[string]*orchestrator.Task, len(plan.Tasks)), memories: memories{}, jobs: map[string]*job{},
 	}
 	for i, task := range plan.Tasks {
@@ -94,13 +97,15 @@ func (x *Executor) Replay(e orchestrator.Event) {
 }
 
 // Record stamps an event, gives it to the sink and takes it in.
-func (x *Executor) Record(e orchestrator.Event) {
+func (x *Executor) Record(e orchestrator.Event) { x.recordAt(e, time.Now) }
+
+func (x *Executor) recordAt(e orchestrator.Event, now func() time.Time) {
 	if e.Message != nil && e.Message.Role == orchestrator.Tool {
 		e.Message.Text = x.masker.Mask(e.Message.Text) // from the model too
 	}
 	shown := x.mask(e)
 	x.mu.Lock()
-	e.V, e.Seq, e.Time = orchestrator.EventVersion, x.seq+1, time.Now()
+	e.V, e.Seq, e.Time = orchestrator.EventVersion, x.seq+1, now()
 	shown.V, shown.Seq, shown.Time = e.V, e.Seq, e.Time.UTC()
 	x.sink(shown)
 	x.Replay(e)

@@ -18,7 +18,7 @@ type memory struct {
 	conversation *agent.Conversation // nil once it can't be needed
 	begunIn      int                 // the round that opened it
 	toolStates   []orchestrator.Event
-	followUp     string
+	followUps    []string
 	messages     int // from the user, in this conversation
 
 	// place is the latest workspace event. A worktree's is dropped when the
@@ -26,6 +26,7 @@ type memory struct {
 	place orchestrator.Event
 	// cutOff says that a kill ended a round that may have changed files.
 	cutOff bool
+	calls  callLog // of that round, the children's too
 
 	outcome   orchestrator.Outcome  // of the last round
 	prior     orchestrator.Outcome  // of the last round that ended on its merits
@@ -42,6 +43,8 @@ type memory struct {
 	descendants int
 	reserved    float64 // for its own request under way
 }
+
+func (m *memory) followUp() string { return m.followUps[len(m.followUps)-1] }
 
 func parentOf(id string) string { return id[:max(strings.LastIndexByte(id, '/'), 0)] }
 
@@ -81,6 +84,7 @@ func (ms memories) apply(e orchestrator.Event) {
 		if e.Usage != nil {
 			root.spent, m.reserved = root.spent+e.Usage.CostUSD, 0
 		}
+		root.calls.apply(e)
 		m.apply(e)
 	}
 }
@@ -112,7 +116,7 @@ func (m *memory) apply(e orchestrator.Event) {
 		m.conversation, m.begunIn = agent.NewConversation(e), m.step.Round
 		m.toolStates, m.byCall, m.messages = nil, nil, 1
 	case orchestrator.KindFollowUp:
-		m.followUp = e.Text
+		m.followUps = append(m.followUps, e.Text)
 		m.messages++
 	case orchestrator.KindToolState:
 		m.toolStates = append(m.toolStates, e)
@@ -135,7 +139,9 @@ func (m *memory) ended(outcome orchestrator.Outcome) {
 		m.prior, m.priorFrom = outcome, m.step.From
 	}
 	unsaved := outcome.Failure != nil && outcome.Failure.Cause == orchestrator.CauseInternal
-	m.cutOff = m.cutOff && unsaved
+	if m.cutOff = m.cutOff && unsaved; !m.cutOff {
+		m.calls = callLog{}
+	}
 	if m.place.Step != nil && !unsaved {
 		m.place = orchestrator.Event{}
 	}

@@ -28,7 +28,8 @@ func (x *Executor) Merge(ctx context.Context, merge orchestrator.Merge) orchestr
 
 func (x *Executor) merge(ctx context.Context, merge orchestrator.Merge, merged *orchestrator.Merged) error {
 	for _, change := range merge.Changes {
-		tip, err := x.repo.Merge(ctx, merged.Tip, x.orBase(change.From), change.Work, x.commitMessage(change.Task))
+		from := x.orBase(change.From)
+		tip, err := x.repo.Merge(ctx, merged.Tip, from, cmp.Or(change.Work, from), x.commitMessage(change.Task))
 		if conflict, ok := errors.AsType[*workspace.ConflictError](err); ok {
 			merged.Conflicts[change.Task] = conflictIn(conflict.Files)
 			continue
@@ -41,10 +42,10 @@ func (x *Executor) merge(ctx context.Context, merge orchestrator.Merge, merged *
 	if len(merged.Conflicts) == len(merge.Changes) {
 		return nil
 	}
-	if err := x.checkAll(ctx, merge, merged); err != nil {
+	if err := x.checkAll(ctx, merge, merged); err != nil || merged.Tip == x.base.Snapshot {
 		return err
 	}
-	return x.repo.Keep(ctx, workspace.Ref(x.run, "tip"), merged.Tip)
+	return x.keepRef(ctx, workspace.Ref(x.run, "tip"), merged.Tip)
 }
 
 func conflictIn(files []string) *orchestrator.Failure {
@@ -74,7 +75,11 @@ func (x *Executor) checkAll(ctx context.Context, merge orchestrator.Merge, merge
 	}
 	files, err := x.repo.Changed(ctx, x.orBase(merge.Tip), merged.Tip)
 	failure.Cause, failure.Files = orchestrator.CauseMerged, files
-	failure.Message = fmt.Sprintf("once its changes to %s are merged, %s", list(files), failure.Message)
+	when := "on the merged tree"
+	if len(files) > 0 {
+		when = fmt.Sprintf("once its changes to %s are merged", list(files))
+	}
+	failure.Message = when + ", " + failure.Message
 	return cmp.Or[error](err, failure)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"dsr/internal/journal"
 	"dsr/orchestrator"
@@ -26,6 +27,7 @@ func (e *Engine) Resume(ctx context.Context, run journal.Run, request Request, f
 	s := &session{Request: request, observer: observer}
 	var failed error
 	var budget float64
+	var last time.Time
 	followedUp := map[string]bool{}
 	writer, err := run.Open(func(event orchestrator.Event) {
 		if event.Kind == orchestrator.KindStarted {
@@ -44,6 +46,7 @@ func (e *Engine) Resume(ctx context.Context, run journal.Run, request Request, f
 		if event.Kind == orchestrator.KindFollowUp {
 			followedUp[event.Task] = true
 		}
+		last = event.Time
 		s.Replay(event)
 		s.state.Apply(event)
 		observer.Replay(event)
@@ -56,7 +59,7 @@ func (e *Engine) Resume(ctx context.Context, run journal.Run, request Request, f
 	if s.Executor == nil {
 		return cmp.Or(failed, fmt.Errorf("run %s never started, so there is nothing to resume", run.ID))
 	}
-	s.Info.Budget = cmp.Or(request.Info.Budget, budget)
+	s.Info.Budget, s.killed = cmp.Or(request.Info.Budget, budget), s.deadBy(last)
 
 	opening := []orchestrator.Event{{Kind: orchestrator.KindResumed, Run: &s.Info}}
 	if followUp.Message != "" {

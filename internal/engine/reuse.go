@@ -40,7 +40,7 @@ func exportPath(runDir, task string) string {
 
 // export saves passed work beside the journal, where a run in another clone can find it.
 func (j *job) export(ctx context.Context, step orchestrator.Step, work string) error {
-	if j.shared || work == "" {
+	if j.shared || j.contracted || work == "" {
 		return nil
 	}
 	return j.repo.Export(ctx, j.orBase(step.From), work, exportPath(j.dir, j.task.ID))
@@ -63,6 +63,7 @@ func (x *Executor) findReusable(store journal.Store) error {
 func (x *Executor) gather(run journal.Run, info orchestrator.RunInfo) {
 	var plan orchestrator.Plan
 	var first, last string // trees
+	var folder string
 	passed := map[string]orchestrator.Outcome{}
 	followedUp := map[string]bool{}
 	_, err := run.Read(0, func(e orchestrator.Event) {
@@ -70,7 +71,7 @@ func (x *Executor) gather(run journal.Run, info orchestrator.RunInfo) {
 		case e.Kind == orchestrator.KindStarted:
 			plan = *e.Plan
 		case e.Kind == orchestrator.KindBase || e.Kind == orchestrator.KindFinished:
-			first, last = cmp.Or(first, e.Tree), e.Tree
+			first, last, folder = cmp.Or(first, e.Tree), e.Tree, cmp.Or(folder, e.Dir)
 		case e.Kind == orchestrator.KindFollowUp:
 			followedUp[e.Task] = true
 		case e.Kind == orchestrator.KindOutcome && e.Outcome.Failure == nil:
@@ -84,7 +85,7 @@ func (x *Executor) gather(run journal.Run, info orchestrator.RunInfo) {
 		x.warn(fmt.Sprintf("nothing is reused from run %s: %v", run.ID, err))
 		return
 	}
-	if shared := plan.Workspace == orchestrator.Shared; shared != x.shared || x.repo == nil && info.Dir != x.opts.Dir {
+	if shared := plan.Workspace == orchestrator.Shared; shared != x.shared || folder != x.base.Dir || x.repo == nil && info.Dir != x.opts.Dir {
 		return
 	}
 	for i, task := range plan.Tasks {

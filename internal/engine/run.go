@@ -92,6 +92,9 @@ func (s *session) drive(ctx context.Context, opening ...orchestrator.Event) {
 	work, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	s.stop = stop
+	if s.shared {
+		go s.pulse(work)
+	}
 	for _, e := range opening {
 		s.Record(e)
 		s.state.Apply(e)
@@ -104,7 +107,11 @@ func (s *session) drive(ctx context.Context, opening ...orchestrator.Event) {
 		stop(orchestrator.AsFailure(err))
 	}
 	orchestrator.Run(work, s.state, s.Executor, s.opts.Concurrency, s.Record)
+	s.finish(ctx)
+}
 
+// finish records the event that closes the run.
+func (s *session) finish(ctx context.Context) {
 	finished := s.Conclude(context.WithoutCancel(ctx), s.state, s.Apply && ctx.Err() == nil)
 	if finished.Status == orchestrator.Cancelled {
 		var signal interface{ ExitCode() int }

@@ -29,13 +29,27 @@ type touches struct {
 // span is a stretch of time. One with no end is still going.
 type span struct{ start, end time.Time }
 
+// write is a file tool's write: whose, and the change time that it gave the file.
+type write struct {
+	task string
+	at   time.Time
+}
+
+// changeTime returns when a file last changed. Unlike the time of modification,
+// no command can set it.
+func changeTime(path string) (time.Time, error) {
+	var stat unix.Stat_t
+	err := unix.Lstat(path, &stat)
+	return time.Unix(stat.Ctim.Unix()), err
+}
+
 // clockSlack allows for file times, which come from a coarse clock.
 const clockSlack = 12 * time.Millisecond
 
 func (j *job) enterShared(ctx context.Context) (err error) {
 	j.site = new(site)
 	if j.past.cutOff {
-		j.site.watched, j.site.busy = true, []span{{j.past.place.Time, time.Now()}}
+		j.site.watched, j.site.busy = true, j.past.calls.until(j.killed)
 	}
 	if j.site.cell, err = j.sandbox.Open(sandbox.Area{Dir: j.opts.Dir, Root: j.root, Readable: j.router.SkillDirs()}); err != nil {
 		return err
@@ -124,7 +138,9 @@ func (j *job) wrote(agent, path string) {
 	if err != nil || !filepath.IsLocal(path) {
 		return
 	}
-	j.writers.Store(path, j.task.ID)
+	if at, err := changeTime(filepath.Join(root, path)); err == nil && j.shared {
+		j.writers.Store(path, write{j.task.ID, at})
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.written == nil {
@@ -172,16 +188,16 @@ func (j *job) changed(path string) bool {
 	if s.written[path] != nil {
 		return true
 	}
-	var stat unix.Stat_t
-	if err := unix.Lstat(filepath.Join(j.repo.Root, path), &stat); err != nil {
+	at, err := changeTime(filepath.Join(j.repo.Root, path))
+	if err != nil {
 		return len(s.busy) > 0 // deleted, at an unknown time
 	}
-	at, slack := time.Unix(stat.Ctim.Unix()), clockSlack
+	slack := clockSlack
 	if at.Nanosecond() == 0 {
 		slack = 2 * time.Second
 	}
-	if other, ok := j.writers.Load(path); ok && other != j.task.ID {
-		return false
+	if last, ok := j.writers.Load(path); ok && last.(write).at.Equal(at) {
+		return last.(write).task == j.task.ID
 	}
 	// A file that was moved with its folder, or that another clock stamped, has a
 	// time that tells nothing.

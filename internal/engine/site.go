@@ -39,6 +39,10 @@ func (j *job) enter(ctx context.Context, step orchestrator.Step) (err error) {
 		return j.enterShared(ctx)
 	case j.site == nil:
 		err = j.enterTree(ctx, step)
+	case !j.shared:
+		// What the failed check left behind is no more the task's work than what setup did.
+		j.site.place.Step = &step
+		j.site.place.Commit, err = j.site.tree.Snapshot(ctx, cmp.Or(step.Work, j.orBase(step.From)))
 	}
 	if err == nil && !j.shared {
 		j.site.unsaved = true
@@ -83,10 +87,16 @@ func (j *job) enterTree(ctx context.Context, step orchestrator.Step) (err error)
 func (x *Executor) orBase(commit string) string { return cmp.Or(commit, x.base.Snapshot) }
 
 func (x *Executor) openTree(tree *workspace.Tree) (*sandbox.Cell, error) {
-	dir := filepath.Join(tree.Dir, x.repo.Prefix)
-	if err := os.MkdirAll(dir, 0o777); err != nil { // git holds no empty folder
+	root, err := os.OpenRoot(tree.Dir)
+	if err != nil {
 		return nil, err
 	}
+	defer root.Close()
+	// Git holds no empty folder, and a commit may hold a link in its place.
+	if err := root.MkdirAll(filepath.Clean(x.repo.Prefix), 0o777); err != nil {
+		return nil, err
+	}
+	dir := filepath.Join(tree.Dir, x.repo.Prefix)
 	return x.sandbox.Open(sandbox.Area{Dir: dir, Root: tree.Dir, Readable: x.router.SkillDirs()})
 }
 
@@ -137,8 +147,8 @@ func (j *job) keep(ctx context.Context, step orchestrator.Step, work string, out
 	if err != nil || len(files) == 0 {
 		return err
 	}
-	ref := workspace.Ref(j.run, "tasks", j.task.ID, strconv.Itoa(step.Round))
-	if err := j.repo.Keep(ctx, ref, work); err != nil {
+	ref := j.workRef(step)
+	if err := j.keepRef(ctx, ref, work); err != nil {
 		return err
 	}
 	outcome.Work, outcome.Files = work, files
@@ -148,6 +158,17 @@ func (j *job) keep(ctx context.Context, step orchestrator.Step, work string, out
 	return nil
 }
 
+func (x *Executor) workRef(step orchestrator.Step) string {
+	return workspace.Ref(x.run, "tasks", step.Task, strconv.Itoa(step.Round))
+}
+
+func (x *Executor) keepRef(ctx context.Context, ref, commit string) error {
+	if x.contracted {
+		return nil
+	}
+	return x.repo.Keep(ctx, ref, commit)
+}
+
 // TakeBase records the checkout as it stands, unless that is done.
 func (x *Executor) TakeBase(ctx context.Context) (err error) {
 	x.baseMu.Lock()
@@ -155,7 +176,7 @@ func (x *Executor) TakeBase(ctx context.Context) (err error) {
 	if x.base.Kind != "" {
 		return nil
 	}
-	base := orchestrator.Event{Kind: orchestrator.KindBase}
+	base := orchestrator.Event{Kind: orchestrator.KindBase, Dir: x.repo.Prefix}
 	if base.Snapshot, err = x.repo.Snapshot(ctx); err != nil {
 		return err
 	}

@@ -101,8 +101,9 @@ func (j *job) round(ctx context.Context, step orchestrator.Step, outcome *orches
 	if err := j.verify(ctx, j.task, j.site.cell); err != nil {
 		return err
 	}
-	outcome.Verified = j.task.Verify != ""
-	return j.export(ctx, step, outcome.Work)
+	err = j.export(ctx, step, outcome.Work)
+	outcome.Verified = err == nil && j.task.Verify != ""
+	return err
 }
 
 // route returns the rung for a step, classifying the task first if that is due.
@@ -111,9 +112,9 @@ func (j *job) route(step orchestrator.Step) tiers.Rung {
 	if past.routed.Kind == "" {
 		j.classified(j.settings.route(j.task, j.task.Prompt, table), j.task.ID, j.task.Prompt)
 	} else if step.Action == orchestrator.FollowUp && j.settings.Reclassify == "every" && !past.opened() {
-		routed := j.settings.route(orchestrator.Task{Pin: j.task.Pin}, past.followUp, table)
+		routed := j.settings.route(orchestrator.Task{Pin: j.task.Pin}, past.followUp(), table)
 		routed.Mode = past.routed.Mode
-		j.classified(routed, j.task.ID, past.followUp)
+		j.classified(routed, j.task.ID, past.followUp())
 	}
 	rest := past.routed.Ladder[min(step.Rung-past.foot, len(past.routed.Ladder)-1):]
 	// A task that is taken up again keeps its tier, on the routes that now serve it.
