@@ -29,7 +29,7 @@ func (e *Engine) Adopt(ctx context.Context, tasks []orchestrator.Task, branches 
 	}
 	commits := map[string][]workspace.Entry{}
 	for _, branch := range branches {
-		log, err := e.repo.Log(ctx, branch.Name, branch.From, taskTrailer)
+		log, err := e.repo.History(ctx, branch.Name, branch.From, taskTrailer)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -72,6 +72,16 @@ func (r *Repo) Changed(ctx context.Context, from, to string) ([]string, error) {
 	return slices.Sorted(slices.Values(paths(changes))), err
 }
 
+// Holds reports whether a commit has something at a path.
+func (r *Repo) Holds(ctx context.Context, commit, path string) (bool, error) {
+	p, err := r.pinned(ctx)
+	if err != nil {
+		return false, err
+	}
+	kind, err := p.withoutIndex().line(ctx, commit+":"+path+"\n", "cat-file", "--batch-check=%(objecttype)")
+	return !strings.HasSuffix(kind, " missing"), err
+}
+
 const maxDiff = 256 << 10
 
 // Diff returns the change between two commits as a patch for people. Past

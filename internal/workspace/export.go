@@ -63,27 +63,12 @@ func addFile(record *zip.Writer, name, source string) error {
 // Import returns a child of onto with the change that [Repo.Export] wrote, or
 // onto itself if that is empty. It fails if the change doesn't fit onto's files.
 func (r *Repo) Import(ctx context.Context, file, onto string) (string, error) {
-	p, err := r.pinned(ctx)
-	if err != nil {
-		return "", err
-	}
-	temp, err := p.temp()
-	if err != nil {
-		return "", err
-	}
-	defer discard(temp)
-	g := p.withIndex(filepath.Join(temp, "index"))
-	if err := g.run(ctx, "", "read-tree", onto); err != nil {
-		return "", err
-	}
-	if err := p.applyRecord(ctx, g, file); err != nil {
-		return "", fmt.Errorf("%s: %w", file, err)
-	}
-	tree, err := writeTree(ctx, g)
-	if err != nil {
-		return "", err
-	}
-	return r.snapshotOf(ctx, p, tree, onto)
+	return r.amend(ctx, onto, func(p *pin, g git) error {
+		if err := p.applyRecord(ctx, g, file); err != nil {
+			return fmt.Errorf("%s: %w", file, err)
+		}
+		return nil
+	})
 }
 
 func (p *pin) applyRecord(ctx context.Context, g git, file string) error {

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// An Entry is a commit in a [Repo.Log].
+// An Entry is a commit in a [Repo.History].
 type Entry struct {
 	Commit, Parent string
 	// Trailer is the value of the trailer that was asked for.
@@ -14,9 +14,9 @@ type Entry struct {
 	Files   []string
 }
 
-// Log returns the commits of a branch since from, oldest first. The branch may
+// History returns the commits of a branch since from, oldest first. The branch may
 // be local or fetched from any remote. It needs no [Repo.Pin].
-func (r *Repo) Log(ctx context.Context, branch, from, trailer string) ([]Entry, error) {
+func (r *Repo) History(ctx context.Context, branch, from, trailer string) ([]Entry, error) {
 	g := r.userGit()
 	tip, err := g.line(ctx, "", "for-each-ref", "--count=1", "--format=%(objectname)", "--", "refs/heads/"+branch, "refs/remotes/*/"+branch)
 	if err != nil {

@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -39,6 +40,46 @@ func (r *Repo) Merge(ctx context.Context, tip, from, work, message string) (stri
 		return tip, err
 	}
 	return r.commit(ctx, p, tree, tip, p.userStamp(message))
+}
+
+// Overlay returns a child of onto in which the files that differ between from
+// and work are as in work, whole. Unlike [Repo.Merge] it never conflicts.
+func (r *Repo) Overlay(ctx context.Context, onto, from, work string) (string, error) {
+	changes, err := r.changes(ctx, from, work)
+	if err != nil {
+		return "", err
+	}
+	records := make([]string, len(changes))
+	for i, c := range changes {
+		records[i] = c.to.mode + " " + c.to.hash + "\t" + c.path
+	}
+	return r.amend(ctx, onto, func(_ *pin, g git) error { return g.feed(ctx, records, "update-index", "-z", "--index-info") })
+}
+
+// amend returns a child of onto with what edit does to an index of its files, or
+// onto itself if that is nothing.
+func (r *Repo) amend(ctx context.Context, onto string, edit func(*pin, git) error) (string, error) {
+	p, err := r.pinned(ctx)
+	if err != nil {
+		return "", err
+	}
+	temp, err := p.temp()
+	if err != nil {
+		return "", err
+	}
+	defer discard(temp)
+	g := p.withIndex(filepath.Join(temp, "index"))
+	if err := g.run(ctx, "", "read-tree", onto); err != nil {
+		return "", err
+	}
+	if err := edit(p, g); err != nil {
+		return "", err
+	}
+	tree, err := writeTree(ctx, g)
+	if err != nil {
+		return "", err
+	}
+	return r.snapshotOf(ctx, p, tree, onto)
 }
 
 func (r *Repo) mergeTrees(ctx context.Context, p *pin, tip, from, work string) (string, error) {
