@@ -22,7 +22,8 @@ const (
 	// (with its uncommitted work) and, in a batch, the snapshot's Tree. Dir is
 	// the run's folder within it. In a shared workspace each resumption records it again.
 	KindBase Kind = "base"
-	// KindResumed reopens a run: Run, with the settings that now hold.
+	// KindResumed reopens a run: Run, with the settings that now hold, and
+	// Files, those of a shared workspace that were edited since a kill.
 	KindResumed Kind = "resumed"
 	// KindFollowUp reopens a finished task: Text is the user's message.
 	// KindResumed comes next.
@@ -52,7 +53,8 @@ const (
 	KindRouted Kind = "routed"
 	// KindWorkspace records where a task works: Dir. In a worktree, Commit holds
 	// the files once setup has run; in a shared workspace, Snapshot holds them
-	// before the task first changed any.
+	// before the task first changed any, and Stamps marks the protected files
+	// that git may ignore.
 	KindWorkspace Kind = "workspace"
 	// KindAttempt opens a conversation: Tier, Route (as asked for), Mode (past
 	// the gate) and Text, the system prompt.
@@ -105,6 +107,10 @@ type Event struct {
 	Snapshot string   `json:"snapshot,omitempty"`
 	Tree     string   `json:"tree,omitempty"`
 	Dir      string   `json:"dir,omitempty"`
+
+	Files []string `json:"files,omitempty"`
+	// Stamps holds, by path, a text that changes whenever the file does.
+	Stamps map[string]string `json:"stamps,omitempty"`
 
 	Step    *Step    `json:"step,omitempty"`
 	Outcome *Outcome `json:"outcome,omitempty"`

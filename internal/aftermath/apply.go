@@ -34,6 +34,8 @@ type past struct {
 	// gaps are the stretches between sessions, when the user had the files.
 	gaps []change
 	last string
+	// edited holds what the user changed after a kill, which leaves no snapshot to open a gap.
+	edited []string
 }
 
 // change is a pair of snapshots.
@@ -54,7 +56,7 @@ func (p *past) apply(e orchestrator.Event) {
 		if !p.finished {
 			p.last = ""
 		}
-		p.finished, p.tips = false, append(p.tips, p.tip())
+		p.finished, p.tips, p.edited = false, append(p.tips, p.tip()), append(p.edited, e.Files...)
 	case orchestrator.KindFinished:
 		p.finished, p.branched = true, e.Branch != ""
 	case orchestrator.KindBase:
@@ -192,15 +194,17 @@ func Undo(ctx context.Context, run journal.Run) ([]string, error) {
 
 // checkGaps refuses when the user edited one of the run's files before resuming it.
 func (p *past) checkGaps(ctx context.Context, repo *workspace.Repo) error {
+	edited := slices.Clone(p.edited)
 	for _, gap := range p.gaps {
-		edited, err := repo.Changed(ctx, gap.from, gap.to)
+		files, err := repo.Changed(ctx, gap.from, gap.to)
 		if err != nil {
 			return err
 		}
-		edited = slices.DeleteFunc(edited, func(file string) bool { return p.files[file] == change{} })
-		if len(edited) > 0 {
-			return &workspace.OverwriteError{Files: edited}
-		}
+		edited = append(edited, files...)
+	}
+	slices.Sort(edited)
+	if edited = slices.DeleteFunc(slices.Compact(edited), func(file string) bool { return p.files[file] == change{} }); len(edited) > 0 {
+		return &workspace.OverwriteError{Files: edited}
 	}
 	return nil
 }

@@ -59,7 +59,7 @@ func (a *Agent) runCalls(ctx context.Context) error {
 	calls := []orchestrator.Call{first}
 	for _, call := range c.unanswered[1:] {
 		tool := a.Tools.Find(ctx, call.Name)
-		if delegates != (call.Name == Subagent) || !delegates && !(group[0].ReadOnly && tool.ReadOnly) {
+		if delegates != (call.Name == Subagent) || !delegates && (!group[0].ReadOnly || !tool.ReadOnly) {
 			break
 		}
 		calls, group = append(calls, call), append(group, tool)

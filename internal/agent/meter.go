@@ -3,6 +3,8 @@ package agent
 import (
 	"context"
 	"errors"
+	"math"
+	"strconv"
 
 	"dsr/internal/llm"
 	"dsr/orchestrator"
@@ -71,5 +73,5 @@ func (b Budget) explain(err error, need float64) error {
 		whose = "task's"
 	}
 	limit, spent := b.Balance()
-	return orchestrator.Failf(b.Cause, "the %s budget of $%.4g can't pay for another request: $%.4f is spent, and the next may cost $%.4f", whose, limit, spent, need)
+	return orchestrator.Failf(b.Cause, "the %s budget of $%s can't pay for another request: $%.4f is spent, and the next may cost $%.4f", whose, strconv.FormatFloat(math.Round(limit*1e6)/1e6, 'f', -1, 64), spent, need)
 }

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"dsr/internal/journal"
 	"dsr/internal/llm"
 	"dsr/internal/workspace"
@@ -27,8 +29,9 @@ type Executor struct {
 	asker    llm.Model
 	pool     *workspace.Pool // nil in a shared workspace
 	sink     func(orchestrator.Event)
-	reusable map[string]result            // by resultKey
+	reusable map[version]result           // by resultKey
 	commits  map[string][]workspace.Entry // see Request.Commits
+	novel    atomic.Bool                  // some work has passed that is not reused
 	// followUpMode, if set, overrides the mode of a task that is followed up.
 	followUpMode       scoring.Mode
 	warnMixed, warnLog sync.Once
@@ -38,6 +41,9 @@ type Executor struct {
 	writers sync.Map
 	touched atomic.Bool // files may have changed since the base
 	killed  time.Time   // when the last process had ended, in a resumed run
+
+	settingUp *semaphore.Weighted         // guards setUp
+	setUp     map[orchestrator.Check]bool // the setups that have run in place
 
 	mu       sync.Mutex // orders events, and guards the rest
 	seq      int
@@ -54,6 +60,7 @@ func (e *Engine) NewExecutor(run journal.Run, plan orchestrator.Plan, sink func(
 	x := &Executor{
 		Engine: e, run: run.ID, dir: run.Dir, shared: plan.Workspace == orchestrator.Shared, sink: sink, asker: e.model,
 		tasks: make(map[string]*orchestrator.Task, len(plan.Tasks)), memories: memories{}, jobs: map[string]*job{},
+		settingUp: semaphore.NewWeighted(1), setUp: map[orchestrator.Check]bool{},
 	}
 	for i, task := range plan.Tasks {
 		x.tasks[task.ID] = &plan.Tasks[i]
@@ -86,6 +93,10 @@ func (x *Executor) Replay(e orchestrator.Event) {
 		}
 	case orchestrator.KindFinished:
 		x.tips = append(x.tips, e.Snapshot)
+	case orchestrator.KindOutcome:
+		if o := e.Outcome; o.Failure == nil && o.Work != "" && o.Reused == "" {
+			x.novel.Store(true)
+		}
 	case orchestrator.KindMerge:
 		x.merging = e.Merge
 	case orchestrator.KindMerged:

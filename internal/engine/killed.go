@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"dsr/internal/agent"
@@ -70,4 +71,45 @@ func (x *Executor) deadBy(last time.Time) time.Time {
 		last = stat.ModTime()
 	}
 	return last.Add(2 * pulseEvery)
+}
+
+// editedSinceKill lists the files of a shared workspace that someone else changed
+// after the last event of a killed process.
+func (x *Executor) editedSinceKill(ctx context.Context, last time.Time) (edited []string, err error) {
+	before := map[string]bool{}
+	for _, m := range x.memories {
+		if x.shared && m.cutOff {
+			before[m.place.Snapshot] = true
+		}
+	}
+	if len(before) == 0 || x.repo == nil {
+		return nil, nil
+	}
+	now, err := x.repo.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for snapshot := range before {
+		changed, err := x.repo.Changed(ctx, snapshot, now)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range changed {
+			at, err := changeTime(filepath.Join(x.repo.Root, file))
+			if err == nil && at.After(last) && !x.mayHaveWritten(at) {
+				edited = append(edited, file)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(edited))), nil
+}
+
+// mayHaveWritten reports whether a call of the killed process was running at a time.
+func (x *Executor) mayHaveWritten(at time.Time) bool {
+	for _, m := range x.memories {
+		if during(m.calls.until(x.killed), at) {
+			return true
+		}
+	}
+	return false
 }

@@ -107,7 +107,7 @@ func (m *memory) apply(e orchestrator.Event) {
 			m.conversation.Opened = false
 		}
 		m.step = *e.Step
-		m.redone = e.Step.Action == orchestrator.Redo || m.redone && e.Step.Action == orchestrator.Repair
+		m.redone = redoes(*e.Step, m.redone)
 	case orchestrator.KindRouted:
 		m.routed, m.foot = e, m.step.Rung
 	case orchestrator.KindWorkspace:
@@ -148,3 +148,8 @@ func (m *memory) ended(outcome orchestrator.Outcome) {
 }
 
 func suspended(failure *orchestrator.Failure) bool { return failure != nil && failure.Cause.Suspends() }
+
+// redoes reports whether a step is a redo, or a repair that follows one.
+func redoes(step orchestrator.Step, lastRedid bool) bool {
+	return step.Action == orchestrator.Redo || lastRedid && step.Action == orchestrator.Repair
+}

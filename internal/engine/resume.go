@@ -61,7 +61,11 @@ func (e *Engine) Resume(ctx context.Context, run journal.Run, request Request, f
 	}
 	s.Info.Budget, s.killed = cmp.Or(request.Info.Budget, budget), s.deadBy(last)
 
-	opening := []orchestrator.Event{{Kind: orchestrator.KindResumed, Run: &s.Info}}
+	edited, err := s.editedSinceKill(ctx, last)
+	if err != nil {
+		return err
+	}
+	opening := []orchestrator.Event{{Kind: orchestrator.KindResumed, Run: &s.Info, Files: edited}}
 	if followUp.Message != "" {
 		id, err := s.followUpTask(followUp)
 		if err != nil {

@@ -34,7 +34,17 @@ func resultKey(task *orchestrator.Task, origin func(id string) string) string {
 	return string(digest.Sum(nil))
 }
 
-func exportPath(runDir, task string) string {
+// version names a result of a task. One that was redone has two: its first, and
+// one that fits only on top of what had merged by then.
+type version struct {
+	of     string // the task's id, or its resultKey
+	redone bool
+}
+
+func exportPath(runDir, task string, redone bool) string {
+	if redone {
+		task += "/redone"
+	}
 	return filepath.Join(runDir, "changes", url.PathEscape(task))
 }
 
@@ -43,13 +53,13 @@ func (j *job) export(ctx context.Context, step orchestrator.Step, work string) e
 	if j.shared || j.contracted || work == "" {
 		return nil
 	}
-	return j.repo.Export(ctx, j.orBase(step.From), work, exportPath(j.dir, j.task.ID))
+	return j.repo.Export(ctx, j.orBase(step.From), work, exportPath(j.dir, j.task.ID, j.past.redone))
 }
 
 // findReusable gathers what passed in earlier batches on the same files.
 func (x *Executor) findReusable(store journal.Store) error {
 	runs, err := store.Runs()
-	x.reusable = map[string]result{}
+	x.reusable = map[version]result{}
 	searched := 0
 	for _, run := range runs {
 		if info, err := run.Info(); err == nil && info.Command == "batch" && run.ID != x.run && searched < reuseDepth {
@@ -64,8 +74,8 @@ func (x *Executor) gather(run journal.Run, info orchestrator.RunInfo) {
 	var plan orchestrator.Plan
 	var first, last string // trees
 	var folder string
-	passed := map[string]orchestrator.Outcome{}
-	followedUp := map[string]bool{}
+	passed := map[version]orchestrator.Outcome{}
+	followedUp, redone := map[string]bool{}, map[string]bool{}
 	_, err := run.Read(0, func(e orchestrator.Event) {
 		switch {
 		case e.Kind == orchestrator.KindStarted:
@@ -76,9 +86,13 @@ func (x *Executor) gather(run journal.Run, info orchestrator.RunInfo) {
 			followedUp[e.Task] = true
 		case e.Kind == orchestrator.KindOutcome && e.Outcome.Failure == nil:
 			e.Outcome.Reused = cmp.Or(e.Outcome.Reused, run.ID)
-			passed[e.Task] = *e.Outcome
+			passed[version{e.Task, redone[e.Task]}] = *e.Outcome
+		case e.Kind == orchestrator.KindStep && redoes(*e.Step, redone[e.Task]):
+			redone[e.Task] = true
 		case e.Kind == orchestrator.KindStep || e.Status == orchestrator.Failed:
-			delete(passed, e.Task)
+			delete(passed, version{e.Task, false})
+			delete(passed, version{e.Task, true})
+			redone[e.Task] = redone[e.Task] && e.Step == nil
 		}
 	})
 	if err != nil {
@@ -89,29 +103,34 @@ func (x *Executor) gather(run journal.Run, info orchestrator.RunInfo) {
 		return
 	}
 	for i, task := range plan.Tasks {
-		outcome, ok := passed[task.ID]
-		// Changes made in place stand only if the files are as that run left them.
-		same := first == x.base.Tree && (!x.shared || len(outcome.Files) == 0) || x.shared && last == x.base.Tree
-		key := resultKey(&plan.Tasks[i], func(id string) string { return passed[id].Reused })
-		if _, newer := x.reusable[key]; ok && same && !newer && !followedUp[task.ID] {
-			x.reusable[key] = result{outcome, exportPath(run.Dir, task.ID)}
+		key := resultKey(&plan.Tasks[i], func(id string) string { return passed[version{id, redone[id]}].Reused })
+		for _, again := range []bool{false, true} {
+			outcome, ok := passed[version{task.ID, again}]
+			// Changes made in place stand only if the files are as that run left them.
+			same := first == x.base.Tree && (!x.shared || len(outcome.Files) == 0) || x.shared && last == x.base.Tree
+			if _, newer := x.reusable[version{key, again}]; ok && same && !newer && !followedUp[task.ID] {
+				x.reusable[version{key, again}] = result{outcome, exportPath(run.Dir, task.ID, again)}
+			}
 		}
 	}
 }
 
 // reuse puts an earlier result of the task in the outcome, if one still holds.
 func (j *job) reuse(ctx context.Context, step orchestrator.Step, outcome *orchestrator.Outcome) bool {
-	if step.Round > 1 || j.past.conversation != nil || len(j.reusable) == 0 {
+	if step.Round > 1 && step.Action != orchestrator.Redo || j.past.conversation != nil || len(j.reusable) == 0 {
 		return false
 	}
-	found, ok := j.reusable[resultKey(j.tasks[j.task.ID], func(id string) string { return j.memory(id).outcome.Reused })]
+	key := resultKey(j.tasks[j.task.ID], func(id string) string { return j.memory(id).outcome.Reused })
+	found, ok := j.reusable[version{key, j.past.redone}]
 	if !ok {
 		return false
 	}
 	reused := found.outcome
-	reused.Work, reused.Ref = "", ""
+	reused.Work, reused.Ref = "", j.past.ref
 	var err error
 	switch {
+	case j.past.redone && j.novel.Load():
+		return false // it was made for another tip, and a task is redone only once
 	case j.shared:
 		if err = j.enter(ctx, step); err == nil {
 			err = j.verify(ctx, j.task, j.site.cell)

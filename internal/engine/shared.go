@@ -4,8 +4,10 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -62,7 +64,23 @@ func (j *job) enterShared(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	return j.setup(ctx, j.task, j.site.cell)
+	return j.setupOnce(ctx)
+}
+
+// setupOnce runs the task's setup unless another task has. Setups take turns, as
+// two installs in one folder would spoil each other.
+func (j *job) setupOnce(ctx context.Context) error {
+	if err := j.settingUp.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer j.settingUp.Release(1)
+	setup := orchestrator.Check{Setup: j.task.Setup, Item: j.task.Item}
+	if j.setUp[setup] {
+		return nil
+	}
+	err := j.setup(ctx, j.task, j.site.cell)
+	j.setUp[setup] = err == nil
+	return err
 }
 
 // watch returns a tool that may change files, with the snapshot taken before it
@@ -120,10 +138,37 @@ func (j *job) snapshotFirst(ctx context.Context) (err error) {
 				return err
 			}
 		}
+		if place.Stamps, err = j.stampIgnored(ctx, place.Snapshot); err != nil {
+			return err
+		}
 	}
 	j.emit(place)
 	s.watched = true
 	return nil
+}
+
+// stampIgnored marks the files that protect names in full and a snapshot lacks.
+// Patterns are left out, as they also cover caches that any test run writes.
+func (j *job) stampIgnored(ctx context.Context, snapshot string) (map[string]string, error) {
+	stamps := map[string]string{}
+	for _, name := range j.task.Protect {
+		path := filepath.Join(j.repo.Prefix, strings.TrimPrefix(name, "/"))
+		if stat, err := os.Lstat(filepath.Join(j.repo.Root, path)); err != nil || stat.IsDir() || !filepath.IsLocal(path) {
+			continue
+		}
+		if held, err := j.repo.Holds(ctx, snapshot, path); err != nil {
+			return nil, err
+		} else if !held {
+			stamps[path] = j.stamp(path)
+		}
+	}
+	return stamps, nil
+}
+
+// stamp goes by time: such files often hold secrets, which a digest could give away.
+func (j *job) stamp(path string) string {
+	at, _ := changeTime(filepath.Join(j.repo.Root, path)) // a deleted file has a stamp of its own
+	return strconv.FormatInt(at.UnixNano(), 10)
 }
 
 // wrote notes that a file tool of one of the job's agents wrote a file.
@@ -174,6 +219,11 @@ func (j *job) collectShared(ctx context.Context, outcome *orchestrator.Outcome) 
 		return err
 	}
 	changed, err := j.repo.Changed(ctx, j.past.place.Snapshot, after)
+	for path, stamp := range j.past.place.Stamps {
+		if i, listed := slices.BinarySearch(changed, path); !listed && j.stamp(path) != stamp {
+			changed = slices.Insert(changed, i, path)
+		}
+	}
 	outcome.Work, outcome.Files = after, slices.DeleteFunc(changed, func(path string) bool {
 		_, known := slices.BinarySearch(earlier.Files, path)
 		return !known && !j.changed(path)
@@ -192,19 +242,29 @@ func (j *job) changed(path string) bool {
 	if err != nil {
 		return len(s.busy) > 0 // deleted, at an unknown time
 	}
-	slack := clockSlack
-	if at.Nanosecond() == 0 {
-		slack = 2 * time.Second
-	}
 	if last, ok := j.writers.Load(path); ok && last.(write).at.Equal(at) {
 		return last.(write).task == j.task.ID
 	}
 	// A file that was moved with its folder, or that another clock stamped, has a
 	// time that tells nothing.
+	slack := slackOf(at)
 	if len(s.busy) > 0 && (at.Before(j.past.place.Time.Add(-slack)) && j.past.outcome.Work == "" || at.After(time.Now().Add(slack))) {
 		return true
 	}
-	return slices.ContainsFunc(s.busy, func(ran span) bool {
+	return during(s.busy, at)
+}
+
+func slackOf(at time.Time) time.Duration {
+	if at.Nanosecond() == 0 { // a file system that keeps whole seconds
+		return 2 * time.Second
+	}
+	return clockSlack
+}
+
+// during reports whether a file's time falls in one of the spans.
+func during(spans []span, at time.Time) bool {
+	slack := slackOf(at)
+	return slices.ContainsFunc(spans, func(ran span) bool {
 		return at.After(ran.start.Add(-slack)) && (ran.end.IsZero() || at.Before(ran.end.Add(slack)))
 	})
 }

@@ -129,10 +129,12 @@ func (j *job) collect(ctx context.Context, step orchestrator.Step, outcome *orch
 	if start := cmp.Or(place.Step.Work, from); place.Commit != start {
 		// What setup made is not the task's work, unless the agent went on to edit it.
 		own, err := j.repo.Merge(ctx, start, place.Commit, work, j.task.ID)
-		if _, edited := errors.AsType[*workspace.ConflictError](err); err != nil && !edited {
+		if _, edited := errors.AsType[*workspace.ConflictError](err); edited {
+			own, err = j.repo.Overlay(ctx, start, place.Commit, work)
+		}
+		if work = own; err != nil {
 			return err
 		}
-		work = cmp.Or(own, work)
 	}
 	if err := j.keep(ctx, step, work, outcome); err != nil {
 		return err
