@@ -138,11 +138,15 @@ func (s *State) redo(i int) bool {
 			return false
 		}
 	}
-	for _, file := range t.redo {
-		s.line.owners[file] = i
-	}
+	s.claimFiles(i)
 	s.take(i, Redo, "")
 	return true
+}
+
+func (s *State) claimFiles(i int) {
+	for _, file := range s.tasks[i].redo {
+		s.line.owners[file] = i
+	}
 }
 
 // releaseFiles lets the tasks that were held behind task i go ahead.

@@ -338,6 +338,9 @@ func (s *State) reopen(retry bool) {
 			s.take(i, Begin, "")
 		case t.phase != passed:
 			t.status, t.failure = "", nil
+			if t.phase != held {
+				s.claimFiles(i) // a redo that was suspended gave them up
+			}
 			if t.phase == ready || t.phase == working {
 				s.enqueue(i)
 			}

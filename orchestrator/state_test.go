@@ -167,3 +167,30 @@ func BenchmarkChain(b *testing.B) {
 		play(NewState(plan), 64, failing(""), nil)
 	}
 }
+
+func TestRedosOfOneFileTakeTurnsAcrossAResume(t *testing.T) {
+	s := NewState(Plan{Workspace: Worktree, Tasks: []Task{{ID: "a"}, {ID: "b"}}})
+	settle := func() (steps int) {
+		for e, ok := s.Next(2); ok; e, ok = s.Next(2) {
+			if s.Apply(e); e.Kind == KindStep {
+				steps++
+			}
+		}
+		return steps
+	}
+	settle()
+	conflict := &Failure{Cause: CauseConflict, Files: []string{"list"}}
+	s.Apply(Event{Kind: KindOutcome, Task: "a", Outcome: &Outcome{Work: "a"}})
+	s.Apply(Event{Kind: KindOutcome, Task: "b", Outcome: &Outcome{Work: "b"}})
+	settle()
+	s.Apply(Event{Kind: KindMerged, Merged: &Merged{Conflicts: map[string]*Failure{"a": conflict, "b": conflict}}})
+	settle()
+	interrupted := &Failure{Cause: CauseInterrupted}
+	s.Apply(Event{Kind: KindStopped, Failure: interrupted})
+	s.Apply(Event{Kind: KindOutcome, Task: "a", Outcome: &Outcome{Failure: interrupted}})
+	settle()
+	s.Apply(Event{Kind: KindResumed})
+	if steps := settle(); steps != 1 {
+		t.Fatalf("%d tasks are redone at once, want 1", steps)
+	}
+}

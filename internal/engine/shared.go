@@ -211,6 +211,12 @@ func (j *job) collectShared(ctx context.Context, outcome *orchestrator.Outcome) 
 		outcome.Files = slices.Compact(slices.Sorted(slices.Values(append(j.site.writtenBy(j.task.ID), earlier.Files...))))
 		return nil
 	}
+	// A round that only reads still answers for protected files that earlier ones changed.
+	if j.checkProtected(earlier.Files) != nil {
+		if err := j.snapshotFirst(ctx); err != nil {
+			return err
+		}
+	}
 	if !j.site.watched {
 		return nil
 	}

@@ -43,6 +43,8 @@ func (j *job) enter(ctx context.Context, step orchestrator.Step) (err error) {
 		// What the failed check left behind is no more the task's work than what setup did.
 		j.site.place.Step = &step
 		j.site.place.Commit, err = j.site.tree.Snapshot(ctx, cmp.Or(step.Work, j.orBase(step.From)))
+	case j.site.watched:
+		j.emit(j.past.place) // so that a kill is known to cut this round off too
 	}
 	if err == nil && !j.shared {
 		j.site.unsaved = true
