@@ -53,7 +53,7 @@ func pastRuns(app *cli.App, all bool) (runs []report.Summary, err error) {
 		}
 	}
 	return report.Summaries(journal.Store{Dir: app.StateDir()}, dir, func(err error) {
-		fmt.Fprintln(app.Stderr, "warning:", err)
+		app.Warn(err.Error())
 	})
 }
 

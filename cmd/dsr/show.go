@@ -62,7 +62,7 @@ func showTask(ctx context.Context, app *cli.App, run journal.Run, result *report
 	defer diffs.Close()
 	diff, err := diffs.Of(ctx, task)
 	if err != nil {
-		fmt.Fprintln(app.Stderr, "warning:", err)
+		app.Warn(err.Error())
 	}
 	if asJSON {
 		return report.WriteJSON(app.Stdout, struct {

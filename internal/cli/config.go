@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"os"
 	"os/user"
 	"path/filepath"
@@ -9,7 +8,6 @@ import (
 	"strings"
 
 	"dsr/internal/config"
-	"dsr/internal/text"
 )
 
 // Config loads the settings, and prints their warnings on Stderr.
@@ -24,7 +22,7 @@ func (a *App) ConfigWith(flags config.Flags) (*config.Loaded, error) {
 		return nil, err
 	}
 	for _, warning := range loaded.Warnings {
-		fmt.Fprintln(a.Stderr, "warning:", text.Plain(warning))
+		a.Warn(warning)
 	}
 	return loaded, nil
 }

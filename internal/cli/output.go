@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"dsr/internal/journal"
 	"dsr/internal/live"
@@ -22,14 +23,20 @@ type Output struct {
 	JSON, Events   bool
 	JUnit, HTML    string
 	Quiet, Verbose bool
+
+	flags *pflag.FlagSet // of the whole command
 }
 
-// AddFlags adds the flags of a command that runs tasks.
+// AddFlags adds the flags of a command that runs tasks. They hold for a run that
+// is refused too, so cmd must have its RunE by now.
 func (o *Output) AddFlags(cmd *cobra.Command) {
 	o.AddResultFlags(cmd)
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return o.reportRefusal(cmd, run(cmd, args)) }
 	flags := cmd.Flags()
+	o.flags = flags
 	flags.BoolVar(&o.Events, "events", false, "print each event as a line of JSON")
-	flags.BoolVarP(&o.Quiet, "quiet", "q", false, "show no progress, only the result and what failed")
+	flags.BoolVarP(&o.Quiet, "quiet", "q", false, "show no progress, only the result, warnings and what failed")
 	flags.BoolVarP(&o.Verbose, "verbose", "v", false, "show every step and reply")
 }
 
@@ -60,8 +67,8 @@ type View struct {
 	output   *Output
 	app      *App
 	run      *report.Run
-	progress *live.Progress // nil under --quiet
-	events   *live.Spool    // nil without --events
+	progress *live.Progress
+	events   *live.Spool // nil without --events
 	// wantsJSON says that the run's first task has a schema.
 	wantsJSON bool
 	eventsErr error
@@ -73,27 +80,29 @@ func (o *Output) Open(app *App) *View {
 	if o.Events {
 		v.events = live.NewSpool(app.Stdout, false)
 	}
-	if !o.Quiet {
-		// Events may well reach the same terminal, through a pipe or not.
-		v.progress = live.Open(app.Stderr, live.Options{Verbose: o.Verbose, Plain: o.Events})
-	}
+	// Events may well reach the same terminal, through a pipe or not.
+	v.progress = live.Open(app.Stderr, live.Options{Verbose: o.Verbose, Quiet: o.Quiet, Plain: o.Events})
 	return v
+}
+
+// Abandon ends the view of a run that never started, in place of [View.Close].
+func (v *View) Abandon() {
+	_ = v.progress.Close() // Neither has been written to.
+	if v.events != nil {
+		_ = v.events.Close()
+	}
 }
 
 // Replay takes in an event from before a resume, and shows nothing.
 func (v *View) Replay(e orchestrator.Event) {
 	v.fold(e)
-	if v.progress != nil {
-		v.progress.Replay(e)
-	}
+	v.progress.Replay(e)
 }
 
 // Observe shows a new event.
 func (v *View) Observe(e orchestrator.Event) {
 	v.fold(e)
-	if v.progress != nil {
-		v.progress.Observe(e)
-	}
+	v.progress.Observe(e)
 	if v.events != nil && v.eventsErr == nil {
 		v.eventsErr = report.WriteJSONLine(v.events, e)
 	}
@@ -114,10 +123,8 @@ func (v *View) Close(run journal.Run) error {
 		report.Remember(run, result)
 	}
 	// Files come first: they must not wait on whoever reads the streams.
-	errs := []error{v.output.writeFiles(v.app, result, run)}
-	if v.progress != nil {
-		_ = v.progress.Close() // Progress that nobody can see spoils no result.
-	}
+	errs := []error{v.output.writeFiles(result, run, v.app.ViewMasker)}
+	_ = v.progress.Close() // Progress that nobody can see spoils no result.
 	switch {
 	case v.events != nil:
 		errs = append(errs, onStdout(errors.Join(v.eventsErr, v.events.Close())))
@@ -127,13 +134,22 @@ func (v *View) Close(run journal.Run) error {
 	default:
 		errs = append(errs, v.output.writeResult(v.app.Stdout, result))
 	}
-	return conclude(v.app, result, errs)
+	err := conclude(v.app, result, errs)
+	v.sayHowToApply(result)
+	return err
+}
+
+func (v *View) sayHowToApply(result *report.Result) {
+	applied, _ := v.output.flags.GetBool("apply") // Not every command has the flag.
+	if hint := result.HowToApply(); hint != "" && !applied && !v.output.Quiet {
+		fmt.Fprintln(v.app.Stderr, "next:", hint)
+	}
 }
 
 // Report writes a finished run's result as [View.Close] would, always as a table
 // unless JSON is asked for, and returns the same kind of error.
 func (o *Output) Report(app *App, result *report.Result, run journal.Run) error {
-	return conclude(app, result, []error{o.writeFiles(app, result, run), o.writeResult(app.Stdout, result)})
+	return conclude(app, result, []error{o.writeFiles(result, run, app.ViewMasker), o.writeResult(app.Stdout, result)})
 }
 
 func (o *Output) writeResult(w io.Writer, result *report.Result) error {

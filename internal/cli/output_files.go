@@ -41,10 +41,10 @@ func (a *App) ViewMasker(dir string) *secret.Masker {
 	return secret.NewMasker(append(values, secret.FromEnv(cfg.KeyVars()...)...)...)
 }
 
-func (o *Output) writeFiles(app *App, result *report.Result, run journal.Run) error {
+func (o *Output) writeFiles(result *report.Result, run journal.Run, masker func(dir string) *secret.Masker) error {
 	errs := []error{
 		writeReportFile("--junit", o.JUnit, result.WriteJUnit),
-		writeReportFile("--html", o.HTML, func(w io.Writer) error { return page.WriteReport(w, result, run, app.ViewMasker(result.Dir)) }),
+		writeReportFile("--html", o.HTML, func(w io.Writer) error { return page.WriteReport(w, result, run, masker(result.Dir)) }),
 	}
 	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" {
 		f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)

@@ -34,10 +34,3 @@ func OneArg(what, hint string) cobra.PositionalArgs {
 		return nil
 	}
 }
-
-// Abandon ends the view of a run that never started, and reports nothing.
-func (v *View) Abandon() {
-	if v.progress != nil {
-		_ = v.progress.Close() // nothing was shown
-	}
-}

@@ -41,6 +41,8 @@ type row struct {
 	doing    string
 	usage    orchestrator.Usage
 	verified bool
+	// setback says how the last round failed.
+	setback string
 }
 
 func newBoard() *board {
@@ -133,10 +135,10 @@ func (b *board) open(id string, now time.Time) *row {
 }
 
 func (r *row) apply(e orchestrator.Event) {
-	r.tier, r.route = cmp.Or(e.Tier, r.tier), cmp.Or(e.Route, r.route)
+	r.tier, r.route = cmp.Or(e.Tier, r.tier), cmp.Or(report.RouteOf(e), r.route)
 	switch e.Kind {
 	case orchestrator.KindStep:
-		r.doing = cmp.Or(stepName(e.Step), "starting")
+		r.doing, r.setback = cmp.Or(stepName(e.Step), "starting"), ""
 	case orchestrator.KindAttempt, orchestrator.KindMessage:
 		r.doing = "thinking"
 	case orchestrator.KindCall, orchestrator.KindCommand:
@@ -145,6 +147,9 @@ func (r *row) apply(e orchestrator.Event) {
 		r.doing = report.Line(e.Text, textWidth)
 	case orchestrator.KindOutcome:
 		r.doing, r.verified = "waiting", e.Outcome != nil && e.Outcome.Verified
+		if e.Outcome != nil && e.Outcome.Failure != nil {
+			r.setback = report.Line(e.Outcome.Failure.Message, textWidth)
+		}
 	}
 }
 

@@ -33,13 +33,16 @@ type lines struct {
 	step log.Level
 }
 
-func newLines(w io.Writer, screen report.Screen, b *board, verbose, drawn bool) *lines {
+func newLines(w io.Writer, screen report.Screen, b *board, options Options, drawn bool) *lines {
 	l := &lines{screen: screen, board: b, step: log.InfoLevel}
 	l.log = log.NewWithOptions(w, log.Options{ReportTimestamp: !drawn, TimeFormat: time.TimeOnly})
 	l.log.SetStyles(&log.Styles{Timestamp: lipgloss.NewStyle().Faint(screen.Color)})
 	l.log.SetColorProfile(colorprofile.TrueColor) // The screen has chosen the codes: pass them all.
-	if verbose {
+	switch {
+	case options.Verbose:
 		l.log.SetLevel(log.DebugLevel)
+	case options.Quiet:
+		l.log.SetLevel(log.WarnLevel)
 	}
 	if drawn {
 		l.step = log.DebugLevel
@@ -60,21 +63,26 @@ func (l *lines) say(level log.Level, task, message string) {
 // show must see an event before the board does, which forgets a task that is done.
 func (l *lines) show(e orchestrator.Event) {
 	paint := l.screen.Paint
+	row, running := l.board.row(e.Task)
 	switch e.Kind {
 	case orchestrator.KindStarted, orchestrator.KindResumed:
 		l.opened(e)
 	case orchestrator.KindStep:
 		if doing := stepName(e.Step); doing != "" {
-			l.say(log.InfoLevel, e.Task, paint(report.Yellow, doing))
+			l.say(log.InfoLevel, e.Task, strings.TrimPrefix(row.setback+"; ", "; ")+paint(report.Yellow, doing))
 		}
 	case orchestrator.KindRouted:
 		l.routed(e)
 	case orchestrator.KindAttempt:
-		l.say(l.step, e.Task, fmt.Sprintf("%s tier, %s, mode %s", l.screen.Tier(e.Tier), routeName(e.Route), e.Mode))
+		level := l.step
+		if e.Tier == row.tier && e.Route == row.route { // The line of its routing has told them.
+			level = log.DebugLevel
+		}
+		l.say(level, e.Task, fmt.Sprintf("%s tier, %s, mode %s", l.screen.Tier(e.Tier), routeName(e.Route), e.Mode))
 	case orchestrator.KindMessage:
 		l.message(e)
 	case orchestrator.KindCall, orchestrator.KindCommand:
-		if _, running := l.board.row(e.Task); running {
+		if running {
 			l.say(l.step, e.Task, callName(e))
 		} else {
 			l.say(log.DebugLevel, e.Task, callName(e)+", again on the merged tree")
@@ -84,7 +92,9 @@ func (l *lines) show(e orchestrator.Event) {
 	case orchestrator.KindMode:
 		l.say(l.step, e.Task, "changed to mode "+string(e.Mode))
 	case orchestrator.KindToolState:
-		l.say(l.step, e.Task, report.Line(e.Name+" is "+e.Text, textWidth))
+		if e.Text == "failed" {
+			l.say(log.WarnLevel, e.Task, paint(report.Yellow, "warning: ")+report.Line(e.Name+" failed to load", textWidth))
+		}
 	case orchestrator.KindNotice:
 		l.say(log.InfoLevel, e.Task, report.Line(e.Text, messageWidth))
 	case orchestrator.KindRefused:
@@ -93,13 +103,9 @@ func (l *lines) show(e orchestrator.Event) {
 		if e.Text != "" {
 			l.say(log.WarnLevel, e.Task, paint(report.Yellow, "warning: ")+report.Line(e.Text, messageWidth))
 		}
-	case orchestrator.KindOutcome:
-		if e.Outcome != nil && e.Outcome.Failure != nil && e.Outcome.Failure.Cause != orchestrator.CauseInterrupted {
-			l.say(log.InfoLevel, e.Task, report.Line(e.Outcome.Failure.Message, textWidth))
-		}
 	case orchestrator.KindStopped:
 		if e.Failure != nil {
-			l.say(log.WarnLevel, "", paint(report.Yellow, "stopping: ")+report.Line(e.Failure.Message, textWidth))
+			l.say(log.InfoLevel, "", paint(report.Yellow, "stopping: ")+report.Line(e.Failure.Message, textWidth))
 		}
 	case orchestrator.KindMerge, orchestrator.KindMerged:
 		l.merge(e)
@@ -127,8 +133,11 @@ func (l *lines) opened(e orchestrator.Event) {
 
 func (l *lines) routed(e orchestrator.Event) {
 	message := "routed to " + l.screen.Tier(e.Tier)
+	if route := report.RouteOf(e); route != (tiers.Route{}) {
+		message += ", " + routeName(route)
+	}
 	if e.Score != nil {
-		message += fmt.Sprintf(", score %.3g", *e.Score)
+		message += fmt.Sprintf("; score %.3g", *e.Score)
 	}
 	if len(e.Why) > 0 {
 		message += l.screen.Paint(report.Faint, " ("+report.Line(strings.Join(e.Why, ", "), textWidth)+")")
@@ -163,10 +172,10 @@ func (l *lines) merge(e orchestrator.Event) {
 		return
 	}
 	for _, id := range slices.Sorted(maps.Keys(e.Merged.Conflicts)) {
-		l.say(log.WarnLevel, id, "does not merge: "+report.Line(e.Merged.Conflicts[id].Message, textWidth))
+		l.say(log.InfoLevel, id, "does not merge: "+report.Line(e.Merged.Conflicts[id].Message, textWidth))
 	}
 	if e.Merged.Failure != nil {
-		l.say(log.WarnLevel, "", "merge set aside: "+report.Line(e.Merged.Failure.Message, textWidth))
+		l.say(log.InfoLevel, "", "merge set aside: "+report.Line(e.Merged.Failure.Message, textWidth))
 	}
 }
 
@@ -186,8 +195,13 @@ func (l *lines) done(e orchestrator.Event) {
 		message += l.screen.Paint(report.Faint, facts)
 	} else if e.Status == orchestrator.Cancelled {
 		level = log.DebugLevel // There may be thousands, and the report counts them.
-	} else if e.Failure != nil {
+	}
+	switch {
+	case e.Failure == nil || e.Status != orchestrator.Failed:
+	case parentOf(e.Task) != "":
 		message += ": " + report.Line(e.Failure.Message, textWidth)
+	case !l.board.alone(): // The report gives the whole of it.
+		message += fmt.Sprintf(" (%s)", e.Failure.Cause)
 	}
 	l.say(level, e.Task, message)
 }

@@ -40,18 +40,30 @@ func TestLinesTellTheStory(t *testing.T) {
 		Try("a", orchestrator.Escalate, tiers.Hard).Reply("a", "").Pass("a").
 		Done("b", orchestrator.Skipped, orchestrator.Failf(orchestrator.CauseNeeds, "needs c"))
 	const want = `started run r: 2 tasks
-a: routed to easy, score 1.5 (audit +1)
-a: easy tier, lab/easy-model (high), mode spec
+a: routed to easy, lab/easy-model (high); score 1.5 (audit +1)
 a: read go.mod
 a: waiting 2s
-a: make test failed
-a: escalating
+a: make test failed; escalating
 a: hard tier, lab/hard-model (high), mode spec
 a: passed in 11.0s on hard, $0.5000, verified
-b: skipped: needs c
+b: skipped
 `
 	if got := linesOf(t, s, Options{}); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestOnlyWhatIsWrongIsToldWhenQuietOrOfTheRouter(t *testing.T) {
+	s := reporttest.Begin("r", "a", "b").Try("a", orchestrator.Begin, tiers.Easy).
+		Add(orchestrator.Event{Kind: orchestrator.KindWarning, Text: "loopback is closed"}).
+		Add(orchestrator.Event{Kind: orchestrator.KindToolState, Task: "a", Name: "skill:fine", Text: "loaded"}).
+		Add(orchestrator.Event{Kind: orchestrator.KindToolState, Task: "a", Name: "skill:torn", Text: "failed"}).
+		Fail("a", orchestrator.Failure{Cause: orchestrator.CauseCheck, Message: "make test failed"})
+	if got := linesOf(t, s, Options{Quiet: true}); got != "warning: loopback is closed\na: warning: skill:torn failed to load\n" {
+		t.Errorf("quiet:\n%s", got)
+	}
+	if got := linesOf(t, s, Options{}); strings.Contains(got, "skill:fine") || strings.Contains(got, "make test") || !strings.HasSuffix(got, " (check)\n") {
+		t.Errorf("plain:\n%s", got)
 	}
 }
 

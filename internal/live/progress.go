@@ -16,6 +16,8 @@ import (
 type Options struct {
 	// Verbose adds each reply, each failed tool call and what it all cost.
 	Verbose bool
+	// Quiet leaves only warnings and refusals.
+	Quiet bool
 	// Plain draws no board, even on a terminal.
 	Plain bool
 }
@@ -31,13 +33,13 @@ type Progress struct {
 func Open(w io.Writer, options Options) *Progress {
 	screen := report.ScreenOf(w)
 	p := &Progress{board: newBoard()}
-	drawn := screen.Color && !options.Plain
+	drawn := screen.Color && !options.Plain && !options.Quiet
 	if drawn {
 		p.out = newDisplay(w, p.board)
 	} else {
 		p.out = NewSpool(w, true)
 	}
-	p.lines = newLines(p.out, screen, p.board, options.Verbose, drawn)
+	p.lines = newLines(p.out, screen, p.board, options, drawn)
 	return p
 }
 

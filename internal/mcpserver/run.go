@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -41,11 +42,15 @@ func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, plan orches
 	defer cancel(nil)
 	defer context.AfterFunc(s.stopping, func() { cancel(context.Cause(s.stopping)) })()
 
-	w := &watcher{run: report.New(), total: len(plan.Tasks), news: make(chan mcp.ProgressNotificationParams, 64)}
+	w := &watcher{run: report.New(), total: len(plan.Tasks), news: make(chan string, 64)}
 	told := make(chan struct{})
 	go func() {
 		defer close(told)
-		w.tell(ctx, call)
+		relay(w.news, func(progress mcp.ProgressNotificationParams) {
+			if progress.ProgressToken = call.Params.GetProgressToken(); progress.ProgressToken != nil {
+				_ = call.Session.NotifyProgress(ctx, &progress) // a caller that has left cancels the call
+			}
+		})
 	}()
 	request.Info.ID, request.Info.Flags, request.Info.Budget, request.Budget = journal.NewID(), s.Flags, s.Budget, s.budget
 	err = e.Run(ctx, plan, request, w)
@@ -62,7 +67,7 @@ func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, plan orches
 type watcher struct {
 	run         *report.Run
 	done, total int
-	news        chan mcp.ProgressNotificationParams
+	news        chan string
 }
 
 func (w *watcher) Replay(e orchestrator.Event) { w.run.Apply(e) }
@@ -82,20 +87,30 @@ func (w *watcher) Observe(e orchestrator.Event) {
 	default:
 		return
 	}
-	// Progress must rise with each message, and how many there will be is unknown.
 	message := report.Line(fmt.Sprintf("[%d/%d] %s: %s", w.done, w.total, e.Task, what), 160)
 	select {
-	case w.news <- mcp.ProgressNotificationParams{Progress: float64(e.Seq), Message: message}:
+	case w.news <- message:
 	default:
 	}
 }
 
-func (w *watcher) tell(ctx context.Context, call *mcp.CallToolRequest) {
-	token := call.Params.GetProgressToken()
-	for news := range w.news {
-		if news.ProgressToken = token; token != nil {
-			_ = call.Session.NotifyProgress(ctx, &news) // a caller that has left cancels the call
+// heartbeat is well under the minute after which clients give up on a silent call.
+const heartbeat = 10 * time.Second
+
+// relay sends each piece of news, and the last again whenever there has been none for a while.
+func relay(news <-chan string, send func(mcp.ProgressNotificationParams)) {
+	progress := mcp.ProgressNotificationParams{Message: "starting"}
+	for {
+		select {
+		case message, more := <-news:
+			if !more {
+				return
+			}
+			progress.Message = message
+		case <-time.After(heartbeat):
 		}
+		progress.Progress++ // It must rise with each message, and how many there will be is unknown.
+		send(progress)
 	}
 }
 
@@ -103,8 +118,12 @@ func reply(result *report.Result, text string) *mcp.CallToolResult {
 	return &mcp.CallToolResult{Content: content(text), StructuredContent: result, IsError: result.Status != orchestrator.Passed}
 }
 
-func summary(result *report.Result) string {
-	return result.Table(report.Screen{}) + result.Failures(report.Screen{})
+func summary(result *report.Result, applied bool) string {
+	text := result.Table(report.Screen{}) + result.Failures(report.Screen{})
+	if !applied {
+		text += result.HowToApply()
+	}
+	return text
 }
 
 func answers(result *report.Result) string {

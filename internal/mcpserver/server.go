@@ -130,7 +130,7 @@ func (s *server) batch(ctx context.Context, call *mcp.CallToolRequest, in batchI
 	if err != nil {
 		return nil, err
 	}
-	return reply(result, summary(result)), nil
+	return reply(result, summary(result, in.Apply)), nil
 }
 
 func (s *server) load(in batchInput) ([]orchestrator.Task, error) {

@@ -136,6 +136,10 @@ func checkShards(files []File) error {
 	seen, owners := map[int]string{}, map[string]string{}
 	for _, file := range files {
 		shard := file.Shard
+		if file.Cause == CauseUsage {
+			errs = append(errs, fmt.Errorf("%s is from a run that never started: %s", file.Name, Line(file.Message(), 2*noteWidth)))
+			continue
+		}
 		if shard == nil || shard.Index < 1 || shard.Index > shard.Count {
 			errs = append(errs, fmt.Errorf("%s is not the result of a shard", file.Name))
 			continue

@@ -38,10 +38,7 @@ func (n *node) apply(e orchestrator.Event) {
 		n.Tier, n.Mode = cmp.Or(n.Tier, e.Tier), cmp.Or(n.Mode, string(e.Mode))
 		// A conversation that goes on may be routed anew.
 		if attempt := n.attempt(); attempt != nil && attempt.open() && n.round == n.step.Round {
-			attempt.Tier = e.Tier
-			if len(e.Ladder) > 0 && len(e.Ladder[0].Routes) > 0 {
-				attempt.Asked = e.Ladder[0].Routes[0]
-			}
+			attempt.Tier, attempt.Asked = e.Tier, cmp.Or(RouteOf(e), attempt.Asked)
 		}
 	case orchestrator.KindWorkspace:
 		n.snapshot = cmp.Or(n.snapshot, e.Snapshot)
@@ -67,6 +64,14 @@ func (n *node) apply(e orchestrator.Event) {
 	case orchestrator.KindDone:
 		n.end(e.Status, e.Failure)
 	}
+}
+
+// RouteOf returns the route that an event names, or that its ladder starts on.
+func RouteOf(e orchestrator.Event) tiers.Route {
+	if len(e.Ladder) > 0 && len(e.Ladder[0].Routes) > 0 {
+		return e.Ladder[0].Routes[0]
+	}
+	return e.Route
 }
 
 // account charges an event of the task's, or of one of its children, to it.

@@ -25,6 +25,9 @@ const (
 	Running orchestrator.Status = "running"
 )
 
+// CauseUsage is the cause of a run that was refused before it started.
+const CauseUsage orchestrator.Cause = "usage"
+
 // Result is the document that --json writes.
 type Result struct {
 	Version int    `json:"version"`

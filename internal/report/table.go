@@ -131,6 +131,14 @@ func (r *Result) Whereabouts() string {
 	return strings.TrimSuffix("the changes are on "+strings.Join(names, ", ")+"; "+why, "; ")
 }
 
+// HowToApply says how to take a finished run's branch. It is "" if there is none.
+func (r *Result) HowToApply() string {
+	if r.Branch == "" || r.Status == orchestrator.Cancelled {
+		return ""
+	}
+	return fmt.Sprintf("dsr apply %s brings the changes into the checkout", Line(r.Run, nameWidth))
+}
+
 // Failures says why each task that did not pass did not, and what broke the
 // run if anything did. Tasks that ended in the same way share an entry.
 func (r *Result) Failures(s Screen) string {

@@ -83,7 +83,7 @@ func (s *Server) routing(*http.Request) (routing, error) {
 func (s *Server) mask(lines []string) []string {
 	masked := make([]string, len(lines))
 	for i, line := range lines {
-		masked[i] = s.Masker(s.Dir).Mask(withoutQuotes(line))
+		masked[i] = s.Masker(s.Dir).Mask(yamlfile.WithoutQuotes(line))
 	}
 	return masked
 }

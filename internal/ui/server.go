@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +20,7 @@ import (
 	"dsr/internal/config"
 	"dsr/internal/secret"
 	"dsr/internal/ui/page"
+	"dsr/internal/yamlfile"
 	"dsr/scoring"
 )
 
@@ -140,22 +140,10 @@ func endpoint[T any](s *Server, handle func(*http.Request) (T, error)) http.Hand
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		value, err := handle(r)
 		if err != nil {
-			http.Error(w, s.Masker(s.Dir).Mask(withoutQuotes(err.Error())), http.StatusUnprocessableEntity)
+			http.Error(w, s.Masker(s.Dir).Mask(yamlfile.WithoutQuotes(err.Error())), http.StatusUnprocessableEntity)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(value)
 	})
-}
-
-// withoutQuotes drops the lines of a file that an error quotes, as "12 | text":
-// the fault may be a key in the wrong place.
-func withoutQuotes(message string) string {
-	var out strings.Builder
-	for line := range strings.Lines(message) {
-		if number, _, ok := strings.Cut(line, " | "); !ok || strings.Trim(number, " 0123456789") != "" {
-			out.WriteString(line)
-		}
-	}
-	return out.String()
 }

@@ -176,3 +176,15 @@ func distance(word, option string) int {
 	}
 	return d
 }
+
+// WithoutQuotes drops the lines of a file that an error quotes, as "12 | text":
+// the fault may be a key in the wrong place.
+func WithoutQuotes(message string) string {
+	var out strings.Builder
+	for line := range strings.Lines(message) {
+		if number, _, ok := strings.Cut(line, " | "); !ok || strings.Trim(number, " 0123456789") != "" {
+			out.WriteString(line)
+		}
+	}
+	return out.String()
+}

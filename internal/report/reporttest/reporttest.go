@@ -75,7 +75,10 @@ func (s *Story) Try(id string, action orchestrator.Action, tier tiers.Tier) *Sto
 		s.Step(id, action)
 	}
 	if action == "" || action == orchestrator.Begin {
-		s.Add(orchestrator.Event{Kind: orchestrator.KindRouted, Task: id, Score: new(1.5), Tier: tier, Mode: scoring.React, Why: []string{"audit +1"}, Text: "help"})
+		s.Add(orchestrator.Event{
+			Kind: orchestrator.KindRouted, Task: id, Score: new(1.5), Tier: tier, Mode: scoring.React, Why: []string{"audit +1"}, Text: "help",
+			Ladder: []tiers.Rung{{Tier: tier, Routes: []tiers.Route{Route(tier)}}},
+		})
 	}
 	return s.Add(orchestrator.Event{Kind: orchestrator.KindAttempt, Task: id, Tier: tier, Route: Route(tier), Mode: scoring.Spec, Text: "Be careful."})
 }

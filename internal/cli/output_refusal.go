@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"dsr/internal/journal"
+	"dsr/internal/report"
+	"dsr/internal/secret"
+	"dsr/internal/yamlfile"
+	"dsr/orchestrator"
+)
+
+// reportRefusal returns err. If that kept a run from starting, it first writes the
+// results that were asked for, so that a script finds no empty pipe, and no passing
+// report from an earlier run.
+func (o *Output) reportRefusal(cmd *cobra.Command, err error) error {
+	if _, reported := errors.AsType[*Exit](err); err == nil || reported {
+		return err
+	}
+	masker := secret.NewMasker(secret.FromEnv()...)
+	finished := orchestrator.Event{
+		V: orchestrator.EventVersion, Seq: 1, Time: time.Now(), Kind: orchestrator.KindFinished,
+		Status: orchestrator.Failed, ExitCode: new(orchestrator.ExitUsage),
+		Failure: &orchestrator.Failure{Cause: report.CauseUsage, Message: masker.Mask(yamlfile.WithoutQuotes(err.Error()))},
+	}
+	if interrupt, ok := errors.AsType[Interrupt](context.Cause(cmd.Context())); ok {
+		finished.Status, *finished.ExitCode, finished.Failure.Cause = orchestrator.Cancelled, interrupt.ExitCode(), orchestrator.CauseInterrupted
+	}
+	run := report.New()
+	run.Apply(finished)
+	result := run.Final()
+	result.Command = cmd.Name()
+
+	// Whatever can't be written, err is the thing to mend first.
+	_ = o.writeFiles(result, journal.Run{}, func(string) *secret.Masker { return masker })
+	if o.Events {
+		_ = report.WriteJSONLine(cmd.OutOrStdout(), finished)
+	} else if o.JSON {
+		_ = report.WriteJSON(cmd.OutOrStdout(), result)
+	}
+	return err
+}
