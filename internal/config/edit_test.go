@@ -88,9 +88,7 @@ func TestConcurrentEditsLoseNothing(t *testing.T) {
 	}
 }
 
-// threshold lets the fake clock pass a recheck, and returns what the watcher then has.
 func threshold(w *Watcher) (float64, error) {
-	time.Sleep(recheck)
 	l, err := w.Current()
 	return l.HardThreshold, err
 }
@@ -100,7 +98,6 @@ func TestWatcherKeepsTheLastGoodSettings(t *testing.T) {
 		w := newWorld(t)
 		first := w.load(Options{})
 		watcher := Watch(first)
-		time.Sleep(recheck)
 		if l, err := watcher.Current(); l != first || err != nil {
 			t.Fatal("nothing changed, yet", err)
 		}
@@ -143,4 +140,14 @@ func TestNothingAnAgentCanWriteChangesARunningBatch(t *testing.T) {
 			t.Error(got, err)
 		}
 	})
+}
+
+func BenchmarkWatcher(b *testing.B) {
+	w := newWorld(b)
+	w.write(w.user, "hardThreshold: 4")
+	w.write(w.project, "easyThreshold: 0")
+	watcher := Watch(w.load(Options{}))
+	for b.Loop() {
+		_, _ = watcher.Current()
+	}
 }

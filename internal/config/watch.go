@@ -12,13 +12,9 @@ import (
 	"dsr/internal/checkout"
 )
 
-const (
-	// recheck is how long a look at the files holds.
-	recheck = 200 * time.Millisecond
-	// settle is how long a file must have been empty or gone before that is
-	// believed: editors leave it so for a moment as they save.
-	settle = 500 * time.Millisecond
-)
+// settle is how long a file must have been empty or gone before that is
+// believed: editors leave it so for a moment as they save.
+const settle = 500 * time.Millisecond
 
 // Watcher follows the config files during a run. It is safe for concurrent
 // use, and needs no closing.
@@ -28,14 +24,13 @@ type Watcher struct {
 	seen    []source // the latest reading, good or not
 	frozen  []bool
 	blanked []time.Time // when each file was first seen empty or gone
-	checked time.Time
 }
 
 // Watch follows the files behind l. A file inside one of the frozen folders, or
 // one that the sandbox lets commands write, keeps its first reading, so that
 // nothing an agent writes can change a running batch.
 func Watch(l *Loaded, frozen ...string) *Watcher {
-	w := &Watcher{good: l, seen: l.sources, blanked: make([]time.Time, len(l.sources)), checked: time.Now()}
+	w := &Watcher{good: l, seen: l.sources, blanked: make([]time.Time, len(l.sources))}
 	frozen = slices.Concat(frozen, l.Sandbox.AllowWrite)
 	for _, s := range l.sources {
 		info, err := os.Stat(s.path)
@@ -61,10 +56,6 @@ func writableFrom(dir, path string) bool {
 func (w *Watcher) Current() (*Loaded, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if time.Since(w.checked) < recheck {
-		return w.good, nil
-	}
-	w.checked = time.Now()
 	sources, changed := slices.Clone(w.seen), false
 	for i, old := range w.seen {
 		if w.frozen[i] {
