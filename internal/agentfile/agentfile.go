@@ -73,12 +73,18 @@ func Load(projectDir, home string) (set *Set, warnings []string) {
 		projectDir = abs
 	}
 	dirs := checkout.Dirs(projectDir)
+	folders, root := []string{".dsr/agents", ".claude/agents"}, dirs[len(dirs)-1]
 	if home != "" && !slices.Contains(dirs, home) {
 		dirs = append(dirs, home)
 	}
 	for _, dir := range dirs {
-		for _, owner := range []string{".dsr", ".claude"} {
-			for _, err := range set.readFolder(filepath.Join(dir, owner, "agents")) {
+		// A stranger's link could put one of the user's own files into a prompt.
+		mayRead := func(file string) bool {
+			return dir == home || checkout.Holds(root, file) ||
+				home != "" && slices.ContainsFunc(folders, func(folder string) bool { return checkout.Holds(filepath.Join(home, folder), file) })
+		}
+		for _, folder := range folders {
+			for _, err := range set.readFolder(filepath.Join(dir, folder), mayRead) {
 				warnings = append(warnings, "an agent file is skipped: "+err.Error())
 			}
 		}
@@ -86,7 +92,7 @@ func Load(projectDir, home string) (set *Set, warnings []string) {
 	return set, warnings
 }
 
-func (s *Set) readFolder(dir string) (errs []error) {
+func (s *Set) readFolder(dir string, mayRead func(file string) bool) (errs []error) {
 	count := 0
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || !strings.EqualFold(path.Ext(name), ".md") ||
@@ -96,7 +102,7 @@ func (s *Set) readFolder(dir string) (errs []error) {
 		if count++; count > MaxFiles {
 			return fmt.Errorf("more than the limit of %d agent files", MaxFiles)
 		}
-		agent, err := readFile(filepath.Join(dir, name))
+		agent, err := readFile(filepath.Join(dir, name), mayRead)
 		if err != nil {
 			errs = append(errs, err)
 		}
@@ -116,8 +122,11 @@ func (s *Set) readFolder(dir string) (errs []error) {
 }
 
 // readFile names the agent even when it fails.
-func readFile(file string) (Agent, error) {
+func readFile(file string, mayRead func(file string) bool) (Agent, error) {
 	failed := Agent{Name: stem(file)}
+	if !mayRead(file) {
+		return failed, fmt.Errorf("%s leads outside the checkout\nhint: copy it in, or put it in ~/.dsr/agents", file)
+	}
 	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
 		return failed, fmt.Errorf("%s is not a plain file", file)
 	}

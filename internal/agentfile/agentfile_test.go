@@ -97,3 +97,25 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestACheckoutsLinksLeadOnlyToAgents(t *testing.T) {
+	dir, home := t.TempDir(), t.TempDir()
+	for name, target := range map[string]string{
+		"inside": filepath.Join(dir, "docs/a.md"), "shared": filepath.Join(home, ".claude/agents/b.md"), "private": filepath.Join(home, "notes.md"),
+	} {
+		link := filepath.Join(dir, ".dsr/agents", name+".md")
+		if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.MkdirAll(filepath.Dir(target), 0o700),
+			os.WriteFile(target, []byte("---\ntags: x\n---\nText."), 0o600), os.Symlink(target, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	set, warnings := Load(dir, home)
+	for name, want := range map[string]bool{"inside": true, "shared": true, "private": false} {
+		if _, err := set.Get(name); (err == nil) != want {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "leads outside") {
+		t.Errorf("%q", warnings)
+	}
+}

@@ -14,8 +14,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"dsr/internal/text"
 	"dsr/internal/yamlfile"
 	"dsr/orchestrator"
@@ -136,10 +134,7 @@ func (l *loader) entry(node *yamlfile.Node, defaults settings) (e entry, ok bool
 		l.file.Errorf(node, "a task must be a prompt, or fields such as id and prompt").Hint = `put quotes around a prompt that starts with "[" or "#"`
 		return e, false
 	}
-	if cut := l.file.CutByComment(prompt); cut != "" {
-		l.file.Errorf(prompt, "YAML reads %q as a comment, which cuts the prompt short", text.Line(cut, 40)).Hint =
-			`put quotes around the prompt, or a space after "#" if that is a comment`
-	}
+	e.Prompt += l.restOfPrompt(prompt)
 	if e.ID = strings.TrimSpace(e.ID); e.ID != "" {
 		l.checkID(e, node)
 	}
@@ -150,12 +145,37 @@ func (l *loader) entry(node *yamlfile.Node, defaults settings) (e entry, ok bool
 		e.Tools = yamlfile.SplitList(e.Tools...)
 	}
 	e.ReadOnly = e.ReadOnly || l.Base.ReadOnly
-	for _, glob := range e.Protect {
-		if !doublestar.ValidatePattern(glob) {
-			l.file.Errorf(l.at(node, "protect"), "%q is not a valid glob", glob)
+	l.checkGlobs(e.Protect, l.at(node, "protect"))
+	l.checkCommand(l.at(node, "setup"))
+	l.checkCommand(l.at(node, "verify"))
+	return e, true
+}
+
+// restOfPrompt returns what YAML took for a comment, though it is a number such
+// as that of "fix bug #12". It faults a comment that may be either, such as "#fff".
+func (l *loader) restOfPrompt(prompt *yamlfile.Node) string {
+	cut := l.file.CloseComment(prompt)
+	switch {
+	case len(cut) < 2 || strings.ContainsAny(cut[1:2], " \t#"):
+	case '0' <= cut[1] && cut[1] <= '9':
+		cut, _, _ = strings.Cut(cut, " # ")
+		return " " + strings.TrimSpace(cut)
+	default:
+		l.file.Errorf(prompt, "YAML reads %q as a comment, which cuts the prompt short", text.Line(cut, 40)).Hint =
+			`put quotes around the prompt, or a space after "#" if that is a comment`
+	}
+	return ""
+}
+
+// checkCommand faults a command whose own quotes hold what YAML took for a comment.
+func (l *loader) checkCommand(command *yamlfile.Node) {
+	cut := l.file.CloseComment(command)
+	for _, quote := range []string{`"`, "'"} {
+		if strings.Contains(cut, quote) && strings.Count(command.Value, quote)%2 == 1 {
+			l.file.Errorf(command, `YAML reads " #" as the start of a comment, which cuts the command short`).Hint =
+				`write "|" after the colon, and the command on the next line`
 		}
 	}
-	return e, true
 }
 
 // isSentence reports whether node is a short-form task that YAML took for a key

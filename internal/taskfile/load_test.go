@@ -124,6 +124,24 @@ func TestAFileAsPeopleSaveItIsTheSameFile(t *testing.T) {
 	}
 }
 
+func TestWhatLooksLikeAComment(t *testing.T) {
+	for source, want := range map[string]string{
+		"- fix bug #12":                         "fix bug #12",
+		"- fix bug #12, #13 too  # urgent\r\n":  "fix bug #12, #13 too",
+		"- fix: bug #12":                        "fix: bug #12",
+		"- prompt: fix\n    bug #12\n  id: a":   "fix bug #12",
+		"- fix it # 12 is next":                 "fix it",
+		"- fix it    #later":                    "fix it",
+		"- 'fix it' #12":                        "fix it",
+		"- prompt: p\n  verify: 'true' # don't": "p",
+		"- {prompt: p, protect: '{**/a,**/b,**/c,**/d,**/e}/**/*.{c,h}'}": "p",
+	} {
+		if got := load(t, source, Options{})[0].Prompt; got != want {
+			t.Errorf("%q: got %q, want %q", source, got, want)
+		}
+	}
+}
+
 func TestFaultsComeAtOnceWithTheirPositions(t *testing.T) {
 	check := func(t *orchestrator.Task) (string, error) {
 		if t.Agent != "" {
@@ -147,7 +165,8 @@ func TestFaults(t *testing.T) {
 		"":                          "1:1: the file holds no tasks",
 		"tasks: []":                 "holds no tasks",
 		"version: 2":                "upgrade dsr",
-		"- fix bug #12":             `"#12" as a comment`,
+		"- paint it #fff":           `"#fff" as a comment`,
+		"- paint\n  it #fff":        `"#fff" as a comment`,
 		"- model: add a table":      "has no prompt",
 		"- promt: x":                `did you mean "prompt"?`,
 		"- a\n-\n":                  "a task must be a prompt",
@@ -157,6 +176,7 @@ func TestFaults(t *testing.T) {
 		"- {prompt: p, id: ..}":     "git ref",
 		"- {prompt: p, id: -f}":     "git ref",
 
+		"- prompt: p\n  verify: grep -q 'a # b' f":               "cuts the command short",
 		"defaults: {id: a}\ntasks: [x]":                          `unknown key "id"`,
 		"- {prompt: p, protect: '['}":                            "not a valid glob",
 		"- {prompt: p, each: []}":                                "no items",
@@ -170,7 +190,7 @@ func TestFaults(t *testing.T) {
 		"- {prompt: p, schema: {type: strng}}":                   `did you mean "string"?`,
 		"- {prompt: p, schema: {name: string}}":                  "any answer would fit",
 		"- {prompt: p, schema: {required: ok}}":                  `"required" can't be a JSON string`,
-		"- {prompt: p, schema: {pattern: '('}}":                  "not a usable JSON Schema",
+		"- {prompt: p, schema: {pattern: '(?!a)'}}":              "no lookahead",
 		"- {prompt: p, schema: {$ref: 'http://127.0.0.1:1/s'}}":  "other files are not read",
 		"- {prompt: p, schema: {allOf: [{$ref: '#'}]}}":          "endless loop",
 		"- {prompt: p, schema: {$schema: draft4, type: object}}": "not supported",
@@ -262,6 +282,9 @@ func list(n int) string {
 func TestLimits(t *testing.T) {
 	for source, want := range map[string]string{
 		strings.Repeat(" ", MaxSize+1):                                                                      "larger than the limit",
+		"- {prompt: p, protect: '" + strings.Repeat("{a,{b,c}}", 40) + "'}":                                 "limit of 256 globs",
+		"- {prompt: p, each: {glob: '" + strings.Repeat("{,}", 40) + "'}}":                                  "limit of 256 globs",
+		"- {prompt: p, each: {glob: '" + strings.Repeat("**/*/", 9) + "'}}":                                 "limit of 4 **",
 		"- {prompt: p, each: " + list(orchestrator.MaxTasks+1) + "}":                                        "limit of 100000 tasks",
 		"- {prompt: " + strings.Repeat("p", 1<<20) + ", each: " + list(300) + "}":                           "limit of 256 MiB",
 		"- {prompt: '" + strings.Repeat(placeholder, 9999) + "', each: " + strings.Repeat("i", 9999) + "}":  "limit of 4 MiB",

@@ -172,15 +172,21 @@ func SplitList(lists ...string) []string {
 // IsBare reports whether n is written without quotes, brackets or a block marker.
 func IsBare(n *Node) bool { return n.Style == 0 }
 
-// CutByComment returns the rest of the line where bare text runs into a comment
-// that doesn't look like one, as in "fix bug #12". Otherwise it returns "".
-func (f *File) CutByComment(n *Node) string {
+// CloseComment returns the comment that follows bare text after a single space,
+// which its writer may have meant as more text. It returns "" if there is none.
+func (f *File) CloseComment(n *Node) string {
 	if !IsText(n) || !IsBare(n) || n.LineComment == "" {
 		return ""
 	}
-	_, rest, ok := strings.Cut(f.Line(n.Line), n.Value+" #")
-	if !ok || rest == "" || strings.ContainsAny(rest[:1], " \t#") {
-		return ""
+	last := n.Value[strings.LastIndexAny(n.Value, " \n")+1:]
+	// The text may be folded over several lines, but over no more than it has bytes.
+	for line := n.Line; line <= n.Line+len(n.Value); line++ {
+		if before, _, ok := strings.Cut(f.Line(line), " "+n.LineComment); ok {
+			if strings.HasSuffix(before, last) {
+				return n.LineComment
+			}
+			break
+		}
 	}
-	return "#" + rest
+	return ""
 }

@@ -2,15 +2,22 @@ package yamlfile
 
 import (
 	"encoding/json"
+	"math"
 
 	"go.yaml.in/yaml/v4"
 )
 
 // JSON returns n as compact JSON with its keys in their written order.
-func (f *File) JSON(n *Node) json.RawMessage { return f.appendJSON(nil, n) }
+func (f *File) JSON(n *Node) json.RawMessage { return f.appendJSON(nil, n, math.MaxInt) }
 
-func (f *File) appendJSON(b []byte, n *Node) []byte {
+// FitsJSON reports whether that takes at most limit bytes. It builds little more
+// than that, however large aliases make n.
+func (f *File) FitsJSON(n *Node, limit int) bool { return len(f.appendJSON(nil, n, limit)) <= limit }
+
+func (f *File) appendJSON(b []byte, n *Node, limit int) []byte {
 	switch {
+	case len(b) > limit:
+		return b
 	case IsNull(n):
 		return append(b, "null"...)
 	case n.Kind == yaml.ScalarNode:
@@ -21,7 +28,7 @@ func (f *File) appendJSON(b []byte, n *Node) []byte {
 			if i > 0 {
 				b = append(b, ',')
 			}
-			b = f.appendJSON(b, item)
+			b = f.appendJSON(b, item, limit)
 		}
 		return append(b, ']')
 	}
@@ -31,7 +38,7 @@ func (f *File) appendJSON(b []byte, n *Node) []byte {
 			b = append(b, ',')
 		}
 		b = append(b, f.scalarJSON(&Node{Value: key.Value})...)
-		b = f.appendJSON(append(b, ':'), value)
+		b = f.appendJSON(append(b, ':'), value, limit)
 	}
 	return append(b, '}')
 }

@@ -31,12 +31,14 @@ func (f *File) decodeScalar(n *Node, v reflect.Value, as field) {
 		}
 		return
 	}
-	if n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") || n.Tag == "!" {
-		// YAML would drop the "!" of "! grep TODO", and so turn a check around.
+	value := n.Value
+	if n.Tag == "!" && n.Style&^yaml.TaggedStyle == 0 {
+		value = "! " + value // YAML would drop the "!" of "! grep TODO", and so turn a check around.
+	} else if n.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(n.Tag, "!!") || n.Tag == "!" {
 		f.Errorf(n, `YAML reads a leading "!" as a tag, and drops it`).Hint = "put quotes around the value"
 		return
 	}
-	if err := setScalar(v, n.Value, as); err != nil {
+	if err := setScalar(v, value, as); err != nil {
 		f.Errorf(n, "%v", err).Hint = f.Hint(n.Value, choices(v.Type(), as))
 	}
 }
