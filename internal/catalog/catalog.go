@@ -62,6 +62,11 @@ func (p Price) Ceiling(input int) (inputUSD, outputTokenUSD float64) {
 	return float64(input) * max(p.Input, p.Cached, p.CacheWrite) / 1e6, p.Output / 1e6
 }
 
+// Times returns p with every price multiplied by n.
+func (p Price) Times(n float64) Price {
+	return Price{p.Input * n, p.Cached * n, p.Output * n, p.CacheWrite * n, p.Long}
+}
+
 // at returns the flat prices of a request with so many input tokens.
 func (p Price) at(input int) Price {
 	in, out := 1.0, 1.0

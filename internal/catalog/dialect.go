@@ -47,6 +47,9 @@ type Dialect struct {
 	UnsignedCall string
 	// ReportsCost says that usage.cost is the bill in US dollars.
 	ReportsCost bool
+	// PriceCap, for a broker whose upstreams differ in price, formats the member
+	// that caps the dollars for a million tokens of input and of output.
+	PriceCap string
 
 	// Lists is the type under which the table holds this one's models, if not
 	// its own. Upstream is its name in the models.dev catalogue.
@@ -90,6 +93,7 @@ var dialects = []Dialect{{
 	Type: "openrouter", Format: Chat, BaseURL: "https://openrouter.ai/api/v1", KeyEnv: "OPENROUTER_API_KEY",
 	EffortOff: nestOff, EffortOn: nestOn,
 	CapField: "max_tokens", ReasoningFor: "deepseek/*", CacheMarkFor: "anthropic/*", ReportsCost: true, Upstream: "openrouter",
+	PriceCap: `"provider":{"max_price":{"prompt":%g,"completion":%g}}`,
 }, {
 	Type: "ollama", Format: Chat, BaseURL: "http://localhost:11434/v1",
 	EffortOff: plainOff, EffortOn: plainOn, CapField: "max_tokens",

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"net/http"
 
 	"dsr/internal/catalog"
@@ -37,7 +38,7 @@ type attempt struct {
 // run fails with a *fault, the meter's error or the context's cause.
 func (a *attempt) run(ctx context.Context) (Reply, error) {
 	c := a.call
-	err := a.route.acquire(ctx, admission{c.opts.MaxWait, c.hasOther(a.leg), func(news string) { c.Notify(a.name + ": " + news) }})
+	err := a.route.acquire(ctx, admission{c.opts.MaxWait, c.hasOther(a.leg), a.notify})
 	if err != nil {
 		return Reply{}, err
 	}
@@ -47,9 +48,12 @@ func (a *attempt) run(ctx context.Context) (Reply, error) {
 		a.route.release(false, nil)
 		return Reply{}, err
 	}
-	var d draft
+	d := draft{limit: a.maxOutput}
 	var cut bool
 	f := a.send(ctx, &d)
+	if f == nil {
+		f = a.truncated(ctx, &d)
+	}
 	if f == nil {
 		cut, f = d.verdict()
 	}
@@ -70,6 +74,8 @@ func (a *attempt) run(ctx context.Context) (Reply, error) {
 	return Reply{}, f
 }
 
+func (a *attempt) notify(news string) { a.call.Notify(a.name + ": " + news) }
+
 // prepare encodes the request and reserves its cost.
 func (a *attempt) prepare(ctx context.Context) error {
 	c := a.call
@@ -78,10 +84,13 @@ func (a *attempt) prepare(ctx context.Context) error {
 	c.announce(a.leg, a.used)
 	a.transcript = c.History.transcript(style{a.format, a.name, a.replay(), a.dialect.UnsignedCall}, c.System, c.Tools)
 
-	estimate, bound := a.transcript.tokens()
-	q := Quote{Route: a.used, Priced: a.model.Price != nil, MaxOutput: a.outputLimit(estimate)}
-	if q.Priced {
-		q.InputUSD, q.OutputTokenUSD = a.model.Price.Ceiling(bound)
+	if f := a.wouldTruncate(); f != nil {
+		return f
+	}
+	q := Quote{Route: a.used, MaxOutput: a.outputLimit(a.transcript.tokens(bytesPerToken))}
+	if price := a.dearest(); price != nil {
+		q.Priced = true
+		q.InputUSD, q.OutputTokenUSD = price.Ceiling(a.transcript.mostTokens())
 	}
 	allowed, err := c.Meter.Reserve(ctx, q)
 	if err != nil {
@@ -101,6 +110,19 @@ func (a *attempt) prepare(ctx context.Context) error {
 	}
 	return nil
 }
+
+// dearest returns the highest price at which the request can be served, or nil
+// if that is unknown.
+func (a *attempt) dearest() *catalog.Price {
+	if a.model.Price == nil || a.dialect.PriceCap == "" {
+		return a.model.Price
+	}
+	return new(a.model.Price.Times(a.markup()))
+}
+
+// markup is how many times the listed price a broker's upstream may charge. It
+// doubles with each failure, as the cheap upstreams may be the ones that are down.
+func (a *attempt) markup() float64 { return math.Ldexp(2, a.lessons.dearer+min(a.failures, 3)) }
 
 // outputLimit leaves ample room for thinking and a large file, but far less
 // than most models allow: a budget must cover all of it while a request runs.
@@ -168,7 +190,7 @@ func (a *attempt) reply(d *draft, cut bool) Reply {
 func (a *attempt) usage(d *draft, complete bool) orchestrator.Usage {
 	t := d.tokens
 	if t.Input == 0 {
-		t.Input, _ = a.transcript.tokens()
+		t.Input = a.transcript.tokens(bytesPerToken)
 	}
 	if t.Output == 0 || !complete && d.finish == "" {
 		size := d.text.Len() + d.reasoning.Len()
@@ -194,6 +216,9 @@ func (a *attempt) usage(d *draft, complete bool) orchestrator.Usage {
 // explain makes a fault fit to show, and adds what to do about it.
 func (a *attempt) explain(f *fault) {
 	f.text = text.Line(a.mask(f.text), 400)
+	if f.says("max price") {
+		f.hint = "correct the price of " + a.name + " under models, or run dsr models --refresh"
+	}
 	if f.kind != unusable || f.hint != "" {
 		return
 	}

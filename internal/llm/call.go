@@ -206,7 +206,7 @@ func (c *call) strike(l *leg, f *fault) {
 		l.out = strikes > retries || l.failures > 5*c.opts.Retries || l.unreachable(f)
 		l.notBefore = time.Now().Add(backoff(strikes, maxBackoff))
 	}
-	if strikes > min(retries, quickRetries) {
+	if strikes > min(retries, quickRetries) || f.stalledFor >= longSilence {
 		l.route.markDown(f.text, outageRest, l.out)
 	}
 }

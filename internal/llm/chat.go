@@ -2,6 +2,7 @@ package llm
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"dsr/orchestrator"
 )
@@ -49,6 +50,9 @@ func (chatFormat) options(a *attempt) (members string) {
 	if a.matches(a.dialect.CacheMarkFor) {
 		members += cacheMark + ","
 	}
+	if p := a.dearest(); p != nil && a.dialect.PriceCap != "" {
+		members += fmt.Sprintf(a.dialect.PriceCap, p.Input, p.Output) + ","
+	}
 	return members
 }
 
@@ -81,6 +85,9 @@ func (chatFormat) result(t *transcript, callID, text string, _ bool) {
 
 func (chatFormat) assistant(t *transcript, m turn) {
 	out := chatMessage{Role: "assistant", Content: m.text, Details: m.Details}
+	if m.Tags != [2]string{} {
+		out.Content, m.reasoning = m.Tags[0]+m.reasoning+m.Tags[1]+m.text, ""
+	}
 	switch {
 	case t.replay == replayAlways:
 		out.ReasoningContent = &m.reasoning

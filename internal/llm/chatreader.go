@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"dsr/internal/catalog"
 	"dsr/orchestrator"
@@ -26,8 +27,9 @@ type chatChunk struct {
 	Groq  struct {
 		Usage *chatUsage `json:"usage"`
 	} `json:"x_groq"`
-	Object string          `json:"object"`
-	Error  json.RawMessage `json:"error"`
+	Fingerprint loose           `json:"system_fingerprint"`
+	Object      string          `json:"object"`
+	Error       json.RawMessage `json:"error"`
 }
 
 type chatDelta struct {
@@ -99,6 +101,8 @@ type chatReader struct {
 	open    []*openCall
 	details []*detail
 	refused bool
+	// billed says that the latest chunk held the final count and nothing else.
+	billed bool
 }
 
 type openCall struct {
@@ -117,7 +121,8 @@ func (r *chatReader) event(name string, data []byte) *fault {
 	if present(chunk.Error) || name == "error" || chunk.Object == "error" {
 		return classify(0, data)
 	}
-	if len(chunk.Choices) == 0 {
+	r.fingerprint = cmp.Or(r.fingerprint, string(chunk.Fingerprint))
+	if r.billed = len(chunk.Choices) == 0 && r.tokens.Output > 0; len(chunk.Choices) == 0 {
 		return nil
 	}
 	choice := chunk.Choices[0]
@@ -256,7 +261,34 @@ func (r *chatReader) close() {
 		r.native.Extras = extras
 	}
 	r.closeDetails()
+	r.untagReasoning()
+	// Some servers never give a finish reason. A closing count and then [DONE]
+	// are not what a broken stream leaves.
+	if r.finish == "" && r.billed && r.last {
+		r.finish = "stop"
+		if r.limit > 0 && r.tokens.Output >= r.limit {
+			r.finish = "length"
+		}
+	}
 	if r.refused && r.finish != "" {
 		r.finish = "refusal"
+	}
+}
+
+// untagReasoning takes out of the text the reasoning that a server with no
+// parser for it leaves at its head, between tags.
+func (r *chatReader) untagReasoning() {
+	all := r.text.String()
+	for _, tag := range [...]string{"think>", "thought>"} {
+		rest, tagged := strings.CutPrefix(strings.TrimLeftFunc(all, unicode.IsSpace), "<"+tag)
+		if !tagged || r.reasoning.Len() > 0 {
+			continue
+		}
+		reasoning, answer, _ := strings.Cut(rest, "</"+tag)
+		answer = strings.TrimLeftFunc(answer, unicode.IsSpace)
+		r.native.Tags = [2]string{all[:len(all)-len(rest)], rest[len(reasoning) : len(rest)-len(answer)]}
+		r.reasoning.WriteString(reasoning)
+		r.text.Reset()
+		r.text.WriteString(answer)
 	}
 }

@@ -34,6 +34,10 @@ type draft struct {
 	finish string
 	// last says that no event follows.
 	last bool
+	// limit is the limit on output tokens that was sent; 0 for none.
+	limit int
+	// fingerprint is how the server names itself.
+	fingerprint string
 
 	tokens catalog.Tokens
 	// cost is the bill in US dollars, if the provider gave one.
@@ -42,7 +46,9 @@ type draft struct {
 
 // verdict says whether the output limit ended the reply, or why it is no reply.
 func (d *draft) verdict() (cut bool, f *fault) {
-	switch strings.ToLower(d.finish) {
+	// Gemini adds the particulars after a colon.
+	finish, _, _ := strings.Cut(strings.ToLower(d.finish), ":")
+	switch finish {
 	case "":
 		return false, &fault{kind: transient, text: "the stream ended before the reply did"}
 	case "length", "max_tokens", "max_output_tokens", "model_length":
@@ -51,17 +57,23 @@ func (d *draft) verdict() (cut bool, f *fault) {
 		return false, &fault{kind: filtered, text: "the provider would not answer (" + d.finish + ")"}
 	case "model_context_window_exceeded":
 		return false, &fault{kind: overflow, text: "the reply filled the context window"}
-	case "insufficient_system_resource", "aborted", "abort", "network_error", "error", "failed", "cancelled", "incomplete":
+	case "insufficient_system_resource", "aborted", "abort", "network_error", "error", "failed", "cancelled", "incomplete", "pause_turn":
 		return false, &fault{kind: transient, text: "the provider broke off the reply (" + d.finish + ")"}
+	case "function_call_filter", "malformed_function_call", "unexpected_tool_call":
+		return false, &fault{kind: transient, text: "the provider could not read the model's tool call (" + d.finish + ")"}
 	}
-	if len(d.calls) > 0 {
+	switch {
+	case len(d.calls) > 0:
 		// Some servers report "tool_calls" even when the limit cut the arguments.
 		return endsEarly(d.calls[len(d.calls)-1].Arguments), nil
+	case finish == "tool_calls" || finish == "tool_use":
+		return false, &fault{kind: transient, text: "the reply lacked the tool call that it announced"}
+	case !isBlank(d.text.String()):
+		return false, nil
+	case !isBlank(d.reasoning.String()):
+		return false, &fault{kind: transient, text: "the reply was empty but for its reasoning"}
 	}
-	if isBlank(d.text.String()) && isBlank(d.reasoning.String()) {
-		return false, &fault{kind: transient, text: "the reply was empty"}
-	}
-	return false, nil
+	return false, &fault{kind: transient, text: "the reply was empty"}
 }
 
 // endsEarly reports whether s is the beginning of a JSON value, but not all of one.
@@ -85,7 +97,7 @@ func (d *draft) message(h *History, t *transcript, cut bool) orchestrator.Messag
 	if d.bound {
 		n.Seal = t.seal(m)
 	}
-	if n.Seal != "" || n.Bare || n.Details != nil || n.Extras != nil {
+	if n.Seal != "" || n.Bare || n.Tags != [2]string{} || n.Details != nil || n.Extras != nil {
 		n.Version = nativeVersion
 		m.Native = marshal(n)
 	}

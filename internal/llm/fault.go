@@ -39,6 +39,8 @@ type fault struct {
 	wait time.Duration
 	// free says that the provider did no work to bill.
 	free bool
+	// stalledFor is how long the server was silent before it was given up.
+	stalledFor time.Duration
 }
 
 func (f *fault) Error() string { return f.text }
@@ -123,6 +125,10 @@ func (f *fault) judge() kind {
 		return unusable
 	case limited:
 		return throttled
+	case f.says("tool_use_failed", "output_parse_failed"):
+		return transient // the model slipped, not the request
+	case f.says("max price"):
+		return rejected
 	case f.status == http.StatusRequestEntityTooLarge || f.overflows():
 		return overflow
 	case f.status < 500 && f.says("content_filter", "content_policy", "data_inspection_failed", "content exists risk", "was flagged", "code=1301;"):

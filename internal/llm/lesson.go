@@ -23,6 +23,11 @@ type lessons struct {
 	replay            replay
 	noStreamOptions   bool
 	noReasoning       bool
+	// dearer counts the times that no upstream was within the cap on prices.
+	dearer int
+	// windowAsked says that the server was asked for its window, and truncates that
+	// it named one, past which it drops messages without a word.
+	windowAsked, truncates bool
 }
 
 // effort returns the effort to send in place of want, given those that the
@@ -44,6 +49,9 @@ func (l lessons) effort(want tiers.Effort, listed []tiers.Effort) tiers.Effort {
 // again. It returns what changed, or "" if the refusal teaches nothing.
 func (l *lessons) learn(a *attempt, f *fault) string {
 	switch {
+	case f.says("max price") && a.model.Price != nil && a.model.Price.Output > 0:
+		l.dearer = max(l.dearer, a.lessons.dearer+1)
+		return fmt.Sprintf("has no upstream within %g times its listed price", a.markup())
 	case f.says("reasoning_content") && f.says("passed back", "missing") && a.replay() != replayAlways:
 		l.replay = replayAlways
 		return "needs reasoning sent back"

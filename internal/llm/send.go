@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -32,29 +31,26 @@ const (
 func (a *attempt) send(parent context.Context, d *draft) *fault {
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
-	opts := &a.call.opts
-	idle := newWatchdog(opts.IdleTimeout, "nothing came from the server", cancel)
-	defer idle.timer.Stop()
-	output := newWatchdog(opts.OutputTimeout, "no output came from the model", cancel)
-	defer output.timer.Stop()
+	dog := newWatchdog(&a.call.opts, cancel, a.notify)
+	defer dog.stop()
 
 	resp, err := a.call.client.http.Do(a.request(ctx))
 	if err != nil {
 		return stalled(ctx, transportFault(err))
 	}
 	defer func() { _ = resp.Body.Close() }()
-	idle.feed()
-	body := bufio.NewReader(fedReader{io.LimitReader(resp.Body, maxStreamBytes), idle})
+	dog.sawBytes()
+	body := bufio.NewReader(fedReader{io.LimitReader(resp.Body, maxStreamBytes), dog})
 	if resp.StatusCode/100 != 2 {
-		output.timer.Reset(usageGrace)
+		dog.allow(usageGrace)
 		return refusal(resp, body)
 	}
 	r := a.format.reader(d)
 	defer r.close()
-	if f := read(resp.Header.Get("Content-Type"), body, r, d, output); f != nil {
+	if f := read(resp.Header.Get("Content-Type"), body, r, d, dog); f != nil {
 		return stalled(ctx, f)
 	}
-	output.timer.Reset(closeGrace)
+	dog.allow(closeGrace)
 	_, _ = io.Copy(io.Discard, body)
 	return nil
 }
@@ -86,7 +82,7 @@ func refusal(resp *http.Response, body io.Reader) *fault {
 }
 
 // read feeds r the events of a body, or all of it if the server did not stream.
-func read(contentType string, body *bufio.Reader, r reader, d *draft, output watchdog) *fault {
+func read(contentType string, body *bufio.Reader, r reader, d *draft, dog *watchdog) *fault {
 	first, err := skipSpace(body)
 	switch {
 	case err != nil:
@@ -115,9 +111,9 @@ func read(contentType string, body *bufio.Reader, r reader, d *draft, output wat
 		case d.produced > maxReplyBytes:
 			return &fault{kind: rejected, text: fmt.Sprintf("the reply is past the limit of %d MiB", maxReplyBytes>>20)}
 		case d.finish != "" && (!finished || d.produced > produced):
-			output.timer.Reset(min(usageGrace, output.limit))
+			dog.allow(usageGrace)
 		case d.produced > produced:
-			output.feed()
+			dog.sawOutput()
 		}
 	}
 	if err := events.Err(); err != nil && d.finish == "" {
@@ -155,40 +151,4 @@ func skipSpace(r *bufio.Reader) (byte, error) {
 
 func brokenStream(err error) *fault {
 	return &fault{kind: transient, text: "the stream broke off: " + err.Error()}
-}
-
-// watchdog cancels a request unless it is fed in time.
-type watchdog struct {
-	timer *time.Timer
-	limit time.Duration
-}
-
-func newWatchdog(limit time.Duration, complaint string, cancel context.CancelCauseFunc) watchdog {
-	return watchdog{time.AfterFunc(limit, func() {
-		cancel(&fault{kind: transient, text: fmt.Sprintf("%s for %v", complaint, limit)})
-	}), limit}
-}
-
-func (w watchdog) feed() { w.timer.Reset(w.limit) }
-
-// stalled returns a watchdog's complaint in place of the fault that it caused.
-func stalled(ctx context.Context, f *fault) *fault {
-	if complaint, ok := errors.AsType[*fault](context.Cause(ctx)); ok && f.status == 0 {
-		return &fault{kind: transient, text: complaint.text, free: f.free}
-	}
-	return f
-}
-
-// fedReader feeds a watchdog on every byte, comments included.
-type fedReader struct {
-	io.Reader
-	watchdog
-}
-
-func (r fedReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if n > 0 {
-		r.feed()
-	}
-	return n, err
 }

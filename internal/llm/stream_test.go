@@ -187,7 +187,7 @@ func TestChatVariants(t *testing.T) {
 
 func TestFinishReasons(t *testing.T) {
 	for finish, cause := range map[string]orchestrator.Cause{
-		"content_filter": orchestrator.CauseFiltered, "sensitive": orchestrator.CauseFiltered,
+		"content_filter": orchestrator.CauseFiltered, "sensitive": orchestrator.CauseFiltered, "content_filter: OTHER": orchestrator.CauseFiltered,
 		"model_context_window_exceeded": orchestrator.CauseContext,
 		"insufficient_system_resource":  orchestrator.CauseRoute, "network_error": orchestrator.CauseRoute, "": orchestrator.CauseRoute,
 	} {

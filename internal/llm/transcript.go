@@ -73,14 +73,14 @@ type native struct {
 	Bare    bool              `json:"bare,omitempty"`
 	Details json.RawMessage   `json:"details,omitempty"`
 	Extras  []json.RawMessage `json:"extras,omitempty"`
+	// Tags stood before and after reasoning that came at the head of the text.
+	Tags [2]string `json:"tags,omitzero"`
 }
 
 // turn is an assistant message, cut down to what its reader will accept.
 type turn struct {
 	text, reasoning string
 	calls           []orchestrator.Call
-	// own says that the model that will read the message wrote it.
-	own bool
 	native
 }
 
@@ -152,8 +152,8 @@ func (t *transcript) answerPending() {
 }
 
 func (t *transcript) turn(m orchestrator.Message, trustSeal bool) turn {
-	out := turn{text: m.Text, own: m.Origin == t.origin}
-	if out.own {
+	out, own := turn{text: m.Text}, m.Origin == t.origin
+	if own {
 		out.reasoning = m.Reasoning
 		if json.Unmarshal(m.Native, &out.native) != nil || out.Version != nativeVersion {
 			out.native = native{}
@@ -171,7 +171,7 @@ func (t *transcript) turn(m orchestrator.Message, trustSeal bool) turn {
 	}
 	for _, call := range m.Calls {
 		wire := orchestrator.Call{ID: call.ID, Name: legalName(call.Name), Arguments: call.Arguments}
-		if !out.own {
+		if !own {
 			wire.ID = portableID(call.ID)
 		}
 		if !isObject(call.Arguments) {
@@ -192,12 +192,16 @@ func (t *transcript) seal(m orchestrator.Message) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-// tokens estimates the input tokens of the request, and bounds them: no token
-// is shorter than a byte.
-func (t *transcript) tokens() (estimate, bound int) {
+// tokens estimates the input tokens of the request, at so many bytes for each
+// that the provider has not yet counted.
+func (t *transcript) tokens(bytesEach int) int {
+	return t.countedTokens + (t.buf.Len()-t.countedBytes)/bytesEach
+}
+
+// mostTokens bounds the input tokens of the request: none is shorter than a byte.
+func (t *transcript) mostTokens() int {
 	const template = 512 // what a provider may add, such as its instructions for tools
-	fresh := t.buf.Len() - t.countedBytes
-	return t.countedTokens + fresh/bytesPerToken, t.countedTokens + t.lastOutput + fresh + template
+	return t.tokens(1) + t.lastOutput + template
 }
 
 // write appends JSON syntax.
