@@ -47,6 +47,8 @@ type Script struct {
 	Window int `yaml:"window"`
 	// MaxConcurrent is how many requests are served at once. The rest get a 429.
 	MaxConcurrent int `yaml:"maxConcurrent"`
+	// Flaky is the share of requests that get a 5xx or a broken stream at random.
+	Flaky float64 `yaml:"flaky"`
 	// Usage is reported for turns without their own. By default it is estimated.
 	Usage *Usage `yaml:"usage"`
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -36,11 +37,12 @@ type Server struct {
 	faults   map[*Fault]int // how often each was served
 	released map[string]bool
 	active   int
+	chance   *rand.Rand
 }
 
 // New returns a handler that plays a script.
 func New(script Script) *Server {
-	return &Server{script: script, faults: map[*Fault]int{}, released: map[string]bool{}}
+	return &Server{script: script, faults: map[*Fault]int{}, released: map[string]bool{}, chance: rand.New(rand.NewPCG(1, 1))}
 }
 
 // Start serves a script on a free loopback port, until [Server.Close].
@@ -138,6 +140,9 @@ func (s *Server) admit(r *Request, turn *Turn, err error) (fault Fault) {
 		r.Refusal, fault = refused.message, Fault{Status: refused.status, Body: refused.body(r.Provider)}
 	} else if limit := s.script.MaxConcurrent; limit > 0 && s.active >= limit {
 		fault = Fault{Status: http.StatusTooManyRequests, RetryAfter: "1"}
+	} else if s.chance.Float64() < s.script.Flaky {
+		faults := [...]Fault{{Status: 500}, {Status: 503}, {Stream: Cut}, {Stream: Reset}, {Stream: Stall}, {Stream: Mute}}
+		fault = faults[s.chance.IntN(len(faults))]
 	} else {
 		fault = s.nextFault(turn)
 	}
