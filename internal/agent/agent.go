@@ -108,8 +108,10 @@ func (a *Agent) turn(ctx context.Context) error {
 		if !overflowed(err) {
 			return err
 		}
-		if err := a.compact(ctx); err != nil {
-			return err
+		if stuck := a.compact(ctx); overflowed(stuck) {
+			return orchestrator.Failf(orchestrator.CauseContext, "%v; %v\nhint: shorten the task, or route it to a model with a larger context window", err, stuck)
+		} else if stuck != nil {
+			return stuck
 		}
 	}
 }

@@ -29,7 +29,7 @@ func (a *Agent) compact(ctx context.Context) error {
 	old, briefs := messages[:len(messages)-keep], prompts.Join(c.briefs...)
 	room := whole*9/10 - size(messages[len(old):]) - len(briefs) - len(a.Prompts.Text("compacted"))
 	if room < 200 {
-		return orchestrator.Failf(orchestrator.CauseContext, "the task does not fit the context window of %s, and compaction frees nothing", a.Routes[0])
+		return orchestrator.Failf(orchestrator.CauseContext, "compaction frees nothing")
 	}
 	notes, err := a.takeNotes(ctx, old)
 	if err != nil {

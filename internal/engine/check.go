@@ -16,7 +16,7 @@ import (
 
 // setup runs a task's setup command. Its failure is never the model's.
 func (x *Executor) setup(ctx context.Context, task orchestrator.Task, cell *sandbox.Cell) error {
-	return x.command(ctx, task, cell, "setup", sandbox.Command{Script: task.Setup, Network: true}, orchestrator.CauseSetup)
+	return x.command(ctx, task, cell, "setup", sandbox.Command{Script: task.Setup, Network: !x.house.OfflineSetup}, orchestrator.CauseSetup)
 }
 
 // verify runs a task's check.

@@ -7,6 +7,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,6 +57,11 @@ type Engine struct {
 	forked              bool
 	subagentDescription func() string
 
+	// Accept sets these, for a run that another machine drives.
+	contracted bool
+	imposed    rights
+	house      HouseRules
+
 	// Start sets these.
 	watcher *config.Watcher
 	sandbox *sandbox.Sandbox
@@ -68,6 +74,7 @@ type Engine struct {
 	warnMu   sync.Mutex
 	warnings []string // held until there is a run to tell
 	warnRun  func(string)
+	warned   sync.Map
 }
 
 // settings is what an edit of the config changes for the tasks that start after it.
@@ -97,7 +104,7 @@ func New(opts Options) (*Engine, error) {
 		return nil, err
 	}
 	e.settings = settings{opts.Config, scorer}
-	e.agents, e.warnings = agentfile.Load(e.root, e.home)
+	e.agents, e.warnings = agentfile.Load(opts.Dir, e.home)
 	e.model = llm.New(e.modelOptions(opts.Config))
 	e.subagentDescription = sync.OnceValue(e.SubagentDescription)
 	e.loadInstructions()
@@ -124,7 +131,7 @@ func (e *Engine) Options() Options { return e.opts }
 // Allows reports whether the user's ceilings let agents use a tool.
 func (e *Engine) Allows(tool string) bool { return e.ceiling().allows(tool) }
 
-func (e *Engine) ceiling() rights { return rights{}.narrow(e.opts.Tools, nil, e.opts.ReadOnly) }
+func (e *Engine) ceiling() rights { return e.imposed.narrow(e.opts.Tools, nil, e.opts.ReadOnly) }
 
 func (e *Engine) modelOptions(c *config.Loaded) llm.Options {
 	models, err := catalog.Models(c.Models).WithRefreshed(e.opts.StateDir)
@@ -134,7 +141,7 @@ func (e *Engine) modelOptions(c *config.Loaded) llm.Options {
 	return llm.Options{
 		Providers: c.Providers, Models: models, Getenv: os.Getenv,
 		IdleTimeout: c.Limits.IdleTimeout, OutputTimeout: c.Limits.OutputTimeout,
-		Retries: c.Limits.Retries, MaxWait: c.Limits.MaxWait,
+		Retries: cmp.Or(c.Limits.Retries, -1), MaxWait: c.Limits.MaxWait,
 	}
 }
 
@@ -154,20 +161,26 @@ func (e *Engine) Start(ctx context.Context, plan orchestrator.Plan, run journal.
 			return err
 		}
 	}
-	if e.sandbox, err = sandbox.New(SandboxOptions(c, e.opts.StateDir)); err != nil {
+	confinement := SandboxOptions(c, e.opts.StateDir)
+	confinement.Hide = append(confinement.Hide, e.house.Hide...)
+	if e.sandbox, err = sandbox.New(confinement); err != nil {
 		return err
 	}
 	for _, notice := range e.sandbox.Notices() {
 		e.warn(notice)
 	}
 	e.router = toolrouter.New(toolrouter.Options{Config: c, Dir: e.opts.Dir, Home: e.home, RunDir: run.Dir, Warn: e.warn})
-	e.masker = secret.NewMasker(slices.Concat(secret.FromEnv(c.KeyVars()...), secret.FromGitConfig(e.root), e.router.Secrets())...)
+	e.maskSecrets(e.router.Secrets()...)
 	for _, task := range plan.Tasks {
 		if err := e.router.CheckPrompt(task.Prompt); err != nil {
 			return fmt.Errorf("task %q: %w", task.ID, err)
 		}
 	}
 	return e.router.Start(ctx)
+}
+
+func (e *Engine) maskSecrets(more ...string) {
+	e.masker = secret.NewMasker(slices.Concat(secret.FromEnv(e.opts.Config.KeyVars()...), secret.FromGitConfig(e.root), more)...)
 }
 
 // SandboxOptions returns the sandbox that a config asks for.
@@ -221,6 +234,13 @@ func (e *Engine) warn(text string) {
 	e.warnMu.Unlock()
 	if tell != nil {
 		tell(text)
+	}
+}
+
+// warnOnce is for what every task would otherwise repeat.
+func (e *Engine) warnOnce(text string) {
+	if _, repeated := e.warned.LoadOrStore(text, true); !repeated {
+		e.warn(text)
 	}
 }
 

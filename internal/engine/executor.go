@@ -33,8 +33,7 @@ type Executor struct {
 	commits  map[string][]workspace.Entry // see Request.Commits
 	novel    atomic.Bool                  // some work has passed that is not reused
 	// followUpMode, if set, overrides the mode of a task that is followed up.
-	followUpMode       scoring.Mode
-	warnMixed, warnLog sync.Once
+	followUpMode scoring.Mode
 
 	baseMu sync.Mutex // held while the base is taken
 	// writers maps each path that a file tool wrote in place to the last such write.

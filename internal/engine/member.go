@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"dsr/internal/agent"
@@ -34,12 +35,15 @@ func (j *job) hire(task orchestrator.Task, ceiling rights, rung tiers.Rung, fres
 	if err != nil {
 		return nil, err
 	}
+	for _, note := range file.Notes {
+		j.warnOnce(fmt.Sprintf("agent %s: %s", file.Name, note))
+	}
 	m := &member{
 		job: j, task: task, past: j.memory(task.ID), persona: cmp.Or(task.System, file.Persona),
 		rights: ceiling.narrow(task.Tools, nil, task.ReadOnly).narrow(file.Tools, file.Disallowed, file.ReadOnly),
 	}
 	m.Agent = &agent.Agent{
-		Model: j.model, Routes: rung.Routes, Prompts: j.prompts, Tools: m, Budgets: j.budgets, Slots: j.slots,
+		Model: j.asker, Routes: rung.Routes, Prompts: j.prompts, Tools: m, Budgets: j.budgets, Slots: j.slots,
 		MaxTurns: cmp.Or(task.MaxTurns, j.settings.Limits.MaxTurns),
 		Emit: func(e orchestrator.Event) {
 			e.Task = task.ID
@@ -77,7 +81,7 @@ func (m *member) fromUser(words string, notes ...string) (string, error) {
 }
 
 func (m *member) equip() {
-	cell, wrote := m.job.site.cell, func(path string) { m.job.wrote(m.task.ID, path) }
+	cell, wrote := m.job.site.agentCell, func(path string) { m.job.wrote(m.task.ID, path) }
 	if m.rights.readOnly {
 		cell = cell.ReadOnly()
 	}
@@ -94,7 +98,10 @@ func (m *member) equip() {
 	if m.startingMode() != scoring.None || m.Conversation.Override != "" {
 		m.builtin = append(m.builtin, m.modeTools()...)
 	}
-	m.builtin = slices.DeleteFunc(m.builtin, func(tool tools.Tool) bool { return !m.rights.allows(tool.Name) })
+	disabled := toolrouter.DisabledBuiltIns(m.job.settings.Loaded)
+	m.builtin = slices.DeleteFunc(m.builtin, func(tool tools.Tool) bool {
+		return !m.rights.allows(tool.Name) || slices.Contains(disabled, tool.Name)
+	})
 	if !slices.ContainsFunc(m.rights.only, func(list []string) bool { return len(list) == 0 }) {
 		m.builtin = append(m.builtin, agent.GiveUpTool())
 	}

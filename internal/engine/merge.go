@@ -93,7 +93,7 @@ func (x *Executor) checkMerged(ctx context.Context, task orchestrator.Task, comm
 		return err
 	}
 	defer tree.Release()
-	cell, err := x.openTree(tree)
+	cell, err := x.openCell(tree)
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,7 @@ func (m *member) override(chosen scoring.Mode) {
 
 func (m *member) warnIfMixed(mode scoring.Mode) {
 	if mode == scoring.Mixed {
-		m.job.warnMixed.Do(func() { m.job.warn("the mixed mode is unstable; spec or react is the safer choice") })
+		m.job.warnOnce("the mixed mode is unstable; spec or react is the safer choice")
 	}
 }
 

@@ -41,7 +41,7 @@ func (j *job) classified(routed orchestrator.Event, id, words string) {
 		Score: *routed.Score, Tier: routed.Tier, Mode: routed.Mode, Why: routed.Why, Route: routed.Ladder[0].Routes[0],
 	})
 	if err != nil {
-		j.warnLog.Do(func() { j.warn(fmt.Sprintf("can't write logFile: %v", err)) })
+		j.warnOnce(fmt.Sprintf("can't write logFile: %v", err))
 	}
 }
 

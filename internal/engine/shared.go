@@ -14,7 +14,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"dsr/internal/sandbox"
 	"dsr/internal/tools"
 	"dsr/orchestrator"
 )
@@ -53,7 +52,7 @@ func (j *job) enterShared(ctx context.Context) (err error) {
 	if j.past.cutOff {
 		j.site.watched, j.site.busy = true, j.past.calls.until(j.killed)
 	}
-	if j.site.cell, err = j.sandbox.Open(sandbox.Area{Dir: j.opts.Dir, Root: j.root, Readable: j.router.SkillDirs()}); err != nil {
+	if j.site.cell, err = j.openCell(nil); err != nil {
 		return err
 	}
 	if j.task.Setup == "" || j.past.place.Kind != "" {

@@ -18,9 +18,11 @@ import (
 
 // site is where a job works: a worktree of its own, or the shared folder.
 type site struct {
-	cell  *sandbox.Cell
-	tree  *workspace.Tree    // nil in a shared workspace
-	place orchestrator.Event // the workspace event of the tree
+	// Setup and checks run in cell. Agents have a cell of their own for each round,
+	// so that nothing that they leave running can change the work once it is collected.
+	cell, agentCell *sandbox.Cell
+	tree            *workspace.Tree    // nil in a shared workspace
+	place           orchestrator.Event // the workspace event of the tree
 	// unsaved says that the tree may hold work that no commit does.
 	unsaved bool
 	// lost says that the tree of a killed run is gone, and with it the work that
@@ -63,7 +65,7 @@ func (j *job) enterTree(ctx context.Context, step orchestrator.Step) (err error)
 	}
 	if s.tree != nil {
 		j.site, s.unsaved = s, true
-		s.cell, err = j.openTree(s.tree)
+		s.cell, err = j.openCell(s.tree)
 		return err
 	}
 	from := j.orBase(step.From)
@@ -72,7 +74,7 @@ func (j *job) enterTree(ctx context.Context, step orchestrator.Step) (err error)
 		return err
 	}
 	j.site = s
-	if s.cell, err = j.openTree(s.tree); err != nil {
+	if s.cell, err = j.openCell(s.tree); err != nil {
 		return err
 	}
 	s.place = orchestrator.Event{Kind: orchestrator.KindWorkspace, Dir: s.tree.Dir, Step: &step, Commit: start}
@@ -88,7 +90,11 @@ func (j *job) enterTree(ctx context.Context, step orchestrator.Step) (err error)
 
 func (x *Executor) orBase(commit string) string { return cmp.Or(commit, x.base.Snapshot) }
 
-func (x *Executor) openTree(tree *workspace.Tree) (*sandbox.Cell, error) {
+// openCell opens a cell in a tree or, for nil, in the shared workspace.
+func (x *Executor) openCell(tree *workspace.Tree) (*sandbox.Cell, error) {
+	if tree == nil {
+		return x.sandbox.Open(sandbox.Area{Dir: x.opts.Dir, Root: x.root, Readable: x.router.SkillDirs()})
+	}
 	root, err := os.OpenRoot(tree.Dir)
 	if err != nil {
 		return nil, err
@@ -109,12 +115,16 @@ func (j *job) leave() {
 		return
 	}
 	if s.cell != nil {
-		if err := s.cell.Close(); err != nil {
-			j.warn(fmt.Sprintf("task %q left something behind: %v", j.task.ID, err))
-		}
+		j.closeCell(s.cell)
 	}
 	if s.tree != nil && !s.unsaved {
 		s.tree.Release()
+	}
+}
+
+func (j *job) closeCell(cell *sandbox.Cell) {
+	if err := cell.Close(); err != nil {
+		j.warn(fmt.Sprintf("task %q left something behind: %v", j.task.ID, err))
 	}
 }
 

@@ -131,7 +131,11 @@ func sameRung(a, b tiers.Rung) bool { return a.Tier == b.Tier && slices.Equal(a.
 func (m *memory) opened() bool { return m.conversation != nil && m.conversation.Opened }
 
 // converse has the task's agent work until it has an answer of the right shape.
-func (j *job) converse(ctx context.Context, step orchestrator.Step, rung tiers.Rung, outcome *orchestrator.Outcome) error {
+func (j *job) converse(ctx context.Context, step orchestrator.Step, rung tiers.Rung, outcome *orchestrator.Outcome) (err error) {
+	if j.site.agentCell, err = j.openCell(j.site.tree); err != nil {
+		return err
+	}
+	defer j.closeCell(j.site.agentCell)
 	continues := step.Action == orchestrator.Repair || step.Action == orchestrator.FollowUp
 	fresh := j.past.conversation == nil || j.site.lost || !continues && j.past.begunIn != step.Round
 	j.site.lost = false
