@@ -135,6 +135,8 @@ func (c *Cell) blockedFile(line, lower string, network bool) string {
 	var refusal *Refusal
 	switch access := c.rules(network).at(path).access; {
 	case access == write, within(path, "/proc"), within(path, "/sys"), within(path, "/dev"):
+	case denied && !exists(path) && isSocket(c.rootOf(path)+path):
+		return "the sandbox refused to connect to " + path + ", which is not in $TMPDIR; to allow it, run dsr with --allow-write " + sharedTemp
 	case denied && isSocket(path) && unix.Access(path, unix.W_OK) == nil:
 		return "the sandbox refused to connect to " + path + "; to allow it, run dsr with --allow-write " + path
 	case access == hide && (exists(path) || sealed):

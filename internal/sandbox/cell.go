@@ -34,12 +34,14 @@ type place struct {
 	layout    func() *layout
 	lingering atomic.Int64           // commands that left a process behind
 	temp      atomic.Pointer[string] // nil until the first command
+	view      atomic.Pointer[string] // the root of the files as commands see them, while they may run
 
-	mu     sync.RWMutex // held for reading while a command starts
-	closed bool
-	start  func() error // prepares jail and guard, once
-	jail   *jail
-	guard  *guard
+	mu      sync.RWMutex // held for reading while a command starts
+	closed  bool
+	start   func() error // prepares jail and guard, once
+	fetches atomic.Bool  // a command has asked for the network
+	jail    *jail
+	guard   *guard
 }
 
 // Open returns a cell. It costs next to nothing until it runs a command.
@@ -82,12 +84,30 @@ func (c *Cell) prepare() error {
 		return err
 	}
 	c.temp.Store(&temp)
-	if !s.opts.Off {
-		s.shared().caches.create(s.opts.AllowNetwork)
-		c.guard = s.guardFor(c.root, c.layout().protected)
+	if layout := c.layout(); !s.opts.Off {
+		s.shared().caches.create(s.opts.AllowNetwork || c.fetches.Load())
+		c.guard = s.guardFor(c.root, layout.protected)
+		if layout.inPlace && !c.readOnly {
+			s.inspectAtClose(checkout{c.root, changedAt(temp), layout.rules})
+		}
 	}
-	c.jail, err = s.host.newJail(c.rules(s.opts.AllowNetwork))
+	if c.jail, err = s.host.newJail(c.rules(s.opts.AllowNetwork), s.shared().caches); err == nil {
+		c.view.Store(new(c.jail.view()))
+	}
 	return err
+}
+
+// tempDir returns $TMPDIR, which it makes if no command has run yet.
+func (c *Cell) tempDir() (string, error) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	if c.closed {
+		return "", errClosed
+	}
+	if err := c.start(); err != nil {
+		return "", err
+	}
+	return *c.temp.Load(), nil
 }
 
 func (p *place) close() error {
@@ -100,10 +120,14 @@ func (p *place) close() error {
 	}
 	p.closed = true
 	defer p.sandbox.release(p)
+	p.view.Store(nil)
 	if p.jail != nil {
 		p.jail.close()
 	}
-	_, err := p.guard.undo()
+	undone, err := p.guard.undo()
+	for _, u := range undone {
+		err = errors.Join(err, errors.New(u.String()))
+	}
 	p.guard.leave(int(p.lingering.Swap(0)))
 	p.sandbox.dropGuard(p.root, p.guard)
 	return errors.Join(err, removeTree(*temp))

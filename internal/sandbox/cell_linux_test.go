@@ -42,15 +42,17 @@ func TestFileMethodsKeepTheBounds(t *testing.T) {
 		if !strings.HasPrefix(c.path, "/proc") {
 			check(cell.WriteFile(c.path, []byte("x")), c.write)
 		}
-		_, err := cell.ReadFile(c.path)
+		file, err := cell.Open(c.path)
 		check(err, c.read)
+		_ = file.Close()
 	}
 	w.holds(file, "kept")
 	w.holds(w.root+"/dir/new", "x")
 	if !cell.Hidden(key) || cell.Hidden("dir") {
 		t.Error("Hidden disagrees with Resolve")
 	}
-	must(t, cell.ReadOnly().WriteFile(w.passes(cell, "printf $TMPDIR")+"/note", nil))
+	must(t, cell.ReadOnly().WriteFile("$TMPDIR/note", nil))
+	w.passes(cell, "cat $TMPDIR/note")
 }
 
 func TestFileMethodsWithTheSandboxOff(t *testing.T) {
@@ -80,7 +82,7 @@ func TestNamedPipeIsRefusedWithoutWaiting(t *testing.T) {
 	w := newWorld(t)
 	must(t, unix.Mkfifo(w.root+"/pipe", 0o600))
 	cell := w.start(Options{})
-	if _, err := cell.ReadFile("pipe"); !errors.Is(err, errNotPlain) {
+	if _, err := cell.Open("pipe"); !errors.Is(err, errNotPlain) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -232,7 +234,7 @@ func TestGuardPutsBackWhatChanged(t *testing.T) {
 	gitDir := w.root + "/.git"
 	hook := w.put(gitDir+"/hooks/pre-push", "mine")
 	g := &guard{paths: []string{gitDir}}
-	g.enter()
+	g.enter("")
 
 	w.git("remote", "add", "origin", "https://host/x")
 	if undone, err := g.undo(); undone != nil || err != nil {

@@ -2,8 +2,10 @@ package sandbox
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -33,6 +35,37 @@ func TestConfinedWrites(t *testing.T) {
 	if after, _ := os.Stat(file); after.Mode() != before.Mode() || after.ModTime() != before.ModTime() {
 		t.Errorf("the file's attributes changed: %v at %v", after.Mode(), after.ModTime())
 	}
+}
+
+func TestConfinedScratchFolders(t *testing.T) {
+	w := newWorld(t)
+	cached, token := w.put(w.home+"/.cache/tool/file", "kept"), w.put(w.home+"/.cache/huggingface/token", "hunter2")
+	store := w.put(w.home+"/.cache/yarn/file", "kept")
+	cell := w.start(Options{})
+	scratch := fmt.Sprint("/tmp/scratch-", rand.Text())
+	if !w.sandbox.host.namespaces || listUpTo("/tmp", maxTempEntries) == nil {
+		w.fails(cell, "echo x >"+scratch, "$TMPDIR")
+		return
+	}
+	w.passes(cell, "mkdir "+scratch+" && echo private >"+scratch+"-a && mv "+scratch+"-a "+scratch+"/a && cat "+cached)
+	w.passes(cell.ReadOnly(), "echo more >>"+scratch+"/a")
+	file, err := cell.Open(scratch + "/a")
+	must(t, err)
+	defer file.Close()
+	if got, _ := io.ReadAll(file); string(got) != "private\nmore\n" || exists(scratch) {
+		t.Errorf("read %q; on the machine: %v", got, exists(scratch))
+	}
+	w.fails(w.open(Area{Dir: w.root}), "cat "+scratch+"/a", "")
+
+	if strings.Contains(w.passes(cell, "cat /proc/mounts"), "/.cache overlay") {
+		w.passes(cell, "echo x >"+cached+" && mkdir ~/.cache/new")
+	}
+	w.fails(cell, "cat "+token, "--sandbox off")
+	w.fails(cell, "echo x >"+store, "--allow-write")
+	w.holds(cached, "kept")
+	_, err = cell.Run(t.Context(), Command{Script: "echo fetched >" + store, Network: true})
+	must(t, err)
+	w.holds(store, "fetched\n")
 }
 
 func TestConfinedReadOnlyView(t *testing.T) {
@@ -111,61 +144,6 @@ func TestConfinedWorktreeInHiddenState(t *testing.T) {
 	}
 	w.holds(tree+"/.git", link)
 	w.holds(sibling, "kept")
-}
-
-func (w *world) git(args ...string) {
-	w.Helper()
-	if out, err := exec.Command("git", append([]string{"-C", w.root, "-c", "user.name=a", "-c", "user.email=a@b"}, args...)...).CombinedOutput(); err != nil {
-		w.Fatalf("%v\n%s", err, out)
-	}
-}
-
-func TestConfinedCannotPlantHooks(t *testing.T) {
-	w := newWorld(t)
-	w.git("init", "-q")
-	w.git("config", "core.hooksPath", "hooks")
-	w.put(w.root+"/hooks/pre-push", "mine")
-	config := readSmall(w.root + "/.git/config")
-	cell := w.start(Options{})
-	for _, script := range []string{
-		"echo x >.git/hooks/pre-commit", "echo x >hooks/pre-push", "git config core.fsmonitor x",
-		"echo /x >.git/commondir", "echo x >dsr.yaml",
-	} {
-		if result := w.run(cell, script); !strings.Contains(result.Blocked, "--allow-write "+w.root) {
-			t.Errorf("%s: got %+v", script, result)
-		}
-	}
-	for path, want := range map[string]string{".git/hooks/pre-commit": "", ".git/commondir": "", "dsr.yaml": "", "hooks/pre-push": "mine", ".git/config": config} {
-		w.holds(w.root+"/"+path, want)
-	}
-	w.fails(cell, "rm -rf .git", "--allow-write")
-	w.fails(cell, "git add hooks", "--allow-write")
-	w.fails(cell, "mv .git old", "")
-	w.run(cell, "ln -s /bin/true .git/hooks/post-commit")
-	if exists(w.root + "/.git/hooks/post-commit") {
-		t.Error("a linked hook stayed")
-	}
-	w.passes(cell, "mkdir -p a/b && echo x >a/b/c >/dev/stderr && mv a/b/c . && rm -r a c")
-	w.git("config", "alias.st", "status") // the user, between commands
-	w.passes(cell, "git status && git diff && git config alias.st")
-}
-
-func TestConfinedSettingsBelongToTheUser(t *testing.T) {
-	w := newWorld(t)
-	cell := w.start(Options{})
-	w.passes(cell, "true")
-	w.put(w.root+"/dsr.yaml", "the user's")
-	w.passes(cell, "true")
-	w.holds(w.root+"/dsr.yaml", "the user's")
-
-	up, gone := w.tether()
-	w.passes(cell, "mkfifo go; { echo up; read <go; echo planted >.mcp.json; } >tether &")
-	up()
-	must(t, os.WriteFile(w.root+"/go", []byte("\n"), 0))
-	gone()
-	must(t, cell.Close())
-	w.holds(w.root+"/.mcp.json", "")
-	w.holds(w.root+"/.mcp.json"+refusedSuffix, "planted\n")
 }
 
 func TestConfinedGitWhenAllowed(t *testing.T) {
@@ -294,6 +272,7 @@ func TestConfinedProcessesEnd(t *testing.T) {
 			must(t, dsr.Process.Kill())
 			_ = dsr.Wait()
 			gone()
+			w.passes(w.start(Options{}), "timeout 30 sh -c 'while [ -e "+w.outside+"/dsr-* ]; do :; done'")
 		})
 	}
 }

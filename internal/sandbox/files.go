@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -31,9 +30,17 @@ func (r *Refusal) Error() string {
 }
 
 // Resolve returns the real path of a file, which need not exist, or a
-// [*Refusal]. A relative path starts from the working folder. A command could
-// swap the file for a link afterwards, so open it with the cell's methods.
+// [*Refusal]. A relative path starts from the working folder, and one may start
+// with $TMPDIR. A command could swap the file for a link afterwards, so open it
+// with the cell's methods.
 func (c *Cell) Resolve(path string, write bool) (string, error) {
+	if first, rest, _ := strings.Cut(path, "/"); first == "$TMPDIR" || first == "${TMPDIR}" {
+		temp, err := c.tempDir()
+		if err != nil {
+			return "", err
+		}
+		path = filepath.Join(temp, rest)
+	}
 	target, links, err := followLinks(c.abs(path))
 	if err != nil {
 		return "", &fs.PathError{Op: "open", Path: path, Err: err}
@@ -60,6 +67,8 @@ func (c *Cell) Hidden(path string) bool {
 	return r.access == hide || r.path == "/" && (within(path, "/proc") || within(path, "/dev"))
 }
 
+const actedOnLater = "git or dsr would later act on it outside the sandbox"
+
 // refuse returns why a real path is out of bounds, or nil.
 func (c *Cell) refuse(path string, writing bool) *Refusal {
 	refusal := func(reason, flag string) *Refusal {
@@ -68,6 +77,8 @@ func (c *Cell) refuse(path string, writing bool) *Refusal {
 	off := c.sandbox.opts.Off
 	r := c.rules(c.sandbox.opts.AllowNetwork).at(path)
 	switch {
+	case r.access == write && writing && !off && r.path == c.root && strings.Contains(fold(path[len(c.root):])+"/", "/.git/"):
+		return refusal(actedOnLater, c.layout().opener(nearestDir(path)))
 	case r.access == write:
 		return nil
 	case c.Hidden(path):
@@ -79,9 +90,9 @@ func (c *Cell) refuse(path string, writing bool) *Refusal {
 	case off:
 		return nil
 	case within(r.path, c.root):
-		return refusal("git or dsr would later act on it outside the sandbox", "with --allow-write "+r.path)
+		return refusal(actedOnLater, c.layout().opener(r.path))
 	case within(path, realPath(os.TempDir())):
-		return refusal("it is outside the workspace and $TMPDIR", "with --allow-write "+nearestDir(path))
+		return refusal("it is outside the workspace (scratch files go in $TMPDIR/)", "with --allow-write "+nearestDir(path))
 	}
 	return refusal("it is outside the workspace", "with --allow-write "+nearestDir(path))
 }
@@ -132,21 +143,22 @@ func (c *Cell) Open(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := openPlain(target)
+	file, err := openPlain(c.rootOf(target), target)
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	return file, nil
 }
 
-// ReadFile returns the whole of a file.
-func (c *Cell) ReadFile(path string) ([]byte, error) {
-	file, err := c.Open(path)
-	if err != nil {
-		return nil, err
+// sharedTemp is the folder in which, on some hosts, a command's new files are its cell's own.
+const sharedTemp = "/tmp"
+
+// rootOf returns the root from which a real path leads to the file that commands see there.
+func (c *Cell) rootOf(path string) string {
+	if view := c.view.Load(); view != nil && within(path, sharedTemp) && (path == sharedTemp || !exists(path)) {
+		return *view
 	}
-	data, err := io.ReadAll(file)
-	return data, errors.Join(err, file.Close())
+	return "/"
 }
 
 // WriteFile creates a file and its folders, or replaces it in one step and
@@ -166,9 +178,9 @@ var errNotPlain = errors.New("not a plain file")
 
 // openParent opens the folder of a real path and follows no link on the way, so
 // that what was checked is what is opened.
-func openParent(path string, create bool) (int, error) {
+func openParent(root, path string, create bool) (int, error) {
 	const flags = searchOnly | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
-	dir, err := unix.Open("/", flags, 0)
+	dir, err := unix.Open(root, flags, 0)
 	for name := range strings.SplitSeq(filepath.Dir(path), "/") {
 		if err != nil || name == "" {
 			continue
@@ -184,8 +196,8 @@ func openParent(path string, create bool) (int, error) {
 	return dir, err
 }
 
-func openPlain(path string) (*os.File, error) {
-	dir, err := openParent(path, false)
+func openPlain(root, path string) (*os.File, error) {
+	dir, err := openParent(root, path, false)
 	if err != nil {
 		return nil, err
 	}
@@ -206,7 +218,7 @@ func openPlain(path string) (*os.File, error) {
 // replaceFile writes beside the file and renames, so that a full disk loses
 // nothing and a hard link to a file elsewhere is not written through.
 func replaceFile(path string, data []byte, perm uint32) error {
-	dir, err := openParent(path, true)
+	dir, err := openParent("/", path, true)
 	if err != nil {
 		return err
 	}

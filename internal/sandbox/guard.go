@@ -1,55 +1,19 @@
 package sandbox
 
 import (
-	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 )
-
-// gitControlPaths returns the paths through which a workspace can make git run
-// a program: .git, the .git of each submodule, and the hooks and includes that
-// its config names.
-func gitControlPaths(root string) []string {
-	gitDir := filepath.Join(root, ".git")
-	paths := []string{gitDir}
-	for _, module := range configValues(filepath.Join(root, ".gitmodules"), "path") {
-		paths = append(paths, filepath.Join(root, module, ".git"))
-	}
-	config := filepath.Join(gitDir, "config")
-	for _, named := range [][2]string{{"hookspath", root}, {"path", gitDir}} {
-		for _, path := range configValues(config, named[0]) {
-			if !filepath.IsAbs(path) {
-				path = filepath.Join(named[1], path)
-			}
-			if path != root && !within(path, gitDir) {
-				paths = append(paths, path)
-			}
-		}
-	}
-	if hooks := realPath(filepath.Join(gitDir, "hooks")); !within(hooks, gitDir) {
-		paths = append(paths, hooks)
-	}
-	return paths
-}
-
-func configValues(file, key string) []string {
-	var values []string
-	for line := range strings.Lines(readSmall(file)) {
-		if name, value, ok := strings.Cut(line, "="); ok && strings.EqualFold(strings.TrimSpace(name), key) {
-			values = append(values, strings.Trim(value, " \t\r\n\""))
-		}
-	}
-	return values
-}
 
 // refusedSuffix is added to the name of a file that a guard sets aside. It is
 // not deleted, since the user may be the one who changed it.
@@ -60,11 +24,15 @@ const refusedSuffix = ".dsr-refused"
 // another's change for the original. A nil guard does nothing.
 type guard struct {
 	paths []string
-	users int // under Sandbox.mu
+	// mounted holds the files that a mount protects. It is lost when the user's
+	// editor saves one by renaming another over it.
+	mounted map[string]*os.File
+	users   int // under Sandbox.mu
 
-	mu     sync.Mutex
-	active int // commands with a process that may be alive
-	before map[string]entry
+	mu      sync.Mutex
+	active  int             // commands with a process that may be alive
+	suspect map[string]bool // the paths that those commands named
+	before  map[string]entry
 }
 
 // An entry is a file's content, or a link's target.
@@ -73,14 +41,26 @@ type entry struct {
 	data string
 }
 
+func newGuard(protected []string, hostProtects bool) *guard {
+	g := &guard{mounted: map[string]*os.File{}}
+	for _, path := range protected {
+		if hostProtects && isReal(path) {
+			if isDir(path) || runtime.GOOS != "linux" {
+				continue
+			}
+			g.mounted[path], _ = openPlain("/", path) // held open, so that no other file gets its inode
+		}
+		g.paths = append(g.paths, path)
+	}
+	return g
+}
+
 func (s *Sandbox) guardFor(root string, protected []string) *guard {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	g := s.guards[root]
 	if g == nil {
-		g = &guard{paths: slices.DeleteFunc(slices.Clone(protected), func(path string) bool {
-			return s.host.protects() && isReal(path)
-		})}
+		g = newGuard(protected, s.host.protects())
 		s.guards[root] = g
 	}
 	g.users++
@@ -95,19 +75,25 @@ func (s *Sandbox) dropGuard(root string, g *guard) {
 	}
 	if g.users--; g.users == 0 {
 		delete(s.guards, root)
+		for _, file := range g.mounted {
+			_ = file.Close()
+		}
 	}
 }
 
 // enter is called before a command starts. What changed while no command was
 // active is the user's doing, and stands.
-func (g *guard) enter() {
+func (g *guard) enter(script string) {
 	if g == nil {
 		return
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.active++; g.active == 1 {
-		g.before = g.survey()
+		g.before, g.suspect = g.survey(), map[string]bool{}
+	}
+	for _, path := range g.paths {
+		g.suspect[path] = g.suspect[path] || strings.Contains(script, filepath.Base(path))
 	}
 }
 
@@ -126,8 +112,22 @@ func (g *guard) owner(path string) string {
 	return g.paths[slices.IndexFunc(g.paths, func(p string) bool { return within(path, p) })]
 }
 
-// undo puts back what has changed, and returns those paths.
-func (g *guard) undo() (undone []string, err error) {
+// An undoing is a change that a guard took back.
+type undoing struct {
+	path string
+	kept string // where the changed file now is; "" if it had been removed
+}
+
+func (u undoing) String() string {
+	said := "the sandbox undid a change to " + u.path + ", since " + actedOnLater
+	if u.kept != "" {
+		said += " (if the change was yours, it is kept in " + u.kept + ")"
+	}
+	return said
+}
+
+// undo puts back what has changed.
+func (g *guard) undo() (undone []undoing, err error) {
 	if g == nil {
 		return nil, nil
 	}
@@ -136,15 +136,18 @@ func (g *guard) undo() (undone []string, err error) {
 	if g.active == 0 {
 		return nil, nil
 	}
+	covered := func(path string) bool {
+		return slices.ContainsFunc(undone, func(u undoing) bool { return within(path, u.path) })
+	}
 	now := g.survey()
 	for _, path := range slices.Sorted(maps.Keys(now)) {
 		switch was, is := g.before[path], now[path]; {
 		case is == was:
-		case harmless(path, was, is):
+		case g.mayStand(path, was, is):
 			g.before[path] = is
-		case !slices.ContainsFunc(undone, func(dir string) bool { return within(path, dir) }):
-			undone = append(undone, path)
-			err = errors.Join(err, setAside(path))
+		case !covered(path):
+			kept, failed := setAside(path)
+			undone, err = append(undone, undoing{path, kept}), errors.Join(err, failed)
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(g.before)) {
@@ -154,12 +157,33 @@ func (g *guard) undo() (undone []string, err error) {
 			delete(g.before, path)
 		default:
 			err = errors.Join(err, restore(path, was))
-			if !was.mode.IsDir() && !slices.Contains(undone, path) {
-				undone = append(undone, path)
+			if !was.mode.IsDir() && !covered(path) {
+				undone = append(undone, undoing{path: path})
 			}
 		}
 	}
 	return undone, err
+}
+
+// mayStand reports whether a change is surely the user's, or can do no harm.
+func (g *guard) mayStand(path string, was, is entry) bool {
+	switch ext := filepath.Ext(path); {
+	case is.mode.IsDir():
+		return was == entry{}
+	case strings.Contains(path, "/.git/"):
+		return harmlessToGit(path, was, is)
+	case g.isMounted(path):
+		return true
+	case ext == ".yaml", ext == ".yml":
+		return slices.Contains(g.paths, path) && !g.suspect[path] && harmlessToDsr(was, is)
+	}
+	return false
+}
+
+func (g *guard) isMounted(path string) bool {
+	first, err := g.mounted[path].Stat()
+	now, _ := os.Lstat(path)
+	return err == nil && os.SameFile(first, now)
 }
 
 func (g *guard) survey() map[string]entry {
@@ -200,60 +224,21 @@ func record(found map[string]entry, path string, gitDir bool) {
 	}
 }
 
-// harmless reports whether a change is one that git makes in ordinary use, as
-// by git init or git push -u, and that can't make it run anything.
-func harmless(path string, was, is entry) bool {
-	switch name := filepath.Base(path); {
-	case is.mode.IsDir():
-		return was == entry{}
-	case !is.mode.IsRegular() || is.data == "" || !strings.Contains(path, "/.git/"):
-		return false
-	case name == "commondir":
-		return is.data == "../..\n" && strings.Contains(path, "/.git/worktrees/")
-	case name == "config":
-		return slices.Equal(riskySettings(was.data), riskySettings(is.data))
-	}
-	return false
-}
-
-var plainSetting = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^(\[core\] (repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf)` +
-		`|\[user\] (name|email)|\[branch "[^"\]]*"\] (remote|merge|rebase|vscode-merge-base)|\[remote "[^"\]]*"\] (url|fetch)) = [^\\]*$`)
-})
-
-// riskySettings returns the lines of a git config that are not known to be
-// plain data, each after its section.
-func riskySettings(config string) []string {
-	var risky []string
-	var section string
-	for line := range strings.Lines(config) {
-		switch line = strings.TrimSpace(line); {
-		case strings.HasPrefix(line, "["):
-			section = line
-			if strings.IndexByte(line, ']') != len(line)-1 {
-				risky = append(risky, line)
-			}
-		case line != "" && !plainSetting().MatchString(section+" "+line):
-			risky = append(risky, section+" "+line)
-		}
-	}
-	return risky
-}
-
-func setAside(path string) error {
-	dir, err := openParent(path, false)
+// setAside renames a file, though never over one set aside before, and returns its new path.
+func setAside(path string) (string, error) {
+	dir, err := openParent("/", path, false)
 	if err != nil {
-		return &fs.PathError{Op: "set aside", Path: path, Err: err}
+		return "", &fs.PathError{Op: "set aside", Path: path, Err: err}
 	}
 	defer closeFD(dir)
 	if unix.Faccessat(dir, ".", unix.W_OK, 0) != nil {
 		_ = unix.Fchmodat(dir, ".", 0o755, 0)
 	}
-	name := filepath.Base(path)
-	if unix.Renameat(dir, name, dir, name+refusedSuffix) == nil {
-		return nil
+	kept := path + refusedSuffix
+	for n := 2; exists(kept); n++ {
+		kept = fmt.Sprint(path, ".", n, refusedSuffix)
 	}
-	return os.NewSyscallError("set aside "+path, unix.Renameat(dir, name, dir, name+"."+rand.Text()+refusedSuffix))
+	return kept, os.NewSyscallError("set aside "+path, unix.Renameat(dir, filepath.Base(path), dir, filepath.Base(kept)))
 }
 
 func restore(path string, was entry) error {
@@ -263,7 +248,7 @@ func restore(path string, was entry) error {
 	if was.mode != fs.ModeSymlink {
 		return nil // a folder comes back with its files
 	}
-	dir, err := openParent(path, true)
+	dir, err := openParent("/", path, true)
 	if err == nil {
 		defer closeFD(dir)
 		err = unix.Symlinkat(was.data, dir, filepath.Base(path))

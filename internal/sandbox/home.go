@@ -97,6 +97,7 @@ type caches struct {
 	// downloads are the user's own stores of packages, since that is where
 	// installed dependencies are.
 	downloads []string
+	user      string // the user's own cache folder, if there is one
 	env       []string
 }
 
@@ -109,6 +110,9 @@ func findCaches(temp string) caches {
 	}
 	own := realPath(filepath.Join(base, "dsr-sandbox"))
 	c := caches{builds: []string{own}}
+	if base != temp {
+		c.user = realPath(base)
+	}
 	for name := range strings.FieldsSeq(`GOCACHE GOLANGCI_LINT_CACHE STATICCHECK_CACHE npm_config_cache
 		PIP_CACHE_DIR UV_CACHE_DIR CCACHE_DIR`) {
 		if chosen := os.Getenv(name); filepath.IsAbs(chosen) {
@@ -139,8 +143,13 @@ func findCaches(temp string) caches {
 // goSetting returns what the environment or "go env -w" has set.
 func goSetting(name string) string {
 	config, _ := os.UserConfigDir()
-	saved := configValues(cmp.Or(os.Getenv("GOENV"), filepath.Join(config, "go", "env")), name)
-	return cmp.Or(os.Getenv(name), cmp.Or(saved...))
+	var saved string
+	for line := range strings.Lines(readSmall(cmp.Or(os.Getenv("GOENV"), filepath.Join(config, "go", "env")))) {
+		if value, ok := strings.CutPrefix(line, name+"="); ok {
+			saved = strings.TrimSpace(value)
+		}
+	}
+	return cmp.Or(os.Getenv(name), saved)
 }
 
 // create makes the caches, which a confined command couldn't. One that can't be

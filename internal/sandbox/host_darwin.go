@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,6 +21,13 @@ const (
 
 // fold returns the form in which paths are compared. A Mac's disk ignores case.
 func fold(path string) string { return strings.ToLower(path) }
+
+// bornAt returns when a file was made.
+func bornAt(path string) time.Time {
+	var stat unix.Stat_t
+	_ = unix.Lstat(path, &stat) // a file that has gone is old
+	return time.Unix(stat.Btim.Unix())
+}
 
 func newPipe() (r, w int, err error) {
 	syscall.ForkLock.RLock()
@@ -109,6 +117,7 @@ while read -r verb group; do
 	esac
 done
 kill -9 -- $live
+chmod -R u+rwX "$1"
 rm -rf "$1"`
 
 // watch sees to it that commands end when dsr does, however it does.
@@ -139,7 +148,10 @@ type jail struct {
 	groups sync.Map // of the ids of process groups that may have members
 }
 
-func (h *host) newJail(rules) (*jail, error) { return &jail{host: h}, nil }
+func (h *host) newJail(rules, caches) (*jail, error) { return &jail{host: h}, nil }
+
+// view returns the root of the files as commands see them.
+func (*jail) view() string { return "/" }
 
 func (j *jail) start(l launch) (*process, error) {
 	if !j.host.opts.Off {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -14,6 +15,15 @@ const searchOnly = unix.O_PATH
 
 // fold returns the form in which paths are compared.
 func fold(path string) string { return path }
+
+// bornAt returns when a file was made or, if the disk doesn't say, last changed.
+func bornAt(path string) time.Time {
+	var stat unix.Statx_t
+	if unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_BTIME, &stat) != nil || stat.Mask&unix.STATX_BTIME == 0 {
+		return changedAt(path)
+	}
+	return time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec))
+}
 
 func newPipe() (r, w int, err error) {
 	var fds [2]int
@@ -172,8 +182,6 @@ func (h *host) notices() []string {
 }
 
 // watch sees to it that commands end when dsr does, however it does.
-func (h *host) watch(temp string) error {
-	return h.keeper.start(!h.namespaces, temp)
-}
+func (h *host) watch(temp string) error { return h.keeper.start(temp) }
 
 func (h *host) close() { h.keeper.stop() }

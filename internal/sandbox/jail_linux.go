@@ -16,6 +16,7 @@ import (
 type jail struct {
 	host     *host
 	bounds   rules // as they were for the first command
+	scratch  scratch
 	mark     mark
 	commands atomic.Uint64
 	open     context.Context
@@ -26,15 +27,24 @@ type jail struct {
 	initFD int
 }
 
-func (h *host) newJail(bounds rules) (*jail, error) {
+func (h *host) newJail(bounds rules, caches caches) (*jail, error) {
 	j := &jail{host: h, bounds: bounds.effective(), mark: h.keeper.nextCell()}
 	if h.namespaces {
+		j.scratch = newScratch(bounds, caches)
 		if err := j.startInit(); err != nil {
 			return nil, err
 		}
 	}
 	j.open, j.end = context.WithCancel(context.Background())
 	return j, nil
+}
+
+// view returns the root of the files as commands see them.
+func (j *jail) view() string {
+	if !j.host.namespaces {
+		return "/"
+	}
+	return fmt.Sprintf("/proc/%d/root/", j.init)
 }
 
 func (j *jail) close() {
@@ -64,7 +74,7 @@ func (j *jail) start(l launch) (*process, error) {
 	p.call("enter "+l.dir, unix.SYS_CHDIR, p.text(l.dir))
 	var listener int
 	if !h.opts.Off {
-		ruleset, err := h.buildRuleset(l)
+		ruleset, err := j.buildRuleset(l)
 		if err != nil {
 			return nil, err
 		}

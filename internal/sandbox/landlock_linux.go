@@ -67,7 +67,8 @@ func (h *host) newRuleset(network bool) (int, error) {
 }
 
 // buildRuleset returns a ruleset for a command's bounds.
-func (h *host) buildRuleset(l launch) (int, error) {
+func (j *jail) buildRuleset(l launch) (int, error) {
+	h := j.host
 	if h.namespaces && h.landlock < abiRename {
 		return noRuleset, nil // it would add little, and break renames
 	}
@@ -78,6 +79,10 @@ func (h *host) buildRuleset(l launch) (int, error) {
 	set, bounds := ruleset{fd: fd, handled: h.handledRights(), host: h}, l.rules.effective()
 	if h.namespaces {
 		set.allow("/dev", allRights)
+		for _, dir := range j.scratch.folders() {
+			// The right to connect would pass to the machine's sockets below it.
+			set.allow(j.view()+dir, allRights&^unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX)
+		}
 		for _, r := range bounds {
 			if r.access == write {
 				set.allow(r.path, allRights)

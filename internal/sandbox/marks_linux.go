@@ -66,7 +66,7 @@ func (m mark) kill() {
 	}
 }
 
-// A keeper ends a run's processes if dsr is killed.
+// A keeper ends a run's processes and removes its temp folder if dsr is killed.
 type keeper struct {
 	run      uint64
 	cells    atomic.Uint64
@@ -83,12 +83,13 @@ for _ in 1 2 3 4 5 6 7 8 9 10; do
 	[ "$pids" ] || break
 	kill -9 $pids
 done
+chmod -R u+rwX "$2"
 rm -rf "$2"`
 
-func (k *keeper) start(needsWatcher bool, temp string) error {
+func (k *keeper) start(temp string) error {
 	k.run = 1e8 + rand.Uint64N(9e8)
 	var err error
-	if k.lifeline, k.held, err = os.Pipe(); err != nil || !needsWatcher {
+	if k.lifeline, k.held, err = os.Pipe(); err != nil {
 		return err
 	}
 	watcher := exec.Command("/bin/sh", "-c", watchScript, "dsr-watch", strconv.FormatUint(k.run, 10), temp)

@@ -70,7 +70,7 @@ func (j *jail) startInit() error {
 		p.call("open the lifeline", unix.SYS_DUP3, h.keeper.lifeline.Fd(), fd)
 	}
 	h.enterNamespaces(p)
-	mountAll(p, j.bounds)
+	mountAll(p, j.bounds, j.scratch)
 	p.call("setsid", unix.SYS_SETSID)
 	p.call("leave the working folder", unix.SYS_CHDIR, p.text("/"))
 	const ignore = 1 // with SIGCHLD ignored, orphans need no reaping
@@ -102,12 +102,12 @@ func (j *jail) startInit() error {
 }
 
 // mountAll adds the steps that turn the mounts into the given bounds.
-func mountAll(p *program, bounds rules) {
+func mountAll(p *program, bounds rules, scratch scratch) {
 	var seal uint64 = unix.MOUNT_ATTR_RDONLY
 	if bounds.at("/").access == write {
 		seal = 0
 	}
-	bounds = slices.DeleteFunc(bounds.pinned(), func(r rule) bool { return r.path == "/" })
+	bounds = slices.DeleteFunc(slices.Concat(bounds, scratch.kept).pinned(), func(r rule) bool { return r.path == "/" })
 	for _, device := range devices {
 		if exists(device) {
 			bounds.add(read, device) // a device is written even through a read-only mount
@@ -121,6 +121,7 @@ func mountAll(p *program, bounds rules) {
 	}
 	sealMounts(p, seal)
 	mountProc(p)
+	scratch.mount(p)
 	mountNew(p, "tmpfs", "/dev/shm", unix.MS_NODEV, "mode=1777")
 	mountNew(p, "devpts", "/dev/pts", 0, "ptmxmode=0666,mode=0620")
 	p.try(unix.SYS_MOUNT, p.text("/dev/pts/ptmx"), p.text("/dev/ptmx"), 0, unix.MS_BIND)

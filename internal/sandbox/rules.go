@@ -100,6 +100,15 @@ const (
 type layout struct {
 	rules     rules
 	protected []string // in the workspace, yet able to run code outside the sandbox
+	inPlace   bool     // the workspace is the user's own folder, not a worktree
+}
+
+// opener returns the flag that opens a protected path. A worktree's is new in each run.
+func (l *layout) opener(path string) string {
+	if l.inPlace {
+		return "with --allow-write " + path
+	}
+	return "with --sandbox off"
 }
 
 func newLayout(common *shared, root, dir string, readable []string) *layout {
@@ -117,7 +126,7 @@ func newLayout(common *shared, root, dir string, readable []string) *layout {
 		}
 	}
 	// A worktree lies in the hidden state folder, and its dsr.yaml is never loaded.
-	if l.rules.at(root).access != hide {
+	if l.inPlace = l.rules.at(root).access != hide; l.inPlace {
 		for _, name := range []string{"dsr.yaml", ".mcp.json"} {
 			settings = append(settings, filepath.Join(root, name), filepath.Join(dir, name))
 		}

@@ -73,7 +73,10 @@ func (c *Cell) Run(ctx context.Context, cmd Command) (Result, error) {
 	}
 	switch {
 	case len(undone) > 0:
-		result.Blocked = fmt.Sprintf("the sandbox undid a change to %s: git or dsr would later act on it outside the sandbox; to allow it, run dsr with --allow-write %s", undone[0], c.guard.owner(undone[0]))
+		for _, u := range undone {
+			result.Blocked += u.String() + "; "
+		}
+		result.Blocked += "to allow it, run dsr " + c.layout().opener(c.guard.owner(undone[0].path))
 	case result.ExitCode != 0 && !c.sandbox.opts.Off:
 		result.Blocked = c.diagnose(result.Output, cmd.Network)
 	}
@@ -92,6 +95,9 @@ func (c *Cell) launch(cmd Command) (*process, *capture, error) {
 	if slices.ContainsFunc(append([]string{cmd.Script}, cmd.Env...), func(s string) bool { return strings.Contains(s, "\x00") }) {
 		return nil, nil, errors.New("it holds a NUL byte")
 	}
+	if cmd.Network {
+		c.fetches.Store(true)
+	}
 	if err := c.start(); err != nil {
 		return nil, nil, err
 	}
@@ -105,7 +111,7 @@ func (c *Cell) launch(cmd Command) (*process, *capture, error) {
 	}
 	defer closeFD(pipe)
 	network := cmd.Network || opts.AllowNetwork
-	c.guard.enter()
+	c.guard.enter(cmd.Script)
 	proc, err := c.jail.start(launch{
 		argv:    []string{common.shell, "-c", cmd.Script},
 		env:     lastOfEach(slices.Concat(common.env, common.caches.env, []string{"PWD=" + c.dir, "TMPDIR=" + temp, "TMP=" + temp, "TEMP=" + temp}, cmd.Env)),

@@ -39,10 +39,11 @@ type Sandbox struct {
 	shared func() *shared // worked out when a cell first needs it
 	start  func() error   // prepares for the first command
 
-	mu      sync.Mutex
-	closed  bool
-	started map[*place]bool
-	guards  map[string]*guard // by workspace
+	mu        sync.Mutex
+	closed    bool
+	started   map[*place]bool
+	guards    map[string]*guard   // by workspace
+	checkouts map[string]checkout // by workspace
 }
 
 // shared is what all cells have in common.
@@ -72,7 +73,7 @@ func New(opts Options) (*Sandbox, error) {
 }
 
 func newSandbox(opts Options, h *host) *Sandbox {
-	s := &Sandbox{opts: opts, host: h, started: map[*place]bool{}, guards: map[string]*guard{}}
+	s := &Sandbox{opts: opts, host: h, started: map[*place]bool{}, guards: map[string]*guard{}, checkouts: map[string]checkout{}}
 	s.temp = filepath.Join(realPath(os.TempDir()), "dsr-"+strconv.FormatUint(rand.Uint64(), 36))
 	s.start = sync.OnceValue(func() error {
 		if err := os.Mkdir(s.temp, 0o700); err != nil {
@@ -104,7 +105,8 @@ func (s *Sandbox) Notices() []string { return s.host.notices() }
 // Kind names the means of confinement on this host, for people to read.
 func (s *Sandbox) Kind() string { return s.host.kind() }
 
-// Close ends every process that is left and removes the temp folders.
+// Close ends every process that is left and removes the temp folders. Its error
+// is for the user to read: it also tells of the changes that it undid.
 func (s *Sandbox) Close() error {
 	s.mu.Lock()
 	s.closed = true
@@ -115,6 +117,10 @@ func (s *Sandbox) Close() error {
 	for _, p := range places {
 		errs = append(errs, p.close())
 	}
+	for _, c := range s.checkouts { // no cell adds one now
+		errs = append(errs, c.disarm())
+	}
+	clear(s.checkouts)
 	s.host.close()
 	return errors.Join(append(errs, removeTree(s.temp))...)
 }
@@ -132,6 +138,15 @@ func (s *Sandbox) admit(p *place) (string, error) {
 	}
 	s.started[p] = true
 	return os.MkdirTemp(s.temp, "")
+}
+
+// inspectAtClose notes a checkout before the first command that can write it.
+func (s *Sandbox) inspectAtClose(c checkout) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, known := s.checkouts[c.root]; !known {
+		s.checkouts[c.root] = c
+	}
 }
 
 func (s *Sandbox) release(p *place) {

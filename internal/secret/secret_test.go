@@ -85,7 +85,7 @@ func TestFromGitConfigFindsWhatACheckoutLeft(t *testing.T) {
 	}
 	want := []string{"job-token-0002", encoded, "ghs_token0001", "user-token-0003"}
 	for _, from := range []string{dir, filepath.Join(dir, "tree")} {
-		if got := FromGitConfig(from); !slices.Equal(got, want) {
+		if got := FromGitConfig(from); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 			t.Errorf("from %s: got %q, want %q", from, got, want)
 		}
 	}

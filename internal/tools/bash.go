@@ -45,5 +45,8 @@ func (b *builtin) bash(ctx context.Context, in bashInput) Result {
 	if ran.Blocked != "" {
 		lines = append(lines, "bash: "+ran.Blocked)
 	}
+	if strings.Contains(ran.Blocked, "/index.lock") {
+		lines = append(lines, "bash: git can only read here; use mv and rm, and to restore a file, git show HEAD:./FILE > FILE")
+	}
 	return Result{Text: strings.Join(lines, "\n"), Failed: err != nil || ran.TimedOut || ran.ExitCode != 0 || ran.Blocked != "", Refusal: ran.Blocked}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"dsr/internal/secret/gitconfig"
 	"dsr/internal/text"
 )
 
@@ -123,21 +124,21 @@ func ignoreAbove(files Files, folder string) *ignoreRules {
 	return rules
 }
 
-// repositoryIgnore returns the rules in a repository's info/exclude. A linked
-// worktree has those of the repository that it was made from.
+// repositoryIgnore returns the rules that apply to a whole repository: the
+// user's own, and over them those in its info/exclude.
 func repositoryIgnore(files Files, top string) *ignoreRules {
-	follow := func(from, to string) string {
-		if to = strings.TrimSpace(to); filepath.IsAbs(to) {
-			return to
+	global := filepath.Join(gitconfig.UserDir(), "ignore")
+	for _, s := range slices.Concat(gitconfig.User(), gitconfig.Repository(top)) {
+		if s.Is("core", "excludesfile") {
+			global = s.Path(top)
 		}
-		return filepath.Join(from, to)
 	}
-	gitDir := top + ".git"
-	if linked, ok := strings.CutPrefix(contents(files, gitDir), "gitdir:"); ok {
-		gitDir = follow(top, linked)
-		gitDir = follow(gitDir, contents(files, gitDir+"/commondir"))
+	_, gitDir := gitconfig.Dirs(top)
+	var rules *ignoreRules
+	for _, path := range []string{global, filepath.Join(gitDir, "info", "exclude")} {
+		rules = rules.with(top, strings.NewReader(contents(files, path)))
 	}
-	return (*ignoreRules)(nil).with(top, strings.NewReader(contents(files, gitDir+"/info/exclude")))
+	return rules
 }
 
 // contents returns nothing for a file that can't be read, which is how git takes one.

@@ -229,3 +229,20 @@ func TestAPatternWithTooManyStatesStillMatches(t *testing.T) {
 	}
 	checkScan(t, "a[ab]{14}$", string(content))
 }
+
+func TestIgnoresWhatTheUserIgnores(t *testing.T) {
+	home := newTree(t, map[string]string{".config/git/ignore": "*.swp\n", "mine": "*.log\n"})
+	t.Setenv("HOME", home.Dir())
+	t.Setenv("XDG_CONFIG_HOME", "")
+	t.Setenv("GIT_CONFIG_GLOBAL", "")
+	top := newTree(t, map[string]string{"a.swp": "", "b.swp": "", "c.log": ""})
+	top.git(t, "init", "-q")
+	must(t, os.WriteFile(top.Dir()+"/.git/info/exclude", []byte("!b.swp\n"), 0o666))
+	if got := top.list(t, ""); !slices.Equal(got, []string{"b.swp", "c.log"}) {
+		t.Errorf("with the default file: got %q", got)
+	}
+	home.git(t, "config", "--global", "--add", "core.excludesFile", "~/mine")
+	if got := top.list(t, ""); !slices.Equal(got, []string{"a.swp", "b.swp"}) {
+		t.Errorf("with core.excludesFile: got %q", got)
+	}
+}

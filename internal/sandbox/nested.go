@@ -1,0 +1,83 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxFoldersSearched bounds the wait at the end of a run in, say, a home folder.
+const maxFoldersSearched = 20_000
+
+// A checkout is a folder of the user's that commands could write. Nothing can
+// stop them from making a repository in it, whose settings the user's next git
+// status in that subfolder would act on.
+type checkout struct {
+	root  string
+	since time.Time // by the clock that stamps files
+	rules rules
+}
+
+// disarm sets aside the hooks and settings that commands left in nested
+// repositories. The error says what it found.
+func (c checkout) disarm() error {
+	var errs []error
+	for _, gitDir := range c.gitDirs() {
+		found := map[string]entry{}
+		record(found, gitDir, true)
+		for _, path := range slices.Sorted(maps.Keys(found)) {
+			switch is := found[path]; {
+			case is.mode.IsDir() || changedAt(path).Before(c.since) || harmlessToGit(path, entry{}, is):
+			case filepath.Base(path) == "config" && bornAt(gitDir).Before(c.since):
+				// Most of it is the user's, and there is no telling which part.
+				errs = append(errs, fmt.Errorf("%s changed during the run, and may name a program; read it before you run git there", path))
+			default:
+				kept, err := setAside(path)
+				errs = append(errs, errors.New(undoing{path, kept}.String()), err)
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// gitDirs finds repositories as git does, by what is in them, since a bare one can have any name.
+func (c checkout) gitDirs() []string {
+	var found []string
+	queue := []string{c.root}
+	for i := 0; i < min(len(queue), maxFoldersSearched); i++ {
+		entries, _ := os.ReadDir(queue[i])
+		has := func(name string) bool {
+			return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
+		}
+		if has("HEAD") && (has("objects") || has("commondir")) {
+			found = append(found, queue[i])
+		}
+		if filepath.Base(queue[i]) == ".git" {
+			continue
+		}
+		for _, entry := range entries {
+			if !entry.IsDir() || entry.Name() == "node_modules" {
+				continue
+			}
+			// What has a rule of its own is guarded, hidden, or opened on purpose.
+			if path := filepath.Join(queue[i], entry.Name()); c.rules.at(path).path == c.root {
+				queue = append(queue, path)
+			}
+		}
+	}
+	return found
+}
+
+// changedAt returns the one time of a file that no program can set back.
+func changedAt(path string) time.Time {
+	var stat unix.Stat_t
+	_ = unix.Lstat(path, &stat) // a file that has gone is long unchanged
+	return time.Unix(stat.Ctim.Unix())
+}

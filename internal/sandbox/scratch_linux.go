@@ -1,0 +1,106 @@
+package sandbox
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxTempEntries bounds what a cell pays for a /tmp of its own: a mount for each entry.
+const maxTempEntries = 1000
+
+// A scratch is the folders that programs write without asking, and that nobody
+// expects to last. In a cell they take such writes, and forget them with the cell.
+// Each step may fail, which leaves the folder read-only.
+type scratch struct {
+	// temp is what /tmp holds, or nil if it is left alone. That stays read-only,
+	// since it may be someone's project; only new names are the cell's own.
+	temp []fs.DirEntry
+	// cache is the user's cache folder, or "". All of it is copied on write,
+	// but for what is kept.
+	cache string
+	kept  rules
+}
+
+func newScratch(bounds rules, caches caches) scratch {
+	var s scratch
+	unruled := func(dir string) bool { return isReal(dir) && bounds.at(dir) == rule{"/", read} }
+	if unruled(sharedTemp) {
+		s.temp = listUpTo(sharedTemp, maxTempEntries)
+	}
+	if !unruled(caches.user) || within(sharedTemp, caches.user) {
+		return s
+	}
+	s.cache = caches.user
+	paths := slices.Clone(caches.downloads)
+	for _, r := range bounds {
+		paths = append(paths, r.path)
+	}
+	for _, path := range paths {
+		if within(path, s.cache) && bounds.at(path).access == read && isReal(path) {
+			s.kept.add(read, path)
+		}
+	}
+	return s
+}
+
+// listUpTo returns nil for a folder that has more entries than limit.
+func listUpTo(path string, limit int) []fs.DirEntry {
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer dir.Close()
+	if entries, _ := dir.ReadDir(limit + 1); len(entries) <= limit {
+		return entries
+	}
+	return nil
+}
+
+func (s scratch) folders() []string {
+	var folders []string
+	if s.temp != nil {
+		folders = append(folders, sharedTemp)
+	}
+	if s.cache != "" {
+		folders = append(folders, s.cache)
+	}
+	return folders
+}
+
+// mount adds its steps after the mounts are sealed. A process that is in a
+// folder still reaches what a new mount covers, by relative paths.
+func (s scratch) mount(p *program) {
+	if s.cache != "" {
+		mountNew(p, "tmpfs", "/dev/shm", unix.MS_NODEV, "") // soon covered by the cell's own
+		p.try(unix.SYS_MKDIRAT, atCWD, p.text("/dev/shm/upper"), 0o700)
+		p.try(unix.SYS_MKDIRAT, atCWD, p.text("/dev/shm/work"), 0o700)
+		p.call("enter "+s.cache, unix.SYS_CHDIR, p.text(s.cache))
+		mountNew(p, "overlay", s.cache, unix.MS_NODEV, "lowerdir=.,upperdir=/dev/shm/upper,workdir=/dev/shm/work,userxattr")
+	}
+	if s.temp == nil {
+		return
+	}
+	p.call("enter "+sharedTemp, unix.SYS_CHDIR, p.text(sharedTemp))
+	mountNew(p, "tmpfs", sharedTemp, unix.MS_NODEV, "mode=1777")
+	for _, entry := range s.temp {
+		path := filepath.Join(sharedTemp, entry.Name())
+		switch entry.Type() {
+		case fs.ModeSymlink:
+			target, _ := os.Readlink(path)
+			p.try(unix.SYS_SYMLINKAT, p.text(target), atCWD, p.text(path))
+			continue
+		case fs.ModeNamedPipe: // a read-only mount would not stop a write, so a plain file stands in
+			p.try(unix.SYS_MKNODAT, atCWD, p.text(path), unix.S_IFREG)
+			continue
+		case fs.ModeDir:
+			p.try(unix.SYS_MKDIRAT, atCWD, p.text(path))
+		default:
+			p.try(unix.SYS_MKNODAT, atCWD, p.text(path), unix.S_IFREG)
+		}
+		p.try(unix.SYS_MOUNT, p.text(entry.Name()), p.text(path), 0, unix.MS_BIND|unix.MS_REC)
+	}
+}
