@@ -135,6 +135,27 @@ type Event struct {
 	Text     string  `json:"text,omitempty"`
 }
 
+// Whole reports whether the event has the data that folds rely on for its kind.
+func (e Event) Whole() bool {
+	switch e.Kind {
+	case KindStarted:
+		return e.Run != nil && e.Plan != nil
+	case KindStep:
+		return e.Step != nil
+	case KindOutcome:
+		return e.Outcome != nil
+	case KindMerge:
+		return e.Merge != nil
+	case KindMerged:
+		return e.Merged != nil
+	case KindMessage, KindCompacted:
+		return e.Message != nil
+	case KindStopped:
+		return e.Failure != nil
+	}
+	return e.Kind != ""
+}
+
 // RunInfo describes a run.
 type RunInfo struct {
 	ID string `json:"id"`

@@ -36,6 +36,9 @@ func (r Run) Read(offset int64, visit func(orchestrator.Event)) (int64, error) {
 		if err == nil {
 			err = json.Unmarshal(line, &e)
 		}
+		if err == nil && !e.Whole() {
+			err = fmt.Errorf("an event of kind %q lacks its data", e.Kind)
+		}
 		if e.V > orchestrator.EventVersion {
 			return offset, fmt.Errorf("%s: a newer dsr wrote this journal (format %d)\nhint: upgrade dsr", r.Path(), e.V)
 		}
