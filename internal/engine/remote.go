@@ -21,8 +21,7 @@ type Commission struct {
 	Info orchestrator.RunInfo `json:"run"`
 	Plan orchestrator.Plan    `json:"plan"`
 	Base orchestrator.Event   `json:"base"`
-	// Prefix is the folder of the repository that tasks work in.
-	Prefix   string   `json:"prefix,omitempty"`
+	// Tools and ReadOnly are the submitter's ceilings.
 	Tools    []string `json:"tools,omitzero"`
 	ReadOnly bool     `json:"readOnly,omitempty"`
 }
@@ -30,7 +29,7 @@ type Commission struct {
 // Commission snapshots the checkout for a valid plan of worktrees. It needs no key
 // and no sandbox.
 func (e *Engine) Commission(ctx context.Context, run journal.Run, info orchestrator.RunInfo, plan orchestrator.Plan) (Commission, error) {
-	c := Commission{Info: info, Prefix: e.repo.Prefix, Tools: e.opts.Tools, ReadOnly: e.opts.ReadOnly}
+	c := Commission{Info: info, Tools: e.opts.Tools, ReadOnly: e.opts.ReadOnly}
 	e.repo.Pin(run.GitDir())
 	e.maskSecrets()
 	x := e.NewExecutor(run, plan, func(base orchestrator.Event) { c.Base = base })
@@ -53,13 +52,13 @@ type HouseRules struct {
 
 // Accept starts a new engine on a commission, with its files in dir.
 func (e *Engine) Accept(ctx context.Context, c Commission, dir string, house HouseRules) (*Contractor, error) {
-	if c.Plan.Workspace != orchestrator.Worktree || c.Prefix != "" && !filepath.IsLocal(c.Prefix) {
+	if c.Plan.Workspace != orchestrator.Worktree || c.Base.Dir != "" && !filepath.IsLocal(c.Base.Dir) {
 		return nil, errors.New("its tasks would work outside their worktrees")
 	}
 	if err := errors.Join(c.Plan.Validate(), workspace.CheckHashes(c.Base.Snapshot), e.Check(c.Plan, c.Info.Budget)); err != nil {
 		return nil, err
 	}
-	e.imposed, e.repo.Prefix = rights{}.narrow(c.Tools, nil, c.ReadOnly), c.Prefix
+	e.imposed, e.repo.Prefix = rights{}.narrow(c.Tools, nil, c.ReadOnly), c.Base.Dir
 	e.contracted, e.house = true, house
 	run := journal.Run{ID: c.Info.ID, Dir: dir}
 	if err := e.Start(ctx, c.Plan, run); err != nil {

@@ -1,0 +1,79 @@
+// Command dsr-temporal runs dsr's batches on many machines, through Temporal and
+// a git remote.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"dsr/internal/cli"
+	"dsr/internal/engine"
+	"dsr/internal/secret"
+	"dsr/internal/workspace"
+)
+
+// version is set by a release build.
+var version string
+
+func main() {
+	os.Exit(cli.Main(newRoot))
+}
+
+func newRoot(app *cli.App) *cobra.Command {
+	root := &cobra.Command{
+		Use:     "dsr-temporal",
+		Version: cli.Version(version),
+		Short:   "Run dsr's batches on a fleet of Temporal workers",
+		Long: `Run dsr's batches on a fleet of workers that share only Temporal and a git remote.
+Temporal's address, namespace, TLS and API key come from its standard settings:
+TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and the like, or a profile in temporal.toml.`,
+		Example: `  dsr-temporal worker                         # in a clone on each machine
+  dsr-temporal batch tasks.yaml --budget 50   # in your checkout`,
+	}
+	app.AddGlobalFlags(root)
+	cobra.EnableCommandSorting = false
+	root.AddCommand(newWorkerCommand(app), newBatchCommand(app), newAttachCommand(app))
+	return root
+}
+
+func addRemoteFlag(cmd *cobra.Command, remote *string) {
+	cmd.Flags().StringVar(remote, "remote", "origin", "pass files and results through the git remote with this `NAME` or URL")
+}
+
+func addQueueFlag(cmd *cobra.Command, queue *string) {
+	cmd.Flags().StringVar(queue, "queue", "dsr", "the `NAME` of the Temporal task queue")
+}
+
+// clone is the repository that a command works in.
+type clone struct {
+	engine *engine.Engine
+	repo   *workspace.Repo
+	masker *secret.Masker
+}
+
+// inClone calls use with the clone around the working folder.
+func inClone(app *cli.App, flags *cli.EngineFlags, use func(clone) error) error {
+	e, err := app.Engine(flags)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err := e.Close(); err != nil {
+			app.Warn(err.Error())
+		}
+	}()
+	options := e.Options()
+	repo, err := workspace.Find(options.Dir)
+	if errors.Is(err, workspace.ErrNoRepo) {
+		err = fmt.Errorf("%s is %w, and a fleet passes its work through git\nhint: run this in a clone of the project", options.Dir, err)
+	}
+	if err != nil {
+		return err
+	}
+	secrets := slices.Concat(secret.FromEnv(options.Config.KeyVars()...), secret.FromGitConfig(repo.Root))
+	return use(clone{e, repo, secret.NewMasker(secrets...)})
+}

@@ -1,0 +1,96 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/converter"
+)
+
+// logReader reads a workflow's log from its history. That takes no worker, and the
+// server answers as soon as there is more.
+type logReader struct {
+	client client.Client
+	run    string
+	warn   func(string)
+
+	execution string // empty once the last has closed
+	read      int64  // of its events
+}
+
+// openLog returns a run's latest page, and a reader at the start of its first.
+func openLog(ctx context.Context, c client.Client, run string, warn func(string)) (p page, r *logReader, err error) {
+	events := c.GetWorkflowHistory(ctx, run, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	events.HasNext() // Next reports what went wrong
+	first, err := events.Next()
+	if err != nil {
+		return p, nil, fmt.Errorf("can't find run %s in Temporal: %w", run, err)
+	}
+	started := first.GetWorkflowExecutionStartedEventAttributes()
+	if name := started.GetWorkflowType().GetName(); name != workflowName {
+		return p, nil, fmt.Errorf("%s is a workflow of type %q, not %q\nhint: use the dsr-temporal that submitted it", run, name, workflowName)
+	}
+	err = converter.GetDefaultDataConverter().FromPayloads(started.GetInput(), &p)
+	return p, &logReader{client: c, run: run, warn: warn, execution: started.GetFirstExecutionRunId()}, err
+}
+
+// tail sends every entry, and returns once the workflow has closed. It waits out
+// a server that is down.
+func (r *logReader) tail(ctx context.Context, entries chan<- entry) error {
+	for warnedAt := int64(-1); r.execution != ""; {
+		err := r.readExecution(ctx, entries)
+		switch err.(type) { //nolint:errorlint // the client wraps none of these
+		case nil:
+			continue
+		case *serviceerror.NotFound, *serviceerror.NamespaceNotFound, *serviceerror.PermissionDenied, *serviceerror.InvalidArgument:
+			return fmt.Errorf("can't read the run's history: %w", err)
+		}
+		if errors.Is(err, converter.ErrUnableToDecode) || !pause(ctx, time.Second) {
+			return err
+		}
+		if warnedAt != r.read {
+			warnedAt = r.read
+			r.warn(fmt.Sprintf("waiting for Temporal: %v", err))
+		}
+	}
+	return nil
+}
+
+func (r *logReader) readExecution(ctx context.Context, entries chan<- entry) error {
+	var last *history.HistoryEvent
+	for events := r.client.GetWorkflowHistory(ctx, r.run, r.execution, true, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		var err error
+		if last, err = events.Next(); err != nil {
+			return err
+		}
+		if last.GetEventId() <= r.read {
+			continue
+		}
+		r.read = last.GetEventId()
+		if marker := last.GetMarkerRecordedEventAttributes(); marker.GetMarkerName() == "SideEffect" {
+			var e entry
+			if err := converter.GetDefaultDataConverter().FromPayloads(marker.GetDetails()["data"], &e); err != nil {
+				return err
+			}
+			select {
+			case entries <- e:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}
+	switch last.GetEventType() {
+	case enums.EVENT_TYPE_WORKFLOW_EXECUTION_CONTINUED_AS_NEW, enums.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED,
+		enums.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED, enums.EVENT_TYPE_WORKFLOW_EXECUTION_TERMINATED,
+		enums.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED, enums.EVENT_TYPE_WORKFLOW_EXECUTION_TIMED_OUT:
+		r.execution, r.read = last.GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId(), 0
+		return nil
+	}
+	return errors.New("the history broke off")
+}

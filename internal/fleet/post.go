@@ -1,0 +1,128 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"dsr/internal/engine"
+	"dsr/internal/workspace"
+	"dsr/orchestrator"
+)
+
+// idleLimit is how long a worker keeps the worktrees of a run that sends it nothing.
+const idleLimit = 2 * time.Minute
+
+// post is what a worker holds for one run: its plan, an engine and worktrees.
+type post struct {
+	*depot
+	mask         func(string) string
+	offlineSetup bool
+
+	users int         // guarded by the worker
+	idle  *time.Timer // likewise
+
+	opening    sync.Mutex
+	dir        *os.File // nil until it is open
+	roster     roster
+	budget     float64
+	engine     *engine.Engine
+	contractor *engine.Contractor
+	refusal    error // why there is no contractor
+
+	warnMu   sync.Mutex
+	warnings []orchestrator.Event
+}
+
+// enter returns the post for a run. The caller must leave it.
+func (w *Worker) enter(j job) *post {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	p := w.posts[j]
+	if p == nil {
+		p = &post{depot: newDepot(w.Repo, w.Remote, j.Run), mask: w.Masker.Mask, offlineSetup: w.Rules.OfflineSetup}
+		p.idle = time.AfterFunc(idleLimit, func() { w.retire(j) })
+		w.posts[j] = p
+	}
+	p.users++
+	return p
+}
+
+func (w *Worker) leave(p *post) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	p.users--
+	p.idle.Reset(idleLimit)
+}
+
+// retire closes the post for a run, unless it is in use.
+func (w *Worker) retire(j job) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	p := w.posts[j]
+	if p == nil || p.users > 0 {
+		return
+	}
+	delete(w.posts, j)
+	if err := p.close(); err != nil {
+		w.Log.Warn("can't clear up", "run", j.Run, "error", p.mask(err.Error()))
+	}
+}
+
+// open reads the run's brief and starts an engine on it, unless that is done. An
+// error may pass; a run that this worker won't take sets the refusal instead.
+func (w *Worker) open(ctx context.Context, p *post, j job) error {
+	p.opening.Lock()
+	defer p.opening.Unlock()
+	if p.dir != nil {
+		return nil
+	}
+	b, err := p.brief(ctx, j.Brief)
+	if err != nil {
+		return err
+	}
+	if p.dir, err = workspace.Scratch(filepath.Join(w.StateDir, "fleet")); err != nil {
+		return err
+	}
+	p.roster, p.budget = newRoster(b.Plan), b.Info.Budget
+	if p.engine, p.refusal = w.NewEngine(b.Pin); p.refusal == nil {
+		p.engine.OnWarning(func(text string) {
+			w.Log.Warn(p.mask(text), "run", j.Run)
+			p.warnMu.Lock()
+			defer p.warnMu.Unlock()
+			p.warnings = append(p.warnings, orchestrator.Event{Kind: orchestrator.KindWarning, Text: p.mask(text)})
+		})
+		// MCP servers outlive the turn that starts them.
+		p.contractor, p.refusal = p.engine.Accept(context.WithoutCancel(ctx), b.Commission, p.dir.Name(), w.Rules)
+	}
+	if p.refusal != nil {
+		w.Log.Error("refused a run", "run", j.Run, "error", p.mask(p.refusal.Error()))
+	} else {
+		w.Log.Info("joined a run", "run", j.Run, "tasks", len(b.Plan.Tasks))
+	}
+	return nil
+}
+
+// takeWarnings returns those that no record has carried yet.
+func (p *post) takeWarnings() []orchestrator.Event {
+	p.warnMu.Lock()
+	defer p.warnMu.Unlock()
+	warnings := p.warnings
+	p.warnings = nil
+	return warnings
+}
+
+func (p *post) close() (err error) {
+	p.idle.Stop()
+	if p.engine != nil {
+		err = p.engine.Close()
+	}
+	if p.dir != nil {
+		workspace.Discard(p.dir.Name())
+		err = errors.Join(err, p.dir.Close())
+	}
+	return errors.Join(err, p.forget(context.Background()))
+}

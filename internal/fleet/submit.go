@@ -1,0 +1,111 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/client"
+
+	"dsr/internal/engine"
+	"dsr/internal/journal"
+	"dsr/internal/secret"
+	"dsr/internal/workspace"
+	"dsr/orchestrator"
+)
+
+// Submitter starts runs and follows them. It needs no model key and no sandbox.
+type Submitter struct {
+	Client client.Client
+	// Engine works in Repo, which knows the fleet's remote by the name or URL Remote.
+	Engine *engine.Engine
+	Repo   *workspace.Repo
+	Remote string
+	Masker *secret.Masker
+	Warn   func(string)
+}
+
+// Submission is a run for a fleet.
+type Submission struct {
+	Info orchestrator.RunInfo
+	// Plan must be valid, and of worktrees.
+	Plan  orchestrator.Plan
+	Pin   Pin
+	Queue string
+	// Concurrency is how many tasks work at once, on all workers together.
+	Concurrency int
+	// LostAfter is how long a worker may be silent before its work goes to another.
+	LostAfter time.Duration
+}
+
+func (s *Submitter) store() journal.Store { return journal.Store{Dir: s.Engine.Options().StateDir} }
+
+// Submit pushes the checkout as it stands and starts the run, which then goes on
+// whether or not anyone follows it.
+func (s *Submitter) Submit(ctx context.Context, sub Submission) error {
+	first, err := sub.firstPage()
+	if err != nil {
+		return err
+	}
+	run, err := s.store().Create(sub.Info.ID)
+	if err != nil {
+		return err
+	}
+	d := newDepot(s.Repo, s.Remote, run.ID)
+	if first.Brief, err = s.push(ctx, d, run, sub); err != nil {
+		return errors.Join(err, s.discard(ctx, run))
+	}
+	// Once asked for, the run may start whatever the answer: hear it out.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+	defer cancel()
+	_, err = s.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: run.ID, TaskQueue: sub.Queue, WorkflowTaskTimeout: 15 * time.Second}, workflowName, first)
+	if err != nil {
+		_ = s.Client.TerminateWorkflow(ctx, run.ID, "", "its start was not confirmed") // most likely there is none
+		return errors.Join(fmt.Errorf("can't start the workflow: %w", err), s.discard(ctx, run), d.clear(context.WithoutCancel(ctx)))
+	}
+	if queue, err := s.Client.DescribeTaskQueue(ctx, sub.Queue, enums.TASK_QUEUE_TYPE_WORKFLOW); err == nil && len(queue.GetPollers()) == 0 {
+		s.Warn(fmt.Sprintf("no worker serves the queue %q yet; the run waits for dsr-temporal worker", sub.Queue))
+	}
+	return nil
+}
+
+func (sub Submission) firstPage() (page, error) {
+	first := page{
+		job: job{Run: sub.Info.ID}, Tasks: len(sub.Plan.Tasks), Limit: sub.Concurrency, LostAfter: sub.LostAfter,
+		Purse: purse{Limit: sub.Info.Budget},
+	}
+	if first.Tasks > MaxTasks {
+		return first, fmt.Errorf("a fleet runs at most %d tasks at a time, not %d\nhint: split the task file", MaxTasks, first.Tasks)
+	}
+	if first.Limit > MaxConcurrency {
+		return first, fmt.Errorf("a fleet works on at most %d of a run's tasks at once, not %d\nhint: lower --concurrency", MaxConcurrency, first.Limit)
+	}
+	var err error
+	if first.State, err = orchestrator.NewState(lightPlan(sub.Plan)).MarshalBinary(); len(first.State) > maxFirstState {
+		err = errors.New("the tasks have too many needs for a workflow to hold\nhint: split the task file, or let many tasks need one that needs the rest")
+	}
+	return first, err
+}
+
+func (s *Submitter) push(ctx context.Context, d *depot, run journal.Run, sub Submission) (string, error) {
+	commission, err := s.Engine.Commission(ctx, run, sub.Info, sub.Plan)
+	if err != nil {
+		return "", err
+	}
+	if err := d.CheckPortable(ctx, commission.Base.Snapshot); err != nil {
+		return "", fmt.Errorf("%w\nhint: use dsr batch, with --shard for many machines", err)
+	}
+	commit, err := d.putBrief(ctx, brief{commission, sub.Pin})
+	if err != nil {
+		return "", unreachable(s.Remote, err, s.Masker)
+	}
+	return commit, nil
+}
+
+// discard removes what this machine has of a run that never started.
+func (s *Submitter) discard(ctx context.Context, run journal.Run) error {
+	return errors.Join(s.Repo.Drop(context.WithoutCancel(ctx), workspace.Ref(run.ID)), os.RemoveAll(run.Dir))
+}

@@ -1,0 +1,154 @@
+package orchestrator
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// snapshotVersion is the version of the format of [State.MarshalBinary].
+const snapshotVersion = 1
+
+// snapshot is a [State] less what can be worked out from the rest.
+type snapshot struct {
+	Version          int
+	Tasks            []taskSnapshot
+	Merges, FailFast bool
+	Ready            [][2]int // task and round, in the heap's order
+	Ending           []int
+	Working          int
+	Stop             *Failure
+	Finished         bool
+	ExitCode         int
+
+	Tip              string
+	Queue, Held      []int
+	Flying, Suspects int
+	Urgent           bool
+	Checks           []string
+	Checked          map[int]bool
+	Owners           map[string]int
+}
+
+type taskSnapshot struct {
+	ID                                string
+	Needs                             []int    `json:",omitzero"`
+	Check, MaxRepairs, Repairs, Unmet int      `json:",omitzero"`
+	Escalate, ReadOnly                bool     `json:",omitzero"`
+	Begun, Released, Announced        bool     `json:",omitzero"`
+	Phase                             phase    `json:",omitzero"`
+	Step                              Step     `json:",omitzero"`
+	Work                              string   `json:",omitzero"`
+	Redo                              []string `json:",omitzero"`
+	Status                            Status   `json:",omitzero"`
+	Failure                           *Failure `json:",omitzero"`
+}
+
+// MarshalBinary returns the state as compact bytes, so that a driver can go on
+// from it without the plan or the events that led to it.
+func (s *State) MarshalBinary() ([]byte, error) {
+	line := &s.line
+	out := snapshot{
+		Version: snapshotVersion, Merges: s.merges, FailFast: s.failFast, Ending: s.ending, Working: s.working,
+		Stop: s.stop, Finished: s.finished, ExitCode: s.exitCode,
+		Tip: line.tip, Queue: line.queue, Held: line.held, Flying: line.flying, Suspects: line.suspects,
+		Urgent: line.urgent, Checks: line.checks, Checked: line.checked, Owners: line.owners,
+	}
+	for _, t := range s.tasks {
+		out.Tasks = append(out.Tasks, taskSnapshot{
+			ID: t.id, Needs: t.needs, Check: t.check, MaxRepairs: t.maxRepairs, Repairs: t.repairs, Unmet: t.unmet,
+			Escalate: t.escalate, ReadOnly: t.readOnly, Begun: t.begun, Released: t.released, Announced: t.announced,
+			Phase: t.phase, Step: t.step, Work: t.work, Redo: t.redo, Status: t.status, Failure: t.failure,
+		})
+	}
+	for _, turn := range s.ready {
+		out.Ready = append(out.Ready, [2]int{turn.task, turn.round})
+	}
+	var data bytes.Buffer
+	packer := gzip.NewWriter(&data)
+	err := errors.Join(json.NewEncoder(packer).Encode(out), packer.Close())
+	return data.Bytes(), err
+}
+
+// UnmarshalBinary makes s the state that [State.MarshalBinary] saved.
+func (s *State) UnmarshalBinary(data []byte) error {
+	in, err := readSnapshot(data)
+	if err != nil {
+		return fmt.Errorf("can't read a run's saved state: %w", err)
+	}
+	*s = State{
+		tasks: make([]task, len(in.Tasks)), index: make(map[string]int, len(in.Tasks)),
+		merges: in.Merges, failFast: in.FailFast, ending: in.Ending, working: in.Working,
+		stop: in.Stop, finished: in.Finished, exitCode: in.ExitCode,
+		line: mergeLine{
+			tip: in.Tip, queue: in.Queue, held: in.Held, flying: in.Flying, suspects: in.Suspects,
+			urgent: in.Urgent, checks: in.Checks, checked: in.Checked, owners: in.Owners,
+		},
+	}
+	for i, t := range in.Tasks {
+		s.index[t.ID] = i
+		s.tasks[i] = task{
+			id: t.ID, needs: t.Needs, check: t.Check, maxRepairs: t.MaxRepairs, repairs: t.Repairs, unmet: t.Unmet,
+			escalate: t.Escalate, readOnly: t.ReadOnly, begun: t.Begun, released: t.Released, announced: t.Announced,
+			phase: t.Phase, step: t.Step, work: t.Work, redo: t.Redo, status: t.Status, failure: t.Failure,
+		}
+	}
+	for i, t := range in.Tasks {
+		for _, j := range t.Needs {
+			s.tasks[j].dependents = append(s.tasks[j].dependents, i)
+		}
+	}
+	if s.hasCycle() {
+		return errors.New("can't read a run's saved state: its tasks need each other")
+	}
+	for i := range s.tasks {
+		s.measureChain(i)
+	}
+	for _, at := range in.Ready {
+		s.ready = append(s.ready, turn{at[0], at[1], s.tasks[at[0]].chain})
+	}
+	return nil
+}
+
+func readSnapshot(data []byte) (in snapshot, err error) {
+	unpacker, err := gzip.NewReader(bytes.NewReader(data))
+	if err != nil {
+		return in, err
+	}
+	if err := json.NewDecoder(unpacker).Decode(&in); err != nil {
+		return in, err
+	}
+	if in.Version != snapshotVersion {
+		return in, fmt.Errorf("its format is %d, not %d", in.Version, snapshotVersion)
+	}
+	named := slices.Concat(in.Ending, in.Queue, in.Held)
+	for _, t := range in.Tasks {
+		named = append(named, t.Needs...)
+	}
+	for _, at := range in.Ready {
+		named = append(named, at[0])
+	}
+	if slices.ContainsFunc(named, func(i int) bool { return i < 0 || i >= len(in.Tasks) }) {
+		return in, errors.New("it names a task that it lacks")
+	}
+	return in, nil
+}
+
+func (s *State) hasCycle() bool {
+	plan := Plan{Tasks: make([]Task, len(s.tasks))}
+	for i, t := range s.tasks {
+		plan.Tasks[i] = Task{ID: t.id, Needs: s.Needs(t.id)}
+	}
+	return len(s.index) < len(s.tasks) || len(plan.cycles(s.index)) > 0
+}
+
+// Needs returns the ids of the tasks that a task needs.
+func (s *State) Needs(id string) (needs []string) {
+	for _, i := range s.tasks[s.index[id]].needs {
+		needs = append(needs, s.tasks[i].id)
+	}
+	return needs
+}
