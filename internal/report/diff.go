@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
 
 	"dsr/internal/secret"
@@ -47,15 +46,16 @@ func (d *Diffs) Of(ctx context.Context, task *Task) (string, error) {
 	case task.Work == "":
 		return "", errors.New("no diff is kept outside git")
 	}
+	var only []string
+	if d.shared {
+		only = task.Files // Other tasks worked there too.
+	}
 	patch, err := "", d.err
 	if err == nil {
-		patch, err = d.repo.Diff(ctx, task.From, task.Work)
+		patch, err = d.repo.Diff(ctx, task.From, task.Work, only...)
 	}
 	if err != nil {
 		return "", fmt.Errorf("can't read the diff: %w", err)
-	}
-	if d.shared {
-		patch = onlyFiles(patch, task.Files) // Other tasks worked there too.
 	}
 	return d.masker.Mask(patch), nil
 }
@@ -66,41 +66,6 @@ func (d *Diffs) Close() error {
 		return nil
 	}
 	return errors.Join(d.repo.Close(), os.RemoveAll(d.scratch))
-}
-
-// onlyFiles keeps the parts of a patch that lead to the named files.
-func onlyFiles(patch string, files []string) string {
-	wanted := make(map[string]bool, len(files))
-	for _, file := range files {
-		wanted[file] = true
-	}
-	var out strings.Builder
-	keep := false
-	for line := range strings.Lines(patch) {
-		if names, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), "diff --git "); ok {
-			keep = namesOneOf(names, wanted)
-		}
-		if keep || strings.HasPrefix(line, "[") { // The note of what was left out.
-			out.WriteString(line)
-		}
-	}
-	return out.String()
-}
-
-// namesOneOf looks at the second name in `a/x b/y` or `"a/x" "b/y"`. A name may
-// hold spaces, so any of them may be the one between the two.
-func namesOneOf(names string, wanted map[string]bool) bool {
-	for more := true; more; {
-		_, names, more = strings.Cut(names, " ")
-		name := names
-		if unquoted, err := strconv.Unquote(name); err == nil {
-			name = unquoted
-		}
-		if path, ok := strings.CutPrefix(name, "b/"); ok && wanted[path] {
-			return true
-		}
-	}
-	return false
 }
 
 // Patch returns a patch for a person.

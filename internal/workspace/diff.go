@@ -35,7 +35,8 @@ func paths(changes []change) []string {
 	return names
 }
 
-// diffTree writes the difference between two commits in the format that args ask for.
+// diffTree writes the difference between two commits in the format that args ask
+// for. They may end with "--" and pathspecs.
 func (r *Repo) diffTree(ctx context.Context, w io.Writer, from, to string, args ...string) error {
 	p, err := r.pinned(ctx)
 	if err != nil {
@@ -46,7 +47,7 @@ func (r *Repo) diffTree(ctx context.Context, w io.Writer, from, to string, args 
 		return err
 	}
 	// Git would read the whole index, and use none of it.
-	return p.withoutIndex().stream(ctx, nil, w, slices.Concat([]string{"diff-tree", "-r", "--ignore-submodules=none"}, args, []string{before, after})...)
+	return p.withoutIndex().stream(ctx, nil, w, slices.Concat([]string{"diff-tree", "-r", "--ignore-submodules=none", before, after}, args)...)
 }
 
 func (p *pin) withoutIndex() git {
@@ -84,12 +85,23 @@ func (r *Repo) Holds(ctx context.Context, commit, path string) (bool, error) {
 
 const maxDiff = 256 << 10
 
-// Diff returns the change between two commits as a patch for people. Past
-// 256 KiB it says how much is left out.
-func (r *Repo) Diff(ctx context.Context, from, to string) (string, error) {
+// Diff returns the change between two commits as a patch for people: that of
+// the given paths, or of all. Past 256 KiB it says how much is left out.
+func (r *Repo) Diff(ctx context.Context, from, to string, only ...string) (string, error) {
+	const pathsAtOnce = 200 // A command line has a limit.
+	groups := [][]string{nil}
+	if len(only) > 0 {
+		groups = slices.Collect(slices.Chunk(only, pathsAtOnce))
+	}
 	var patch headWriter
-	if err := r.diffTree(ctx, &patch, from, to, "--patch", "--find-renames"); err != nil {
-		return "", err
+	for _, group := range groups {
+		args := []string{"--patch", "--find-renames", "--"}
+		for _, path := range group {
+			args = append(args, ":(top,literal)"+path)
+		}
+		if err := r.diffTree(ctx, &patch, from, to, args...); err != nil {
+			return "", err
+		}
 	}
 	shown := string(patch.head)
 	if patch.total > len(shown) {
