@@ -89,13 +89,13 @@ type Route struct {
 // Scoring chooses the scorer and adds signal words to it.
 type Scoring struct {
 	Method string   `yaml:"method" enum:"learned,signals" doc:"The scorer."`
-	Hard   []string `yaml:"hard" doc:"More words that make a task harder."`
-	Easy   []string `yaml:"easy" doc:"More words that make a task easier."`
+	Hard   []string `yaml:"hard" list:"commas" doc:"More words that make a task harder."`
+	Easy   []string `yaml:"easy" list:"commas" doc:"More words that make a task easier."`
 }
 
 // Modes says for which models a mode is chosen automatically.
 type Modes struct {
-	Models []string `yaml:"models" doc:"Globs of the models that get a mode automatically. An empty list turns that off."`
+	Models []string `yaml:"models" list:"commas" doc:"Globs of the models that get a mode automatically. An empty list turns that off."`
 }
 
 // MCPServer is a program to start or a URL to call.
@@ -114,7 +114,7 @@ type MCPServer struct {
 type ToolRule struct {
 	Policy   Policy   `yaml:"policy,omitempty" enum:"always,on-demand,disabled,unmanaged" doc:"When it is offered."`
 	Category string   `yaml:"category,omitempty" doc:"A few words that discovery matches."`
-	Aliases  []string `yaml:"aliases,omitempty" doc:"Other names that discovery matches."`
+	Aliases  []string `yaml:"aliases,omitempty" list:"commas" doc:"Other names that discovery matches."`
 }
 
 // Policy says when a tool is offered.
@@ -135,7 +135,7 @@ type Sandbox struct {
 	AllowNetwork  bool     `yaml:"allowNetwork" doc:"Let commands use the network."`
 	AllowLoopback bool     `yaml:"allowLoopback" doc:"Let commands reach this machine's loopback."`
 	AllowWrite    []string `yaml:"allowWrite" doc:"More folders that commands may write to."`
-	Env           []string `yaml:"env" doc:"Names of variables to pass to commands."`
+	Env           []string `yaml:"env" list:"commas" doc:"Names of variables to pass to commands."`
 }
 
 // Limits bounds every agent and request.

@@ -13,7 +13,7 @@ import (
 	"dsr/internal/yamlfile"
 )
 
-// Inherit, as the value given to [Set], removes the key.
+// Inherit, as the value given to [ParseChange], removes the key.
 const Inherit = "inherit"
 
 // Change gives one key a value.
@@ -47,15 +47,6 @@ func ParseChange(key, value string) (Change, error) {
 		return Change{Path: path}, nil
 	}
 	return Change{path, file.Root}, file.Err()
-}
-
-// Set is [ParseChange], then [Edit].
-func Set(file, key, value string) error {
-	change, err := ParseChange(key, value)
-	if err != nil {
-		return err
-	}
-	return Edit(file, change)
 }
 
 // Edit makes all of the changes to a config file or, if the result would not

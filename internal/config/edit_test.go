@@ -51,8 +51,8 @@ func TestEditSavesAllOrNothing(t *testing.T) {
 	}
 	w.must(Edit(w.user, Change{[]string{"easyThreshold"}, 4}, Change{[]string{"hardThreshold"}, 5},
 		Change{[]string{"tiers", "hard"}, Tier{Route{Effort: tiers.Off}, []Route{{Model: "m"}}}}, Change{[]string{"limits", "timeout"}, time.Minute}))
-	w.must(Set(w.user, "scoring.hard", "a, b c"))
-	w.must(Set(w.user, "limits.timeout", Inherit))
+	w.must(set(w.user, "scoring.hard", "a, b c"))
+	w.must(set(w.user, "limits.timeout", Inherit))
 	want := "# mine\n\nhardThreshold: 5 # why\neasyThreshold: 4\ntiers:\n  hard: {reasoningEffort: \"off\", fallback: [{model: m}]}\nscoring:\n  hard: [a, b c]\n"
 	if got := w.text(w.user); got != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -65,7 +65,7 @@ func TestEditKeepsALinkAndItsMode(t *testing.T) {
 	w.write(target, "")
 	w.must(os.Chmod(target, 0o640))
 	w.must(os.Symlink(target, w.project))
-	w.must(Set(w.project, "model", "1.0"))
+	w.must(set(w.project, "model", "1.0"))
 	info, err := os.Stat(target)
 	if w.must(err); info.Mode() != 0o640 || w.text(target) != "model: \"1.0\"\n" {
 		t.Errorf("%v: %s", info.Mode(), w.text(target))
@@ -77,7 +77,7 @@ func TestConcurrentEditsLoseNothing(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range 12 {
 		group.Go(func() {
-			if err := Set(w.user, fmt.Sprintf("tools.t%d.policy", i), "always"); err != nil {
+			if err := set(w.user, fmt.Sprintf("tools.t%d.policy", i), "always"); err != nil {
 				t.Error(err)
 			}
 		})
@@ -150,4 +150,12 @@ func BenchmarkWatcher(b *testing.B) {
 	for b.Loop() {
 		_, _ = watcher.Current()
 	}
+}
+
+func set(file, key, value string) error {
+	change, err := ParseChange(key, value)
+	if err != nil {
+		return err
+	}
+	return Edit(file, change)
 }

@@ -39,7 +39,11 @@ func (l *loader) expand(e entry, node *yamlfile.Node) {
 		t.ID += "-" + placeholder
 	}
 	var members []int
-	for _, item := range l.items(e.Each) {
+	items := l.items(e.Each)
+	if len(l.tasks)+len(items) > orchestrator.MaxTasks {
+		l.overLimit(node, tooManyTasks, orchestrator.MaxTasks)
+	}
+	for _, item := range items {
 		// Checked before it is built, since the product can be huge.
 		if len(item)*(placeholders(t.Prompt)+placeholders(t.System)) > orchestrator.MaxPrompt {
 			l.overLimit(node, "with its item, the prompt is over the limit of %d MiB", orchestrator.MaxPrompt>>20)

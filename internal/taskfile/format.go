@@ -32,15 +32,15 @@ type entry struct {
 
 // globs is the form of "each" that lists paths.
 type globs struct {
-	Glob    []string `yaml:"glob" doc:"Paths under the working folder. End with / for folders alone."`
-	Exclude []string `yaml:"exclude" doc:"Globs of paths to leave out."`
+	Glob    []string `yaml:"glob" list:"commas" doc:"Paths under the working folder. End with / for folders alone."`
+	Exclude []string `yaml:"exclude" list:"commas" doc:"Globs of paths to leave out."`
 }
 
 // settings holds the fields that "defaults" may give.
 type settings struct {
 	Setup    string             `yaml:"setup" doc:"A command to run before the agent starts. It has the network."`
 	Verify   string             `yaml:"verify" doc:"A command that must succeed for the task to pass."`
-	Protect  []string           `yaml:"protect" doc:"Globs of paths that the task may not change."`
+	Protect  []string           `yaml:"protect" list:"commas" doc:"Globs of paths that the task may not change."`
 	Repairs  int                `yaml:"repairs" doc:"How many more tries an agent gets after a failed check."`
 	Escalate bool               `yaml:"escalate" doc:"After a failure, try again on the next tier."`
 	Start    orchestrator.Start `yaml:"start" enum:"scored,cheapest" doc:"cheapest begins a verified task on the easy tier."`

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"io"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -29,6 +28,8 @@ const (
 	// MaxNeeds is the most dependencies that they may have in all.
 	MaxNeeds = 1_000_000
 )
+
+const tooManyTasks = "the file has more than the limit of %d tasks"
 
 // Options say how to read a task file.
 type Options struct {
@@ -107,6 +108,8 @@ func (l *loader) read() {
 		l.file.Errorf(cmp.Or(l.file.Root, &yamlfile.Node{Line: 1, Column: 1}), "the file holds no tasks").Hint =
 			`start each task's line with "- ", as in "- fix the typo in README.md"; dsr init writes an example`
 	}
+	l.settle(&doc.Defaults, l.defaults)
+	l.tasks = make([]orchestrator.Task, 0, min(len(items), orchestrator.MaxTasks))
 	for _, node := range items {
 		if l.full {
 			return
@@ -135,58 +138,30 @@ func (l *loader) entry(node *yamlfile.Node, defaults settings) (e entry, ok bool
 		return e, false
 	}
 	e.Prompt += l.restOfPrompt(prompt)
+	if word := l.file.IdleAnchor(prompt); word != "" {
+		l.file.Errorf(prompt, "YAML reads %q as an anchor, and drops it", word).Hint = "put quotes around the prompt"
+	}
 	if e.ID = strings.TrimSpace(e.ID); e.ID != "" {
 		l.checkID(e, node)
 	}
 	if e.Needs != nil {
 		e.Needs = yamlfile.SplitList(e.Needs...)
 	}
-	if e.Tools != nil {
-		e.Tools = yamlfile.SplitList(e.Tools...)
-	}
 	e.ReadOnly = e.ReadOnly || l.Base.ReadOnly
-	l.checkGlobs(e.Protect, l.at(node, "protect"))
-	l.checkCommand(l.at(node, "setup"))
-	l.checkCommand(l.at(node, "verify"))
+	l.settle(&e.settings, node)
 	return e, true
 }
 
-// restOfPrompt returns what YAML took for a comment, though it is a number such
-// as that of "fix bug #12". It faults a comment that may be either, such as "#fff".
-func (l *loader) restOfPrompt(prompt *yamlfile.Node) string {
-	cut := l.file.CloseComment(prompt)
-	switch {
-	case len(cut) < 2 || strings.ContainsAny(cut[1:2], " \t#"):
-	case '0' <= cut[1] && cut[1] <= '9':
-		cut, _, _ = strings.Cut(cut, " # ")
-		return " " + strings.TrimSpace(cut)
-	default:
-		l.file.Errorf(prompt, "YAML reads %q as a comment, which cuts the prompt short", text.Line(cut, 40)).Hint =
-			`put quotes around the prompt, or a space after "#" if that is a comment`
+// settle tidies and checks those of the settings that are written at node.
+func (l *loader) settle(s *settings, node *yamlfile.Node) {
+	if yamlfile.Lookup(node, "tools") != nil {
+		s.Tools = yamlfile.SplitList(s.Tools...)
 	}
-	return ""
-}
-
-// checkCommand faults a command whose own quotes hold what YAML took for a comment.
-func (l *loader) checkCommand(command *yamlfile.Node) {
-	cut := l.file.CloseComment(command)
-	for _, quote := range []string{`"`, "'"} {
-		if strings.Contains(cut, quote) && strings.Count(command.Value, quote)%2 == 1 {
-			l.file.Errorf(command, `YAML reads " #" as the start of a comment, which cuts the command short`).Hint =
-				`write "|" after the colon, and the command on the next line`
-		}
+	if protect := yamlfile.Lookup(node, "protect"); protect != nil {
+		l.checkGlobs(s.Protect, protect)
 	}
-}
-
-// isSentence reports whether node is a short-form task that YAML took for a key
-// and its value, as it does "- fix: the login bug".
-func isSentence(node *yamlfile.Node) bool {
-	if !yamlfile.IsMap(node) || len(node.Content) != 2 || !yamlfile.IsBare(node) {
-		return false
-	}
-	key, value := node.Content[0], node.Content[1]
-	return yamlfile.IsText(key) && yamlfile.IsBare(key) && len(value.Content) == 0 && yamlfile.IsBare(value) &&
-		yamlfile.Suggest(key.Value, yamlfile.Keys(reflect.TypeFor[entry]())) == ""
+	l.checkCommand(yamlfile.Lookup(node, "setup"))
+	l.checkCommand(yamlfile.Lookup(node, "verify"))
 }
 
 // at returns where a field of the task at node is written: there, or in the defaults.
@@ -202,10 +177,13 @@ func (l *loader) add(t orchestrator.Task, node *yamlfile.Node) {
 	}
 	switch {
 	case len(l.tasks) == orchestrator.MaxTasks:
-		l.overLimit(node, "the file has more than the limit of %d tasks", orchestrator.MaxTasks)
+		l.overLimit(node, tooManyTasks, orchestrator.MaxTasks)
 	case l.expanded > MaxExpanded:
 		l.overLimit(node, "the tasks hold more than the limit of %d MiB of text", MaxExpanded>>20)
 	default:
+		if len(l.tasks) == cap(l.tasks) {
+			l.tasks = slices.Grow(l.tasks, len(l.tasks)) // Tasks are large, and append would copy them five times over.
+		}
 		l.tasks, l.nodes = append(l.tasks, t), append(l.nodes, node)
 	}
 }

@@ -132,12 +132,25 @@ func TestWhatLooksLikeAComment(t *testing.T) {
 		"- prompt: fix\n    bug #12\n  id: a":   "fix bug #12",
 		"- fix it # 12 is next":                 "fix it",
 		"- fix it    #later":                    "fix it",
+		"- &a fix it\n- *a":                     "fix it",
 		"- 'fix it' #12":                        "fix it",
 		"- prompt: p\n  verify: 'true' # don't": "p",
 		"- {prompt: p, protect: '{**/a,**/b,**/c,**/d,**/e}/**/*.{c,h}'}": "p",
 	} {
 		if got := load(t, source, Options{})[0].Prompt; got != want {
 			t.Errorf("%q: got %q, want %q", source, got, want)
+		}
+	}
+}
+
+func TestCommasPartGlobsOutsideBracesAndLists(t *testing.T) {
+	for source, want := range map[string][]string{
+		"go.mod, go.sum":         {"go.mod", "go.sum"},
+		`"**/*.{c,h},docs/**, "`: {"**/*.{c,h}", "docs/**"},
+		`["a, b.txt"]`:           {"a, b.txt"},
+	} {
+		if got := load(t, "- prompt: p\n  protect: "+source, Options{})[0].Protect; !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", source, got, want)
 		}
 	}
 }
@@ -165,6 +178,7 @@ func TestFaults(t *testing.T) {
 		"":                          "1:1: the file holds no tasks",
 		"tasks: []":                 "holds no tasks",
 		"version: 2":                "upgrade dsr",
+		"- &str should be String":   `"&str" as an anchor`,
 		"- paint it #fff":           `"#fff" as a comment`,
 		"- paint\n  it #fff":        `"#fff" as a comment`,
 		"- model: add a table":      "has no prompt",

@@ -21,6 +21,7 @@ import (
 //
 //	doc:"..."         its description in a JSON Schema
 //	enum:"a,b"        the values that it takes, in any case
+//	list:"commas"     a single value such as "a, b" is a list of those
 //	range:"positive"  refuse zero; "any" takes negative numbers, which are otherwise refused
 func (f *File) Decode(n *Node, into any) {
 	f.decode(n, reflect.ValueOf(into).Elem(), field{})
@@ -43,6 +44,9 @@ func (f *File) decode(n *Node, v reflect.Value, as field) {
 		v.Set(fresh)
 	case v.Kind() == reflect.Slice:
 		items := slices.DeleteFunc(slices.Clone(Items(n)), IsNull)
+		if IsText(n) && as.tag.Get("list") == "commas" {
+			items = splitAtCommas(n)
+		}
 		v.Set(reflect.MakeSlice(v.Type(), len(items), len(items)))
 		for i, item := range items {
 			f.decode(item, v.Index(i), as)
@@ -56,6 +60,25 @@ func (f *File) decode(n *Node, v reflect.Value, as field) {
 	default:
 		f.decodeMap(n, v)
 	}
+}
+
+// splitAtCommas leaves alone the commas in braces, which are a glob's.
+func splitAtCommas(n *Node) (items []*Node) {
+	value, start, depth := strings.ReplaceAll(n.Value, "，", ",")+",", 0, 0
+	for i, r := range value {
+		switch {
+		case r == '{':
+			depth++
+		case r == '}':
+			depth--
+		case r == ',' && (depth <= 0 || i == len(value)-1):
+			item := *n
+			if item.Value, start = strings.TrimSpace(value[start:i]), i+1; item.Value != "" {
+				items = append(items, &item)
+			}
+		}
+	}
+	return items
 }
 
 func shapeHint(n *Node, t reflect.Type) string {

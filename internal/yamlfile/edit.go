@@ -31,9 +31,8 @@ func Set(name string, data []byte, path []string, value any) ([]byte, error) {
 		return data, nil
 	}
 
-	written, _ := before.compose()
-	before.Line(0)
-	e := editor{lines: slices.Clone(before.lines)}
+	written, _ := before.compose(data)
+	e := editor{lines: splitLines(before.data)}
 	if e.lines[len(e.lines)-1] == "" {
 		e.lines = e.lines[:len(e.lines)-1]
 	}

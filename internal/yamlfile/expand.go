@@ -20,6 +20,7 @@ func (e *expander) expand(n *Node) (*Node, extent) {
 		if !ok {
 			e.stop(n, "alias *%s is inside the value that it names", n.Value)
 		}
+		e.file.aliased[n.Alias] = true
 		return n.Alias, size
 	}
 	size := extent{values: 1, text: len(n.Value)}

@@ -38,17 +38,18 @@ type File struct {
 	// file that belongs to another program.
 	Lenient bool
 
-	data   []byte
-	lines  []string // split on first use
-	faults []*Fault
-	seen   map[faultKey]bool
+	data    string
+	starts  []int32 // of its lines, found on first use
+	aliased map[*Node]bool
+	faults  []*Fault
+	seen    map[faultKey]bool
 }
 
 // Parse reads UTF-8 text that holds one document. It fails if the text cannot
 // be read at all; lesser faults wait in [File.Err].
 func Parse(name string, data []byte) (*File, error) {
-	f := &File{Name: name, data: data}
-	root, ok := f.compose()
+	f := &File{Name: name, data: string(data), aliased: map[*Node]bool{}}
+	root, ok := f.compose(data)
 	if ok && root != nil {
 		e := expander{file: f, done: map[*Node]extent{}}
 		f.Root, _ = e.expand(root)
@@ -74,13 +75,26 @@ func (f *File) CheckVersion(newest int) error {
 
 // Line returns a line of the file, counted from 1, or "" if there is none.
 func (f *File) Line(n int) string {
-	if f.lines == nil {
-		f.lines = strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(f.data)), "\n")
+	if f.starts == nil {
+		f.starts = append(make([]int32, 0, strings.Count(f.data, "\n")+1), 0)
+		for i, b := range []byte(f.data) {
+			if b == '\n' || b == '\r' && !strings.HasPrefix(f.data[i+1:], "\n") {
+				f.starts = append(f.starts, int32(i+1))
+			}
+		}
 	}
-	if n < 1 || n > len(f.lines) {
+	if n < 1 || n > len(f.starts) {
 		return ""
 	}
-	return f.lines[n-1]
+	end := len(f.data)
+	if n < len(f.starts) {
+		end = int(f.starts[n])
+	}
+	return strings.TrimRight(f.data[f.starts[n-1]:end], "\r\n")
+}
+
+func splitLines(s string) []string {
+	return strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(s), "\n")
 }
 
 // IsNull reports whether n is missing or holds no value.
@@ -171,6 +185,15 @@ func SplitList(lists ...string) []string {
 
 // IsBare reports whether n is written without quotes, brackets or a block marker.
 func IsBare(n *Node) bool { return n.Style == 0 }
+
+// IdleAnchor returns the "&name" before bare text if no alias uses it: its writer
+// may have meant it as the first word. It returns "" if there is none.
+func (f *File) IdleAnchor(n *Node) string {
+	if !IsText(n) || !IsBare(n) || n.Anchor == "" || f.aliased[n] {
+		return ""
+	}
+	return "&" + n.Anchor
+}
 
 // CloseComment returns the comment that follows bare text after a single space,
 // which its writer may have meant as more text. It returns "" if there is none.

@@ -16,7 +16,7 @@ import (
 // unknown keys are skipped, and a value that is not YAML, such as a description
 // with a colon in it, is taken as the text that it is.
 func FrontMatter(path string, data []byte, into any) (body string, err error) {
-	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n")
+	lines := splitLines(string(data))
 	start := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) != "" })
 	if start < 0 || !isFence(lines[start]) {
 		return strings.TrimSpace(strings.Join(lines, "\n")), nil

@@ -21,17 +21,14 @@ const (
 )
 
 // compose returns the document as it is written, aliases and all.
-func (f *File) compose() (root *Node, ok bool) {
+func (f *File) compose(data []byte) (root *Node, ok bool) {
 	// A node takes a hundred times the memory of the "a," that makes it, so they are counted first.
-	marks := 0
-	for _, mark := range []string{":", ",", "[", "{", "- ", "-\t", "-\n", "-\r", "? ", "?\t", "?\n", "?\r"} {
-		marks += bytes.Count(f.data, []byte(mark))
-	}
-	if marks > MaxMarks {
-		f.Errorf(nil, "the file has more than the limit of %d keys and items", MaxMarks).Hint = "split it into several files"
+	if marks(data) > MaxMarks && (!json.Valid(data) || marks(withoutStrings(data)) > MaxMarks) {
+		f.Errorf(nil, "the file has more than the limit of %d colons, commas, dashes and brackets", MaxMarks).Hint =
+			"split it into several files, or write it as JSON, where those inside strings don't count"
 		return nil, false
 	}
-	roots, err := documents(asYAML(f.data))
+	roots, err := documents(asYAML(data))
 	switch {
 	case err != nil:
 		f.syntaxFault(err)
@@ -43,6 +40,29 @@ func (f *File) compose() (root *Node, ok bool) {
 		return nil, true
 	}
 	return nil, false
+}
+
+// marks counts what may start a node.
+func marks(data []byte) (n int) {
+	for _, mark := range []string{":", ",", "[", "{", "- ", "-\t", "-\n", "-\r", "? ", "?\t", "?\n", "?\r"} {
+		n += bytes.Count(data, []byte(mark))
+	}
+	return n
+}
+
+// withoutStrings returns what valid JSON has outside its strings.
+func withoutStrings(data []byte) (rest []byte) {
+	for i, inside := 0, false; i < len(data); i++ {
+		switch {
+		case data[i] == '\\':
+			i++
+		case data[i] == '"':
+			inside = !inside
+		case !inside:
+			rest = append(rest, data[i])
+		}
+	}
+	return rest
 }
 
 // documents returns the first two documents that hold anything.

@@ -70,6 +70,12 @@ func TestValuesAreReadAsPeopleMeanThem(t *testing.T) {
 	}
 }
 
+func TestTextInJSONStringsIsNotCountedAsItems(t *testing.T) {
+	if err := decode(`{"id": "\"`+strings.Repeat(",", MaxMarks+1)+`"}`, &sample{}); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 	for source, want := range map[string]string{
 		"max_turns: 1":                   "f.yaml:1:1: unknown key \"max_turns\"\n   1 | max_turns: 1\nhint: did you mean \"maxTurns\"?",
@@ -103,7 +109,7 @@ func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 		"<<: 1":                          "merges in keys",
 		"inner: &a {inner: *a}":          "inside the value that it names",
 		strings.Repeat("[", 1e5):         "limit of 100 levels",
-		strings.Repeat("a,", MaxMarks+1): "limit of 1000000 keys",
+		strings.Repeat("a,", MaxMarks+1): "limit of 1000000 colons",
 		`{"id": 1, "tier": 2}`:           "f.yaml:1:19: unknown tier",
 		`{"id": 1]`:                      "f.yaml:1:9: ",
 		laughs("[x, x, x, x, x, x]"):     "with its aliases expanded",
