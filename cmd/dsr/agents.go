@@ -12,6 +12,7 @@ import (
 	"dsr/internal/agentfile"
 	"dsr/internal/checkout"
 	"dsr/internal/cli"
+	"dsr/internal/report"
 	"dsr/internal/text"
 )
 
@@ -36,7 +37,7 @@ of the project and of your home folder.`,
 				fmt.Fprintln(app.Stderr, "warning:", text.Plain(warning))
 			}
 			if asJSON {
-				return printIndented(app.Stdout, set.All())
+				return report.WriteJSON(app.Stdout, set.All())
 			}
 			return printAgents(app.Stdout, dir, set.All())
 		},

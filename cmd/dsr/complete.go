@@ -30,7 +30,11 @@ func addCompletions(app *cli.App, cmd *cobra.Command) {
 			_ = cmd.RegisterFlagCompletionFunc(flag, offer(values)) // the flag exists, and has none yet
 		}
 	}
-	if strings.Contains(cmd.Use, "[RUN]") || strings.Contains(cmd.Use, "[RUN...]") {
+	if strings.Contains(cmd.Use, "[RUN | FILES") {
+		cmd.ValidArgsFunction = func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			return runs(), cobra.ShellCompDirectiveKeepOrder // A shell offers files once no run matches.
+		}
+	} else if strings.Contains(cmd.Use, "[RUN") {
 		cmd.ValidArgsFunction = offer(runs)
 	}
 	for _, sub := range cmd.Commands() {

@@ -15,6 +15,7 @@ import (
 
 	"dsr/internal/cli"
 	"dsr/internal/config"
+	"dsr/internal/report"
 	"dsr/internal/taskfile"
 	"dsr/internal/text"
 	"dsr/tiers"
@@ -47,7 +48,7 @@ func newConfigShowCommand(app *cli.App) *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return printIndented(app.Stdout, settingsDocument(loaded.Settings()))
+				return report.WriteJSON(app.Stdout, settingsDocument(loaded.Settings()))
 			}
 			return printSettings(app.Stdout, loaded.Settings())
 		},
@@ -94,13 +95,6 @@ func settingsDocument(settings []config.Setting) map[string]any {
 		section[s.Path[last]], origins[config.JoinKey(s.Path)] = s.Value, s.Origin
 	}
 	return doc
-}
-
-func printIndented(w io.Writer, v any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(v)
 }
 
 func newConfigSetCommand(app *cli.App) *cobra.Command {
@@ -196,12 +190,12 @@ func setConfig(app *cli.App, project bool, args []string) error {
 func explainChanges(app *cli.App, layer config.Layer, changes []config.Change) {
 	loaded, err := config.Load(app.ConfigOptions())
 	if err != nil {
-		fmt.Fprintln(app.Stderr, "warning: the settings don't load here:", err)
+		app.Warn("the settings don't load here: " + err.Error())
 		return
 	}
 	for _, change := range changes {
 		if origin := loaded.Origin(change.Path...); origin.Layer.Above(layer) {
-			fmt.Fprintf(app.Stderr, "warning: %s overrides %s here\n", origin, config.JoinKey(change.Path))
+			app.Warn(fmt.Sprintf("%s overrides %s here", origin, config.JoinKey(change.Path)))
 		}
 		if path := change.Path; len(path) > 1 && path[0] == "tiers" && loaded.Tiers.Of(tiers.Tier(path[1])).Effort == "" {
 			fmt.Fprintf(app.Stderr, "note: tiers.%s has no reasoningEffort, so the provider's default applies\n", path[1])
@@ -219,7 +213,7 @@ func newConfigSchemaCommand(app *cli.App) *cobra.Command {
 		ValidArgs: []string{"tasks", "config"},
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return printIndented(app.Stdout, schemaOf(strings.Join(args, "")))
+			return report.WriteJSON(app.Stdout, schemaOf(strings.Join(args, "")))
 		},
 	}
 }

@@ -98,5 +98,5 @@ func (s Screen) RunTable(runs []Summary, folders bool) string {
 			header[6], rows[i][6] = "Folder", Line(run.Dir, 2*nameWidth)
 		}
 	}
-	return s.Table("lllrrr", header, rows)
+	return s.Table("lllrrr", header, rows, "Started", "Time", "Cost")
 }

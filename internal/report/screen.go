@@ -4,6 +4,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -95,10 +96,9 @@ func (s Screen) Bar(ink Ink, share float64, width int) string {
 	return s.Paint(ink, strings.Repeat("━", full)) + s.Paint(Faint, strings.Repeat("─", width-full))
 }
 
-// Columns lines up rows of painted cells. Align has an "r" for each column that
-// is set to the right. A line too long for the screen is cut.
-func (s Screen) Columns(align string, rows [][]string) []string {
-	var widths []int
+const gap = "  "
+
+func columnWidths(rows [][]string) (widths []int) {
 	for _, row := range rows {
 		for i, cell := range row {
 			if i == len(widths) {
@@ -107,6 +107,13 @@ func (s Screen) Columns(align string, rows [][]string) []string {
 			widths[i] = max(widths[i], ansi.StringWidth(cell))
 		}
 	}
+	return widths
+}
+
+// Columns lines up rows of painted cells. Align has an "r" for each column that
+// is set to the right. A line too long for the screen is cut.
+func (s Screen) Columns(align string, rows [][]string) []string {
+	widths := columnWidths(rows)
 	lines := make([]string, len(rows))
 	for y, row := range rows {
 		var line strings.Builder
@@ -115,9 +122,9 @@ func (s Screen) Columns(align string, rows [][]string) []string {
 			switch {
 			case widths[i] == 0:
 			case i < len(align) && align[i] == 'r':
-				line.WriteString(pad + cell + "  ")
+				line.WriteString(pad + cell + gap)
 			default:
-				line.WriteString(cell + pad + "  ")
+				line.WriteString(cell + pad + gap)
 			}
 		}
 		lines[y] = s.Fit(strings.TrimRight(line.String(), " "))
@@ -133,11 +140,29 @@ func (s Screen) Fit(line string) string {
 	return ansi.Truncate(line, s.Width, "…")
 }
 
-// Table is [Screen.Columns] under a header, as lines of text.
-func (s Screen) Table(align string, header []string, rows [][]string) string {
+// Table is [Screen.Columns] under a header, as lines of text. Rather than cut a
+// figure, it leaves out the spare columns, in their order, until the last column has room.
+func (s Screen) Table(align string, header []string, rows [][]string, spare ...string) string {
 	head := make([]string, len(header))
 	for i, name := range header {
 		head[i] = s.Paint(Faint, strings.ToUpper(name))
 	}
-	return strings.Join(s.Columns(align, append([][]string{head}, rows...)), "\n") + "\n"
+	rows = append([][]string{head}, rows...)
+	const lastColumn = 8
+	widths := columnWidths(rows)
+	needed := lastColumn
+	for _, width := range widths[:len(widths)-1] {
+		needed += width + len(gap)
+	}
+	for _, name := range spare {
+		if s.Width == 0 || needed <= s.Width {
+			break
+		}
+		i := slices.Index(header, name)
+		needed -= widths[i] + len(gap)
+		for _, row := range rows {
+			row[i] = ""
+		}
+	}
+	return strings.Join(s.Columns(align, rows), "\n") + "\n"
 }

@@ -107,7 +107,7 @@ func (r *Result) Table(s Screen) string {
 	}
 	var out strings.Builder
 	if len(rows) > 0 {
-		out.WriteString(s.Table(taskAlign, taskHeader, rows) + "\n")
+		out.WriteString(s.Table(taskAlign, taskHeader, rows, "Model", "Files", "Tries", "Time", "Tier", "Cost") + "\n")
 	}
 	out.WriteString(r.Totals() + "\n")
 	if where := r.Whereabouts(); where != "" {

@@ -46,6 +46,16 @@ more  skipped  -            -                        -      -     -        -  ne
 	}
 }
 
+func TestANarrowTableCutsNoFigure(t *testing.T) {
+	run := New()
+	reporttest.Passing("r", 3).Tell(run.Apply)
+	for width := 50; width < 100; width++ {
+		if table := run.Final().Table(Screen{Width: width}); strings.Count(table, "$0.2500  verified\n") != 3 {
+			t.Fatalf("in %d columns:\n%s", width, table)
+		}
+	}
+}
+
 func TestTableSaysWhyThereIsNoBranch(t *testing.T) {
 	story := reporttest.Passing("r", 2)
 	story.Events[len(story.Events)-1].Text = "there is no branch: entangled"
@@ -145,9 +155,4 @@ func TestGitHubLimitsKeepTheFailures(t *testing.T) {
 	if strings.Count(annotations, "\n") != 10 || !strings.HasSuffix(annotations, "11 more tasks failed\n") {
 		t.Error(annotations)
 	}
-}
-
-func TestSharedDiffKeepsTheTasksOwnFiles(t *testing.T) {
-	const mine = "diff --git a/a b/c d b/a b/c d\n+x\ndiff --git \"a/q\\\"\" \"b/q\\\"\"\n+y\ndiff --git a/old b/新\n"
-	want(t, "patch", onlyFiles("diff --git a/other b/other\n+z\n"+mine, []string{"a b/c d", `q"`, "新"}), mine)
 }

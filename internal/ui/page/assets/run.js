@@ -56,7 +56,7 @@ class RunView {
     const escalated = run.tasks.filter((task) => task.attempts?.some((attempt) => attempt.action === 'escalate')).length;
     const branches = [run, ...run.shards ?? []].map((part) => part.branch).filter(Boolean);
     return [
-      h('.title', h('h1', run.shards ? t('{0} shards', run.shards.length) : run.run), badge(run.status)),
+      h('.title', h('h1', run.shards ? t('{0} shards', run.shards.length) : run.run || `dsr ${run.command}`), badge(run.status)),
       h('p.facts', [
         `dsr ${run.command}`, run.started && moment(run.started),
         run.shard && t('shard {0}/{1}', run.shard.index, run.shard.count),

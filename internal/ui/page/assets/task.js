@@ -43,7 +43,7 @@ class TaskPanel {
     const { body } = this;
     if (body.painted !== 'transcript') fill(body).painted = 'transcript';
     const following = body.childElementCount > 0 && body.scrollHeight - body.scrollTop - body.clientHeight < 40;
-    for (const entry of entries.slice(body.childElementCount)) body.append(entryView(entry));
+    for (let i = body.childElementCount; i < entries.length; i++) body.append(entryView(entries[i], entries.slice(Math.max(i - 2, 0), i)));
     if (following) body.scrollTop = body.scrollHeight;
   }
 }
@@ -85,7 +85,8 @@ function attemptView(attempt) {
     attempt.error && h('.reason', attempt.error)));
 }
 
-function entryView({ kind, name, text = '', failed }) {
+// entryView is given the two entries before its own.
+function entryView({ kind, name, text = '', failed }, before) {
   const properties = { 'data-kind': kind, 'data-failed': Boolean(failed) };
   const label = (words) => h('span.who', words);
   const folded = (summary, body = text) => body.trim()
@@ -105,8 +106,10 @@ function entryView({ kind, name, text = '', failed }) {
     }
     case 'outcome':
       return folded(label(t(name)));
-    case 'result':
-      return folded([label('↳'), firstLine]);
+    case 'result': {
+      const ofOneCall = before.at(-1)?.kind === 'call' && before.at(-2)?.kind !== 'call';
+      return folded([label(ofOneCall ? '↳' : `↳ ${name ?? ''}`), firstLine]);
+    }
     default:
       return folded([label(t(name || kind)), firstLine]);
   }
