@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -36,11 +37,21 @@ func (o *Output) reportRefusal(cmd *cobra.Command, err error) error {
 	result.Command = cmd.Name()
 
 	// Whatever can't be written, err is the thing to mend first.
-	_ = o.writeFiles(result, journal.Run{}, func(string) *secret.Masker { return masker })
+	files := Output{JUnit: ifNamed(o.JUnit, ".xml"), HTML: ifNamed(o.HTML, ".html")}
+	_ = files.writeFiles(result, journal.Run{}, func(string) *secret.Masker { return masker })
 	if o.Events {
 		_ = report.WriteJSONLine(cmd.OutOrStdout(), finished)
 	} else if o.JSON {
 		_ = report.WriteJSON(cmd.OutOrStdout(), result)
 	}
 	return err
+}
+
+// ifNamed returns path if it has a report's ending. In a command that is wrong,
+// the flag may have swallowed the task, or the name of a file to keep.
+func ifNamed(path, ending string) string {
+	if !strings.HasSuffix(path, ending) {
+		return ""
+	}
+	return path
 }
