@@ -62,9 +62,7 @@ func (chatFormat) begin(t *transcript) {
 		for i, tool := range t.tools {
 			tools[i] = chatTool{"function", function{tool.Name, tool.Description, tool.schema()}}
 		}
-		t.write(`"tools":`)
-		t.value(tools)
-		t.write(",")
+		t.member("tools", tools)
 	}
 	t.write(`"messages":[`)
 	if t.system != "" {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -135,6 +136,32 @@ func TestBaseURLAndHeaders(t *testing.T) {
 		}), func(o *Options) {
 			o.Providers["lab"] = catalog.Provider{Type: "deepseek", BaseURL: "http://127.0.0.1/v1/chat/completions/?v=1", Headers: map[string]string{"x-team": "a"}}
 		}), tiers.Route{Provider: "lab", Model: "m"}).turn(t)
+	})
+}
+
+func TestHeadersTakeVariables(t *testing.T) {
+	bubble(t, "gateway", func(t *testing.T) {
+		c := connect(t, handle(func(w http.ResponseWriter, r *http.Request, _ string) {
+			http.Error(w, fmt.Sprint(len(r.Header.Get("X-Token")), " bytes: ", r.Header.Get("X-Token")), http.StatusForbidden)
+		}), func(o *Options) {
+			o.Getenv = func(name string) string { return map[string]string{"TOKEN": "0123456789\n"}[name] }
+			o.Providers["lab"] = catalog.Provider{BaseURL: "http://127.0.0.1", Headers: map[string]string{"X-Token": "$a ${TOKEN}"}}
+			o.Providers["bare"] = catalog.Provider{BaseURL: "http://127.0.0.1", Headers: map[string]string{"X-Token": "${OTHER}"}}
+		})
+		_ = newTalk(c, tiers.Route{Provider: "lab", Model: "m"}).fails(t, orchestrator.CauseRoute, "13 bytes: $a ***")
+		_ = newTalk(c, tiers.Route{Provider: "bare", Model: "m"}).fails(t, orchestrator.CauseRoute, "${OTHER}, which is not set")
+	})
+}
+
+func TestAProxyThatRefusesFailsAtOnceAndCostsNothing(t *testing.T) {
+	bubble(t, "407", func(t *testing.T) {
+		c := connect(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusProxyAuthRequired) }),
+			func(o *Options) { o.Providers["deepseek"] = catalog.Provider{BaseURL: "https://127.0.0.1"} })
+		c.http.Transport.(*http.Transport).Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: "127.0.0.1:1"})
+		k := newTalk(c, deepseek)
+		if _ = k.fails(t, orchestrator.CauseRoute, "HTTPS_PROXY"); len(k.wasted) != 1 || k.wasted[0].CostUSD != 0 {
+			t.Errorf("wasted %+v", k.wasted)
+		}
 	})
 }
 

@@ -2,6 +2,7 @@ package llm
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -186,8 +187,23 @@ func retryAfter(h http.Header) time.Duration {
 	return 0
 }
 
+// proxyFault returns the *fault of a proxy that would not open a tunnel, or nil.
+func proxyFault(_ context.Context, _ *url.URL, _ *http.Request, resp *http.Response) error {
+	if resp.StatusCode == http.StatusOK {
+		return nil
+	}
+	f := &fault{kind: transient, free: true, text: "the proxy answered " + resp.Status, hint: "check HTTPS_PROXY and NO_PROXY"}
+	if resp.StatusCode == http.StatusProxyAuthRequired || resp.StatusCode == http.StatusForbidden {
+		f.kind = unusable
+	}
+	return f
+}
+
 // transportFault describes a request that got no response.
 func transportFault(err error) *fault {
+	if f, ok := errors.AsType[*fault](err); ok {
+		return f
+	}
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err // the URL may hold a secret
 	}

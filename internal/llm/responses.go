@@ -39,9 +39,7 @@ func (responsesFormat) begin(t *transcript) {
 		for i, tool := range t.tools {
 			tools[i] = responsesTool{Type: "function", function: function{tool.Name, tool.Description, tool.schema()}}
 		}
-		t.write(`"tools":`)
-		t.value(tools)
-		t.write(",")
+		t.member("tools", tools)
 	}
 	t.write(`"input":[`)
 	if t.system != "" {

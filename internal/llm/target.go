@@ -2,6 +2,7 @@ package llm
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"path"
@@ -10,6 +11,7 @@ import (
 	"unicode"
 
 	"dsr/internal/catalog"
+	"dsr/internal/catalog/envvar"
 	"dsr/tiers"
 )
 
@@ -61,8 +63,23 @@ func newTarget(opts *Options, r tiers.Route) (*target, error) {
 	if strings.ContainsFunc(key, unicode.IsControl) {
 		return nil, fmt.Errorf("%s holds a line break or control character\nhint: set it to the key alone", p.APIKeyEnv)
 	}
+	if err := t.expandHeaders(opts.Getenv); err != nil {
+		return nil, fmt.Errorf("the headers of provider %s use %w", r.Provider, err)
+	}
 	t.setHeader(key)
 	return t, nil
+}
+
+func (t *target) expandHeaders(getenv func(string) string) error {
+	t.provider.Headers = maps.Clone(t.provider.Headers)
+	for name, value := range t.provider.Headers {
+		value, err := envvar.Expand(value, func(name string) (string, bool) { return getenv(name), getenv(name) != "" })
+		if err != nil {
+			return err
+		}
+		t.provider.Headers[name] = strings.TrimSpace(value)
+	}
+	return nil
 }
 
 func (t *target) setURL() bool {

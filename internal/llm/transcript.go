@@ -215,6 +215,13 @@ func (t *transcript) value(v any) {
 	t.buf.Truncate(t.buf.Len() - len("\n"))
 }
 
+// member appends a member of the request, and the comma after it.
+func (t *transcript) member(name string, v any) {
+	t.write(`"` + name + `":`)
+	t.value(v)
+	t.write(",")
+}
+
 // open appends the object v without its closing brace.
 func (t *transcript) open(v any) {
 	t.value(v)
