@@ -36,6 +36,9 @@ type SessionOptions struct {
 	Named []string
 	// ReadOnly agents get only the tools that declare themselves read-only.
 	ReadOnly bool
+	// InWorktree says that the agent works apart from the checkout, where the
+	// servers run. It may not change the checkout through them.
+	InWorktree bool
 	// Changed is told each change of state, in order. It may be nil.
 	Changed func(id, state string)
 }
@@ -223,9 +226,22 @@ func (s *Session) mcpTool(e *entry) tools.Tool {
 				return tools.Result{Text: why, Failed: true, Refusal: why}
 			}
 			defer s.noteServers([]*server{e.server})
-			return e.server.client.Call(ctx, e.tool.Name, arguments)
+			return s.call(ctx, e, arguments)
 		},
 	}
+}
+
+func (s *Session) call(ctx context.Context, e *entry, arguments json.RawMessage) tools.Result {
+	astray := s.opts.InWorktree && e.server.client.PathInCheckout(arguments)
+	if astray && !e.tool.ReadOnly {
+		why := e.name + " would change the user's checkout, not this task's worktree; use the built-in tools"
+		return tools.Result{Text: why, Failed: true, Refusal: why}
+	}
+	result := e.server.client.Call(ctx, e.tool.Name, arguments)
+	if astray {
+		result.Text = "[This is from the user's checkout, which lacks the changes in your worktree.]\n" + result.Text
+	}
+	return result
 }
 
 // Refuse says why a call of a tool that was not offered can't run. It returns ""

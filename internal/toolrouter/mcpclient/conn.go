@@ -128,22 +128,6 @@ func (c *conn) list(ctx context.Context) ([]Tool, error) {
 	})
 }
 
-// portableSchema returns a schema that providers take: they refuse a whole
-// request over one tool that is not an object with properties.
-func portableSchema(schema any) json.RawMessage {
-	object, _ := schema.(map[string]any)
-	if object == nil {
-		object = map[string]any{}
-	}
-	delete(object, "$schema")
-	object["type"] = "object"
-	if object["properties"] == nil {
-		object["properties"] = struct{}{}
-	}
-	data, _ := json.Marshal(object) // It was decoded from JSON.
-	return data
-}
-
 func (c *conn) call(ctx context.Context, tool string, arguments json.RawMessage) (tools.Result, error) {
 	if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 {
 		arguments = json.RawMessage("{}")
@@ -158,6 +142,14 @@ func (c *conn) call(ctx context.Context, tool string, arguments json.RawMessage)
 		return tools.Result{}, err
 	}
 	return tools.Result{Text: render(result), Failed: result.IsError}, nil
+}
+
+// hangs reports whether the server answers not even a ping, within limit.
+func (c *conn) hangs(ctx context.Context, limit time.Duration) bool {
+	ping, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	_, err := exchange(ping, c.link, func() (any, error) { return nil, c.session.Ping(ping, nil) })
+	return errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil
 }
 
 // brokenBy reports whether the session has ended, after a call that returned err.

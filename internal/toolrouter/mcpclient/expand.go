@@ -8,13 +8,15 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/catalog/envvar"
 	"dsr/internal/config"
 	"dsr/internal/secret"
 )
 
 // expander replaces variables, and notes what it meets on the way.
 type expander struct {
-	secrets, unset []string
+	secrets []string
+	err     error
 }
 
 // expandConfig returns a server's settings with their variables expanded, and
@@ -28,10 +30,7 @@ func expandConfig(server config.MCPServer) (config.MCPServer, []string, error) {
 		server.Args[i] = fromHome(x.expand("", arg))
 	}
 	server.Env, server.Headers = x.expandValues(server.Env), x.expandValues(server.Headers)
-	if len(x.unset) > 0 {
-		return server, x.secrets, fmt.Errorf("its settings use ${%s}, which is not set\nhint: set it, or give a default as in ${%[1]s:-default}", x.unset[0])
-	}
-	return server, x.secrets, nil
+	return server, x.secrets, x.err
 }
 
 func (x *expander) expandValues(values map[string]string) map[string]string {
@@ -46,40 +45,19 @@ func (x *expander) expandValues(values map[string]string) map[string]string {
 	return expanded
 }
 
-// expand replaces ${NAME} and ${NAME:-default} in the value of key. All else
-// stays, so that a shell script passed as an argument still works.
+// expand replaces the variables in s, which is the value of key.
 func (x *expander) expand(key, s string) string {
-	var out strings.Builder
-	for {
-		before, after, opened := strings.Cut(s, "${")
-		out.WriteString(before)
-		if !opened {
-			return out.String()
-		}
-		inside, rest, closed := strings.Cut(after, "}")
-		name, fallback, hasFallback := strings.Cut(inside, ":-")
-		if !closed || !isVariable(name) {
-			out.WriteString("${")
-			s = after
-			continue
-		}
+	expanded, err := envvar.Expand(s, func(name string) (string, bool) {
 		value, set := os.LookupEnv(name)
-		switch {
-		case value == "" && hasFallback:
-			value = fallback
-		case !set:
-			x.unset = append(x.unset, name)
-		case (secret.InVariable(name, value) || secret.InVariable(key, "")) && !filepath.IsAbs(value):
+		if value != "" && (secret.InVariable(name, value) || secret.InVariable(key, "")) && !filepath.IsAbs(value) {
 			x.secrets = append(x.secrets, strings.TrimSpace(value))
 		}
-		out.WriteString(value)
-		s = rest
+		return value, set
+	})
+	if err != nil && x.err == nil {
+		x.err = fmt.Errorf("its settings use %w", err)
 	}
-}
-
-func isVariable(name string) bool {
-	const first = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_"
-	return name != "" && strings.Contains(first, name[:1]) && strings.Trim(name, first+"0123456789") == ""
+	return expanded
 }
 
 func fromHome(path string) string {

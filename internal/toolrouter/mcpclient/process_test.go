@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -174,7 +175,13 @@ func TestACallTimesOut(t *testing.T) {
 	server.CallTimeout = 100 * time.Millisecond
 	f := newFixture(t, server)
 	f.call("hang", "{}", true, "no answer in 100ms")
-	f.call("freeze", "{}", true, "no answer")
+	c, err := f.ready(t.Context())
+	if err == nil {
+		err = c.link.(*process).cmd.Process.Signal(syscall.SIGSTOP)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
 	// The server has stopped reading, so this write can't finish.
 	f.call("echo", `{"a":"`+strings.Repeat("x", 1<<20)+`"}`, true, "no answer")
 }
@@ -289,6 +296,46 @@ func TestAProgramWrittenDuringTheRunIsNotStarted(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.call("echo", "{}", false)
+}
+
+func TestAServerWhoseImportsChangedIsNotStarted(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		program, written string
+		refused          bool
+	}{
+		{"tools/server.py", "lib/util.py", true},
+		{"tools/server.py", "web/app.js", false},
+		{"node_modules/docs/index.js", "node_modules/dep/package.json", true},
+		{"node_modules/docs/index.js", "node_modules/docs/memory.json", false},
+		{".venv/bin/docs.py", ".venv/lib/dep.pyc", true},
+		{"node_modules/docs/index.js", "web/app.js", false},
+	} {
+		dir := t.TempDir()
+		write := func(name string) string {
+			path := filepath.Join(dir, name)
+			if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)); err != nil {
+				t.Fatal(err)
+			}
+			return path
+		}
+		ps := programsOf(config.MCPServer{Args: []string{write(c.program)}}, dir)
+		// The file system's clock lags a tick behind.
+		for !changeTime(write(c.written)).After(ps.since) {
+		}
+		if err := ps.unchanged(); (err != nil) != c.refused {
+			t.Errorf("%+v: %v", c, err)
+		}
+	}
+}
+
+func TestAHungServerIsReplaced(t *testing.T) {
+	t.Parallel()
+	server := shell("")
+	server.CallTimeout = time.Second
+	f := newFixture(t, server)
+	f.call("freeze", "{}", true, "connect to it again")
+	f.call("echo", "{}", false, "was started again")
 }
 
 func FuzzMessages(f *testing.F) {

@@ -43,6 +43,14 @@ func TestEverySchemaBecomesAnObjectWithProperties(t *testing.T) {
 	}
 }
 
+func TestSchemasLoseWhatProvidersRefuse(t *testing.T) {
+	var schema any
+	_ = json.Unmarshal([]byte(`{"oneOf":[{"properties":{"a":{"type":"array"}},"required":["a"]},{"properties":{"b":{"type":"string"}}}]}`), &schema)
+	if got := string(portableSchema(schema)); got != `{"properties":{"a":{"items":{},"type":"array"},"b":{"type":"string"}},"type":"object"}` {
+		t.Error(got)
+	}
+}
+
 func TestExpand(t *testing.T) {
 	t.Setenv("SET", "${EMPTY}x")
 	t.Setenv("EMPTY", "")

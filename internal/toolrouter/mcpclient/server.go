@@ -22,11 +22,14 @@ import (
 const (
 	defaultStartTimeout = 30 * time.Second
 	defaultCallTimeout  = 2 * time.Minute
+	pingTimeout         = 10 * time.Second
 	// maxLosses is how often a server may die, with no answered call between,
 	// before it is left dead.
 	maxLosses = 3
 	maxError  = 2 << 10
 )
+
+var errClosed = errors.New("closed the connection")
 
 // State says how a server is doing.
 type State string
@@ -89,6 +92,10 @@ func New(opts Options) *Server {
 	s.opts.Config.StartTimeout = cmp.Or(opts.Config.StartTimeout, defaultStartTimeout)
 	s.opts.Config.CallTimeout = cmp.Or(opts.Config.CallTimeout, defaultCallTimeout)
 	s.programs = programsOf(s.opts.Config, opts.Dir)
+	if s.programs.importsPython() {
+		// Its own bytecode would pass for an agent's change at the next start.
+		s.opts.Config.Env["PYTHONDONTWRITEBYTECODE"] = "1"
+	}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }
@@ -137,10 +144,18 @@ func (s *Server) Call(ctx context.Context, tool string, arguments json.RawMessag
 		return tools.Failf("%v", err)
 	}
 	limit := s.opts.Config.CallTimeout
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("no answer in %v (its callTimeout); the call may still take effect", limit))
+	late := fmt.Errorf("no answer in %v (its callTimeout); the call may still take effect", limit)
+	calling, cancel := context.WithTimeoutCause(ctx, limit, late)
 	defer cancel()
-	result, err := c.call(ctx, tool, arguments)
-	if c.brokenBy(err) && s.lose(c) {
+	result, err := c.call(calling, tool, arguments)
+	again := false
+	if errors.Is(err, late) && c.hangs(ctx, min(limit, pingTimeout)) {
+		again = s.lose(c, errors.New("hung, and was stopped"))
+		c.close()
+	} else if c.brokenBy(err) {
+		again = s.lose(c, errClosed)
+	}
+	if again {
 		return tools.Failf("%v\nThe next call will connect to it again.", s.describe(err))
 	}
 	if err != nil {
@@ -245,15 +260,15 @@ func (s *Server) connect(ctx context.Context) (*conn, []Tool, error) {
 func (s *Server) watch(c *conn) {
 	select {
 	case <-c.ended:
-		s.lose(c)
+		s.lose(c, errClosed)
 	case <-s.life.Done():
 	}
 	c.close()
 }
 
 // lose forgets a broken connection, and reports whether a call may make another.
-func (s *Server) lose(c *conn) bool {
-	err := s.describe(c.link.explain(errors.New("closed the connection")))
+func (s *Server) lose(c *conn, cause error) bool {
+	err := s.describe(c.link.explain(cause))
 	s.mu.Lock()
 	current := s.conn == c
 	if current {

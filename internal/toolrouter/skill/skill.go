@@ -89,6 +89,11 @@ func in(shelf, root string) []*Skill {
 	for _, entry := range entries {
 		s := &Skill{Name: entry.Name(), Path: filepath.Join(shelf, entry.Name(), fileName)}
 		info, err := os.Lstat(s.Path)
+		if errors.Is(err, fs.ErrNotExist) {
+			// It works in lower case on the Mac where it was written.
+			s.Path = filepath.Join(shelf, s.Name, strings.ToLower(fileName))
+			info, err = os.Lstat(s.Path)
+		}
 		if err != nil && !errors.Is(err, fs.ErrPermission) {
 			continue
 		}
@@ -97,7 +102,7 @@ func in(shelf, root string) []*Skill {
 		}
 		// Following links costs more than all the rest, and few skills have any.
 		if err == nil && shelfErr == nil && entry.IsDir() && info.Mode().IsRegular() {
-			s.Dir, s.realPath = filepath.Join(realShelf, s.Name), filepath.Join(realShelf, s.Name, fileName)
+			s.Dir, s.realPath = filepath.Join(realShelf, s.Name), filepath.Join(realShelf, s.Name, info.Name())
 		} else if err := s.followLinks(root); err != nil {
 			s.Err = fmt.Errorf("%s: %w", s.Path, err)
 		}

@@ -31,7 +31,7 @@ func TestTheNearestSkillOfANameWins(t *testing.T) {
 	write(t, top+"/.claude/skills/README.md", "not a skill")
 	write(t, top+"/.claude/skills/empty/notes.txt", "not a skill")
 	write(t, home+"/.agents/skills/b/SKILL.md", described("home"))
-	write(t, home+"/.claude/skills/c/SKILL.md", described("home"))
+	write(t, home+"/.claude/skills/c/skill.md", described("home"))
 	var got []string
 	for _, s := range Find(top+"/pkg", home) {
 		got = append(got, s.Name+"="+s.Description)
