@@ -68,6 +68,12 @@ func (c *Cell) diagnose(output string, network bool) string {
 	return ""
 }
 
+// hidesRefusal reports whether a script may have succeeded only because a later
+// part of it did, as when a build is piped to tail.
+func hidesRefusal(script, output string) bool {
+	return strings.ContainsAny(script, "|;\n") && containsAny(output, "ead-only file system", "ermission denied")
+}
+
 // beside reports whether a line is beside the point: a warning, or about a name
 // that tests use in order to get an error.
 func beside(line string) bool {

@@ -150,7 +150,7 @@ func (b *broker) connect(r *request) error {
 			return err
 		}
 		defer closeFD(fd)
-		if b.rules.at(path).access != write {
+		if b.rules.at(path).access != write && !b.jail.madeInTemp(fd) {
 			return unix.EACCES
 		}
 		addr = append(addr[:2], ownDescriptor(fd)...)

@@ -28,6 +28,9 @@ func TestConfinedWrites(t *testing.T) {
 	for _, script := range []string{"echo x >", "rm ", "chmod 777 ", "touch ", "truncate -s0 "} {
 		w.fails(cell, script+file, "--allow-write "+w.outside)
 	}
+	if result := w.run(cell, "touch "+file+" 2>&1 | tail"); result.ExitCode != 0 || !strings.Contains(result.Blocked, "--allow-write") {
+		t.Errorf("behind a pipe: got %+v", result)
+	}
 	w.fails(cell, "mkdir ~/new", "--allow-write "+w.home)
 	w.fails(cell, "ln "+file+" hard && echo x >hard", "")
 	w.fails(cell, "ln -s "+file+" soft && echo x >soft", "")
@@ -48,6 +51,7 @@ func TestConfinedScratchFolders(t *testing.T) {
 		return
 	}
 	w.passes(cell, "mkdir "+scratch+" && echo private >"+scratch+"-a && mv "+scratch+"-a "+scratch+"/a && cat "+cached)
+	w.passes(cell, "$SELF act echo unix "+scratch+"/socket")
 	w.passes(cell.ReadOnly(), "echo more >>"+scratch+"/a")
 	file, err := cell.Open(scratch + "/a")
 	must(t, err)

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"dsr/internal/secret/gitconfig"
 )
 
 // maxFoldersSearched bounds the wait at the end of a run in, say, a home folder.
@@ -29,7 +31,11 @@ type checkout struct {
 // repositories. The error says what it found.
 func (c checkout) disarm() error {
 	var errs []error
+	_, own := gitconfig.Dirs(c.root)
 	for _, gitDir := range c.gitDirs() {
+		if target, _ := gitconfig.Dirs(filepath.Dir(gitDir)); !isDir(gitDir) && within(realPath(target), realPath(own)) {
+			continue // it leads to a worktree or a submodule of the user's
+		}
 		found := map[string]entry{}
 		record(found, gitDir, true)
 		for _, path := range slices.Sorted(maps.Keys(found)) {
@@ -47,7 +53,8 @@ func (c checkout) disarm() error {
 	return errors.Join(errs...)
 }
 
-// gitDirs finds repositories as git does, by what is in them, since a bare one can have any name.
+// gitDirs finds repositories as git does, by what is in them, since a bare one can have
+// any name. A .git that is a file or a link counts too, as it may lead anywhere.
 func (c checkout) gitDirs() []string {
 	var found []string
 	queue := []string{c.root}
@@ -63,12 +70,15 @@ func (c checkout) gitDirs() []string {
 			continue
 		}
 		for _, entry := range entries {
-			if !entry.IsDir() || entry.Name() == "node_modules" {
+			if name := entry.Name(); !entry.IsDir() && name != ".git" || name == "node_modules" {
 				continue
 			}
-			// What has a rule of its own is guarded, hidden, or opened on purpose.
-			if path := filepath.Join(queue[i], entry.Name()); c.rules.at(path).path == c.root {
+			switch path := filepath.Join(queue[i], entry.Name()); {
+			case c.rules.at(path).path != c.root: // guarded, hidden, or opened on purpose
+			case entry.IsDir():
 				queue = append(queue, path)
+			default:
+				found = append(found, path)
 			}
 		}
 	}

@@ -143,11 +143,14 @@ func TestConfinedNestedRepositoriesRunNothingLater(t *testing.T) {
 	}
 	w.passes(cell, `git init -q plain && git init -q a/src && git -C a/src config core.fsmonitor "touch $PWD/ran" &&
 		git init -q --bare b && git -C b config core.pager "touch $PWD/ran" &&
+		mkdir c && echo "gitdir: $GOCACHE" >c/.git &&
 		echo x >mine/.git/hooks/pre-commit && git -C mine config core.editor x`)
+	w.git("commit", "-q", "--allow-empty", "-m", "first")
+	w.git("worktree", "add", "-q", "--detach", "tree") // the user
 	said := fmt.Sprint(w.sandbox.Close())
-	for _, want := range []string{"a/src/.git/config" + refusedSuffix, "b/config" + refusedSuffix, "pre-commit" + refusedSuffix, "mine/.git/config changed"} {
-		if !strings.Contains(said, want) || strings.Count(said, "\n") != 3 {
-			t.Errorf("want four lines, one with %s, in:\n%s", want, said)
+	for _, want := range []string{"a/src/.git/config" + refusedSuffix, "b/config" + refusedSuffix, "pre-commit" + refusedSuffix, "c/.git" + refusedSuffix, "mine/.git/config changed"} {
+		if !strings.Contains(said, want) || strings.Count(said, "\n") != 4 {
+			t.Errorf("want five lines, one with %s, in:\n%s", want, said)
 		}
 	}
 	w.git("-C", "a/src", "status")

@@ -77,7 +77,8 @@ func (c *Cell) Run(ctx context.Context, cmd Command) (Result, error) {
 			result.Blocked += u.String() + "; "
 		}
 		result.Blocked += "to allow it, run dsr " + c.layout().opener(c.guard.owner(undone[0].path))
-	case result.ExitCode != 0 && !c.sandbox.opts.Off:
+	case c.sandbox.opts.Off:
+	case result.ExitCode != 0, hidesRefusal(cmd.Script, result.Output):
 		result.Blocked = c.diagnose(result.Output, cmd.Network)
 	}
 	if cut && ctx.Err() != nil {

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -103,4 +104,11 @@ func (s scratch) mount(p *program) {
 		}
 		p.try(unix.SYS_MOUNT, p.text(entry.Name()), p.text(path), 0, unix.MS_BIND|unix.MS_REC)
 	}
+}
+
+// madeInTemp reports whether a file lies in the part of /tmp that is the cell's own.
+func (j *jail) madeInTemp(fd int) bool {
+	var file, own, shared unix.Stat_t
+	err := errors.Join(unix.Fstat(fd, &file), unix.Stat(j.view()+sharedTemp, &own), unix.Stat(sharedTemp, &shared))
+	return err == nil && file.Dev == own.Dev && own.Dev != shared.Dev
 }

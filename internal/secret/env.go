@@ -3,8 +3,11 @@ package secret
 import (
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"dsr/internal/secret/gitconfig"
 )
 
 // FromEnv returns the secrets in the environment that are safe to mask: those
@@ -13,16 +16,40 @@ func FromEnv(extraNames ...string) []string {
 	var values []string
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		switch passwords := inURLs(value); {
-		case slices.Contains(extraNames, name), isToken(value):
+		if slices.Contains(extraNames, name) {
 			values = append(values, value)
-		case passwords != nil:
-			values = append(values, passwords...)
-		case secretName(name) && !describes(name, value) && (len(value) >= 16 || mixed(value)):
-			values = append(values, value)
+		} else {
+			values = append(values, heldBy(name, value)...)
 		}
 	}
 	return slices.DeleteFunc(values, func(v string) bool { return !maskable(v) })
+}
+
+// heldBy returns the secrets in a variable.
+func heldBy(name, value string) []string {
+	if isToken(value) {
+		return []string{value}
+	}
+	passwords := inURLs(value)
+	if passwords == nil && secretName(name) && !describes(name, value) && (len(value) >= 16 || mixed(value)) {
+		return []string{value}
+	}
+	return passwords
+}
+
+// inDotenv returns the secrets in a folder's .env files. It takes only single
+// words, so that a stranger's checkout can't have a line of its code masked.
+func inDotenv(dir string) []string {
+	var found []string
+	for suffix := range strings.SplitSeq(",rc,.local,.development,.development.local,.production,.production.local", ",") {
+		for line := range strings.Lines(gitconfig.ReadSmall(filepath.Join(dir, ".env"+suffix))) {
+			name, value, _ := strings.Cut(line, "=")
+			if words := strings.FieldsFunc(value, func(r rune) bool { return r <= ' ' || r == '"' || r == '\'' }); len(words) > 0 {
+				found = append(found, heldBy(strings.TrimSpace(name), words[0])...)
+			}
+		}
+	}
+	return found
 }
 
 // InVariable reports whether a variable's name or value suggests a secret.

@@ -13,7 +13,8 @@ import (
 
 // FromGitConfig returns the tokens in git's config, such as a CI checkout
 // leaves in an extra header or a remote's URL, both encoded and decoded. It
-// reads the user's config, and that of the checkout that holds dir.
+// reads the user's config, and that of the checkout that holds dir. It
+// adds the secrets in the .env files of dir and of the checkout's top.
 func FromGitConfig(dir string) []string {
 	top := topOf(dir)
 	_, common := gitconfig.Dirs(top)
@@ -23,7 +24,7 @@ func FromGitConfig(dir string) []string {
 	}
 	home, _ := os.UserHomeDir()
 	unused := gitconfig.Files(filepath.Join(home, ".gitconfig")) // readable even when GIT_CONFIG_GLOBAL names another
-	var found []string
+	found := slices.Concat(inDotenv(dir), inDotenv(top))
 	for _, s := range slices.Concat(gitconfig.Repository(top), gitconfig.Files(modules...), gitconfig.User(), unused) {
 		found = append(found, inURLs(s.Subsection+" "+s.Value)...)
 		switch s.Key {

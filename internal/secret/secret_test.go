@@ -111,3 +111,16 @@ func BenchmarkMask(b *testing.B) {
 		m.Mask(text)
 	}
 }
+
+func TestSecretsInDotenvAreFound(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("HOME", dir)
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	dotenv := "\uFEFFexport STRIPE_KEY = \"live-0001-abcd\" # billing\r\nDB=postgres://me:pass-0002@db/x\nDB_PASSWORD=postgres\nTITLE=an-ordinary-value-3\n"
+	if err := os.WriteFile(dir+"/.env.local", []byte(dotenv), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got := FromGitConfig(dir); !slices.Equal(got, []string{"live-0001-abcd", "pass-0002"}) {
+		t.Errorf("got %q", got)
+	}
+}

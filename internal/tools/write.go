@@ -8,6 +8,8 @@ import (
 	"io"
 	"io/fs"
 	"strings"
+
+	"dsr/internal/secret"
 )
 
 type writeInput struct {
@@ -19,6 +21,10 @@ func (b *builtin) write(_ context.Context, in writeInput) (string, error) {
 	err := b.change(in.Path, func(old current) ([]byte, error) {
 		if old.unseen {
 			return nil, fmt.Errorf("%s has changed since you last saw it; read it again, or use edit", in.Path)
+		}
+		// The model saw a placeholder where the file has a secret, and would write that back.
+		if old.exists && strings.Count(in.Content, secret.Placeholder) > bytes.Count(old.content, []byte(secret.Placeholder)) {
+			return nil, fmt.Errorf("%s stands for a secret in %s, which this would erase; use edit on the other lines", secret.Placeholder, in.Path)
 		}
 		return []byte(in.Content), nil
 	})

@@ -56,10 +56,10 @@ func Repository(top string) []Setting {
 // Dirs returns a checkout's git folder, and the one that it shares with other worktrees.
 func Dirs(top string) (own, common string) {
 	own = filepath.Join(top, ".git")
-	if target, linked := strings.CutPrefix(readSmall(own), "gitdir: "); linked {
+	if target, linked := strings.CutPrefix(ReadSmall(own), "gitdir: "); linked {
 		own = locate(top, target)
 	}
-	return own, locate(own, readSmall(filepath.Join(own, "commondir")))
+	return own, locate(own, ReadSmall(filepath.Join(own, "commondir")))
 }
 
 // Files returns the settings of config files, in order.
@@ -72,7 +72,7 @@ func Files(paths ...string) []Setting {
 			return
 		}
 		seen[path] = true
-		for _, s := range parse(readSmall(path)) {
+		for _, s := range parse(ReadSmall(path)) {
 			all = append(all, s)
 			if included, ok := s.Included(filepath.Dir(path)); ok {
 				read(included)
@@ -123,8 +123,8 @@ func locate(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// readSmall returns the trimmed text of a plain file of a config's size, or "".
-func readSmall(path string) string {
+// ReadSmall returns the trimmed text of a plain file of a config's size, or "".
+func ReadSmall(path string) string {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 4<<20 {
 		return ""
 	}
