@@ -95,7 +95,7 @@ func git(ctx context.Context, dir string) Finding {
 	if err != nil {
 		return Failed("git", err)
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }()
 	defer repo.Close()
 	repo.Pin(journal.Run{Dir: scratch}.GitDir())
 	if _, err := repo.Snapshot(ctx); err != nil {
