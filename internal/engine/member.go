@@ -57,7 +57,7 @@ func (j *job) hire(task orchestrator.Task, ceiling rights, rung tiers.Rung, fres
 	}
 	m.Conversation = m.past.conversation
 	m.session = j.router.Session(toolrouter.SessionOptions{
-		Task: task.ID, Allow: m.rights.allows, Named: m.rights.named(), ReadOnly: m.rights.readOnly,
+		Task: task.ID, Allow: m.rights.allows, Named: m.rights.named(), ReadOnly: m.rights.readOnly, InWorktree: !j.shared,
 		Changed: func(id, state string) {
 			m.Emit(orchestrator.Event{Kind: orchestrator.KindToolState, Name: id, Text: state})
 		},
