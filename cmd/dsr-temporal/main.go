@@ -74,6 +74,6 @@ func inClone(app *cli.App, flags *cli.EngineFlags, use func(clone) error) error 
 	if err != nil {
 		return err
 	}
-	secrets := slices.Concat(secret.FromEnv(options.Config.KeyVars()...), secret.FromGitConfig(repo.Root))
+	secrets := slices.Concat(secret.FromEnv(options.Config.KeyVars()...), secret.FromCheckout(repo.Root))
 	return use(clone{e, repo, secret.NewMasker(secrets...)})
 }

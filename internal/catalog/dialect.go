@@ -117,7 +117,7 @@ var dialects = []Dialect{{
 	EffortOff: thinkOff, EffortOn: plainOn,
 	CapField: "max_tokens", ReasoningFor: "*", Upstream: "moonshotai",
 }, {
-	Type: Compatible, Format: Chat,
+	Type: Compatible, Format: Chat, ReasoningFor: "*deepseek*",
 	EffortOff: plainOff, EffortOn: plainOn, CapField: "max_tokens",
 }}
 

@@ -19,7 +19,7 @@ import (
 // ViewMasker returns a masker for what views show that is not from a journal,
 // such as the diffs of the checkout in dir.
 func (a *App) ViewMasker(dir string) *secret.Masker {
-	values := secret.FromGitConfig(dir)
+	values := secret.FromCheckout(dir)
 	cfg, err := config.Load(a.ConfigOptions())
 	if err != nil {
 		return secret.NewMasker(append(values, secret.FromEnv()...)...)

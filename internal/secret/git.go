@@ -11,11 +11,11 @@ import (
 	"dsr/internal/secret/gitconfig"
 )
 
-// FromGitConfig returns the tokens in git's config, such as a CI checkout
+// FromCheckout returns the tokens in git's config, such as a CI checkout
 // leaves in an extra header or a remote's URL, both encoded and decoded. It
 // reads the user's config, and that of the checkout that holds dir. It
 // adds the secrets in the .env files of dir and of the checkout's top.
-func FromGitConfig(dir string) []string {
+func FromCheckout(dir string) []string {
 	top := topOf(dir)
 	_, common := gitconfig.Dirs(top)
 	modules, _ := fs.Glob(os.DirFS(common), "modules/*/config")

@@ -1,6 +1,6 @@
 // Package secret finds the keys and tokens within dsr's reach and masks them.
 //
-// Gather values with [FromEnv] and [FromGitConfig], and give them to
+// Gather values with [FromEnv] and [FromCheckout], and give them to
 // [NewMasker]. A value that could be an ordinary word is never masked, since
 // that would corrupt the code that a model reads.
 package secret

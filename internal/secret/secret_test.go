@@ -63,7 +63,7 @@ func TestFromEnv(t *testing.T) {
 	}
 }
 
-func TestFromGitConfigFindsWhatACheckoutLeft(t *testing.T) {
+func TestFromCheckoutFindsWhatACheckoutLeft(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("HOME", dir)
 	t.Setenv("GIT_CONFIG_GLOBAL", filepath.Join(dir, "global"))
@@ -85,7 +85,7 @@ func TestFromGitConfigFindsWhatACheckoutLeft(t *testing.T) {
 	}
 	want := []string{"job-token-0002", encoded, "ghs_token0001", "user-token-0003"}
 	for _, from := range []string{dir, filepath.Join(dir, "tree")} {
-		if got := FromGitConfig(from); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+		if got := FromCheckout(from); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
 			t.Errorf("from %s: got %q, want %q", from, got, want)
 		}
 	}
@@ -120,7 +120,7 @@ func TestSecretsInDotenvAreFound(t *testing.T) {
 	if err := os.WriteFile(dir+"/.env.local", []byte(dotenv), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if got := FromGitConfig(dir); !slices.Equal(got, []string{"live-0001-abcd", "pass-0002"}) {
+	if got := FromCheckout(dir); !slices.Equal(got, []string{"live-0001-abcd", "pass-0002"}) {
 		t.Errorf("got %q", got)
 	}
 }
