@@ -157,6 +157,7 @@ func TestAKilledSubmitterAttachesAgain(t *testing.T) {
 		return slices.ContainsFunc(r.events("submitter"), func(e orchestrator.Event) bool { return e.Kind == orchestrator.KindMerged })
 	})
 	run.kill()
+	r.dsr("submitter", "resume").exits(2).says("dsr-temporal attach")
 	r.model.Release("user")
 	result := r.temporal("submitter", "attach", "--json", "--apply").exits(0).result()
 	r.checkBranch("submitter", result, local.tree)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -198,6 +199,9 @@ func (e *Engine) Follow(run journal.Run, c Commission, observer Observer) (f *Fo
 	if over {
 		return nil, errors.Join(fmt.Errorf("run %s is over, or went on with dsr resume\nhint: dsr show %[1]s prints it", run.ID), f.s.journal.Close())
 	}
+	if err := os.WriteFile(awayMark(run.Dir), nil, 0o600); err != nil {
+		return nil, errors.Join(err, f.s.journal.Close())
+	}
 	e.repo.Pin(run.GitDir())
 	e.maskSecrets()
 	f.s.stop = func(error) {} // the run goes on without us; see Err
@@ -245,8 +249,21 @@ func (f *Follower) Finish(ctx context.Context, apply bool) error {
 	}
 	s.Apply = apply
 	s.OnWarning(func(text string) { s.Record(orchestrator.Event{Kind: orchestrator.KindWarning, Text: text}) })
-	s.finish(ctx)
-	return f.Err()
+	if s.finish(ctx); f.Err() != nil {
+		return f.Err()
+	}
+	return os.Remove(awayMark(s.dir))
+}
+
+// awayMark names the file that a run has while other machines may be working on it.
+func awayMark(runDir string) string { return filepath.Join(runDir, "on-fleet") }
+
+// checkHome fails for a run that would be paid for twice if it went on here.
+func checkHome(run journal.Run) error {
+	if _, err := os.Stat(awayMark(run.Dir)); err != nil {
+		return nil
+	}
+	return fmt.Errorf("run %s may still be going on a fleet\nhint: dsr-temporal attach follows it; if its workflow is gone, remove %s", run.ID, awayMark(run.Dir))
 }
 
 // Close unlocks the journal.

@@ -24,6 +24,9 @@ type FollowUp struct {
 // one. Request.Info.Budget, if set, replaces the run's. amend may change the limits
 // of each task. Errors are as for [Engine.Run].
 func (e *Engine) Resume(ctx context.Context, run journal.Run, request Request, followUp FollowUp, amend func(*orchestrator.Task), observer Observer) error {
+	if err := checkHome(run); err != nil {
+		return err
+	}
 	s := &session{Request: request, observer: observer}
 	var failed error
 	var budget float64

@@ -28,6 +28,7 @@ type post struct {
 	opening    sync.Mutex
 	dir        *os.File // nil until it is open
 	roster     roster
+	base       string
 	budget     float64
 	engine     *engine.Engine
 	contractor *engine.Contractor
@@ -87,7 +88,7 @@ func (w *Worker) open(ctx context.Context, p *post, j job) error {
 	if p.dir, err = workspace.Scratch(filepath.Join(w.StateDir, "fleet")); err != nil {
 		return err
 	}
-	p.roster, p.budget = newRoster(b.Plan), b.Info.Budget
+	p.roster, p.base, p.budget = newRoster(b.Plan), b.Base.Snapshot, b.Info.Budget
 	if p.engine, p.refusal = w.NewEngine(b.Pin); p.refusal == nil {
 		p.engine.OnWarning(func(text string) {
 			w.Log.Warn(p.mask(text), "run", j.Run)

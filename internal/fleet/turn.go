@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,14 +87,23 @@ func (t *try) work(ctx context.Context, r *record) error {
 	})
 	r.Outcome, r.Want, r.Paused = &outcome, want, want > 0 || interrupted(outcome.Failure)
 	r.Elapsed += time.Since(began)
-	switch failure := outcome.Failure; {
-	case failure == nil:
+	if outcome.Failure != nil {
+		t.pointToFlags(outcome.Failure, task)
+	}
+	if outcome.Work != "" {
+		outcome.Work, err = t.Redate(context.WithoutCancel(ctx), outcome.Work, cmp.Or(step.From, t.base))
+	}
+	return err
+}
+
+// pointToFlags says that what the sandbox blocked is the worker's to allow.
+func (t *try) pointToFlags(failure *orchestrator.Failure, task *orchestrator.Task) {
+	switch {
 	case task.Setup != "" && t.offlineSetup && (failure.Cause == orchestrator.CauseSetup || failure.Cause == orchestrator.CauseSandbox):
 		failure.Message += " (flags go to dsr-temporal worker, which gives setup the network only with --setup-network)"
 	case failure.Cause == orchestrator.CauseSandbox:
 		failure.Message += " (flags go to dsr-temporal worker)"
 	}
-	return nil
 }
 
 // recall returns the events that a step depends on, and links its record to the
