@@ -13,11 +13,11 @@ type clause struct {
 	chinese bool
 }
 
-// clauses splits terms at marks, and at each "and" that a verb follows. It
-// leaves out code, and what the task says not to do.
-func (d *document) clauses(terms []term) []clause {
+// clauses splits the task at marks, at each "and" that a verb follows, and at an
+// order that ends a preamble. It leaves out code, and what is not to be done.
+func (d *document) clauses() []clause {
 	var clauses []clause
-	for len(terms) > 0 {
+	for terms := d.terms; len(terms) > 0; {
 		terms = opening(terms)
 		end := 0
 		for end < len(terms) && !partsClauses(terms, end) {
@@ -28,9 +28,9 @@ func (d *document) clauses(terms []term) []clause {
 			continue
 		}
 		// "Renaming a folder loses its tags" asks for no renaming.
-		// Nor does "迁移文档" ask for a migration.
-		first := c.terms[0]
-		isNoun := strings.HasSuffix(d.text[first.start:first.end], "ing") || first.is(hardClasses) && end > 1 && c.terms[1].is(prose)
+		// Nor does "迁移文档" or "迁移做完了" ask for a migration.
+		first, last := c.terms[0], c.terms[end-1]
+		isNoun := strings.HasSuffix(d.spelling(first), "ing") || first.is(hardClasses) && end > 1 && (c.terms[1].is(prose) || d.spelling(last) == "了")
 		if first.is(verb) && !isNoun {
 			c.verb = first
 		}
@@ -42,8 +42,13 @@ func (d *document) clauses(terms []term) []clause {
 
 // partsClauses reports whether a clause ends before terms[i].
 func partsClauses(terms []term, i int) bool {
-	if t := terms[i]; t.quoted || !t.is(and) {
-		return t.isMark() && !t.quoted
+	switch t := terms[i]; {
+	case t.quoted:
+		return false
+	case i > 0 && t.is(chore|fix) && !t.inflected && terms[i-1].is(filler):
+		return !terms[0].is(verb|not) && t.shape == word // "all that is left is to bump the version"
+	case !t.is(and):
+		return t.isMark()
 	}
 	next := opening(terms[i:min(len(terms), i+5)])
 	if len(next) > 1 && terms[i-1].is(hardClasses) && next[1].is(artefact|prose|tests) {
@@ -110,7 +115,7 @@ func (c clause) isSerious(i int) bool {
 // thing is, as in "give the flag of the encryption tool a better name".
 func (c clause) onlyQualifies(i int) bool {
 	t, after := c.terms[i], c.terms[i+1:]
-	if t.quoted || i == 0 && c.verb.is(verb) || c.verb.is(build) && !c.verb.is(insert) || t.is(fault|symptom) && c.endsPhrase(i) {
+	if t.quoted || i == 0 && c.verb.is(verb) || c.verb.is(build) && !c.verb.is(insert) || t.is(fault|symptom) && (c.endsPhrase(i) || !c.verb.is(verb) && !c.chinese && has(c.terms, puzzle)) {
 		return false
 	}
 	isSmall := func(t term) bool {
@@ -135,6 +140,8 @@ func (c clause) isSlight(i int) bool {
 			t.shape <= ideograph && (c.verb.is(fix) || c.setsValue(i)) && !t.is(hardClasses|platform) && !after[1].is(hardClasses|platform)
 	case len(after) > 0 && after[0].is(artefact) && !t.is(verb):
 		return false // "the comment parser"
+	case !c.verb.is(verb) && i > 1 && c.denies(i):
+		return false
 	case t.is(slip):
 		return true
 	case t.is(chore) && (i == 0 && c.verb.is(chore) || c.chinese && !c.verb.is(fix|build)):
@@ -148,7 +155,15 @@ func (c clause) isSlight(i int) bool {
 	case t.is(setting):
 		return c.endsPhrase(i) && c.isInObject(i) && c.setsValue(i)
 	}
-	return t.shape == version && c.setsValue(i)
+	return t.shape == version && (c.setsValue(i) || c.terms[0].is(setting) && len(c.terms) <= 4 && !has(c.terms, fault)) // "version 1.2 -> 1.3"
+}
+
+// denies reports whether the term at i is what the task is said not to be, as in
+// "it's not just a rename".
+func (c clause) denies(i int) bool {
+	before := c.terms[max(i-4, 0):i]
+	at := slices.IndexFunc(before, func(t term) bool { return t.is(not) })
+	return at >= 0 && has(before[at:], article) && !has(before[at:], link|verb)
 }
 
 // setsValue reports whether a verb of changing governs the term at i alone.

@@ -15,9 +15,7 @@ type feature struct {
 	family family
 	value  float64
 	prior  weight
-	// label names it for people. Without one, text[start:end] does.
-	label      string
-	start, end int
+	cause  cause
 }
 
 // family is a kind of feature. Its number is part of the keys of stored weights,
@@ -32,50 +30,34 @@ const (
 	familyPair
 	familyForm
 	familyClass
-	familyClassAfterVerb
+	familyClassAfterOpener
 	familyOpeningTerm
 	familyOpeningClass
 	familyBodyTerm
 	familyBodyClass
 	familyBriefTerm
 	familySignal
+	familyTermAfterOpener
 )
 
 // freedom says how readily [Fit] moves each family's weights from their priors.
 // The values were chosen by cross-validation.
 var freedom = [...]weight{
-	familyBase:           {3, 0},
-	familyMeasure:        {0.1, 0},
-	familyRuling:         {0.3, 0},
-	familyTerm:           {0.11, 0.25},
-	familyPair:           {0.17, 0.2},
-	familyForm:           {0.12, 0.3},
-	familyClass:          {0.2, 0.5},
-	familyClassAfterVerb: {0.06, 0.1},
-	familyOpeningTerm:    {0.15, 0.3},
-	familyOpeningClass:   {0.2, 0.5},
-	familyBodyTerm:       {0.12, 0.3},
-	familyBodyClass:      {0.1, 0.3},
-	familySignal:         {0.04, 0.25},
-	familyBriefTerm:      {0.05, 0.1},
-}
-
-// spanning returns a feature that is named by its terms, less those that would
-// mean nothing to a reader.
-func spanning(value float64, first, last term) feature {
-	const grammar = link | and | article | filler
-	switch {
-	case first.is(grammar) && last.is(grammar):
-		return feature{value: value, label: phrasingLabel}
-	case first.is(grammar):
-		first = last
-	case last.is(grammar):
-		last = first
-	}
-	if first == last && first.shape == ideograph && first.class == 0 {
-		return feature{value: value, label: phrasingLabel}
-	}
-	return feature{value: value, start: first.start, end: last.end}
+	familyBase:             {0.15, 0},
+	familyMeasure:          {0.1, 0},
+	familyRuling:           {0.3, 0},
+	familyTerm:             {0.08, 0.2},
+	familyPair:             {0.13, 0.2},
+	familyForm:             {0.08, 0.2},
+	familyClass:            {0.2, 0.4},
+	familyClassAfterOpener: {0.07, 0.1},
+	familyOpeningTerm:      {0.1, 0.25},
+	familyOpeningClass:     {0.2, 0.4},
+	familyBodyTerm:         {0.12, 0.15},
+	familyBodyClass:        {0.1, 0.15},
+	familyBriefTerm:        {0.05, 0.1},
+	familySignal:           {0.04, 0.25},
+	familyTermAfterOpener:  {0.14, 0.2},
 }
 
 // as returns f as one feature of a family.
@@ -92,12 +74,15 @@ type genre struct {
 }
 
 func (d *document) genre() genre {
-	// Between 100 and 400 characters a line turns into a document.
-	long := max(0, min(1, math.Log(float64(d.length+1)/100)/math.Log(4)))
-	if hasTitle(d.text) {
-		return genre{line: 1 - long, report: long}
+	// Between 100 and 400 characters a line turns into a report. It turns into a
+	// brief sooner, as what is known of lines comes from commit subjects.
+	grown := func(from, to float64) float64 {
+		return max(0, min(1, math.Log(float64(d.length+1)/from)/math.Log(to/from)))
 	}
-	return genre{line: 1 - long, brief: long}
+	if hasTitle(d.text) {
+		return genre{line: 1 - grown(100, 400), report: grown(100, 400)}
+	}
+	return genre{line: 1 - grown(80, 240), brief: grown(80, 240)}
 }
 
 // hasTitle reports whether the first line of text stands apart from the rest,
@@ -128,53 +113,63 @@ func (d *document) features(v verdict) []feature {
 		end = at
 	}
 	features := make([]feature, 0, 8*end+32)
-	features = d.appendHeadline(features, terms[:end], g.line+0.7*g.report+0.25*g.brief)
+	features = d.appendHeadline(features, terms[:end], g.line+0.5*g.report+0.15*g.brief)
 	if g.brief > 0 {
 		features = appendBrief(features, vocabulary(terms), g.brief)
 	} else {
 		features = appendBody(features, vocabulary(terms[end:]))
 	}
 	if v.ruling != undecided {
-		f := feature{value: 1 - g.brief, label: d.subject(v)}
+		f := feature{value: 1 - g.brief, cause: causeOf(v.term, v.term)}
 		features = append(features, f.as(familyRuling, uint64(v.ruling), weight{}))
 	}
 	return d.appendMeasures(features, g)
 }
 
+// qualifierShare is how much a term counts once a link has ended the object, as
+// in "fix the title of the settings page".
+const qualifierShare = 0.8
+
 func (d *document) appendHeadline(features []feature, terms []term, share float64) []feature {
 	share *= math.Sqrt(6 / float64(max(len(terms), 6)))
+	firstLink := slices.IndexFunc(terms, func(t term) bool { return t.is(link) && t.shape == word })
 	for i, t := range terms {
 		if t.isMark() {
 			continue
 		}
-		f := spanning(share, t, t)
+		f := feature{value: share, cause: causeOf(t, t)}
 		if i+1 < len(terms) && !terms[i+1].isMark() {
-			pair := spanning(share, t, terms[i+1])
+			pair := feature{value: share, cause: causeOf(t, terms[i+1])}
 			features = append(features, pair.as(familyPair, chain(t.key, terms[i+1].key), weight{}))
 			if t.shape == ideograph && t.class == 0 {
-				f = pair // a character alone would explain nothing
+				f = pair // most Chinese words have two characters
 			}
 		}
-		if slices.ContainsFunc(terms[:i], func(earlier term) bool { return earlier.key == t.key }) {
-			continue
+		if !slices.ContainsFunc(terms[:i], func(earlier term) bool { return earlier.key == t.key }) {
+			features = d.appendTerm(features, f, t, terms[0])
 		}
-		family := familyTerm
-		if t.is(hard) {
-			// Fixes are small on the whole, which must not make "debug" look easy.
-			family, t.class = familySignal, t.class&(hardClasses|large)
-		}
-		features = append(features, f.as(family, t.key, terms[i].class.prior()), feature{value: share, label: phrasingLabel}.as(familyForm, d.form(t), weight{}))
-		features = appendClasses(features, f, familyClass, t.class, 0)
-		if i == 0 {
-			features = append(features, f.as(familyOpeningTerm, t.key, weight{}))
-			features = appendClasses(features, f, familyOpeningClass, t.class, 0)
-		} else {
-			opener := terms[0]
-			context := flags(opener.is(verb), opener.is(build), opener.is(fix), opener.is(change), opener.is(maintain))
-			features = appendClasses(features, f, familyClassAfterVerb, t.class, context)
+		if i == firstLink {
+			share *= qualifierShare
 		}
 	}
 	return features
+}
+
+// appendTerm adds a term of the headline, by itself and beside the one that opens it.
+func (d *document) appendTerm(features []feature, f feature, t, opener term) []feature {
+	family, classes := familyTerm, t.class
+	if t.is(hard) {
+		// Fixes are small on the whole, which must not make "debug" look easy.
+		family, classes = familySignal, classes&(hardClasses|large)
+	}
+	features = append(features, f.as(family, t.key, t.class.prior()), feature{value: f.value}.as(familyForm, d.form(t), weight{}))
+	features = appendClasses(features, f, familyClass, classes, 0)
+	if t == opener {
+		features = append(features, f.as(familyOpeningTerm, t.key, weight{}))
+		return appendClasses(features, f, familyOpeningClass, classes, 0)
+	}
+	features = append(features, f.as(familyTermAfterOpener, chain(opener.key, t.key), weight{}))
+	return appendClasses(features, f, familyClassAfterOpener, classes, opener.key)
 }
 
 // form sums up how a term is written, which is all that is known of a rare name.
@@ -202,7 +197,7 @@ func vocabulary(terms []term) []term {
 func appendBody(features []feature, words []term) []feature {
 	share := 3 / math.Sqrt(float64(max(len(words), 25)))
 	for _, t := range words {
-		f := spanning(share, t, t)
+		f := feature{value: share, cause: causeOf(t, t)}
 		features = append(features, f.as(familyBodyTerm, t.key, t.class.prior()))
 		features = appendClasses(features, f, familyBodyClass, t.class&^(hardClasses|easy), 0)
 	}
@@ -215,7 +210,8 @@ func appendBrief(features []feature, words []term, share float64) []feature {
 		prior := t.class.prior()
 		// A brief speaks of formats and comments in passing.
 		prior[difficulty] = max(prior[difficulty], -0.25)
-		features = append(features, spanning(share, t, t).as(familyBriefTerm, t.key, prior))
+		f := feature{value: share, cause: causeOf(t, t)}
+		features = append(features, f.as(familyBriefTerm, t.key, prior))
 	}
 	return features
 }

@@ -3,19 +3,13 @@ package scoring
 import (
 	"math"
 	"slices"
-	"strings"
 )
 
+// The leans that choose a mode when words only hint at one, and when they say no
+// more than that something is to change.
 const (
-	// baseLabel names the score of a task that has nothing else to go by.
-	baseLabel = "base"
-	// phrasingLabel names what grammar and the form of words add up to.
-	phrasingLabel = "phrasing"
-	// mostReasons and leastPoints choose which of the model's reasons are given.
-	mostReasons = 5
-	leastPoints = 0.1
-	// hintedLean is the lean that chooses a mode when words only hint at one.
 	hintedLean = 1.5
+	changeLean = 4
 )
 
 // learned predicts a task's score and its lean towards a build or a fix, and
@@ -26,46 +20,30 @@ func (w *Weights) learned(d *document) (score, lean tally) {
 		return score, lean
 	}
 	v := d.judge()
-	sums := w.predict(d, v)
-	score, lean = sums[difficulty], sums[leaning]
-	score.reasons = slices.DeleteFunc(score.reasons, func(r reason) bool { return r.label == baseLabel || math.Abs(r.points) < leastPoints })
-	slices.SortStableFunc(score.reasons, byWeight)
-	score.reasons = score.reasons[:min(len(score.reasons), mostReasons)]
-	if bounded, why := v.ruling.bound(score.total); bounded != score.total {
-		score.add(why+" ("+d.subject(v)+")", bounded-score.total)
-	}
+	effects := w.effects(d.features(v))
+	score = d.scoreTally(effects, v)
 	for _, t := range d.own {
 		score.add(d.spelling(t), signalPoints(t))
 	}
 	slices.SortStableFunc(score.reasons, byWeight)
-	return score, d.heedOpening(lean)
+	return score, d.heedOpening(d.leanTally(effects))
 }
 
-// predict sums each head, with one reason for all the features of one label.
-func (w *Weights) predict(d *document, v verdict) (sums [heads]tally) {
-	features := d.features(v)
-	places := make(map[string]int, len(features)/2)
+// effects weighs the features, and sums those of each cause.
+func (w *Weights) effects(features []feature) []effect {
+	effects := make([]effect, 0, len(features)/4)
+	places := make(map[cause]int, len(features)/4)
 	for _, f := range features {
-		label := f.label
-		if label == "" {
-			label = d.text[f.start:f.end]
-		}
-		at, ok := places[label]
+		at, ok := places[f.cause]
 		if !ok {
-			at = len(places)
-			places[label] = at
-			label = strings.ToLower(label)
+			at, places[f.cause] = len(effects), len(effects)
+			effects = append(effects, effect{cause: f.cause})
 		}
 		for head, learned := range w.lookup(f.key) {
-			if !ok {
-				sums[head].add(label, 0)
-			}
-			points := f.value * (f.prior[head] + learned)
-			sums[head].total += points
-			sums[head].reasons[at].points += points
+			effects[at].points[head] += f.value * (f.prior[head] + learned)
 		}
 	}
-	return sums
+	return effects
 }
 
 func isQuestion(terms []term) bool {
@@ -88,7 +66,8 @@ func (d *document) heedOpening(lean tally) tally {
 	case has(terms, fault|fix|build|maintain):
 	case d.length <= instructionLength && isQuestion(terms):
 		return tally{}
-	case !has(terms, symptom|care|offer|change|small|slip|tooling) || math.Abs(lean.total) < hintedLean:
+	case has(terms, symptom|care|offer|small|slip|tooling) && math.Abs(lean.total) >= hintedLean:
+	case !has(terms, change) || math.Abs(lean.total) < changeLean:
 		return tally{}
 	}
 	return lean

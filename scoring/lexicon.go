@@ -42,6 +42,7 @@ const (
 	offer
 	scope
 	demand
+	limit
 	link
 	topic
 	and
@@ -58,7 +59,7 @@ var classNames = [...]string{
 	"hard", "grave", "stakes", "deep", "easy", "chore", "slip", "trifle", "prose", "setting",
 	"verb", "fix", "build", "change", "ask", "maintain", "insert", "relocate", "platform", "symptom", "puzzle", "fault", "artefact",
 	"small", "large", "tooling", "tests", "care", "offer",
-	"scope", "demand", "link", "topic", "and", "not", "article", "filler", "greeting", "plain",
+	"scope", "demand", "limit", "link", "topic", "and", "not", "article", "filler", "greeting", "plain",
 }
 
 const (

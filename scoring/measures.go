@@ -5,16 +5,22 @@ import (
 	"strings"
 )
 
+const lengthMeasure = "length"
+
 // structure counts what a task is made of.
 type structure struct {
 	words, code              int // tokens outside and inside blocks of code
 	steps, demands, joins    int
 	files, names, quantities int
-	versions                 int
+	versions, targets        int
 }
 
 func (d *document) structure() (s structure) {
-	for _, t := range d.terms {
+	terms := opening(d.terms)
+	for i, t := range terms {
+		if i > 0 && terms[i-1].is(limit) && !t.fenced && (t.shape == number || t.shape == version) {
+			s.targets++
+		}
 		switch {
 		case t.isMark():
 			if t.shape == comma && !t.fenced {
@@ -58,19 +64,21 @@ func (d *document) appendMeasures(features []feature, g genre) []feature {
 	s := d.structure()
 	log := func(n int) float64 { return math.Log1p(float64(n)) }
 	features = append(features,
-		feature{label: baseLabel, value: g.line}.as(familyBase, 0, weight{}),
-		feature{label: baseLabel, value: g.report}.as(familyBase, 1, weight{}),
-		feature{label: baseLabel, value: g.brief}.as(familyMeasure, 0, weight{difficulty: 0.3}))
-	// A length counts from what is usual for the genre.
-	usual := g.line*log(7) + (g.report+g.brief)*log(130)
+		feature{value: g.line}.as(familyBase, 0, weight{}),
+		feature{value: g.report}.as(familyBase, 1, weight{}),
+		feature{value: g.brief}.as(familyMeasure, 0, weight{}))
+	// A length counts from what is usual for the genre. A brief's counts from a
+	// sentence, so that the score goes on rising as a line grows into one.
+	usual := g.line*log(7) + g.report*log(130) + g.brief*log(30)
 	for _, m := range []struct {
 		label         string
 		value         float64
 		report, brief float64 // priors
 	}{
-		{"length", log(s.words) - usual, 1, 1.4},
+		{lengthMeasure, log(s.words) - usual, 1, 0.9},
 		{"steps", log(s.steps), 0, 0.1},
 		{"requirements", log(s.demands), 0.3, 0.2},
+		{"targets to meet", log(s.targets), 0, 1},
 		{"several parts", log(s.joins) * g.line, 0, 0},
 		{"files named", log(s.files) / 2, 0, 0},
 		{"names from the code", log(s.names) / 2, 0, 0},
@@ -81,7 +89,7 @@ func (d *document) appendMeasures(features []feature, g genre) []feature {
 		name, _ := hashWord(m.label, false)
 		priors := [...]float64{0, m.report, m.brief}
 		for i, share := range [...]float64{g.line, g.report, g.brief} {
-			if f := (feature{label: m.label, value: m.value * share}); f.value != 0 {
+			if f := (feature{value: m.value * share, cause: cause{measure: m.label}}); f.value != 0 {
 				features = append(features, f.as(familyMeasure, name+uint64(i), weight{difficulty: priors[i]}))
 			}
 		}

@@ -53,7 +53,7 @@ func New(opts Options) *Scorer {
 type Result struct {
 	// Score is hard from 3 up and easy from -1 down, at the default thresholds.
 	Score float64
-	// Why holds the reasons for Score, such as "refactor +1".
+	// Why holds the reasons for Score, such as "refactor +1" or "light work (typo) -2.5".
 	Why []string
 	// Mode is [Spec], [React], [Weak], or [None] for text that holds no task.
 	Mode Mode

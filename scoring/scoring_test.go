@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -44,7 +45,7 @@ func TestBothMethodsAgreeOnModes(t *testing.T) {
 	for want, texts := range map[Mode][]string{
 		Spec:  {"fix the crash in the login handler", "修复登录页面的崩溃问题", "Hi! Please fix the build.", "the export fails on empty files"},
 		React: {"build a new snake game web page from scratch", "你好，帮我写一个贪吃蛇游戏", "hello, create a page that lists errors"},
-		Weak:  {"Task 1: BENCH turns=20 delay_ms=0", "look at the thing", "what does this function do?", "run the tests", "帮我看看这个", "continue", "42", "привет мир"},
+		Weak:  {"Task 1: BENCH turns=20 delay_ms=0", "look at the thing", "what does this function do?", "run the tests", "帮我看看这个", "continue", "update the thing", "change it", "42", "привет мир"},
 		None:  {"hello", "你好", "Hi there, how are you?", "thanks!", "您好！在吗？", "👋", "", " \n"},
 	} {
 		for _, method := range methods {
@@ -100,22 +101,30 @@ func TestOwnWordsMoveALearnedScore(t *testing.T) {
 func TestWhatAClauseActsOnDecides(t *testing.T) {
 	background := strings.Repeat(" The distributed store has a security audit, a consensus protocol and a migration plan.", 30)
 	for text, want := range map[string]string{
-		"fix the typo in the deadlock guide":                "easy",
-		"fix the deadlock in the typo checker":              "hard",
-		"fix typos in the security and audit modules":       "easy",
-		"rename the helper and fix the race condition":      "hard",
-		"rename the helper, but don't refactor or migrate":  "easy",
-		"in the consensus code, change qourum to quorum":    "easy",
-		"add a comment explaining the race condition":       "easy",
-		"protect the comments from XSS":                     "medium hard",
-		"add CSRF protection to comments":                   "medium hard",
-		"renaming a file while it syncs corrupts the index": "hard",
-		"rename the column with zero downtime":              "medium hard",
-		"translate this C library to Rust":                  "hard",
-		"修复并发模块注释里的错别字":                                     "easy",
-		"修复重命名文件时的死锁":                                       "hard",
-		"Fix the typo in the title." + background:           "easy medium",
-		"Fix the deadlock in the store." + background:       "hard",
+		"fix the typo in the deadlock guide":                             "easy",
+		"fix the deadlock in the typo checker":                           "hard",
+		"fix typos in the security and audit modules":                    "easy",
+		"rename the helper and fix the race condition":                   "hard",
+		"rename the helper, but don't refactor or migrate":               "easy",
+		"in the consensus code, change qourum to quorum":                 "easy",
+		"add a comment explaining the race condition":                    "easy",
+		"protect the comments from XSS":                                  "medium hard",
+		"add CSRF protection to comments":                                "medium hard",
+		"renaming a file while it syncs corrupts the index":              "hard",
+		"rename the column with zero downtime":                           "medium hard",
+		"translate this C library to Rust":                               "hard",
+		"修复并发模块注释里的错别字":                                                  "easy",
+		"修复重命名文件时的死锁":                                                    "hard",
+		"Fix the typo in the title." + background:                        "easy medium",
+		"Fix the deadlock in the store." + background:                    "hard",
+		background + " Please fix the typo in the title.":                "easy medium",
+		background + " Find and fix the deadlock.":                       "hard",
+		"The migration is done. All that's left is to bump the version.": "easy medium",
+		"安全审计通过了，迁移也做完了。现在把版本号改成 2.0.1。":                                 "easy medium",
+		"it's not a simple rename, the whole schema has to be migrated":  "hard",
+		"服务跑几天就卡死了，帮我查一下原因":                                              "hard",
+		"fix the ABA bug":        "medium hard",
+		"version 1.9.0 -> 1.9.1": "easy",
 	} {
 		if got := New(Options{}).Score(text); !strings.Contains(want, tierOf(got.Score)) {
 			t.Errorf("%.70q is %v %v, want %s", text, got.Score, got.Why, want)
@@ -138,6 +147,34 @@ func TestPlainTasksSurviveAnySubject(t *testing.T) {
 		serious := pick(openers...) + pick("fix the deadlock", "find the memory leak", "patch the SQL injection", "redesign the locking") + where
 		if got := scorer.Score(serious); got.Score <= easyScore {
 			t.Fatalf("%q is easy: %v", serious, got.Why)
+		}
+	}
+}
+
+func TestReasonsSayWhyAndLeaveOutNoise(t *testing.T) {
+	points := regexp.MustCompile(` [+-][\d.]+$`)
+	for text, want := range map[string][]string{
+		"fix the deadlock in the worker pool": {"plainly hard (deadlock)", "fixes tend to be small (fix)"},
+		"fix the typo":                        {"light work (typo)", "fixes tend to be small (fix)"},
+		"hi, share the work":                  nil,
+	} {
+		var got []string
+		for _, why := range New(Options{}).Score(text).Why {
+			got = append(got, points.ReplaceAllString(why, ""))
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%q: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestAGreetingLeavesAScoreAlone(t *testing.T) {
+	scorer := New(Options{})
+	for _, task := range []string{"add a health check endpoint", "the upload fails on empty files", "给订单列表加上分页"} {
+		for _, greeting := range []string{"Hi! ", "hello, could you please ", "你好，帮我"} {
+			if got, want := scorer.Score(greeting+task), scorer.Score(task); got.Score != want.Score || got.Mode != want.Mode {
+				t.Errorf("%q: got %+v, want %+v", greeting+task, got, want)
+			}
 		}
 	}
 }

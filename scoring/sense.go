@@ -20,13 +20,16 @@ type verdict struct {
 	term   term
 }
 
+// unmarked is the verdict on a task that shows no sign of being small.
+var unmarked = verdict{ruling: demanding}
+
 // subject names what a verdict rests on. Reasons are logged, so it repeats no
 // word that the lexicon lacks: that could be a secret.
 func (d *document) subject(v verdict) string {
 	switch {
 	case v.term.class != 0:
 		return d.spelling(v.term)
-	case v.ruling == demanding:
+	case v == unmarked:
 		return "nothing trivial"
 	}
 	return "a new value"
@@ -42,14 +45,10 @@ func (d *document) judge() verdict {
 	if d.isSmallTalk() {
 		return verdict{}
 	}
-	clauses := d.clauses(d.terms)
 	var slight, order, worry verdict
 	var asides []clause
 	otherWork := false
-	for i, c := range clauses {
-		if d.length > instructionLength && i > 0 && (slight.ruling == undecided || !c.isOrder()) {
-			continue
-		}
+	for i, c := range d.deciding(d.clauses()) {
 		switch v := c.judge(); {
 		case v.ruling == trivial:
 			slight = first(slight, v)
@@ -74,6 +73,26 @@ func (d *document) judge() verdict {
 	return d.rule(slight, order, worry, otherWork)
 }
 
+// deciding returns the clauses that have a say. In a long text they are the
+// opening one and, unless that is a title, the first order. The other orders
+// count only as they may show that a trivial task is not all there is.
+func (d *document) deciding(clauses []clause) []clause {
+	if d.length <= instructionLength || len(clauses) == 0 {
+		return clauses
+	}
+	lead := 1
+	if !clauses[0].isOrder() && !hasTitle(d.text) {
+		lead = 2
+	}
+	orders := slices.DeleteFunc(clauses[1:], func(c clause) bool { return !c.isOrder() || c.verb.is(ask) && !c.verb.is(deep) })
+	clauses = clauses[:1+len(orders)]
+	leading := clauses[:min(lead, len(clauses))]
+	if slices.ContainsFunc(leading, func(c clause) bool { return c.judge().ruling == trivial }) {
+		return clauses
+	}
+	return leading
+}
+
 // rule combines the verdicts on the clauses: the first trivial one, the first
 // order to do something hard, and the first other sign of difficulty.
 func (d *document) rule(slight, order, worry verdict, otherWork bool) verdict {
@@ -92,21 +111,26 @@ func (d *document) rule(slight, order, worry verdict, otherWork bool) verdict {
 	case worry.ruling != undecided || long:
 		return worry
 	}
+	// "It hangs after a day. Find out why."
+	if at := slices.IndexFunc(d.terms, func(t term) bool { return t.is(symptom) }); at >= 0 && has(d.terms, puzzle) {
+		return verdict{severe, d.terms[at]}
+	}
 	if at := slices.IndexFunc(d.terms, func(t term) bool { return t.is(hardClasses | symptom) }); at >= 0 {
 		return verdict{demanding, d.terms[at]}
 	}
-	if d.describesAtLength() {
-		return verdict{ruling: demanding}
+	if !d.mayBeTrivial() {
+		return unmarked
 	}
 	return verdict{}
 }
 
-// describesAtLength reports whether the task takes a full sentence and names
-// nothing trivial. It may then be hard in words that the lexicon lacks.
-func (d *document) describesAtLength() bool {
+// mayBeTrivial reports whether anything says that the task is small. One without
+// such a sign may be hard in words that the lexicon lacks. A hint will do in a
+// few words, but not in a full sentence.
+func (d *document) mayBeTrivial() bool {
 	terms, sentence := opening(d.terms), 8
-	if len(terms) < sentence {
-		return false
+	if len(terms) == 0 || has(terms, easyClasses|tooling) {
+		return true
 	}
 	if terms[0].is(verb) {
 		sentence += 4
@@ -114,7 +138,8 @@ func (d *document) describesAtLength() bool {
 	if terms[0].shape == ideograph {
 		sentence += 3
 	}
-	return len(terms) >= sentence && !has(terms, easyClasses|tooling)
+	isHint := func(t term) bool { return t.is(small) && !t.is(fault) || t.shape == version }
+	return len(terms) < sentence && (isQuestion(terms) || slices.ContainsFunc(terms, isHint))
 }
 
 // isOpenEnded reports whether the task is to work on documents at large, which
@@ -140,8 +165,10 @@ func (c clause) isAside(subject term) bool {
 }
 
 func (c clause) mute() {
-	for i := range c.terms {
-		c.terms[i].class &^= hardClasses
+	for i, t := range c.terms {
+		if t.is(hardClasses) {
+			c.terms[i].class &^= hardClasses | fault
+		}
 	}
 }
 

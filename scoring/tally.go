@@ -2,9 +2,10 @@ package scoring
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
-	"strconv"
+	"strings"
 )
 
 // tally is a sum that remembers what went into it.
@@ -15,23 +16,40 @@ type tally struct {
 
 type reason struct {
 	label  string
+	words  string // those of the task that the label is about, if any
 	points float64
 }
 
 func (t *tally) add(label string, points float64) {
 	t.total += points
-	t.reasons = append(t.reasons, reason{label, points})
+	t.reasons = append(t.reasons, reason{label: label, points: points})
 }
 
-// explain gives each reason as "refactor +1".
+// enoughWords is the length, in bytes, at which a reason gathers no more words.
+const enoughWords = 24
+
+// note records a reason for points that the total already has. Reasons of one
+// label and sign become one.
+func (t *tally) note(r reason) {
+	at := slices.IndexFunc(t.reasons, func(other reason) bool { return other.label == r.label && other.points*r.points > 0 })
+	if at < 0 {
+		t.reasons = append(t.reasons, r)
+		return
+	}
+	same := &t.reasons[at]
+	if same.points += r.points; len(same.words) < enoughWords && !strings.Contains(same.words, r.words) {
+		same.words += ", " + r.words
+	}
+}
+
+// explain gives each reason as "refactor +1" or "light work (typo) -2.5".
 func (t tally) explain() []string {
 	lines := make([]string, len(t.reasons))
 	for i, r := range t.reasons {
-		sign := " "
-		if r.points > 0 {
-			sign = " +"
+		if r.words != "" {
+			r.label += " (" + r.words + ")"
 		}
-		lines[i] = r.label + sign + strconv.FormatFloat(round(r.points), 'f', -1, 64)
+		lines[i] = fmt.Sprintf("%s %+g", r.label, round(r.points))
 	}
 	return lines
 }
@@ -40,9 +58,12 @@ func (t tally) explain() []string {
 func (t tally) supporters() []string {
 	var labels []string
 	for _, r := range slices.SortedStableFunc(slices.Values(t.reasons), byWeight) {
-		if r.points*t.total > 0 && len(labels) < 3 && (r.label != phrasingLabel || labels == nil) {
+		if r.points*t.total > 0 && len(labels) < 3 && !slices.Contains(labels, r.label) {
 			labels = append(labels, r.label)
 		}
+	}
+	if labels == nil {
+		return []string{wordingLabel}
 	}
 	return labels
 }
