@@ -69,6 +69,9 @@ func runTune(ctx context.Context, app *cli.App, opts tuneOptions, files []string
 		}
 		return err
 	})
+	if errors.Is(err, tune.ErrTooFew) && len(files) == 0 {
+		return fmt.Errorf("%w\nhint: a past task counts once it has passed a check; run more with --verify, or name a file of labelled tasks", err)
+	}
 	if err != nil {
 		return err
 	}
@@ -95,14 +98,9 @@ func runTune(ctx context.Context, app *cli.App, opts tuneOptions, files []string
 
 func labelledTasks(app *cli.App, files []string) (all []tune.Task, err error) {
 	if len(files) == 0 {
-		all, err = tune.History(journal.Store{Dir: app.StateDir()}, func(err error) {
+		return tune.History(journal.Store{Dir: app.StateDir()}, func(err error) {
 			fmt.Fprintln(app.Stderr, "warning:", text.Plain(err.Error()))
 		})
-		if err == nil && len(all) < tune.LeastTasks {
-			err = fmt.Errorf("too little history to tune on: %d tasks passed a check, where at least %d are needed\n"+
-				"hint: run more tasks with --verify, or name a file of labelled tasks", len(all), tune.LeastTasks)
-		}
-		return all, err
 	}
 	for _, file := range files {
 		name, in, err := app.OpenInput(file)

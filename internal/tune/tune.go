@@ -3,6 +3,7 @@ package tune
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -12,13 +13,15 @@ import (
 )
 
 const (
-	// LeastTasks is the fewest tasks that [Tune] takes.
-	LeastTasks = 20
+	leastTasks = 20
 	// clearGain is, in standard errors, a gain that luck seldom gives.
 	clearGain = 2.5
 	// clearLoss is the loss on another measure that forfeits it.
 	clearLoss = -1.5
 )
+
+// ErrTooFew says that [Tune] has too little to go on.
+var ErrTooFew = errors.New("too few labelled tasks to tune on")
 
 // Trial is the result of [Tune].
 type Trial struct {
@@ -36,8 +39,8 @@ type Trial struct {
 // of table. The fit is better when, on held-out tasks, one measure clearly gains
 // and none clearly loses.
 func Tune(ctx context.Context, tasks []Task, opts scoring.Options, table tiers.Table) (Trial, error) {
-	if len(tasks) < LeastTasks {
-		return Trial{}, fmt.Errorf("too few labelled tasks to tune on: %d, where at least %d are needed", len(tasks), LeastTasks)
+	if tasks = withoutRepeats(tasks); len(tasks) < leastTasks {
+		return Trial{}, fmt.Errorf("%w: %d different ones, where at least %d are needed", ErrTooFew, len(tasks), leastTasks)
 	}
 	opts.Method, opts.Weights = scoring.Learned, cmp.Or(opts.Weights, scoring.Shipped())
 	tasks = withTwoGroups(tasks)
@@ -46,7 +49,7 @@ func Tune(ctx context.Context, tasks []Task, opts scoring.Options, table tiers.T
 	var best func([]Task) *scoring.Weights
 	bestGain := math.Inf(-1)
 	// Noisy labels call for a cautious fit, and a few clean ones for a bold one.
-	for _, copies := range []float64{1, 12} {
+	for _, copies := range []float64{1, 20} {
 		fit := func(tasks []Task) *scoring.Weights { return scoring.Fit(opts.Weights, samples(tasks, table, copies)) }
 		results, err := CrossValidate(ctx, tasks, 5, opts, fit)
 		if err != nil {
@@ -63,6 +66,17 @@ func Tune(ctx context.Context, tasks []Task, opts scoring.Options, table tiers.T
 		trial.Weights = best(tasks)
 	}
 	return trial, nil
+}
+
+// withoutRepeats keeps one of each task. A job that runs every night is one piece
+// of evidence, and counting each run would make luck look like a clear gain.
+func withoutRepeats(tasks []Task) []Task {
+	seen := map[Task]bool{}
+	return slices.DeleteFunc(slices.Clone(tasks), func(task Task) bool {
+		repeat := seen[task]
+		seen[task] = true
+		return repeat
+	})
 }
 
 // withTwoGroups drops the groups when there is only one, which can't be held out.

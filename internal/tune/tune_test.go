@@ -137,7 +137,7 @@ func TestHistoryLabelsByTheFirstTierToPass(t *testing.T) {
 	writer, err := run.Open(func(event) {})
 	check(t, err)
 	for _, e := range []event{
-		{Kind: orchestrator.KindStarted, Plan: &plan},
+		{Kind: orchestrator.KindStarted, Run: &orchestrator.RunInfo{}, Plan: &plan},
 		attempt("escalated", tiers.Easy), outcome("escalated", failed), attempt("escalated", tiers.Medium),
 		attempt("escalated/1", tiers.Hard), outcome("escalated", passed), attempt("escalated", tiers.Hard), outcome("escalated", passed),
 		attempt("unchecked", tiers.Easy), outcome("unchecked", orchestrator.Outcome{}),
