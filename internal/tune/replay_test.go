@@ -103,24 +103,24 @@ func alwaysHard(recorded) tiers.Tier { return tiers.Hard }
 func scored(r recorded) tiers.Tier   { return r.scored }
 func cheapest(recorded) tiers.Tier   { return tiers.Easy }
 
-// strongest solves the most of all the recorded tasks. It is the hard tier, and
-// so the mark to meet.
-const strongest = "claude-opus-4-5-20251101"
+// dataLadder comes with the data, and was chosen on all of its outcomes.
+var dataLadder = models{"deepseek-v3.2-reasoner", "gemini-3-pro-preview-20251118", "claude-opus-4-5-20251101"}
 
-// pick chooses the other tiers from tasks: easy solves the most for a dollar,
-// and medium solves the most of those that cost less than hard.
+// pick chooses a ladder from tasks by the rule that gave [dataLadder]: hard solves
+// the most, medium the most of those that cost less, and easy the most for a dollar.
 func pick(tasks []recorded) models {
 	names := slices.Sorted(maps.Keys(tasks[0].Outcomes))
 	alone := map[string]totals{}
 	for _, name := range names {
 		alone[name] = replay(tasks, models{name, name, name}, alwaysHard, 0)
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return alone[name].cost >= alone[strongest].cost })
+	bySolved := func(a, b string) int { return cmp.Compare(alone[a].solved, alone[b].solved) }
+	hard := slices.MaxFunc(names, bySolved)
+	names = slices.DeleteFunc(names, func(name string) bool { return alone[name].cost >= alone[hard].cost })
 	easy := slices.MaxFunc(names, func(a, b string) int {
 		return cmp.Compare(alone[a].solved/alone[a].cost, alone[b].solved/alone[b].cost)
 	})
-	medium := slices.MaxFunc(names, func(a, b string) int { return cmp.Compare(alone[a].solved, alone[b].solved) })
-	return models{easy, medium, strongest}
+	return models{easy, slices.MaxFunc(names, bySolved), hard}
 }
 
 // readRecorded returns the tasks that have outcomes, each scored by weights that
@@ -143,41 +143,64 @@ func readRecorded(b *testing.B) (tasks []recorded) {
 	return slices.DeleteFunc(tasks, func(task recorded) bool { return len(task.Outcomes) == 0 })
 }
 
-// BenchmarkReplay prints the table in docs/routing.md. Each fifth of the tasks
-// is replayed on a ladder that was picked from the rest.
-func BenchmarkReplay(b *testing.B) {
-	const folds = 5
-	tasks := readRecorded(b)
-	var heldOut [folds][]recorded
-	var ladders [folds]models
-	for fold := range folds {
+// part is some tasks and the ladder that they are replayed on.
+type part struct {
+	tasks  []recorded
+	ladder models
+}
+
+// heldOut gives each fifth of the tasks a ladder that was picked from the rest.
+func heldOut(tasks []recorded) []part {
+	parts := make([]part, 5)
+	for fold := range parts {
 		var rest []recorded
 		for i, task := range tasks {
-			if i%folds == fold {
-				heldOut[fold] = append(heldOut[fold], task)
+			if i%len(parts) == fold {
+				parts[fold].tasks = append(parts[fold].tasks, task)
 			} else {
 				rest = append(rest, task)
 			}
 		}
-		ladders[fold] = pick(rest)
+		parts[fold].ladder = pick(rest)
 	}
+	return parts
+}
+
+func replayTable(parts []part) string {
 	policies := map[string]func(recorded) tiers.Tier{"always hard": alwaysHard, "scored": scored, "cheapest": cheapest}
 	var table strings.Builder
-	for b.Loop() {
-		table.Reset()
-		for _, catches := range []float64{0.5, 0.7, 1} {
-			fmt.Fprintf(&table, "\ncatches %3.0f%%", 100*catches)
-			for _, name := range slices.Sorted(maps.Keys(policies)) {
-				var sum totals
-				for fold := range folds {
-					part := replay(heldOut[fold], ladders[fold], policies[name], catches)
-					sum = totals{sum.solved + part.solved, sum.cost + part.cost}
-				}
-				fmt.Fprintf(&table, " | %s %.1f%% $%.3f", name, 100*sum.solved/float64(len(tasks)), sum.cost/float64(len(tasks)))
+	for _, catches := range []float64{0.5, 0.7, 1} {
+		fmt.Fprintf(&table, "\ncatches %3.0f%%", 100*catches)
+		for _, name := range slices.Sorted(maps.Keys(policies)) {
+			var sum totals
+			count := 0.0
+			for _, p := range parts {
+				got := replay(p.tasks, p.ladder, policies[name], catches)
+				sum, count = totals{sum.solved + got.solved, sum.cost + got.cost}, count+float64(len(p.tasks))
 			}
+			fmt.Fprintf(&table, " | %s %.1f%% $%.3f", name, 100*sum.solved/count, sum.cost/count)
 		}
 	}
-	b.Logf("%d tasks, on the ladders %v%s", len(tasks), ladders, &table)
+	for _, p := range parts {
+		fmt.Fprintf(&table, "\n%d tasks on %v", len(p.tasks), p.ladder)
+	}
+	return table.String()
+}
+
+// BenchmarkReplay prints the tables in docs/routing.md.
+func BenchmarkReplay(b *testing.B) {
+	tasks := readRecorded(b)
+	run := func(name string, parts []part) {
+		b.Run(name, func(b *testing.B) {
+			var table string
+			for b.Loop() {
+				table = replayTable(parts)
+			}
+			b.Log(table)
+		})
+	}
+	run("data ladder", []part{{tasks, dataLadder}})
+	run("held out", heldOut(tasks))
 }
 
 func TestReplayFollowsTheEscalationRules(t *testing.T) {
