@@ -21,7 +21,8 @@ type logReader struct {
 	warn   func(string)
 
 	execution string // empty once the last has closed
-	read      int64  // of its events
+	read      int64  // the id there of the last entry's event
+	failures  int    // since then
 }
 
 // openLog returns a run's latest page, and a reader at the start of its first.
@@ -41,21 +42,20 @@ func openLog(ctx context.Context, c client.Client, run string, warn func(string)
 }
 
 // tail sends every entry, and returns once the workflow has closed. It waits out
-// a server that is down.
+// a server that is down, and starts again when one disowns its place in a long poll.
 func (r *logReader) tail(ctx context.Context, entries chan<- entry) error {
-	for warnedAt := int64(-1); r.execution != ""; {
+	for r.execution != "" {
 		err := r.readExecution(ctx, entries)
 		switch err.(type) { //nolint:errorlint // the client wraps none of these
 		case nil:
 			continue
-		case *serviceerror.NotFound, *serviceerror.NamespaceNotFound, *serviceerror.PermissionDenied, *serviceerror.InvalidArgument:
+		case *serviceerror.NotFound, *serviceerror.NamespaceNotFound, *serviceerror.PermissionDenied:
 			return fmt.Errorf("can't read the run's history: %w", err)
 		}
 		if errors.Is(err, converter.ErrUnableToDecode) || !pause(ctx, time.Second) {
 			return err
 		}
-		if warnedAt != r.read {
-			warnedAt = r.read
+		if r.failures++; r.failures == 3 {
 			r.warn(fmt.Sprintf("waiting for Temporal: %v", err))
 		}
 	}
@@ -69,11 +69,8 @@ func (r *logReader) readExecution(ctx context.Context, entries chan<- entry) err
 		if last, err = events.Next(); err != nil {
 			return err
 		}
-		if last.GetEventId() <= r.read {
-			continue
-		}
-		r.read = last.GetEventId()
-		if marker := last.GetMarkerRecordedEventAttributes(); marker.GetMarkerName() == "SideEffect" {
+		if marker := last.GetMarkerRecordedEventAttributes(); marker.GetMarkerName() == "SideEffect" && last.GetEventId() > r.read {
+			r.read, r.failures = last.GetEventId(), 0
 			var e entry
 			if err := converter.GetDefaultDataConverter().FromPayloads(marker.GetDetails()["data"], &e); err != nil {
 				return err
