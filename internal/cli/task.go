@@ -38,7 +38,7 @@ func (a *App) ReadTask(args []string, file string) (string, error) {
 			return "", err
 		}
 	}
-	words := strings.TrimSpace(strings.ReplaceAll(string(task), "\r\n", "\n"))
+	words := strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(task)))
 	if words == "" {
 		return "", errors.New("no task was given\nhint: put it in quotes, as in \"fix the typo in README.md\", or use --file F, or - for standard input")
 	}

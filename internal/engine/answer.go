@@ -26,10 +26,10 @@ func (j *job) fitAnswer(ctx context.Context, m *member, outcome *orchestrator.Ou
 		case j.task.Splits:
 			outcome.Answer, misfit = j.asTaskFile(unfence(outcome.Answer))
 		case j.task.Schema != nil:
-			outcome.Output, misfit = asOutput(unfence(outcome.Answer), j.task.Schema)
+			outcome.Output, misfit = asOutput(ctx, unfence(outcome.Answer), j.task.Schema)
 		}
-		if misfit == nil {
-			return nil
+		if misfit == nil || ctx.Err() != nil {
+			return misfit
 		}
 		if try == misfitRetries {
 			return orchestrator.Failf(orchestrator.CauseSchema, "the answer does not fit its schema after %d tries: %v", try+1, misfit)
@@ -41,7 +41,7 @@ func (j *job) fitAnswer(ctx context.Context, m *member, outcome *orchestrator.Ou
 	}
 }
 
-func asOutput(answer string, schemaText json.RawMessage) (json.RawMessage, error) {
+func asOutput(ctx context.Context, answer string, schemaText json.RawMessage) (json.RawMessage, error) {
 	var schema jsonschema.Schema
 	if err := json.Unmarshal(schemaText, &schema); err != nil {
 		return nil, err
@@ -54,7 +54,15 @@ func asOutput(answer string, schemaText json.RawMessage) (json.RawMessage, error
 	if err := json.Unmarshal([]byte(answer), &value); err != nil {
 		return nil, fmt.Errorf("it is not JSON: %w", err)
 	}
-	if err := resolved.Validate(value); err != nil {
+	// A recursive schema can take exponential time, and the task's limit must hold.
+	verdict := make(chan error, 1)
+	go func() { verdict <- resolved.Validate(value) }()
+	select {
+	case err = <-verdict:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
 		return nil, err
 	}
 	var compact bytes.Buffer

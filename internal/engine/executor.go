@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"bytes"
-	"encoding/json"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -36,13 +34,7 @@ type Executor struct {
 	followUpMode scoring.Mode
 
 	baseMu sync.Mutex // held while the base is taken
-	// writers maps each path that a file tool wrote in place to the last such write.
-	writers sync.Map
-	touched atomic.Bool // files may have changed since the base
-	killed  time.Time   // when the last process had ended, in a resumed run
-
-	settingUp *semaphore.Weighted         // guards setUp
-	setUp     map[orchestrator.Check]bool // the setups that have run in place
+	inPlace
 
 	mu       sync.Mutex // orders events, and guards the rest
 	seq      int
@@ -59,7 +51,7 @@ func (e *Engine) NewExecutor(run journal.Run, plan orchestrator.Plan, sink func(
 	x := &Executor{
 		Engine: e, run: run.ID, dir: run.Dir, shared: plan.Workspace == orchestrator.Shared, sink: sink, asker: e.model,
 		tasks: make(map[string]*orchestrator.Task, len(plan.Tasks)), memories: memories{}, jobs: map[string]*job{},
-		settingUp: semaphore.NewWeighted(1), setUp: map[orchestrator.Check]bool{},
+		inPlace: inPlace{settingUp: semaphore.NewWeighted(1), setUp: map[orchestrator.Check]bool{}},
 	}
 	for i, task := range plan.Tasks {
 		x.tasks[task.ID] = &plan.Tasks[i]
@@ -113,7 +105,7 @@ func (x *Executor) recordAt(e orchestrator.Event, now func() time.Time) {
 	if e.Message != nil && e.Message.Role == orchestrator.Tool {
 		e.Message.Text = x.masker.Mask(e.Message.Text) // from the model too
 	}
-	shown := x.mask(e)
+	shown := mask(x.masker, e)
 	x.mu.Lock()
 	e.V, e.Seq, e.Time = orchestrator.EventVersion, x.seq+1, now()
 	shown.V, shown.Seq, shown.Time = e.V, e.Seq, e.Time.UTC()
@@ -128,43 +120,6 @@ func (x *Executor) recordAt(e orchestrator.Event, now func() time.Time) {
 	if over != nil {
 		over.leave()
 	}
-}
-
-// mask returns a copy of an event that holds no known secret.
-func (x *Executor) mask(e orchestrator.Event) orchestrator.Event {
-	e.Text = x.masker.Mask(e.Text)
-	e.Plan, e.Failure = masked(x, e.Plan), masked(x, e.Failure)
-	e.Outcome, e.Merged = masked(x, e.Outcome), masked(x, e.Merged)
-	if e.Message == nil || e.Message.Role == orchestrator.Tool {
-		return e
-	}
-	if m := masked(x, e.Message); m != e.Message {
-		m.Native = nil // its signatures no longer fit
-		e.Message = m
-	}
-	return e
-}
-
-// masked returns v itself if it holds no secret, and otherwise a copy without.
-// Going by its JSON reaches every field, those added later too.
-func masked[T any](x *Executor, v *T) *T {
-	if v == nil {
-		return nil
-	}
-	var plain bytes.Buffer
-	encoder := json.NewEncoder(&plain)
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(v) != nil {
-		return v // the journal reports it
-	}
-	text := plain.String()
-	clean := x.masker.Mask(text)
-	if clean == text {
-		return v
-	}
-	var out T
-	_ = json.Unmarshal([]byte(clean), &out) // at worst a field is lost, never a secret kept
-	return &out
 }
 
 // memory returns a task's memory. Only the goroutine that works on the task may

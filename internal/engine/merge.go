@@ -97,7 +97,7 @@ func (x *Executor) checkMerged(ctx context.Context, task orchestrator.Task, comm
 	if err != nil {
 		return err
 	}
-	defer cell.Close()
+	defer x.closeCell(task.ID, cell)
 	if err = x.setup(ctx, task, cell); err == nil {
 		err = x.verify(ctx, task, cell)
 	}

@@ -34,7 +34,7 @@ func (e *Engine) Commission(ctx context.Context, run journal.Run, info orchestra
 	e.repo.Pin(run.GitDir())
 	e.maskSecrets()
 	x := e.NewExecutor(run, plan, func(base orchestrator.Event) { c.Base = base })
-	c.Plan = *masked(x, &plan)
+	c.Plan = *masked(x.masker, &plan)
 	err := x.TakeBase(ctx)
 	return c, err
 }
@@ -110,12 +110,12 @@ func (x *Executor) WorkOnce(ctx context.Context, step orchestrator.Step, stint S
 	if outcome = x.Work(ctx, step); outcome.Failure != nil && outcome.Failure.Cause == orchestrator.CauseBudget {
 		want = g.want
 	}
-	return *masked(x, &outcome), want
+	return *masked(x.masker, &outcome), want
 }
 
 // MergeOnce is [Executor.Merge] with a result that may leave this machine.
 func (x *Executor) MergeOnce(ctx context.Context, merge orchestrator.Merge) orchestrator.Merged {
-	return *masked(x, new(x.Merge(ctx, merge)))
+	return *masked(x.masker, new(x.Merge(ctx, merge)))
 }
 
 // gate is a model whose requests keep to a stint.

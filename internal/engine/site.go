@@ -115,16 +115,16 @@ func (j *job) leave() {
 		return
 	}
 	if s.cell != nil {
-		j.closeCell(s.cell)
+		j.closeCell(j.task.ID, s.cell)
 	}
 	if s.tree != nil && !s.unsaved {
 		s.tree.Release()
 	}
 }
 
-func (j *job) closeCell(cell *sandbox.Cell) {
+func (x *Executor) closeCell(task string, cell *sandbox.Cell) {
 	if err := cell.Close(); err != nil {
-		j.warn(fmt.Sprintf("task %q left something behind: %v", j.task.ID, err))
+		x.warn(fmt.Sprintf("task %q: %v", task, err))
 	}
 }
 

@@ -135,7 +135,7 @@ func (j *job) converse(ctx context.Context, step orchestrator.Step, rung tiers.R
 	if j.site.agentCell, err = j.openCell(j.site.tree); err != nil {
 		return err
 	}
-	defer j.closeCell(j.site.agentCell)
+	defer j.closeCell(j.task.ID, j.site.agentCell)
 	continues := step.Action == orchestrator.Repair || step.Action == orchestrator.FollowUp
 	fresh := j.past.conversation == nil || j.site.lost || !continues && j.past.begunIn != step.Round
 	j.site.lost = false

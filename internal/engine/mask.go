@@ -1,0 +1,46 @@
+package engine
+
+import (
+	"bytes"
+	"encoding/json"
+
+	"dsr/internal/secret"
+	"dsr/orchestrator"
+)
+
+// mask returns a copy of an event that holds no known secret.
+func mask(masker *secret.Masker, e orchestrator.Event) orchestrator.Event {
+	e.Text = masker.Mask(e.Text)
+	e.Plan, e.Failure = masked(masker, e.Plan), masked(masker, e.Failure)
+	e.Outcome, e.Merged = masked(masker, e.Outcome), masked(masker, e.Merged)
+	if e.Message == nil || e.Message.Role == orchestrator.Tool {
+		return e
+	}
+	if m := masked(masker, e.Message); m != e.Message {
+		m.Native = nil // its signatures no longer fit
+		e.Message = m
+	}
+	return e
+}
+
+// masked returns v itself if it holds no secret, and otherwise a copy without.
+// Going by its JSON reaches every field, those added later too.
+func masked[T any](masker *secret.Masker, v *T) *T {
+	if v == nil {
+		return nil
+	}
+	var plain bytes.Buffer
+	encoder := json.NewEncoder(&plain)
+	encoder.SetEscapeHTML(false)
+	if encoder.Encode(v) != nil {
+		return v // the journal reports it
+	}
+	text := plain.String()
+	clean := masker.Mask(text)
+	if clean == text {
+		return v
+	}
+	var out T
+	_ = json.Unmarshal([]byte(clean), &out) // at worst a field is lost, never a secret kept
+	return &out
+}
