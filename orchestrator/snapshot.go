@@ -152,3 +152,13 @@ func (s *State) Needs(id string) (needs []string) {
 	}
 	return needs
 }
+
+// DistinctChecks returns the first of the given tasks with each check.
+func (s *State) DistinctChecks(ids []string) []string {
+	seen := map[int]bool{}
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) (repeated bool) {
+		check := s.tasks[s.index[id]].check
+		repeated, seen[check] = seen[check], true
+		return repeated
+	})
+}

@@ -22,13 +22,13 @@ func benchServer(b *testing.B) *server {
 }
 
 // BenchmarkFourWorkers compares four workers with one, each doing one task at a
-// time, on checks that wait.
+// time, on checks that wait. Each task has a check of its own, which merges run again.
 //
 //	go test ./cmd/dsr-temporal -run '^$' -bench FourWorkers
 func BenchmarkFourWorkers(b *testing.B) {
 	s := benchServer(b)
 	seconds := func(workers int) float64 {
-		r := newRig(b, s, manyScript, many(64, "verify: sleep 3"))
+		r := newRig(b, s, manyScript, many(48, "verify: sleep 2"))
 		for i := range workers {
 			defer r.worker(fmt.Sprint("worker", i), "-j", "1").kill()
 		}

@@ -243,6 +243,25 @@ conversations:
 	}
 }
 
+func TestChecksSpreadOverWorkersStillGuardTheMergedTree(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sharedServer(t), `
+conversations:
+  - {match: make one, turns: [{calls: [{write: {path: one.txt, content: x}}]}, {text: Done.}]}
+  - {match: make two, turns: [{calls: [{write: {path: two.txt, content: x}}]}, {text: Done.}]}`, `
+- {id: one, prompt: make one, verify: '! test -f two.txt'}
+- {id: two, prompt: make two, needs: one, verify: test -f two.txt}`)
+	r.worker("one")
+	r.worker("two")
+	result := r.submit().exits(1).says(`once its changes to two.txt are merged, the check of task "one" does not pass`).result()
+	if files := r.sh("submitter", "git diff --name-only HEAD "+result.Branch); files != "one.txt" || result.Tasks[1].Cause != orchestrator.CauseMerged {
+		t.Errorf("the branch has %q, and the task is %+v", files, result.Tasks[1])
+	}
+	if redo := r.model.Requests()[4].Messages[0].Text; !strings.Contains(redo, `task "one" does not pass`) {
+		t.Errorf("the task is not told why it is redone: %s", redo)
+	}
+}
+
 // With these prices a reply costs a cent, and may cost five.
 const (
 	prices      = "models: {deepseek/deepseek-flash: {maxOutput: 500, price: {input: 0, cached: 0, output: 100}}}\n"

@@ -76,6 +76,8 @@ type turn struct {
 	Number int                 `json:"number"`
 	Step   *orchestrator.Step  `json:"step,omitempty"`
 	Merge  *orchestrator.Merge `json:"merge,omitempty"`
+	// Part says that the merge is there only for some of the checks of a larger one.
+	Part bool `json:"part,omitempty"`
 	// Want is the least allowance with which it can get on.
 	Want float64 `json:"want,omitempty"`
 	// Tries holds what each try so far has used.
@@ -144,8 +146,8 @@ type entryKind string
 const (
 	admitted entryKind = "admitted" // unless it has an Error, or the Record of a refusal
 	retried  entryKind = "retried"  // a try was lost: Error
-	paused   entryKind = "paused"
-	ended    entryKind = "ended" // without a Record, by its Error or because the run stopped
+	paused   entryKind = "paused"   // a turn ended, but not its step or merge
+	ended    entryKind = "ended"    // without a Record, by its Error or because the run stopped
 	stopped  entryKind = "stopped"
 )
 

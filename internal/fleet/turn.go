@@ -165,12 +165,28 @@ func (t *try) merge(ctx context.Context, r *record) error {
 	if err := t.Fetch(ctx, commits...); err != nil {
 		return fmt.Errorf("can't fetch the work to merge: %w", err)
 	}
-	merged := t.contractor.Executor(nil, t.pulse.record).MergeOnce(ctx, merge)
+	x := t.contractor.Executor(nil, t.pulse.record)
+	if t.Part {
+		r.Merge, r.Merged = &orchestrator.Merge{Changes: merge.Changes}, &orchestrator.Merged{Failure: checkInTurn(ctx, x, merge)}
+		r.Paused = interrupted(r.Merged.Failure)
+		return t.advance(context.WithoutCancel(ctx), merge.Changes[0].Work)
+	}
+	merged := x.MergeOnce(ctx, merge)
 	for _, conflict := range merged.Conflicts {
 		conflict.Files = conflict.Files[:min(len(conflict.Files), maxClashes)]
 	}
 	r.Merge, r.Merged, r.Paused = &orchestrator.Merge{Changes: merge.Changes}, &merged, interrupted(merged.Failure)
 	return t.advance(context.WithoutCancel(ctx), merged.Tip)
+}
+
+// checkInTurn runs a part's checks one at a time, as it takes one of a worker's slots.
+func checkInTurn(ctx context.Context, x *engine.Executor, part orchestrator.Merge) *orchestrator.Failure {
+	for check := range slices.Chunk(part.Checks, 1) {
+		if failure := x.MergeOnce(ctx, orchestrator.Merge{Tip: part.Tip, Changes: part.Changes, Checks: check}).Failure; failure != nil {
+			return failure
+		}
+	}
+	return nil
 }
 
 func interrupted(failure *orchestrator.Failure) bool {

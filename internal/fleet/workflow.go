@@ -35,6 +35,8 @@ type driver struct {
 	page
 	state  orchestrator.State
 	needed map[string]bool
+	// merging never crosses to the next execution: its turns start however full this one is.
+	merging merging
 
 	// Merges outlive a stop that ends the rounds, and the rest outlives both.
 	ctx, rounds, merges    workflow.Context
@@ -111,9 +113,12 @@ func (d *driver) tell(logged entry, told orchestrator.Event) {
 	d.log(logged)
 	d.state.Apply(told)
 	for e, ok := d.state.Next(d.Limit); ok; e, ok = d.state.Next(d.Limit) {
-		if d.state.Apply(e); e.Kind != orchestrator.KindDone {
-			d.queue(turn{Step: e.Step, Merge: e.Merge})
-		} else if !d.needed[e.Task] {
+		switch d.state.Apply(e); {
+		case e.Step != nil:
+			d.queue(turn{Step: e.Step})
+		case e.Merge != nil:
+			d.beginMerge(*e.Merge)
+		case !d.needed[e.Task]:
 			delete(d.Trails, e.Task)
 		}
 	}
@@ -295,25 +300,6 @@ func (d *driver) endStep(t *turn, r receipt, logged entry) {
 		r.Outcome = &orchestrator.Outcome{Failure: lightFailure(cutShort(&d.state, logged.Error))}
 	}
 	d.tell(logged, orchestrator.Event{Kind: orchestrator.KindOutcome, Task: step.Task, Outcome: r.Outcome})
-}
-
-func (d *driver) endMerge(t *turn, r receipt, logged entry) {
-	if r.Paused {
-		d.log(logged)
-		d.queue(turn{Merge: t.Merge})
-		return
-	}
-	if r.Record == "" {
-		r.Merged = &orchestrator.Merged{Failure: cutShort(&d.state, logged.Error)}
-	}
-	for _, change := range t.Merge.Changes {
-		if r.Merged.Conflicts[change.Task] != nil || r.Merged.Failure != nil && len(t.Merge.Changes) == 1 {
-			past := d.Trails[change.Task]
-			past.Clash = r.Record
-			d.Trails[change.Task] = past
-		}
-	}
-	d.tell(logged, orchestrator.Event{Kind: orchestrator.KindMerged, Merged: r.Merged})
 }
 
 // seal has the refs of records replaced, now and then, by one for many. A push is

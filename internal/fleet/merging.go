@@ -1,0 +1,79 @@
+package fleet
+
+import (
+	"slices"
+
+	"dsr/orchestrator"
+)
+
+// maxParts is how many turns share the checks of one merge. With [MaxConcurrency]
+// rounds, they stay under the limit on pending activities.
+const maxParts = 400
+
+// merging is the merge under way. One with several checks first builds its tree, in
+// a turn without any, and then spreads them over the fleet.
+type merging struct {
+	orchestrator.Merge
+	spread bool
+	parts  int // still under way
+	// The merge ends as this turn did: the first part to fail, or else the build.
+	verdict receipt
+	logged  entry
+}
+
+func (d *driver) beginMerge(merge orchestrator.Merge) {
+	d.merging = merging{Merge: merge, spread: len(d.state.DistinctChecks(merge.Checks)) > 1}
+	if d.merging.spread {
+		merge.Checks = nil
+	}
+	d.queue(turn{Merge: &merge})
+}
+
+func (d *driver) endMerge(t *turn, r receipt, logged entry) {
+	if r.Paused {
+		d.log(logged)
+		d.queue(turn{Merge: t.Merge, Part: t.Part})
+		return
+	}
+	if r.Record == "" {
+		r.Merged = &orchestrator.Merged{Failure: cutShort(&d.state, logged.Error)}
+	}
+	m := &d.merging
+	if !t.Part || m.verdict.Merged.Failure == nil && r.Merged.Failure != nil {
+		m.verdict, m.logged = r, logged
+	} else if r.Record != "" {
+		d.log(entry{Kind: paused, Record: r.Record}) // for its events
+	}
+	if t.Part {
+		m.parts--
+	} else if m.spread && r.Merged.Failure == nil && len(r.Merged.Conflicts) < len(m.Changes) {
+		d.spreadChecks(*r.Merged)
+	}
+	if m.parts == 0 {
+		d.concludeMerge()
+	}
+}
+
+func (d *driver) spreadChecks(built orchestrator.Merged) {
+	m := &d.merging
+	checks := d.state.DistinctChecks(slices.DeleteFunc(m.Checks, func(id string) bool { return built.Conflicts[id] != nil }))
+	// To a part, the whole group is one change, which gives the same tree.
+	whole := []orchestrator.Change{{Task: m.Changes[0].Task, From: m.Tip, Work: built.Tip}}
+	for some := range slices.Chunk(checks, max(len(checks)-1, 0)/min(d.Limit, maxParts)+1) {
+		m.parts++
+		d.queue(turn{Merge: &orchestrator.Merge{Tip: m.Tip, Changes: whole, Checks: some}, Part: true})
+	}
+}
+
+func (d *driver) concludeMerge() {
+	m := d.merging
+	merged := m.verdict.Merged
+	for _, change := range m.Changes {
+		if merged.Conflicts[change.Task] != nil || merged.Failure != nil && len(m.Changes) == 1 {
+			past := d.Trails[change.Task]
+			past.Clash = m.verdict.Record
+			d.Trails[change.Task] = past
+		}
+	}
+	d.tell(m.logged, orchestrator.Event{Kind: orchestrator.KindMerged, Merged: merged})
+}
