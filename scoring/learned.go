@@ -51,7 +51,7 @@ func isQuestion(terms []term) bool {
 }
 
 // heedOpening lets a task that says what it is overrule the model, and leaves a
-// question, or a text with no word of fixing or building, undecided.
+// question, a chore, or a text with no word of fixing or building, undecided.
 func (d *document) heedOpening(lean tally) tally {
 	terms := opening(d.terms)
 	if len(terms) == 0 {
@@ -64,7 +64,7 @@ func (d *document) heedOpening(lean tally) tally {
 	case opener.is(verb) && opener.is(build) && lean.total < 1 && (!opener.is(insert) && !opener.is(offer) || !has(terms, fault|fix)):
 		lean.add(d.spelling(opener), 1.5-lean.total)
 	case has(terms, fault|fix|build|maintain):
-	case d.length <= instructionLength && isQuestion(terms):
+	case d.length <= instructionLength && (isQuestion(terms) || opener.is(chore) && lean.total > 0):
 		return tally{}
 	case has(terms, symptom|care|offer|small|slip|tooling) && math.Abs(lean.total) >= hintedLean:
 	case !has(terms, change) || math.Abs(lean.total) < changeLean:

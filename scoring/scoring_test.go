@@ -45,7 +45,7 @@ func TestBothMethodsAgreeOnModes(t *testing.T) {
 	for want, texts := range map[Mode][]string{
 		Spec:  {"fix the crash in the login handler", "修复登录页面的崩溃问题", "Hi! Please fix the build.", "the export fails on empty files"},
 		React: {"build a new snake game web page from scratch", "你好，帮我写一个贪吃蛇游戏", "hello, create a page that lists errors"},
-		Weak:  {"Task 1: BENCH turns=20 delay_ms=0", "look at the thing", "what does this function do?", "run the tests", "帮我看看这个", "continue", "update the thing", "change it", "42", "привет мир"},
+		Weak:  {"Task 1: BENCH turns=20 delay_ms=0", "look at the thing", "what does this function do?", "run the tests", "帮我看看这个", "重命名这个变量", "continue", "update the thing", "change it", "42", "привет мир"},
 		None:  {"hello", "你好", "Hi there, how are you?", "thanks!", "您好！在吗？", "👋", "", " \n"},
 	} {
 		for _, method := range methods {
