@@ -32,7 +32,8 @@ func newResumeCommand(app *cli.App) *cobra.Command {
 		Short: "Go on with an interrupted run, or send a finished task a follow-up",
 		Long: `Go on with a run from each agent's last recorded step; by default the latest run in
 this folder. If the run ended by itself, its failed tasks are tried again. It keeps
-the flags that it was started with, apart from --trust, --apply and those of output.`,
+the flags that it was started with, apart from --trust, --apply and those of output.
+Each task keeps its check, setup, agent and schema; to change one, start a new run.`,
 		Example: `  dsr resume
   dsr resume --budget 10
   dsr resume --task auth --message "also cover the expired token"`,

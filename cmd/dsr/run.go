@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
 	"dsr/internal/engine"
 	"dsr/internal/journal"
+	"dsr/internal/workspace"
 	"dsr/orchestrator"
 )
 
@@ -79,6 +81,12 @@ func (o *runOptions) request(command string) engine.Request {
 func (o *runOptions) run(ctx context.Context, app *cli.App, e *engine.Engine, plan orchestrator.Plan, request engine.Request) error {
 	if err := o.output.Check(); err != nil {
 		return err
+	}
+	mayWrite := !e.Options().ReadOnly && slices.ContainsFunc(plan.Tasks, func(task orchestrator.Task) bool { return !task.ReadOnly })
+	if mayWrite || plan.Workspace == orchestrator.Worktree {
+		if err := workspace.NeedGit(e.Options().Dir); err != nil {
+			return err
+		}
 	}
 	if app.ConfigFile != "" {
 		path, err := filepath.Abs(app.ConfigFile)

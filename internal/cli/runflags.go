@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -92,6 +93,9 @@ func (a *App) Engine(f *EngineFlags) (*engine.Engine, error) {
 		return nil, errors.New("give --tools or --no-tools, not both")
 	case f.noTools || f.tools != nil:
 		opts.Tools = yamlfile.SplitList(f.tools...)
+	}
+	if slices.ContainsFunc(f.Config.Env, func(name string) bool { return strings.Contains(name, "=") }) {
+		return nil, errors.New("--env takes a variable's name, without its value\nhint: write NAME=VALUE dsr ... --env NAME")
 	}
 	var err error
 	if opts.Dir, err = WorkDir(); err != nil {

@@ -11,6 +11,9 @@ import (
 const (
 	nameWidth = 120
 	noteWidth = 100
+
+	// checkNotFound begins the failure of a check whose program is missing.
+	checkNotFound = "verify failed with exit code 127:"
 )
 
 // Counts holds how many tasks have each status. Children are not counted.
@@ -163,6 +166,9 @@ func (r *Result) Failures(s Screen) string {
 		fmt.Fprintf(&out, "dsr: %s %s: %s\n", someTasks(ids[key]), s.Status(key.status), Block(key.message, ""))
 		if strings.TrimSpace(key.output) != "" {
 			out.WriteString(Block(key.output, "  | ") + "\n")
+		}
+		if r.Workspace == orchestrator.Worktree && strings.HasPrefix(key.message, checkNotFound) {
+			out.WriteString("hint: a worktree has no ignored files, such as node_modules or .venv; install them with setup, or name them in .worktreeinclude\n")
 		}
 		if key.ref != "" {
 			fmt.Fprintf(&out, "hint: its work is kept at %s\n", Line(key.ref, 2*nameWidth))

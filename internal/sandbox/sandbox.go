@@ -18,6 +18,8 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
 // Options are the user's choices for a run.
@@ -64,6 +66,9 @@ func New(opts Options) (*Sandbox, error) {
 		if _, err := os.Stat(path); err != nil {
 			return nil, fmt.Errorf("--allow-write %s: %w\nhint: create it first", path, errors.Unwrap(err))
 		}
+	}
+	if err := unix.Access(os.TempDir(), unix.W_OK); err != nil {
+		return nil, fmt.Errorf("commands need a temp folder, and %s can't be written: %w\nhint: set TMPDIR to a writable folder", os.TempDir(), err)
 	}
 	h, err := newHost(opts)
 	if err != nil {

@@ -59,6 +59,21 @@ func splitPath(root string) (outside, inside []string) {
 	return outside, inside
 }
 
+// NeedGit fails if dir is in a repository and git is not installed. It runs nothing.
+func NeedGit(dir string) error {
+	if findGit(filepath.SplitList(os.Getenv("PATH"))) != "" {
+		return nil
+	}
+	if _, err := Find(dir); errors.Is(err, ErrNoRepo) {
+		return nil
+	}
+	return noGit()
+}
+
+func noGit() error {
+	return fmt.Errorf("git is not on PATH\nhint: install git %d.%d or later", minMajor, minMinor)
+}
+
 func findGit(dirs []string) string {
 	for _, dir := range dirs {
 		if program, err := exec.LookPath(filepath.Join(dir, "git")); err == nil {
@@ -97,7 +112,7 @@ func (g git) in(dir string) git {
 
 func (g git) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	if g.program == "" {
-		return fmt.Errorf("git is not on PATH\nhint: install git %d.%d or later", minMajor, minMinor)
+		return noGit()
 	}
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, g.program, args...)
