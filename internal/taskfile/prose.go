@@ -11,13 +11,10 @@ import (
 // restOfPrompt returns what YAML took for a comment, though it is a number such
 // as that of "fix bug #12". It faults a comment that may be either, such as "#fff".
 func (l *loader) restOfPrompt(prompt *yamlfile.Node) string {
-	cut := l.file.CloseComment(prompt)
-	switch {
-	case len(cut) < 2 || strings.ContainsAny(cut[1:2], " \t#"):
-	case '0' <= cut[1] && cut[1] <= '9':
-		cut, _, _ = strings.Cut(cut, " # ")
-		return " " + strings.TrimSpace(cut)
-	default:
+	if rest := l.file.CutNumber(prompt); rest != "" {
+		return rest
+	}
+	if cut := l.file.CloseComment(prompt); len(cut) > 1 && !strings.ContainsAny(cut[1:2], " \t#") {
 		l.file.Errorf(prompt, "YAML reads %q as a comment, which cuts the prompt short", text.Line(cut, 40)).Hint =
 			`put quotes around the prompt, or a space after "#" if that is a comment`
 	}

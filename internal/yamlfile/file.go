@@ -195,6 +195,17 @@ func (f *File) IdleAnchor(n *Node) string {
 	return "&" + n.Anchor
 }
 
+// CutNumber returns the rest of bare text that YAML cut short at a number, as it
+// does "fix bug #12 first". It returns "" if there is none.
+func (f *File) CutNumber(n *Node) string {
+	cut := f.CloseComment(n)
+	if len(cut) < 2 || cut[1] < '0' || cut[1] > '9' {
+		return ""
+	}
+	cut, _, _ = strings.Cut(cut, " # ")
+	return " " + strings.TrimSpace(cut)
+}
+
 // CloseComment returns the comment that follows bare text after a single space,
 // which its writer may have meant as more text. It returns "" if there is none.
 func (f *File) CloseComment(n *Node) string {

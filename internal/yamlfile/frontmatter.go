@@ -41,6 +41,13 @@ func decodeHead(path string, lines []string, into any) error {
 		return err
 	}
 	f.Lenient = true
+	if IsMap(f.Root) {
+		for _, value := range f.Root.Content {
+			if value.ShortTag() == "!!str" {
+				value.Value += f.CutNumber(value)
+			}
+		}
+	}
 	f.Decode(f.Root, into)
 	return f.Err()
 }

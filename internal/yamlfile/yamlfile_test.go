@@ -197,6 +197,7 @@ func TestFrontMatterTakesWhatOtherProgramsDo(t *testing.T) {
 		"description: One\n  two: three\nuser: \"hi\" there":      {Description: "One two: three"},
 		"description: >\n  folded\n  text\nhooks: {a: [b]}":       {Description: "folded text\n"},
 		"description: a\n<example>\nuser: x\n</example>\nname: n": {Description: "a <example>", Name: "n"},
+		"description: For bug #12 alone\nmaxTurns: 3 #9 is slow":  {Description: "For bug #12 alone", MaxTurns: 3},
 		"Name: n\nmax-turns: 3":                                   {Name: "n", MaxTurns: 3},
 		"name: n\ntools:a":                                        {Name: "n", Tools: []string{"a"}},
 		"name: n\ntools：a":                                        {Name: "n", Tools: []string{"a"}},
