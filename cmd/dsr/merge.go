@@ -1,13 +1,18 @@
 package main
 
 import (
-	"errors"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
 	"dsr/internal/engine"
+	"dsr/internal/journal"
 	"dsr/internal/report"
+	"dsr/internal/workspace"
 	"dsr/orchestrator"
 )
 
@@ -18,13 +23,14 @@ func newMergeCommand(app *cli.App) *cobra.Command {
 		Short: "Merge the branches of a task file's shards into one, under its checks",
 		Long: `Put the commits of every shard on one new branch, as a batch would have: the merged
 tree must pass the checks of the task file. Give each shard's --json result, and fetch
-its branch first. No model is asked, so a task that does not merge fails and is left out.`,
+its branch first. No model is asked, so a task that does not merge fails and is left out.
+The result covers every task, so one that failed in its shard fails here too.`,
 		Example: `  git fetch origin "refs/heads/dsr/*:refs/remotes/origin/dsr/*"
   dsr merge tasks.yaml shard-*.json`,
 		Args: cobra.MinimumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			branches, err := shardBranches(args[1:])
-			if err != nil {
+			shards, err := report.ReadFiles(args[1:]...)
+			if err = cmp.Or(err, opts.output.Check()); err != nil {
 				return err
 			}
 			return withEngine(app, &opts.engine, func(e *engine.Engine) error {
@@ -32,11 +38,7 @@ its branch first. No model is asked, so a task that does not merge fails and is 
 				if err != nil {
 					return err
 				}
-				plan, request := opts.plan.Plan(tasks...), opts.request("merge")
-				if plan.Tasks, request.Commits, err = e.Adopt(cmd.Context(), plan.Tasks, branches); err != nil {
-					return err
-				}
-				return opts.run(cmd.Context(), app, e, plan, request)
+				return opts.merge(cmd.Context(), app, e, tasks, shards)
 			})
 		},
 	}
@@ -48,21 +50,105 @@ its branch first. No model is asked, so a task that does not merge fails and is 
 	return cmd
 }
 
-func shardBranches(paths []string) (branches []engine.Branch, err error) {
-	files, err := report.ReadFiles(paths...)
+func (o *runOptions) merge(ctx context.Context, app *cli.App, e *engine.Engine, tasks []orchestrator.Task, shards []report.File) error {
+	whole, err := report.Combine(shards)
+	if err == nil {
+		err = checkSameTasks(tasks, whole.Tasks)
+	}
+	if err != nil {
+		return err
+	}
+	request := o.request("merge")
+	if request.Commits, err = adoptShards(ctx, e, tasks, shards); err != nil {
+		return err
+	}
+	leftOut := slices.DeleteFunc(whole.Tasks, func(task *report.Task) bool { return task.Status == orchestrator.Passed })
+	view := &mergeView{o.output.Open(app), leftOut}
+	// A task that passed without a change stays, for its check.
+	if err := e.Run(ctx, o.plan.Plan(without(tasks, leftOut)...), request, view); err != nil {
+		view.Abandon()
+		return err
+	}
+	return view.Close(journal.Store{Dir: app.StateDir()}.Run(request.Info.ID))
+}
+
+func without(tasks []orchestrator.Task, leftOut []*report.Task) (rest []orchestrator.Task) {
+	gone := map[string]bool{}
+	for _, task := range leftOut {
+		gone[task.ID] = true
+	}
+	for _, task := range tasks {
+		if !gone[task.ID] {
+			// A follow-up can fail a task that others have already built on.
+			task.Needs = slices.DeleteFunc(slices.Clone(task.Needs), func(id string) bool { return gone[id] })
+			rest = append(rest, task)
+		}
+	}
+	return rest
+}
+
+// checkSameTasks fails unless the results are those of the tasks, in order.
+func checkSameTasks(tasks []orchestrator.Task, results []*report.Task) error {
+	if !slices.EqualFunc(tasks, results, func(task orchestrator.Task, result *report.Task) bool { return task.ID == result.ID }) {
+		return fmt.Errorf("the shards ran other tasks than the %d in this file\nhint: give the task file that they ran", len(tasks))
+	}
+	for i, task := range tasks {
+		if results[i].HasCheck && task.Verify == "" {
+			return fmt.Errorf("task %q had a check in its shard, and has none here\nhint: give dsr merge the shards' --verify and --setup", task.ID)
+		}
+	}
+	return nil
+}
+
+// adoptShards returns each task's commits. It has tasks need those that they may build on.
+func adoptShards(ctx context.Context, e *engine.Engine, tasks []orchestrator.Task, shards []report.File) (map[string][]workspace.Entry, error) {
+	var branches []engine.Branch
+	for _, shard := range shards {
+		if shard.Branch != "" {
+			branches = append(branches, engine.Branch{Name: shard.Branch, From: shard.Commit})
+		} else if shard.Tip != "" && shard.Tip != shard.Base {
+			return nil, fmt.Errorf("%s has changes but no branch\nhint: run shards in worktrees, from a checkout with no uncommitted work", shard.Name)
+		}
+	}
+	_, commits, err := e.Adopt(ctx, tasks, branches)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := report.Combine(files); err != nil {
-		return nil, err
-	}
-	for _, file := range files {
-		switch {
-		case file.Branch != "":
-			branches = append(branches, engine.Branch{Name: file.Branch, From: file.Commit})
-		case file.Tip != "" && file.Tip != file.Base:
-			return nil, errors.New(file.Name + " has changes but no branch\nhint: run shards in worktrees, from a checkout with no uncommitted work")
+	for _, shard := range shards {
+		if !holdsTip(commits, shard.Result) {
+			return nil, fmt.Errorf("%s lacks some of the work in %s\nhint: fetch it again", shard.Branch, shard.Name)
 		}
 	}
-	return branches, nil
+	return commits, nil
+}
+
+// holdsTip reports whether commits reach as far as a shard got, which a resume may
+// have moved. With uncommitted work its branch holds copies, and there is no telling.
+func holdsTip(commits map[string][]workspace.Entry, shard *report.Result) bool {
+	return shard.Branch == "" || shard.Base != shard.Commit || slices.ContainsFunc(shard.Tasks, func(task *report.Task) bool {
+		return slices.ContainsFunc(commits[task.ID], func(entry workspace.Entry) bool { return entry.Commit == shard.Tip })
+	})
+}
+
+// mergeView ends a merge with the tasks that did not pass in their shards, so that
+// part of a task file is never taken for the whole.
+type mergeView struct {
+	*cli.View
+	leftOut []*report.Task
+}
+
+func (v *mergeView) Observe(e orchestrator.Event) {
+	if e.Kind == orchestrator.KindFinished && len(v.leftOut) > 0 {
+		code := *e.ExitCode
+		for _, task := range v.leftOut {
+			why := orchestrator.Failf(task.Cause, "in its shard: %s", cmp.Or(task.Message(), "it has not ended"))
+			why.Output = task.ErrorOutput
+			v.View.Observe(orchestrator.Event{V: e.V, Seq: e.Seq, Time: e.Time, Kind: orchestrator.KindDone, Task: task.ID, Status: task.Status, Failure: why})
+			e.Seq, code = e.Seq+1, max(code, task.Cause.ExitCode())
+		}
+		if e.ExitCode = &code; e.Status == orchestrator.Passed {
+			e.Status = orchestrator.Failed
+		}
+	}
+	v.View.Observe(e)
 }
