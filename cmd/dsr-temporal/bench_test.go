@@ -4,7 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -47,10 +46,10 @@ func BenchmarkFourWorkers(b *testing.B) {
 }
 
 // BenchmarkLargeRun has two workers do tasks with long ids that each write a file,
-// pass a check and merge. The model answers at once, so all of the cost is dsr's,
-// git's and Temporal's.
+// pass a check of their own and merge. The model answers at once, so all of the cost
+// is dsr's, git's and Temporal's. It prints its progress.
 //
-//	go test ./cmd/dsr-temporal -run '^$' -bench LargeRun -timeout 2h
+//	go test ./cmd/dsr-temporal -run '^$' -bench LargeRun -timeout 3h -tasks 10000
 func BenchmarkLargeRun(b *testing.B) {
 	for b.Loop() {
 		s, n := benchServer(b), float64(*benchTasks)
@@ -58,21 +57,25 @@ func BenchmarkLargeRun(b *testing.B) {
 		workers := []*process{r.worker("one", "-j", "4"), r.worker("two", "-j", "4")}
 		began, refs := time.Now(), 0
 		run := r.submit("--quiet")
-		for tick, over := time.Tick(5*time.Second), false; !over; {
+		var p progress
+		for tick, over := time.Tick(15*time.Second), false; !over; {
 			select {
 			case <-tick:
 				refs = max(refs, len(strings.Split(r.sh("", "git -C remote.git for-each-ref"), "\n")))
 			case <-run.done:
 				over = true
 			}
+			p.read(r)
+			fmt.Printf("%6.0fs: %d rounds ended, %d tasks merged, %d checks of merged trees\n", time.Since(began).Seconds(), len(p.ends), p.merged, p.checks)
 		}
 		b.ReportMetric(time.Since(began).Seconds()*1000/n, "ms/task")
+		b.ReportMetric(float64(p.checks)/n, "merged-checks/task")
 		result := run.exits(0).result()
 		if commits := r.sh("submitter", "git rev-list --count HEAD.."+result.Branch); commits != fmt.Sprint(*benchTasks) {
 			b.Fatalf("%s commits", commits)
 		}
 		b.ReportMetric(float64(refs), "refs-max")
-		reportPace(b, r.events("submitter"))
+		reportPace(b, p.ends)
 		reportHistory(b, s, result.Run, n)
 
 		cpu := func(p *os.ProcessState) float64 { return (p.UserTime() + p.SystemTime()).Seconds() * 1000 / n }
@@ -87,15 +90,43 @@ func BenchmarkLargeRun(b *testing.B) {
 	}
 }
 
-// reportPace shows whether a task costs more at the end of a run than at its start.
-func reportPace(b *testing.B, events []orchestrator.Event) {
-	ends := slices.DeleteFunc(events, func(e orchestrator.Event) bool { return e.Kind != orchestrator.KindOutcome })
-	tenth := len(ends) / 10
-	pace := func(ends []orchestrator.Event) float64 {
-		return ends[tenth-1].Time.Sub(ends[0].Time).Seconds() * 1000 / float64(tenth-1)
+// progress is what the submitter's journal has shown so far.
+type progress struct {
+	offset         int64
+	ends           []time.Time // of rounds
+	merge          orchestrator.Event
+	merged, checks int
+}
+
+func (p *progress) read(r *rig) {
+	run, found := r.latestRun("submitter")
+	if !found {
+		return
 	}
-	b.ReportMetric(pace(ends), "first-tenth-ms/task")
-	b.ReportMetric(pace(ends[len(ends)-tenth:]), "last-tenth-ms/task")
+	p.offset, _ = run.Read(p.offset, func(e orchestrator.Event) { // it may not exist yet
+		switch e.Kind {
+		case orchestrator.KindOutcome:
+			p.ends = append(p.ends, e.Time)
+		case orchestrator.KindCommand:
+			p.checks++
+		case orchestrator.KindWorkspace:
+			p.checks-- // its round's own check follows
+		case orchestrator.KindDone:
+			p.merged++
+		case orchestrator.KindMerge:
+			p.merge = e
+		case orchestrator.KindMerged:
+			fmt.Printf("         merged %d tasks under %d checks in %.0fs\n", len(p.merge.Merge.Changes), len(p.merge.Merge.Checks), e.Time.Sub(p.merge.Time).Seconds())
+		}
+	})
+}
+
+// reportPace shows whether a round costs more at the end of a run than at its start.
+func reportPace(b *testing.B, ends []time.Time) {
+	tenth := max(len(ends)/10, 2)
+	pace := func(ends []time.Time) float64 { return ends[tenth-1].Sub(ends[0]).Seconds() * 1000 / float64(tenth-1) }
+	b.ReportMetric(pace(ends), "first-tenth-ms/round")
+	b.ReportMetric(pace(ends[len(ends)-tenth:]), "last-tenth-ms/round")
 }
 
 func reportHistory(b *testing.B, s *server, run string, tasks float64) {

@@ -109,7 +109,7 @@ func TestAKilledWorkersTaskGoesToAnother(t *testing.T) {
 	t.Parallel()
 	r := newFeatureRig(t, sharedServer(t))
 	doomed := r.worker("one")
-	run := r.submit("--lost-after", "4s", "--budget", "50")
+	run := r.submit("--lost-after", "10s", "--budget", "50")
 	r.awaitRequest(heldMatch, 2, 1)
 	doomed.kill()
 	r.worker("two")
@@ -136,7 +136,7 @@ func TestAStoppedWorkersTaskGoesOnWhereItWas(t *testing.T) {
 	t.Parallel()
 	r := newFeatureRig(t, sharedServer(t))
 	leaving := r.worker("one")
-	run := r.submit("--lost-after", "8s") // Temporal may hand it a turn as it leaves
+	run := r.submit("--lost-after", "15s") // Temporal may hand it a turn as it leaves
 	r.awaitRequest(heldMatch, 2, 1)
 	leaving.signal(syscall.SIGTERM).exits(0)
 	r.model.Release("user")
@@ -199,7 +199,7 @@ func TestASignalCancelsTheRunAndKeepsItsWork(t *testing.T) {
 	t.Parallel()
 	r := newFeatureRig(t, sharedServer(t))
 	r.worker("one")
-	run := r.submit("--lost-after", "6s")
+	run := r.submit("--lost-after", "15s") // a worker hears of the signal within a sixth of this
 	r.awaitRequest(heldMatch, 2, 1)
 	result := run.signal(syscall.SIGINT).exits(130).result()
 	if task := result.Tasks[1]; result.Status != orchestrator.Cancelled || task.Status != orchestrator.Cancelled || task.Ref == "" {
@@ -208,9 +208,7 @@ func TestASignalCancelsTheRunAndKeepsItsWork(t *testing.T) {
 	r.sh("submitter", "git cat-file -e "+result.Tasks[1].Ref+":user.txt")
 
 	r.model.Release("user")
-	resume := r.command("submitter", r.buildDsr(), "resume", "--json")
-	resume.Env = append(resume.Env, "DEEPSEEK_API_KEY="+scripted.Key("deepseek"))
-	r.checkBranch("submitter", r.start(resume).exits(0).result(), local.tree)
+	r.checkBranch("submitter", r.resume().exits(0).result(), local.tree)
 	if n := r.asked(heldMatch, 1); n != 1 {
 		t.Errorf("its first reply was paid for %d times", n)
 	}
@@ -224,6 +222,22 @@ func TestASignalEndsARunThatNoWorkerServes(t *testing.T) {
 	if result := run.signal(syscall.SIGTERM).exits(143).result(); result.Tasks[1].Status != orchestrator.Cancelled {
 		t.Errorf("the task is %s", result.Tasks[1].Status)
 	}
+}
+
+func TestAWorkflowEndedByForceSaysWhyAndCanBeResumed(t *testing.T) {
+	t.Parallel()
+	r := newFeatureRig(t, sharedServer(t))
+	late := r.worker("one")
+	run := r.submit("--lost-after", "1h") // so that the worker does not hear of it
+	r.awaitRequest(heldMatch, 2, 1)
+	latest, _ := r.latestRun("submitter")
+	ok(t, r.server.client.TerminateWorkflow(t.Context(), latest.ID, "", "an operator's reason"))
+	if result := run.exits(1).says("workflow was ended: an operator's reason").result(); result.Status != orchestrator.Cancelled {
+		t.Errorf("the run is %s", result.Status)
+	}
+	late.signal(syscall.SIGTERM).exits(0) // what it pushes now must not stay on the remote
+	r.model.Release("user")
+	r.checkBranch("submitter", r.resume().exits(0).result(), local.tree)
 }
 
 func TestFailFastStopsTheOtherTasks(t *testing.T) {
@@ -314,7 +328,8 @@ func TestAKilledWorkersRequestCountsAsSpent(t *testing.T) {
 	doomed.kill()
 	r.model.Release("doomed")
 	r.pricedWorker("two")
-	if run.exits(4); r.asked("doomed", 1) != 1 {
+	run.exits(4)
+	if r.resume("--config", r.path("prices.yaml")).exits(4); r.asked("doomed", 1) != 1 {
 		t.Error("two cents were left, and another request was sent")
 	}
 }
@@ -346,6 +361,15 @@ conversations:
 	pushed := r.sh("", "git -C remote.git cat-file --batch-all-objects --batch")
 	if strings.Contains(pushed, key) || !strings.Contains(pushed, "confidential") {
 		t.Error("the remote should get the transcript, and not the key")
+	}
+}
+
+func TestARouteThatFailsOnAWorkerIsExitThree(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sharedServer(t), "conversations: [{match: ask, turns: [{faults: [{status: 401, times: -1}]}]}]", "- ask")
+	r.worker("one")
+	if task := r.submit().exits(3).result().Tasks[0]; task.Cause != orchestrator.CauseRoute {
+		t.Errorf("the task is %+v", task)
 	}
 }
 

@@ -297,6 +297,13 @@ func (r *rig) dsr(machine string, args ...string) *process {
 	return r.start(r.command(machine, r.buildDsr(), args...))
 }
 
+// resume goes on with the submitter's latest run on its own machine.
+func (r *rig) resume(args ...string) *process {
+	cmd := r.command("submitter", r.buildDsr(), append([]string{"resume", "--json"}, args...)...)
+	cmd.Env = append(cmd.Env, "DEEPSEEK_API_KEY="+scripted.Key("deepseek"))
+	return r.start(cmd)
+}
+
 func (r *rig) buildDsr() string {
 	program := filepath.Join(suite.dir, "dsr")
 	suite.built.Do(func() {
@@ -317,12 +324,18 @@ func (r *rig) awaitRequest(match string, turn, times int) {
 	await(r, fmt.Sprintf("turn %d of %q", turn, match), func() bool { return r.asked(match, turn) >= times })
 }
 
+func (r *rig) latestRun(machine string) (run journal.Run, found bool) {
+	runs, err := journal.Store{Dir: r.path(machine, ".local", "state", "dsr")}.Runs()
+	if ok(r, err); len(runs) == 0 {
+		return run, false
+	}
+	return runs[0], true
+}
+
 // events returns the journal of the latest run on a machine, as far as it goes.
 func (r *rig) events(machine string) (events []orchestrator.Event) {
-	runs, err := journal.Store{Dir: r.path(machine, ".local", "state", "dsr")}.Runs()
-	ok(r, err)
-	if len(runs) > 0 {
-		_, _ = runs[0].Read(0, func(e orchestrator.Event) { events = append(events, e) }) // it may not exist yet
+	if run, found := r.latestRun(machine); found {
+		_, _ = run.Read(0, func(e orchestrator.Event) { events = append(events, e) }) // it may not exist yet
 	}
 	return events
 }

@@ -139,6 +139,14 @@ func (d *depot) put(ctx context.Context, number int, r *record) (commit string, 
 	return holder, holder == commit, err
 }
 
+// withdraw deletes a late record if its run is cleared away, as no one else will.
+func (d *depot) withdraw(ctx context.Context, number int) error {
+	if refs, err := d.Refs(ctx, d.ref("brief")); err != nil || len(refs) > 0 {
+		return err
+	}
+	return d.Delete(ctx, d.turnRef(number))
+}
+
 // find returns the record of a turn, or "" if it has none yet.
 func (d *depot) find(ctx context.Context, number int) (string, error) {
 	refs, err := d.Refs(ctx, d.turnRef(number))

@@ -15,6 +15,8 @@ const (
 	mostAtOnce = 256
 	// cancelPatience is how long workers get to wind up, beyond the time to lose one.
 	cancelPatience = 30 * time.Second
+	// catchUp is how long the log gets to show that some worker has taken the run.
+	catchUp = 2 * time.Second
 )
 
 // A DetachedError says that following a run broke off, and the run may be going on.
@@ -78,10 +80,9 @@ func (s *Submitter) cancel(ctx context.Context, id string, lostAfter time.Durati
 		defer cancel()
 		return call(ctx)
 	}
-	if f.admitted.Load() {
-		if tell(func(ctx context.Context) error { return s.Client.CancelWorkflow(ctx, id, "") }) == nil {
-			pause(ctx, lostAfter+cancelPatience)
-		}
+	asked := tell(func(ctx context.Context) error { return s.Client.CancelWorkflow(ctx, id, "") }) == nil
+	if asked && pause(ctx, catchUp) && f.admitted.Load() {
+		pause(ctx, lostAfter+cancelPatience)
 	}
 	err := tell(func(ctx context.Context) error {
 		return s.Client.TerminateWorkflow(ctx, id, "", "cancelled by its submitter")
@@ -111,10 +112,7 @@ func (f *fold) follow(ctx context.Context, log *logReader, d *depot) error {
 			return err
 		}
 	}
-	if tailErr != nil {
-		return tailErr
-	}
-	return f.abandon()
+	return tailErr
 }
 
 func (f *fold) takeAll(ctx context.Context, batch []entry, d *depot) error {

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,19 +76,31 @@ func (r *logReader) readExecution(ctx context.Context, entries chan<- entry) err
 			if err := converter.GetDefaultDataConverter().FromPayloads(marker.GetDetails()["data"], &e); err != nil {
 				return err
 			}
-			select {
-			case entries <- e:
-			case <-ctx.Done():
-				return ctx.Err()
+			if err := send(ctx, entries, e); err != nil {
+				return err
 			}
 		}
 	}
 	switch last.GetEventType() {
 	case enums.EVENT_TYPE_WORKFLOW_EXECUTION_CONTINUED_AS_NEW, enums.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED,
-		enums.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED, enums.EVENT_TYPE_WORKFLOW_EXECUTION_TERMINATED,
-		enums.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED, enums.EVENT_TYPE_WORKFLOW_EXECUTION_TIMED_OUT:
+		enums.EVENT_TYPE_WORKFLOW_EXECUTION_CANCELED:
 		r.execution, r.read = last.GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId(), 0
 		return nil
+	case enums.EVENT_TYPE_WORKFLOW_EXECUTION_TERMINATED, enums.EVENT_TYPE_WORKFLOW_EXECUTION_FAILED,
+		enums.EVENT_TYPE_WORKFLOW_EXECUTION_TIMED_OUT:
+		r.execution = ""
+		why := cmp.Or(last.GetWorkflowExecutionTerminatedEventAttributes().GetReason(),
+			last.GetWorkflowExecutionFailedEventAttributes().GetFailure().GetMessage(), last.GetEventType().String())
+		return send(ctx, entries, entry{Kind: aborted, Time: last.GetEventTime().AsTime(), Error: why})
 	}
 	return errors.New("the history broke off")
+}
+
+func send(ctx context.Context, entries chan<- entry, e entry) error {
+	select {
+	case entries <- e:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }

@@ -58,15 +58,23 @@ func (d *driver) spreadChecks(built orchestrator.Merged) {
 	m := &d.merging
 	checks := d.state.DistinctChecks(slices.DeleteFunc(m.Checks, func(id string) bool { return built.Conflicts[id] != nil }))
 	// To a part, the whole group is one change, which gives the same tree.
-	whole := []orchestrator.Change{{Task: m.Changes[0].Task, From: m.Tip, Work: built.Tip}}
+	from := m.Tip
+	if len(m.Changes) > 1 {
+		// No task is blamed yet, so a failure need not name the changed files. A part then
+		// makes no commit between its checks, during which a round would take its worktree
+		// and it would have to check out all of the run's changes again.
+		from = built.Tip
+	}
+	whole := []orchestrator.Change{{Task: m.Changes[0].Task, From: from, Work: built.Tip}}
 	for some := range slices.Chunk(checks, max(len(checks)-1, 0)/min(d.Limit, maxParts)+1) {
 		m.parts++
-		d.queue(turn{Merge: &orchestrator.Merge{Tip: m.Tip, Changes: whole, Checks: some}, Part: true})
+		d.queue(turn{Merge: &orchestrator.Merge{Tip: from, Changes: whole, Checks: some}, Part: true})
 	}
 }
 
 func (d *driver) concludeMerge() {
 	m := d.merging
+	d.merging = merging{}
 	merged := m.verdict.Merged
 	for _, change := range m.Changes {
 		if merged.Conflicts[change.Task] != nil || merged.Failure != nil && len(m.Changes) == 1 {

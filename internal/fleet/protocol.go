@@ -35,8 +35,8 @@ const (
 	sealName     = "dsr.seal.v1"
 )
 
-// mergeQueue names the queue of all that is not a task's round, so that none of it
-// waits behind agents.
+// mergeQueue names the queue of the turns that are not a task's round, so that none
+// of them waits behind agents.
 func mergeQueue(queue string) string { return queue + ":merge" }
 
 // job names a run, and the commit that holds its [brief].
@@ -138,17 +138,24 @@ type entry struct {
 	Record string    `json:"record,omitempty"`
 	// Wasted is what was used by tries that the record does not show.
 	Wasted orchestrator.Usage `json:"wasted,omitzero"`
-	Error  string             `json:"error,omitempty"`
+	// Unanswered is the most that their last requests can have cost besides.
+	Unanswered float64 `json:"unanswered,omitempty"`
+	Error      string  `json:"error,omitempty"`
+	// Full says that the execution has no room for another merge.
+	Full bool `json:"full,omitempty"`
 }
 
 type entryKind string
 
 const (
-	admitted entryKind = "admitted" // unless it has an Error, or the Record of a refusal
-	retried  entryKind = "retried"  // a try was lost: Error
-	paused   entryKind = "paused"   // a turn ended, but not its step or merge
-	ended    entryKind = "ended"    // without a Record, by its Error or because the run stopped
-	stopped  entryKind = "stopped"
+	admitted  entryKind = "admitted"  // unless it has an Error, or the Record of a refusal
+	continued entryKind = "continued" // a new execution has room again
+	retried   entryKind = "retried"   // a try was lost: Error
+	paused    entryKind = "paused"    // a turn ended, but not its step or merge
+	ended     entryKind = "ended"     // without a Record, by its Error or because the run stopped
+	stopped   entryKind = "stopped"
+	// aborted is the reader's own last entry for a workflow that was ended by force: Error.
+	aborted entryKind = "aborted"
 )
 
 func cancellation() *orchestrator.Failure {

@@ -52,7 +52,10 @@ func (t *try) run(ctx, work context.Context) (receipt, error) {
 	if !ours {
 		return t.adopt(ctx, commit, err)
 	}
-	return receipt{Record: commit, ending: t.roster.light(r.ending)}, err
+	if isNotFound(t.pulse.beat(ctx)) {
+		return receipt{}, errors.Join(errLost, t.withdraw(ctx, t.Number))
+	}
+	return receipt{Record: commit, ending: t.roster.light(r.ending)}, nil
 }
 
 // adopt answers with the record that another try made.

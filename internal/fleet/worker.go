@@ -61,9 +61,9 @@ func (w *Worker) Serve(ctx context.Context) error {
 	}
 	rounds := worker.New(w.Client, w.Queue, options)
 	rounds.RegisterWorkflowWithOptions(drive, workflow.RegisterOptions{Name: workflowName})
+	rounds.RegisterActivityWithOptions(w.seal, activity.RegisterOptions{Name: sealName})
 	options.DisableWorkflowWorker = true
 	merges := worker.New(w.Client, mergeQueue(w.Queue), options)
-	merges.RegisterActivityWithOptions(w.seal, activity.RegisterOptions{Name: sealName})
 
 	var stopping sync.WaitGroup
 	for _, poller := range []worker.Worker{rounds, merges} {

@@ -35,8 +35,10 @@ type driver struct {
 	page
 	state  orchestrator.State
 	needed map[string]bool
-	// merging never crosses to the next execution: its turns start however full this one is.
-	merging merging
+	// merging never crosses to the next execution: a full one finishes its merge,
+	// and leaves the next one due.
+	merging  merging
+	mergeDue bool
 
 	// Merges outlive a stop that ends the rounds, and the rest outlives both.
 	ctx, rounds, merges    workflow.Context
@@ -55,6 +57,11 @@ func drive(ctx workflow.Context, p page) error {
 	if err != nil {
 		return err
 	}
+	if d.Turns == 0 {
+		d.queue(turn{})
+	} else {
+		d.tell(entry{Kind: continued}, orchestrator.Event{})
+	}
 	for {
 		if ctx.Err() != nil && !d.cancelled {
 			d.cancelled = true
@@ -65,7 +72,7 @@ func drive(ctx workflow.Context, p page) error {
 		}
 		d.selector.Select(d.ctx)
 	}
-	if len(d.Waiting) == 0 {
+	if len(d.Waiting) == 0 && !d.mergeDue {
 		return ctx.Err()
 	}
 	// No activity outlives its execution, so a full one has let them all end.
@@ -88,9 +95,6 @@ func newDriver(ctx workflow.Context, p page) (*driver, error) {
 	if d.Trails == nil {
 		d.Trails = map[string]trail{}
 	}
-	if d.Turns == 0 {
-		d.queue(turn{})
-	}
 	d.ctx, _ = workflow.NewDisconnectedContext(ctx)
 	d.rounds, d.stopRounds = workflow.WithCancel(d.ctx)
 	d.merges, d.stopMerges = workflow.WithCancel(d.ctx)
@@ -110,9 +114,13 @@ func (d *driver) log(e entry) {
 
 // tell logs an entry, gives the rules its event, and queues all that they decide.
 func (d *driver) tell(logged entry, told orchestrator.Event) {
+	logged.Full, d.mergeDue = d.full(), false
 	d.log(logged)
 	d.state.Apply(told)
 	for e, ok := d.state.Next(d.Limit); ok; e, ok = d.state.Next(d.Limit) {
+		if d.mergeDue = e.Merge != nil && logged.Full; d.mergeDue {
+			break
+		}
 		switch d.state.Apply(e); {
 		case e.Step != nil:
 			d.queue(turn{Step: e.Step})
@@ -169,10 +177,12 @@ func (d *driver) launch() {
 	}
 }
 
+// full reports whether the execution starts nothing more. While it has room, it does
+// not keep rounds waiting for a merge to end.
 func (d *driver) full() bool {
 	info := workflow.GetInfo(d.ctx)
 	return info.GetCurrentHistoryLength() > pageEvents || info.GetCurrentHistorySize() > pageBytes ||
-		info.GetContinueAsNewSuggested() && d.launched >= pageWaves*d.Limit
+		info.GetContinueAsNewSuggested() && d.launched >= pageWaves*d.Limit && d.merging.Changes == nil
 }
 
 func (d *driver) start(t *turn, g grant) {
@@ -284,6 +294,7 @@ func (d *driver) endStep(t *turn, r receipt, logged entry) {
 	for try, used := range t.Tries {
 		if r.Record == "" || try != r.Author {
 			logged.Wasted.Add(used.Usage)
+			logged.Unanswered += used.Reserved
 			past.Lost += used.worst()
 		}
 	}
@@ -314,9 +325,9 @@ func (d *driver) seal(number int, record string) {
 	if d.Unsealed[number] = record; len(d.Unsealed) < sealEvery {
 		return
 	}
+	// It queues with the rounds, so that only so many of them can make refs ahead of it.
 	ctx := workflow.WithActivityOptions(d.merges, workflow.ActivityOptions{
-		TaskQueue: mergeQueue(workflow.GetInfo(d.ctx).TaskQueueName), StartToCloseTimeout: longestTurn, HeartbeatTimeout: d.LostAfter,
-		RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 3},
+		StartToCloseTimeout: longestTurn, HeartbeatTimeout: d.LostAfter, RetryPolicy: &temporal.RetryPolicy{MaximumAttempts: 3},
 	})
 	// If it fails, the records keep their own refs.
 	d.await(workflow.ExecuteActivity(ctx, sealName, sealing{d.job, d.Unsealed}), func(workflow.Future) {})

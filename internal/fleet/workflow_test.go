@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -9,19 +10,41 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/log"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/testsuite"
+	"go.temporal.io/sdk/workflow"
 
 	"dsr/orchestrator"
 )
 
-// simulate runs the workflow on a clock that skips, and returns the orders of its steps.
-func simulate(t *testing.T, budget float64, tasks []orchestrator.Task, do func(order) (receipt, error)) (orders []order) {
+// newEnvironment returns one whose clock skips.
+func newEnvironment() *testsuite.TestWorkflowEnvironment {
 	var suite testsuite.WorkflowTestSuite
 	suite.SetLogger(log.NewStructuredLogger(slog.New(slog.DiscardHandler)))
-	env := suite.NewTestWorkflowEnvironment()
-	env.SetTestTimeout(time.Minute)
+	return suite.NewTestWorkflowEnvironment().SetTestTimeout(time.Minute)
+}
+
+func firstPage(t *testing.T, budget float64, tasks []orchestrator.Task) page {
+	first, err := Submission{
+		Info: orchestrator.RunInfo{Budget: budget}, Plan: orchestrator.Plan{Workspace: orchestrator.Worktree, Tasks: tasks},
+		Concurrency: 1, LostAfter: time.Minute,
+	}.firstPage()
+	ok(t, err)
+	return first
+}
+
+// simulate runs a workflow that needs one execution, and returns its orders.
+func simulate(t *testing.T, budget float64, tasks []orchestrator.Task, do func(order) (receipt, error)) []order {
+	env := newEnvironment()
+	orders := execute(env, firstPage(t, budget, tasks), do)
+	ok(t, env.GetWorkflowError())
+	return orders
+}
+
+// execute runs one execution, and returns the orders of its steps and merges.
+func execute(env *testsuite.TestWorkflowEnvironment, p page, do func(order) (receipt, error)) (orders []order) {
 	var mu sync.Mutex
 	env.RegisterActivityWithOptions(func(_ context.Context, o order) (receipt, error) {
 		if o.admits() {
@@ -32,14 +55,32 @@ func simulate(t *testing.T, budget float64, tasks []orchestrator.Task, do func(o
 		orders = append(orders, o)
 		return do(o)
 	}, activity.RegisterOptions{Name: turnName})
-	first, err := Submission{
-		Info: orchestrator.RunInfo{Budget: budget}, Plan: orchestrator.Plan{Workspace: orchestrator.Worktree, Tasks: tasks},
-		Concurrency: 1, LostAfter: time.Minute,
-	}.firstPage()
-	ok(t, err)
-	env.ExecuteWorkflow(drive, first)
-	ok(t, env.GetWorkflowError())
+	env.ExecuteWorkflow(drive, p)
 	return orders
+}
+
+// The search for what broke a large group takes many merges, and no round between them.
+func TestAFullExecutionLeavesItsMergesToTheNext(t *testing.T) {
+	do := func(o order) (receipt, error) {
+		return receipt{Record: "record", ending: ending{Outcome: &orchestrator.Outcome{Work: "work"}, Merged: &orchestrator.Merged{Tip: "tip"}}}, nil
+	}
+	env := newEnvironment()
+	env.SetOnActivityStartedListener(func(info *activity.Info, _ context.Context, _ converter.EncodedValues) {
+		if info.TaskQueue != mergeQueue("default-test-taskqueue") {
+			env.SetCurrentHistoryLength(pageEvents + 1)
+		}
+	})
+	orders := execute(env, firstPage(t, 0, []orchestrator.Task{{ID: "task"}}), do)
+	next, continues := errors.AsType[*workflow.ContinueAsNewError](env.GetWorkflowError())
+	if !continues || len(orders) != 1 {
+		t.Fatalf("it gave %d orders, and ended with %v", len(orders), env.GetWorkflowError())
+	}
+	var p page
+	ok(t, converter.GetDefaultDataConverter().FromPayloads(next.Input, &p))
+	env = newEnvironment()
+	if orders = execute(env, p, do); len(orders) != 1 || orders[0].Merge == nil || env.GetWorkflowError() != nil {
+		t.Errorf("the next gave %+v, and ended with %v", orders, env.GetWorkflowError())
+	}
 }
 
 func TestATaskThatBreaksEveryWorkerFailsAlone(t *testing.T) {
