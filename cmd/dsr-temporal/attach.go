@@ -37,7 +37,7 @@ latest run in this folder. With a run's full id it also works in another clone.`
 			if err := opts.output.Check(); err != nil {
 				return err
 			}
-			return inClone(app, &opts.engine, func(c clone) error {
+			return inClone(app, &opts.engine, opts.remote, func(c clone) error {
 				id, err := findRun(app, args, c.engine.Options().Dir)
 				if err != nil {
 					return err

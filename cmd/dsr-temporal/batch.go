@@ -37,7 +37,7 @@ cancels the run. If this process dies the run goes on, and attach takes it up ag
 			if err := cmp.Or(checkBatchFlags(cmd, opts.plan, sub), opts.output.Check()); err != nil {
 				return err
 			}
-			return inClone(app, &opts.engine, func(c clone) error {
+			return inClone(app, &opts.engine, opts.remote, func(c clone) error {
 				tasks, err := task.Tasks(app, c.engine, args[0])
 				if err != nil {
 					return err

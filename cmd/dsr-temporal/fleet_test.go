@@ -383,10 +383,13 @@ conversations:
 	worker := r.command("one", r.dsrTemporal(), "worker", "--queue", r.queue, "--tools", "read,bash,glob,write", "--env", "TOML")
 	worker.Env = append(worker.Env, "TEMPORAL_CONFIG_FILE="+r.path("one", "temporal.toml"), "TOML="+r.path("one", "temporal.toml"))
 	r.start(worker)
-	result := r.submit("-C", "sub", "--read-only", "--tools", "read,bash,grep,write", "-m", "deepseek/deepseek-v4-pro", "--effort", "max").exits(0).result()
+	result := r.submit("-C", "sub", "-j", "500", "--read-only", "--tools", "read,bash,grep,write", "-m", "deepseek/deepseek-v4-pro", "--effort", "max").exits(0).result()
 	q := r.model.Requests()[1]
 	if got := fmt.Sprint(q.Model, " ", q.Effort, q.Tools, result.Tasks[0].Files); got != "deepseek-v4-pro max[read bash give_up] []" {
 		t.Errorf("got %s", got)
+	}
+	if got := fmt.Sprint(r.events("submitter")[0].Run.Flags); strings.Contains(got, "500") || !strings.Contains(got, "--read-only") {
+		t.Errorf("dsr resume would keep %s", got)
 	}
 	if output := q.Messages[len(q.Messages)-1].Text; strings.Contains(output, "the-api-key") || !strings.Contains(output, "keep") {
 		t.Errorf("the command should run in sub/, and not read Temporal's settings: %s", output)
@@ -412,6 +415,11 @@ func TestWhatCannotWorkIsRefusedBeforeAnythingIsSent(t *testing.T) {
 	r.submit("--workspace", "shared").exits(2).says("workers share no files")
 	r.submit("-j", "5000").exits(2).says("at most 1500")
 	r.submit("--remote", "nowhere").exits(2).says("can't use the git remote nowhere")
+	const token = "t0ken-in-the-URL-123456"
+	remote := strings.Replace(r.model.URL("none.git"), "//", "//user:"+token+"@", 1)
+	if refused := r.submit("--remote", remote).exits(2); strings.Contains(refused.stderr()+refused.stdout.String(), token) {
+		t.Error("the remote's token is shown")
+	}
 	r.temporal("keyless", "worker").exits(2).says("API_KEY")
 	r.temporal("one", "worker", "--remote", "nowhere").exits(2).says("can't use the git remote nowhere")
 	r.temporal("submitter", "attach", "unknown").exits(2).says("can't find run unknown")
@@ -420,7 +428,7 @@ func TestWhatCannotWorkIsRefusedBeforeAnythingIsSent(t *testing.T) {
 	r.sh("submitter", "echo '*.bin filter=lfs' > sub/.gitattributes")
 	r.submit().exits(2).says("Git LFS")
 	left := r.sh("submitter", "git for-each-ref refs/dsr; git ls-remote origin 'refs/dsr/*'; ls ~/.local/state/dsr/runs")
-	if n := len(r.model.Requests()); n > 0 || left != "" {
+	if n := r.asked("make file", 1); n > 0 || left != "" {
 		t.Errorf("%d requests were sent, and this is left: %s", n, left)
 	}
 }

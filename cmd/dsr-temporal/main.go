@@ -3,10 +3,13 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -56,7 +59,7 @@ type clone struct {
 }
 
 // inClone calls use with the clone around the working folder.
-func inClone(app *cli.App, flags *cli.EngineFlags, use func(clone) error) error {
+func inClone(app *cli.App, flags *cli.EngineFlags, remote string, use func(clone) error) error {
 	e, err := app.Engine(flags)
 	if err != nil {
 		return err
@@ -74,6 +77,16 @@ func inClone(app *cli.App, flags *cli.EngineFlags, use func(clone) error) error 
 	if err != nil {
 		return err
 	}
-	secrets := slices.Concat(secret.FromEnv(options.Config.KeyVars()...), secret.FromCheckout(repo.Root))
+	secrets := slices.Concat(secret.FromEnv(options.Config.KeyVars()...), secret.FromCheckout(repo.Root), tokenIn(remote))
 	return use(clone{e, repo, secret.NewMasker(secrets...)})
+}
+
+// tokenIn returns the credential in a remote's URL, if it has one.
+func tokenIn(remote string) []string {
+	address, err := url.Parse(remote)
+	if err != nil || address.User == nil || address.Scheme == "ssh" {
+		return nil
+	}
+	user, password, _ := strings.Cut(address.User.String(), ":")
+	return []string{cmp.Or(password, user)}
 }

@@ -34,7 +34,7 @@ SIGTERM it pushes the work under way, for another worker to go on with.`,
   TEMPORAL_ADDRESS=temporal.internal:7233 dsr-temporal worker --queue web --setup-network`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return inClone(app, &opts.engine, func(c clone) error { return opts.serve(cmd.Context(), app, c) })
+			return inClone(app, &opts.engine, opts.remote, func(c clone) error { return opts.serve(cmd.Context(), app, c) })
 		},
 	}
 	opts.engine.AddFlags(cmd)

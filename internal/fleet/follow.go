@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"dsr/internal/engine"
@@ -48,6 +50,7 @@ func (s *Submitter) Follow(ctx context.Context, id string, apply bool, observer 
 	if err != nil {
 		return &DetachedError{id, unreachable(s.Remote, err, s.Masker)}
 	}
+	b.Info.Flags = slices.DeleteFunc(b.Info.Flags, func(flag string) bool { return !resumesWith(flag) })
 	follower, err := s.Engine.Follow(run, b.Commission, observer)
 	if err != nil {
 		return errors.Join(err, d.forget(following))
@@ -70,6 +73,13 @@ func (s *Submitter) Follow(ctx context.Context, id string, apply bool, observer 
 		s.Warn(s.Masker.Mask(fmt.Sprintf("refs under %s are left on the remote: %v", d.ref(), err)))
 	}
 	return nil
+}
+
+// resumesWith reports whether dsr resume keeps a submitter's flag. A fleet's
+// concurrency is too much for one machine, and this one's sandbox is its own.
+func resumesWith(flag string) bool {
+	name, _, _ := strings.Cut(flag, "=")
+	return slices.Contains([]string{"--model", "--effort", "--tools", "--no-tools", "--read-only"}, name)
 }
 
 // cancel asks the workflow to wind up, and ends it by force if no worker does. It
