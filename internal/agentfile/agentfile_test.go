@@ -31,6 +31,8 @@ func TestFilesForClaudeCodeLoadAsTheyAre(t *testing.T) {
 		"tools: Read, Bash(git diff:*, ls), Agent (a)": {
 			Tools: []string{"read"}, Notes: []string{"left out, as dsr can't grant part of a tool: Bash(git diff:*, ls), Agent(a)"},
 		},
+		"tool: read":           {Tools: []string{"read"}},
+		"disallowedTool: bsah": {Disallowed: []string{"bash"}, Notes: []string{"withheld: bsah as bash"}},
 		"disallowedTools: Write, Bash(rm:*), WebSearch": {
 			Disallowed: []string{"write", "bash"}, Notes: []string{"withheld whole, as dsr can't withhold part of a tool: Bash(rm:*)"},
 		},

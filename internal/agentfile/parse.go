@@ -17,9 +17,9 @@ import (
 type header struct {
 	Name            string       `yaml:"name"`
 	Description     string       `yaml:"description"`
-	Tools           []string     `yaml:"tools"`
-	AllowedTools    []string     `yaml:"allowedTools"` // as skills and commands spell it
-	Disallowed      []string     `yaml:"disallowedTools"`
+	Tools           []string     `yaml:"tools" restricts:"true"`
+	AllowedTools    []string     `yaml:"allowedTools" restricts:"true"` // as skills and commands spell it
+	Disallowed      []string     `yaml:"disallowedTools" restricts:"true"`
 	Tier            tiers.Tier   `yaml:"tier"`
 	Provider        string       `yaml:"provider"`
 	Model           string       `yaml:"model"`
@@ -27,7 +27,7 @@ type header struct {
 	ReasoningEffort tiers.Effort `yaml:"reasoningEffort"`
 	Mode            scoring.Mode `yaml:"mode"`
 	MaxTurns        int          `yaml:"maxTurns" range:"positive"`
-	ReadOnly        bool         `yaml:"readOnly"`
+	ReadOnly        bool         `yaml:"readOnly" restricts:"true"`
 	PermissionMode  string       `yaml:"permissionMode"`
 }
 
@@ -90,9 +90,14 @@ func (a *Agent) allow(list []string) {
 
 // disallow never withholds less than the list asks for: a tool that it withholds in part goes whole.
 func (a *Agent) disallow(list []string) {
-	var partial []string
+	var partial, misspelt []string
 	for _, word := range splitTools(list) {
 		name, inPart := toolName(word)
+		if name == "" {
+			if name = yamlfile.Suggest(word, []string{"write", "edit", "bash", "subagent"}); name != "" {
+				misspelt = append(misspelt, word+" as "+name)
+			}
+		}
 		if name != "" && !slices.Contains(a.Disallowed, name) {
 			a.Disallowed = append(a.Disallowed, name)
 		}
@@ -101,6 +106,7 @@ func (a *Agent) disallow(list []string) {
 		}
 	}
 	a.note("withheld whole, as dsr can't withhold part of a tool", partial)
+	a.note("withheld", misspelt)
 }
 
 func (a *Agent) note(what string, tools []string) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v4"
 
 	"dsr/internal/text"
@@ -95,7 +96,7 @@ func (f *File) decodeStruct(n *Node, v reflect.Value) {
 	fields := fieldsOf(v.Type())
 	for key, value := range Pairs(n) {
 		i := slices.IndexFunc(fields, func(known field) bool {
-			return known.name == key.Value || f.Lenient && fold(known.name) == fold(key.Value)
+			return known.name == key.Value || f.Lenient && known.looselyIs(key.Value)
 		})
 		switch {
 		case i >= 0:
@@ -199,4 +200,14 @@ func Field(v reflect.Value, key string) reflect.Value {
 		}
 	}
 	return reflect.Value{}
+}
+
+// looselyIs reports whether a lenient file's key names the field. One that restricts
+// is found with a slip in it too, as skipping it would grant more than was meant.
+func (f field) looselyIs(key string) bool {
+	slips := 0
+	if f.tag.Get("restricts") == "true" {
+		slips = 1
+	}
+	return levenshtein.ComputeDistance(fold(f.name), fold(key)) <= slips
 }

@@ -166,6 +166,8 @@ func (f *File) syntaxFault(err error) {
 		fault.Hint = "save the file as plain UTF-8 text"
 	case strings.Contains(message, "escape") || strings.Contains(message, "hexadecimal"):
 		fault.Hint = `a backslash is special in "double quotes"; use 'single quotes'`
+	case strings.HasPrefix(strings.TrimSpace(line), "//"):
+		fault.Hint = `"//" starts no comment here; use "#"`
 	case strings.Contains(line, "{{"):
 		fault.Hint = bracesHint
 	case strings.Contains(message, "mapping values") && strings.Count(line+" ", ": ") > 1:
