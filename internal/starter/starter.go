@@ -4,7 +4,9 @@ package starter
 import (
 	_ "embed"
 	"encoding/json"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -114,12 +116,28 @@ func (f folder) node() project {
 }
 
 func (f folder) python() project {
-	p := project{"", "python3 -m pytest", []string{"**/test_*.py", "**/*_test.py"}, "src/**/*.py"}
+	p := project{"", "python3 -m " + f.pythonTests(), []string{"**/test_*.py", "**/*_test.py"}, "src/**/*.py"}
 	switch {
 	case f.has("uv.lock"):
-		p.setup, p.verify = "uv sync --frozen", "uv run --no-sync pytest"
+		p.setup, p.verify = "uv sync --frozen", "uv run --no-sync "+p.verify
 	case f.has("poetry.lock"):
-		p.setup, p.verify = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install", "poetry run pytest"
+		p.setup, p.verify = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install", "poetry run "+p.verify
 	}
 	return p
+}
+
+// pythonTests returns the module that runs the tests: pytest, unless they are
+// written for unittest and the project never names it.
+func (f folder) pythonTests() string {
+	settings := f.read("pyproject.toml") + f.read("setup.cfg") + f.read("tox.ini") + f.read("requirements.txt") + f.read("requirements-dev.txt")
+	if strings.Contains(settings, "pytest") || f.has("pytest.ini", "conftest.py", "tests/conftest.py") {
+		return "pytest"
+	}
+	for _, dir := range []string{"tests", "test", "."} {
+		tests, _ := fs.Glob(os.DirFS(string(f)), path.Join(dir, "test*.py")) // the pattern is valid
+		if len(tests) > 0 && strings.Contains(f.read(tests[0]), "TestCase") {
+			return "unittest discover -s " + dir
+		}
+	}
+	return "pytest"
 }
