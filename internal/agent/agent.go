@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sync/semaphore"
 
@@ -68,7 +69,7 @@ func (a *Agent) Run(ctx context.Context) (answer string, err error) {
 	for err == nil {
 		switch last := c.last(); {
 		case last.Role == orchestrator.Assistant && len(last.Calls) == 0 && !c.cut:
-			return last.Text, nil
+			return last.Text, checkAnswer(last.Text)
 		case ctx.Err() != nil:
 			err = ctx.Err()
 		case len(c.unanswered) > 0:
@@ -93,6 +94,17 @@ func (a *Agent) Run(ctx context.Context) (answer string, err error) {
 		return "", orchestrator.Interruption(ctx)
 	}
 	return "", err
+}
+
+// checkAnswer fails a tool call that the server left as text: nothing was done.
+func checkAnswer(answer string) error {
+	for tag := range strings.FieldsSeq("<tool_call> <function= [TOOL_CALLS] <|python_tag|> <｜tool▁call <｜DSML｜") {
+		if strings.HasPrefix(strings.TrimSpace(answer), tag) {
+			return orchestrator.Failf(orchestrator.CauseStuck, "the reply is a tool call that the server did not parse\n"+
+				"hint: start llama.cpp with --jinja, or vLLM with --enable-auto-tool-choice and a --tool-call-parser")
+		}
+	}
+	return nil
 }
 
 // turn gets the model's next reply, making room for it if need be.

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 
@@ -60,6 +61,10 @@ func (m *meter) Waste(route tiers.Route, used orchestrator.Usage) {
 func (m *meter) settle(cost float64) {
 	for i, granted := range m.granted {
 		m.budgets[i].Settle(granted, cost)
+		if limit, spent := m.budgets[i].Balance(); cost > granted && spent > limit {
+			m.emit(orchestrator.Event{Kind: orchestrator.KindWarning, Text: fmt.Sprintf(
+				"the budget of $%.4f is passed: the provider counted $%.4f for a request that was limited to $%.4f", limit, cost, granted)})
+		}
 	}
 	m.granted = nil
 }
