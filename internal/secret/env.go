@@ -3,11 +3,8 @@ package secret
 import (
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
-
-	"dsr/internal/secret/gitconfig"
 )
 
 // FromEnv returns the secrets in the environment that are safe to mask: those
@@ -35,21 +32,6 @@ func heldBy(name, value string) []string {
 		return []string{value}
 	}
 	return passwords
-}
-
-// inDotenv returns the secrets in a folder's .env files. It takes only single
-// words, so that a stranger's checkout can't have a line of its code masked.
-func inDotenv(dir string) []string {
-	var found []string
-	for suffix := range strings.SplitSeq(",rc,.local,.development,.development.local,.production,.production.local", ",") {
-		for line := range strings.Lines(gitconfig.ReadSmall(filepath.Join(dir, ".env"+suffix))) {
-			name, value, _ := strings.Cut(line, "=")
-			if words := strings.FieldsFunc(value, func(r rune) bool { return r <= ' ' || r == '"' || r == '\'' }); len(words) > 0 {
-				found = append(found, heldBy(strings.TrimSpace(name), words[0])...)
-			}
-		}
-	}
-	return found
 }
 
 // InVariable reports whether a variable's name or value suggests a secret.

@@ -14,7 +14,7 @@ import (
 // FromCheckout returns the tokens in git's config, such as a CI checkout
 // leaves in an extra header or a remote's URL, both encoded and decoded. It
 // reads the user's config, and that of the checkout that holds dir. It
-// adds the secrets in the .env files of dir and of the checkout's top.
+// adds the secrets in the .env files near dir, and in the user's shell files.
 func FromCheckout(dir string) []string {
 	top := topOf(dir)
 	_, common := gitconfig.Dirs(top)
@@ -24,7 +24,10 @@ func FromCheckout(dir string) []string {
 	}
 	home, _ := os.UserHomeDir()
 	unused := gitconfig.Files(filepath.Join(home, ".gitconfig")) // readable even when GIT_CONFIG_GLOBAL names another
-	found := slices.Concat(inDotenv(dir), inDotenv(top))
+	found := slices.Concat(inDotenvs(dir), inShellFiles(home))
+	if top != dir && top != "/" {
+		found = append(found, inDotenvs(top)...)
+	}
 	for _, s := range slices.Concat(gitconfig.Repository(top), gitconfig.Files(modules...), gitconfig.User(), unused) {
 		found = append(found, inURLs(s.Subsection+" "+s.Value)...)
 		switch s.Key {
