@@ -3,6 +3,7 @@ package orchestrator
 import (
 	"cmp"
 	"container/heap"
+	"slices"
 )
 
 // State holds the rules of a run: what is ready, and what to repair, escalate
@@ -189,6 +190,9 @@ func (s *State) Finished(id string) bool {
 
 // Tip returns the last good merged commit; empty while nothing has merged.
 func (s *State) Tip() string { return s.line.tip }
+
+// Checks returns one merged task for each check that the tip has passed.
+func (s *State) Checks() []string { return slices.Clone(s.line.checks) }
 
 // Result returns the status and the exit code of a run that is over.
 func (s *State) Result() (Status, int) {

@@ -18,7 +18,8 @@ func newApplyCommand(app *cli.App) *cobra.Command {
 		Use:   "apply [RUN]",
 		Short: "Bring a batch's merged result into the checkout",
 		Long: `Bring what a batch merged into the working files, and list them. HEAD, the index and
-the stash stay as they are. If any of the files was edited since, nothing changes.`,
+the stash stay as they are. If any of the files was edited since, nothing changes.
+After dsr undo, it brings back what that took out, for a run in place too.`,
 		Example: "  dsr apply",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    changeFiles(app, "apply", aftermath.Apply),
@@ -30,7 +31,7 @@ func newUndoCommand(app *cli.App) *cobra.Command {
 		Use:   "undo [RUN]",
 		Short: "Take back what a run changed in the checkout",
 		Long: `Put the files that a run changed back as they were, and list them. If any of them
-was edited since, nothing changes.`,
+was edited since, nothing changes. dsr apply reverses it.`,
 		Example: "  dsr undo",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    changeFiles(app, "undo", aftermath.Undo),
@@ -49,6 +50,8 @@ func changeFiles(app *cli.App, verb string, change func(context.Context, journal
 		}
 		if len(files) == 0 {
 			fmt.Fprintf(app.Stderr, "nothing to %s in run %s\n", verb, run.ID)
+		} else if verb == "undo" {
+			defer fmt.Fprintf(app.Stderr, "dsr apply %s reverses this\n", run.ID)
 		}
 		for _, file := range files {
 			fmt.Fprintln(app.Stdout, text.Plain(file))

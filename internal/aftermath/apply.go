@@ -12,88 +12,7 @@ import (
 
 	"dsr/internal/journal"
 	"dsr/internal/workspace"
-	"dsr/orchestrator"
 )
-
-// past is what a run's events say that it did to files.
-type past struct {
-	info   orchestrator.RunInfo
-	shared bool
-	base   string
-	// tips holds the merged result at the end of each session, and the latest.
-	tips     []string
-	finished bool
-	// branched says that the run's branch holds the tip.
-	branched bool
-	// unmerged holds the tasks whose changes are not in the tip.
-	unmerged map[string]bool
-
-	// The rest is for a shared workspace.
-	before map[string]string // by task
-	files  map[string]change
-	// gaps are the stretches between sessions, when the user had the files.
-	gaps []change
-	last string
-	// edited holds what the user changed after a kill, which leaves no snapshot to open a gap.
-	edited []string
-}
-
-// change is a pair of snapshots.
-type change struct{ from, to string }
-
-// open locks a run and reads it.
-func open(run journal.Run) (*past, *journal.Writer, error) {
-	p := &past{before: map[string]string{}, files: map[string]change{}, unmerged: map[string]bool{}, tips: []string{""}}
-	lock, err := run.Open(p.apply)
-	return p, lock, err
-}
-
-func (p *past) apply(e orchestrator.Event) {
-	switch e.Kind {
-	case orchestrator.KindStarted:
-		p.info, p.shared = *e.Run, e.Plan.Workspace == orchestrator.Shared
-	case orchestrator.KindResumed:
-		if !p.finished {
-			p.last = ""
-		}
-		p.finished, p.tips, p.edited = false, append(p.tips, p.tip()), append(p.edited, e.Files...)
-	case orchestrator.KindFinished:
-		p.finished, p.branched = true, e.Branch != ""
-	case orchestrator.KindBase:
-		if p.last != "" {
-			p.gaps = append(p.gaps, change{p.last, e.Snapshot})
-		}
-		p.base = e.Snapshot
-	case orchestrator.KindMerged:
-		if e.Merged.Failure == nil && e.Merged.Tip != p.base {
-			p.tips[len(p.tips)-1], p.branched = e.Merged.Tip, false
-		}
-	case orchestrator.KindWorkspace:
-		p.before[e.Task] = e.Snapshot
-	case orchestrator.KindOutcome:
-		p.worked(e.Task, *e.Outcome)
-	case orchestrator.KindDone:
-		if e.Status == orchestrator.Passed {
-			delete(p.unmerged, e.Task)
-		}
-	}
-}
-
-func (p *past) tip() string { return p.tips[len(p.tips)-1] }
-
-func (p *past) worked(task string, outcome orchestrator.Outcome) {
-	if outcome.Work == "" {
-		return
-	}
-	p.unmerged[task], p.last = true, outcome.Work
-	for _, file := range outcome.Files {
-		c, seen := p.files[file]
-		if !seen {
-			c.from = p.before[task]
-		}
-		p.files[file] = change{c.from, outcome.Work}
-	}
-}
 
 // inCheckout calls do with a run's past and its checkout, while the run is locked.
 func inCheckout(run journal.Run, do func(*past, *workspace.Repo) ([]string, error)) ([]string, error) {
@@ -111,13 +30,18 @@ func inCheckout(run journal.Run, do func(*past, *workspace.Repo) ([]string, erro
 	return do(p, repo)
 }
 
-// Apply brings what a run merged into its checkout, and returns the files that changed.
+// Apply brings what a run merged into its checkout, or what [Undo] took out of it,
+// and returns the files that changed.
 func Apply(ctx context.Context, run journal.Run) ([]string, error) {
 	return inCheckout(run, func(p *past, repo *workspace.Repo) ([]string, error) {
-		if p.shared {
-			return nil, fmt.Errorf("run %s worked in place, so its changes are already in the checkout", run.ID)
+		if !p.shared {
+			return ApplyTip(ctx, repo, p.base, p.tips)
 		}
-		return ApplyTip(ctx, repo, p.base, p.tips)
+		files, err := applyAll(ctx, repo, p.changes(func(t touch) change { return change{t.snapshot, t.to} }))
+		if err == nil && len(files) == 0 {
+			err = fmt.Errorf("run %s worked in place, so its changes are already in the checkout", run.ID)
+		}
+		return files, err
 	})
 }
 
@@ -188,7 +112,7 @@ func Undo(ctx context.Context, run journal.Run) ([]string, error) {
 		if err := p.checkGaps(ctx, repo); err != nil {
 			return nil, err
 		}
-		return p.revert(ctx, repo)
+		return p.revert(ctx, repo, run)
 	})
 }
 
@@ -203,36 +127,56 @@ func (p *past) checkGaps(ctx context.Context, repo *workspace.Repo) error {
 		edited = append(edited, files...)
 	}
 	slices.Sort(edited)
-	if edited = slices.DeleteFunc(slices.Compact(edited), func(file string) bool { return p.files[file] == change{} }); len(edited) > 0 {
+	if edited = slices.DeleteFunc(slices.Compact(edited), func(file string) bool { return p.files[file] == touch{} }); len(edited) > 0 {
 		return &workspace.OverwriteError{Files: edited}
 	}
 	return nil
 }
 
 // revert takes each file from how the last task left it to how the first found it.
-func (p *past) revert(ctx context.Context, repo *workspace.Repo) (restored []string, err error) {
-	groups := map[change][]string{}
-	for _, file := range slices.Sorted(maps.Keys(p.files)) {
-		groups[p.files[file]] = append(groups[p.files[file]], file)
+// It keeps what it replaces, which may hold an edit that the user saved during a command.
+func (p *past) revert(ctx context.Context, repo *workspace.Repo, run journal.Run) ([]string, error) {
+	changes := p.changes(func(t touch) change { return change{t.to, t.snapshot} })
+	restored, err := applyAll(ctx, repo, changes)
+	if len(restored) == 0 {
+		return nil, err
 	}
-	reverted := map[change][]string{}
-	for c, files := range groups {
-		files, err := repo.Apply(ctx, c.to, c.from, files...)
-		if err != nil {
-			return nil, errors.Join(err, reapply(context.WithoutCancel(ctx), repo, reverted))
-		}
-		if len(files) > 0 {
-			reverted[c], restored = files, append(restored, files...)
-		}
+	undone := map[string]string{}
+	for c := range changes {
+		undone[workspace.Ref(run.ID, "undone", c.from)] = c.from
 	}
-	slices.Sort(restored)
-	return restored, nil
+	return restored, repo.KeepAll(context.WithoutCancel(ctx), undone)
 }
 
-func reapply(ctx context.Context, repo *workspace.Repo, reverted map[change][]string) (err error) {
-	for c, files := range reverted {
-		if _, failed := repo.Apply(ctx, c.from, c.to, files...); failed != nil {
-			err = errors.Join(err, fmt.Errorf("%s stay undone: %w", strings.Join(files, ", "), failed))
+// changes groups the files that a shared run touched by the change that each is to get.
+func (p *past) changes(of func(touch) change) map[change][]string {
+	groups := map[change][]string{}
+	for file, t := range p.files {
+		groups[of(t)] = append(groups[of(t)], file)
+	}
+	return groups
+}
+
+// applyAll makes all of the changes or none, and returns the files that it wrote.
+func applyAll(ctx context.Context, repo *workspace.Repo, changes map[change][]string) (written []string, err error) {
+	made := map[change][]string{}
+	for c, files := range changes {
+		files, err := repo.Apply(ctx, c.from, c.to, files...)
+		if err != nil {
+			return nil, errors.Join(err, takeBack(context.WithoutCancel(ctx), repo, made))
+		}
+		if len(files) > 0 {
+			made[c], written = files, append(written, files...)
+		}
+	}
+	slices.Sort(written)
+	return written, nil
+}
+
+func takeBack(ctx context.Context, repo *workspace.Repo, made map[change][]string) (err error) {
+	for c, files := range made {
+		if _, failed := repo.Apply(ctx, c.to, c.from, files...); failed != nil {
+			err = errors.Join(err, fmt.Errorf("%s stay changed: %w", strings.Join(files, ", "), failed))
 		}
 	}
 	return err

@@ -69,6 +69,7 @@ func (p *past) cleanCheckout(ctx context.Context, run journal.Run, repo *workspa
 		return nil, err
 	}
 	precious := map[string]bool{workspace.Ref(run.ID, "left"): true, workspace.Ref(run.ID, "tip"): len(branch) == 0 || !p.branched}
+	precious[workspace.Ref(run.ID, "undone")], precious[workspace.Ref(run.ID, "ignored")] = true, true
 	for task := range p.unmerged {
 		precious[workspace.Ref(run.ID, "tasks", task)] = true
 	}

@@ -2,12 +2,10 @@ package engine
 
 import (
 	"context"
-	"fmt"
-	"path"
-	"slices"
-	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
 
 	"dsr/internal/sandbox"
 	"dsr/internal/text"
@@ -43,39 +41,43 @@ func (x *Executor) command(ctx context.Context, task orchestrator.Task, cell *sa
 	if result.Blocked != "" {
 		failure = orchestrator.Failf(orchestrator.CauseSandbox, "the sandbox blocked %s: %s", name, result.Blocked)
 	}
+	if result.ExitCode == exitNotFound && task.Setup == "" {
+		if program := x.leftBehind(ctx, cell, result.Output); program != "" {
+			failure.Cause = orchestrator.CauseSetup
+			failure.Message += "; it needs " + program + ", which git ignores"
+		}
+	}
 	failure.Output = result.Output
 	return failure
 }
 
-// checkProtected fails if any of the changed files is protected.
-func (j *job) checkProtected(files []string) error {
-	if len(j.task.Protect) == 0 {
-		return nil
-	}
-	touched := slices.DeleteFunc(slices.Clone(files), func(file string) bool {
-		return !slices.ContainsFunc(j.task.Protect, func(pattern string) bool { return protects(pattern, j.repo.Prefix, file) })
-	})
-	if len(touched) == 0 {
-		return nil
-	}
-	message := fmt.Sprintf("protected paths changed, and must be put back as they were: %s", list(touched))
-	return &orchestrator.Failure{Cause: orchestrator.CauseProtected, Message: message, Files: touched}
-}
+// exitNotFound is a shell's exit code for a program that it can't find.
+const exitNotFound = 127
 
-// protects reads a pattern, which is relative to dir, as .gitignore would: one
-// that names a folder covers all in it, and one with no slash holds at any depth.
-func protects(pattern, dir, file string) bool {
-	if !strings.Contains(strings.TrimSuffix(pattern, "/"), "/") {
-		pattern = "**/" + pattern
+var notFound = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`([^\s:]+): (?:command not found|not found|No such file or directory)`)
+})
+
+// leftBehind returns the program that a command's output says is missing, if the
+// checkout has it among the ignored files that a worktree lacks. No agent can mend that.
+func (x *Executor) leftBehind(ctx context.Context, cell *sandbox.Cell, output string) string {
+	match := notFound().FindStringSubmatch(output)
+	if x.shared || match == nil {
+		return ""
 	}
-	for pattern = path.Clean(strings.TrimPrefix(pattern, "/")); strings.HasPrefix(pattern, "../") && dir != ""; {
-		pattern, dir = pattern[len("../"):], parentOf(dir)
-	}
-	if dir != "" {
-		var inside bool
-		if file, inside = strings.CutPrefix(file, dir+"/"); !inside {
-			return false
+	for _, dir := range []string{".", "node_modules/.bin", ".venv/bin", "venv/bin"} {
+		program := filepath.Join(dir, match[1])
+		if !exists(filepath.Join(x.repo.Root, x.repo.Prefix, program)) || exists(filepath.Join(cell.Dir(), program)) {
+			continue
+		}
+		if held, err := x.repo.Holds(ctx, x.base.Snapshot, filepath.Join(x.repo.Prefix, program)); err == nil && !held {
+			return program
 		}
 	}
-	return doublestar.MatchUnvalidated(pattern, file) || doublestar.MatchUnvalidated(pattern+"/**", file)
+	return ""
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }

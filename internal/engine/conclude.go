@@ -12,7 +12,9 @@ import (
 
 // Conclude makes the branch of a run that is over, applies it if asked unless
 // the run was interrupted, and returns the event that closes the run.
-func (x *Executor) Conclude(ctx context.Context, state *orchestrator.State, apply bool) orchestrator.Event {
+// The end of checking cuts short only the last check.
+func (x *Executor) Conclude(checking context.Context, state *orchestrator.State, apply bool) orchestrator.Event {
+	ctx := context.WithoutCancel(checking)
 	status, code := state.Result()
 	finished := orchestrator.Event{Kind: orchestrator.KindFinished, Status: status, ExitCode: &code, Snapshot: state.Tip()}
 	var err error
@@ -20,6 +22,7 @@ func (x *Executor) Conclude(ctx context.Context, state *orchestrator.State, appl
 	case x.base.Kind == "":
 	case !x.shared:
 		err = x.publish(ctx, &finished, apply && status != orchestrator.Cancelled)
+		x.checkBranch(checking, finished, state.Checks())
 	case len(x.tasks) > 1 || x.reusable != nil:
 		if finished.Snapshot, err = x.repo.Snapshot(ctx); err == nil {
 			finished.Tree, err = x.repo.TreeOf(ctx, finished.Snapshot)
@@ -44,6 +47,16 @@ func fail(finished *orchestrator.Event, err error) {
 	}
 }
 
+// checkBranchName fails if git could not make a run's branch once it is paid for.
+func (e *Engine) checkBranchName(ctx context.Context) error {
+	const inTheWay = "refs/heads/dsr"
+	refs, err := e.repo.Refs(ctx, inTheWay)
+	if refs[inTheWay] != "" {
+		return errors.New("git can't make the branch dsr/RUN beside one named dsr\nhint: rename that, as with git branch -m dsr use-dsr")
+	}
+	return err
+}
+
 func (x *Executor) publish(ctx context.Context, finished *orchestrator.Event, apply bool) error {
 	tip, branch := finished.Snapshot, "dsr/"+x.run
 	if x.orBase(tip) == x.base.Snapshot {
@@ -51,7 +64,7 @@ func (x *Executor) publish(ctx context.Context, finished *orchestrator.Event, ap
 	}
 	err := x.repo.Branch(ctx, branch, x.base.Commit, x.base.Snapshot, tip)
 	if entangled, ok := errors.AsType[*workspace.EntangledError](err); ok {
-		finished.Text = fmt.Sprintf("there is no branch: the changes to %s can't be parted from uncommitted work; dsr apply brings them into the checkout", list(entangled.Files))
+		finished.Text = fmt.Sprintf("there is no branch: the changes to %s can't be parted from uncommitted work, or lie in a submodule; dsr apply brings them into the checkout", list(entangled.Files))
 	} else if err != nil {
 		return fmt.Errorf("can't make the branch %s; the work is at %s: %w", branch, workspace.Ref(x.run, "tip"), err)
 	} else {
@@ -64,6 +77,28 @@ func (x *Executor) publish(ctx context.Context, finished *orchestrator.Event, ap
 		return fmt.Errorf("--apply changed nothing: %w", err)
 	}
 	return nil
+}
+
+// checkBranch warns if the branch needs the uncommitted work that the tasks
+// started from, and were checked with.
+func (x *Executor) checkBranch(ctx context.Context, finished orchestrator.Event, checks []string) {
+	if finished.Branch == "" || len(checks) == 0 || x.base.Commit == x.base.Snapshot {
+		return
+	}
+	alone, uncommitted, err := x.repo.Alone(context.WithoutCancel(ctx), finished.Branch, finished.Snapshot)
+	if err == nil && len(uncommitted) == 0 {
+		return
+	}
+	if err == nil && x.sandbox != nil {
+		if err = x.runChecks(ctx, checks, alone); err == nil {
+			return
+		}
+	}
+	if failure, ok := errors.AsType[*orchestrator.Failure](err); ok && ctx.Err() == nil {
+		x.warn(fmt.Sprintf("%s needs your uncommitted changes to %s, which it doesn't hold: without them, %s", finished.Branch, list(uncommitted), failure.Message))
+		return
+	}
+	x.warn(fmt.Sprintf("%s was checked only together with your uncommitted changes, which it doesn't hold", finished.Branch))
 }
 
 // salvage clears away the trees that a killed process left, once no task means

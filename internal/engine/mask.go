@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"bytes"
 	"encoding/json"
+	"strings"
 
 	"dsr/internal/secret"
 	"dsr/orchestrator"
@@ -12,7 +12,11 @@ import (
 func mask(masker *secret.Masker, e orchestrator.Event) orchestrator.Event {
 	e.Text = masker.Mask(e.Text)
 	e.Plan, e.Failure = masked(masker, e.Plan), masked(masker, e.Failure)
-	e.Outcome, e.Merged = masked(masker, e.Outcome), masked(masker, e.Merged)
+	e.Merged = masked(masker, e.Merged)
+	if outcome := masked(masker, e.Outcome); outcome != e.Outcome {
+		outcome.Files = e.Outcome.Files // undo goes by these, and git has them already
+		e.Outcome = outcome
+	}
 	if e.Message == nil || e.Message.Role == orchestrator.Tool {
 		return e
 	}
@@ -29,13 +33,10 @@ func masked[T any](masker *secret.Masker, v *T) *T {
 	if v == nil {
 		return nil
 	}
-	var plain bytes.Buffer
-	encoder := json.NewEncoder(&plain)
-	encoder.SetEscapeHTML(false)
-	if encoder.Encode(v) != nil {
+	text, err := jsonText(v)
+	if err != nil {
 		return v // the journal reports it
 	}
-	text := plain.String()
 	clean := masker.Mask(text)
 	if clean == text {
 		return v
@@ -43,4 +44,13 @@ func masked[T any](masker *secret.Masker, v *T) *T {
 	var out T
 	_ = json.Unmarshal([]byte(clean), &out) // at worst a field is lost, never a secret kept
 	return &out
+}
+
+// jsonText leaves &, < and > as they are, so that a secret with them can be found.
+func jsonText(v any) (string, error) {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(v)
+	return text.String(), err
 }

@@ -85,7 +85,7 @@ func (m *member) equip() {
 	if m.rights.readOnly {
 		cell = cell.ReadOnly()
 	}
-	for _, tool := range tools.Builtin(cell, tools.Hooks{Wrote: wrote, ReadWhole: m.session.ReadWhole}) {
+	for _, tool := range tools.Builtin(cell, tools.Hooks{Replacing: m.job.replacing, Wrote: wrote, ReadWhole: m.session.ReadWhole}) {
 		// The sandbox is what keeps a read-only agent's shell from writing.
 		harmless := tool.ReadOnly || tool.Name == "bash" && m.job.opts.Config.Sandbox.Enabled
 		if harmless || !m.rights.readOnly {

@@ -111,6 +111,9 @@ func (m *memory) apply(e orchestrator.Event) {
 	case orchestrator.KindRouted:
 		m.routed, m.foot = e, m.step.Rung
 	case orchestrator.KindWorkspace:
+		if m.place.Snapshot != "" {
+			e.Time = m.place.Time // that of the snapshot
+		}
 		m.place, m.cutOff = e, true
 	case orchestrator.KindAttempt:
 		m.conversation, m.begunIn = agent.NewConversation(e), m.step.Round

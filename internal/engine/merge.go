@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -57,18 +58,10 @@ func (x *Executor) commitMessage(id string) string {
 	return fmt.Sprintf("%s\n\nDsr-Run: %s\n%s: %s\n", text.Line(id+": "+text.Clip(prompt, 4<<10), 72), x.run, taskTrailer, id)
 }
 
-// checkAll runs each distinct check of a merge, all at once.
+// checkAll runs the checks of a merge, but for those of the tasks that conflict.
 func (x *Executor) checkAll(ctx context.Context, merge orchestrator.Merge, merged *orchestrator.Merged) error {
-	checks, checksCtx := errgroup.WithContext(ctx)
-	checks.SetLimit(x.opts.Concurrency)
-	seen := map[orchestrator.Check]bool{}
-	for _, id := range merge.Checks {
-		if task := x.tasks[id]; merged.Conflicts[id] == nil && !seen[task.Check()] {
-			seen[task.Check()] = true
-			checks.Go(func() error { return x.checkMerged(checksCtx, *task, merged.Tip) })
-		}
-	}
-	err := checks.Wait()
+	ids := slices.DeleteFunc(slices.Clone(merge.Checks), func(id string) bool { return merged.Conflicts[id] != nil })
+	err := x.runChecks(ctx, ids, merged.Tip)
 	failure, ok := errors.AsType[*orchestrator.Failure](err)
 	if !ok || failure.Cause == orchestrator.CauseSandbox {
 		return err
@@ -81,6 +74,20 @@ func (x *Executor) checkAll(ctx context.Context, merge orchestrator.Merge, merge
 	}
 	failure.Message = when + ", " + failure.Message
 	return cmp.Or[error](err, failure)
+}
+
+// runChecks runs each distinct check of some tasks on a commit, all at once.
+func (x *Executor) runChecks(ctx context.Context, ids []string, commit string) error {
+	checks, ctx := errgroup.WithContext(ctx)
+	checks.SetLimit(x.opts.Concurrency)
+	seen := map[orchestrator.Check]bool{}
+	for _, id := range ids {
+		if task := x.tasks[id]; !seen[task.Check()] {
+			seen[task.Check()] = true
+			checks.Go(func() error { return x.checkMerged(ctx, *task, commit) })
+		}
+	}
+	return checks.Wait()
 }
 
 // checkMerged runs a task's check on a commit, in a clean tree.

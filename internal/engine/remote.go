@@ -33,6 +33,9 @@ func (e *Engine) Commission(ctx context.Context, run journal.Run, info orchestra
 	c := Commission{Info: info, Tools: e.opts.Tools, ReadOnly: e.opts.ReadOnly}
 	e.repo.Pin(run.GitDir())
 	e.maskSecrets()
+	if err := errors.Join(e.checkPortable(plan), e.checkBranchName(ctx)); err != nil {
+		return c, err
+	}
 	x := e.NewExecutor(run, plan, func(base orchestrator.Event) { c.Base = base })
 	c.Plan = *masked(x.masker, &plan)
 	err := x.TakeBase(ctx)

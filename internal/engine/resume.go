@@ -34,11 +34,8 @@ func (e *Engine) Resume(ctx context.Context, run journal.Run, request Request, f
 	followedUp := map[string]bool{}
 	writer, err := run.Open(func(event orchestrator.Event) {
 		if event.Kind == orchestrator.KindStarted {
-			for i := range event.Plan.Tasks {
-				amend(&event.Plan.Tasks[i])
-			}
 			s.Info.Budget = cmp.Or(s.Info.Budget, event.Run.Budget)
-			failed = s.open(ctx, e, run, *event.Plan)
+			failed = s.reopen(ctx, e, run, *event.Plan, amend)
 		}
 		if s.Executor == nil {
 			return
@@ -82,6 +79,17 @@ func (e *Engine) Resume(ctx context.Context, run journal.Run, request Request, f
 	}
 	s.drive(ctx, opening...)
 	return nil
+}
+
+func (s *session) reopen(ctx context.Context, e *Engine, run journal.Run, recorded orchestrator.Plan, amend func(*orchestrator.Task)) error {
+	plan, err := e.unsealPlan(run, recorded)
+	if err != nil {
+		return err
+	}
+	for i := range plan.Tasks {
+		amend(&plan.Tasks[i])
+	}
+	return s.open(ctx, e, run, plan)
 }
 
 func (s *session) followUpTask(followUp FollowUp) (string, error) {

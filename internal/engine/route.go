@@ -25,7 +25,7 @@ func (e *Engine) Settle(task *orchestrator.Task, defaults orchestrator.Task) (fi
 	if err != nil {
 		return "agent", err
 	}
-	task.ReadOnly = task.ReadOnly || e.opts.ReadOnly
+	task.ReadOnly, task.Protect = task.ReadOnly || e.opts.ReadOnly, e.anchored(task.Protect)
 	if task.Tools == nil && task.Agent == "" {
 		task.Tools = e.opts.Tools
 	}

@@ -51,6 +51,9 @@ func (e *Engine) Run(ctx context.Context, plan orchestrator.Plan, request Reques
 	}
 	s := &session{Request: request, observer: observer}
 	if err = s.open(ctx, e, run, plan); err == nil {
+		err = e.sealPlan(run, plan)
+	}
+	if err == nil {
 		s.journal, err = run.Open(nil)
 	}
 	if err != nil {
@@ -67,6 +70,11 @@ func (s *session) open(ctx context.Context, e *Engine, run journal.Run, plan orc
 	}
 	if err := e.Start(ctx, plan, run); err != nil {
 		return err
+	}
+	if plan.Workspace == orchestrator.Worktree {
+		if err := e.checkBranchName(ctx); err != nil {
+			return err
+		}
 	}
 	s.state = orchestrator.NewState(plan)
 	s.Executor = e.NewExecutor(run, plan, s.sink)
@@ -109,7 +117,7 @@ func (s *session) drive(ctx context.Context, opening ...orchestrator.Event) {
 
 // finish records the event that closes the run.
 func (s *session) finish(ctx context.Context) {
-	finished := s.Conclude(context.WithoutCancel(ctx), s.state, s.Apply)
+	finished := s.Conclude(ctx, s.state, s.Apply)
 	if finished.Status == orchestrator.Cancelled {
 		var signal interface{ ExitCode() int }
 		if errors.As(context.Cause(ctx), &signal) {

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -80,7 +82,7 @@ func (j *job) watch(tool tools.Tool) tools.Tool {
 		}
 		ran := span{start: time.Now()}
 		result := run(ctx, arguments)
-		if !mayLinger(string(arguments)) {
+		if !mayLinger(string(arguments)) || !s.agentCell.Lingers() {
 			ran.end = time.Now()
 		}
 		s.mu.Lock()
@@ -116,6 +118,47 @@ func (j *job) snapshotFirst(ctx context.Context) (err error) {
 	}
 	j.emit(place)
 	s.watched = true
+	return nil
+}
+
+// replacing is called before a file tool changes a file that exists. If the task's
+// first snapshot doesn't have the file as it is, undo would lose the difference.
+func (j *job) replacing(ctx context.Context, file string, seen bool) error {
+	if !j.shared || j.repo == nil {
+		return nil
+	}
+	s := j.site
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	path, _ := filepath.Rel(j.repo.Root, file) // both are absolute
+	at, err := changeTime(file)
+	if err != nil || !filepath.IsLocal(path) || s.written[path] != nil || during(s.busy, at) || slices.Contains(j.past.outcome.Files, path) {
+		return nil
+	}
+	place := j.past.place
+	now := place.Snapshot
+	if at.After(place.Time.Add(-slackOf(at))) {
+		if now, err = j.repo.Snapshot(ctx); err != nil {
+			return err
+		}
+	}
+	switch held, err := j.repo.Holds(ctx, now, path); {
+	case err != nil:
+		return err
+	case !held && !seen:
+		return fmt.Errorf("%s exists, and git ignores it, so nothing could bring it back; read it first", path)
+	case !held:
+		stamps := map[string]string{path: j.stamp(path)}
+		maps.Copy(stamps, place.Stamps)
+		place.Stamps = stamps
+	case now == place.Snapshot || len(j.tasks) > 1: // the edit may be another task's, which undo takes back too
+		return nil
+	default:
+		if place.Snapshot, err = j.repo.Overlay(ctx, place.Snapshot, place.Snapshot, now, path); err != nil {
+			return err
+		}
+	}
+	j.emit(place)
 	return nil
 }
 

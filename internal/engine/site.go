@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -105,7 +105,8 @@ func (x *Executor) openCell(tree *workspace.Tree) (*sandbox.Cell, error) {
 		return nil, err
 	}
 	dir := filepath.Join(tree.Dir, x.repo.Prefix)
-	return x.sandbox.Open(sandbox.Area{Dir: dir, Root: tree.Dir, Readable: x.router.SkillDirs()})
+	readable := append(slices.Clip(x.router.SkillDirs()), tree.HookDir())
+	return x.sandbox.Open(sandbox.Area{Dir: dir, Root: tree.Dir, Readable: readable, Env: tree.Env()})
 }
 
 // leave gives the job's site back. A tree with unsaved work stays on disk.
@@ -126,61 +127,6 @@ func (x *Executor) closeCell(task string, cell *sandbox.Cell) {
 	if err := cell.Close(); err != nil {
 		x.warn(fmt.Sprintf("task %q: %v", task, err))
 	}
-}
-
-// collect puts what the task has changed so far in the outcome.
-func (j *job) collect(ctx context.Context, step orchestrator.Step, outcome *orchestrator.Outcome) error {
-	if j.shared {
-		return j.collectShared(ctx, outcome)
-	}
-	from, place := j.orBase(step.From), j.site.place
-	work, err := j.site.tree.Snapshot(ctx, from)
-	if err != nil {
-		return err
-	}
-	if start := cmp.Or(place.Step.Work, from); place.Commit != start {
-		// What setup made is not the task's work, unless the agent went on to edit it.
-		own, err := j.repo.Merge(ctx, start, place.Commit, work, j.task.ID)
-		if _, edited := errors.AsType[*workspace.ConflictError](err); edited {
-			own, err = j.repo.Overlay(ctx, start, place.Commit, work)
-		}
-		if work = own; err != nil {
-			return err
-		}
-	}
-	if err := j.keep(ctx, step, work, outcome); err != nil {
-		return err
-	}
-	j.site.unsaved = false
-	return nil
-}
-
-// keep puts a round's work in the outcome and under a ref of its own.
-func (j *job) keep(ctx context.Context, step orchestrator.Step, work string, outcome *orchestrator.Outcome) error {
-	files, err := j.repo.Changed(ctx, j.orBase(step.From), work)
-	if err != nil || len(files) == 0 {
-		return err
-	}
-	ref := j.workRef(step)
-	if err := j.keepRef(ctx, ref, work); err != nil {
-		return err
-	}
-	outcome.Work, outcome.Files = work, files
-	if !j.past.redone { // the work to point people to is that which passed
-		outcome.Ref = ref
-	}
-	return nil
-}
-
-func (x *Executor) workRef(step orchestrator.Step) string {
-	return workspace.Ref(x.run, "tasks", step.Task, strconv.Itoa(step.Round))
-}
-
-func (x *Executor) keepRef(ctx context.Context, ref, commit string) error {
-	if x.contracted {
-		return nil
-	}
-	return x.repo.Keep(ctx, ref, commit)
 }
 
 // TakeBase records the checkout as it stands, unless that is done.

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -65,6 +66,7 @@ func (x *Executor) Work(ctx context.Context, step orchestrator.Step) orchestrato
 		err = orchestrator.Interruption(ctx)
 	}
 	outcome.Failure, outcome.Rungs = orchestrator.AsFailure(err), j.past.foot+len(j.past.routed.Ladder)
+	j.explainRedo(&outcome)
 	if j.shared && outcome.Work == "" && outcome.Files == nil {
 		outcome.Work, outcome.Files = j.past.outcome.Work, j.past.outcome.Files
 	}
@@ -72,6 +74,20 @@ func (x *Executor) Work(ctx context.Context, step orchestrator.Step) orchestrato
 		j.leave()
 	}
 	return outcome
+}
+
+// explainRedo ties the end of a redo to the clash that called for it.
+func (j *job) explainRedo(outcome *orchestrator.Outcome) {
+	switch clash := j.past.clash; {
+	case !j.past.redone || clash == nil:
+	case outcome.Failure == nil && outcome.Work == "" && outcome.Ref != "":
+		j.emit(orchestrator.Event{Kind: orchestrator.KindWarning, Text: fmt.Sprintf(
+			"redone on the merged result, it changed nothing; its first work is kept at %s", outcome.Ref)})
+	case outcome.Failure != nil && !suspended(outcome.Failure):
+		failure := *outcome.Failure // others may hold the same one
+		failure.Message += "\nit had passed alone, and was redone because " + clash.Message
+		outcome.Failure = &failure
+	}
 }
 
 // round is the way of a task: route it, find it a place, let its agent work,

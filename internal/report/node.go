@@ -41,7 +41,7 @@ func (n *node) apply(e orchestrator.Event) {
 			attempt.Tier, attempt.Asked = e.Tier, cmp.Or(RouteOf(e), attempt.Asked)
 		}
 	case orchestrator.KindWorkspace:
-		n.snapshot = cmp.Or(n.snapshot, e.Snapshot)
+		n.snapshot = cmp.Or(e.Snapshot, n.snapshot)
 	case orchestrator.KindAttempt:
 		n.openAttempt(e)
 	case orchestrator.KindMessage:

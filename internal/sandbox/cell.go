@@ -16,6 +16,7 @@ type Area struct {
 	Root     string // the writable workspace; Dir is at or below it
 	ReadOnly bool
 	Readable []string // readable even inside a hidden folder, as skills are
+	Env      []string // NAME=value, for every command
 }
 
 // A Cell runs commands and reaches files within an [Area]. Its commands share a
@@ -31,6 +32,7 @@ type Cell struct {
 type place struct {
 	sandbox   *Sandbox
 	dir, root string
+	env       []string
 	layout    func() *layout
 	lingering atomic.Int64           // commands that left a process behind
 	temp      atomic.Pointer[string] // nil until the first command
@@ -46,7 +48,7 @@ type place struct {
 
 // Open returns a cell. It costs next to nothing until it runs a command.
 func (s *Sandbox) Open(area Area) (*Cell, error) {
-	p := &place{sandbox: s, dir: realPath(cmp.Or(area.Dir, area.Root))}
+	p := &place{sandbox: s, dir: realPath(cmp.Or(area.Dir, area.Root)), env: area.Env}
 	p.root = p.dir
 	if area.Root != "" && area.Root != area.Dir {
 		p.root = realPath(area.Root)
@@ -62,6 +64,9 @@ func (s *Sandbox) Open(area Area) (*Cell, error) {
 
 // Dir returns the working folder, with symlinks resolved.
 func (c *Cell) Dir() string { return c.dir }
+
+// Lingers reports whether a command may have left a process running.
+func (c *Cell) Lingers() bool { return c.lingering.Load() > 0 }
 
 // ReadOnly returns a view of the cell that can't change the workspace.
 func (c *Cell) ReadOnly() *Cell {

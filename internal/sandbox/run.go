@@ -115,7 +115,7 @@ func (c *Cell) launch(cmd Command) (*process, *capture, error) {
 	c.guard.enter(cmd.Script)
 	proc, err := c.jail.start(launch{
 		argv:    []string{common.shell, "-c", cmd.Script},
-		env:     lastOfEach(slices.Concat(common.env, common.caches.env, []string{"PWD=" + c.dir, "TMPDIR=" + temp, "TMP=" + temp, "TEMP=" + temp}, cmd.Env)),
+		env:     lastOfEach(slices.Concat(common.env, common.caches.env, c.env, []string{"PWD=" + c.dir, "TMPDIR=" + temp, "TMP=" + temp, "TEMP=" + temp}, cmd.Env)),
 		dir:     c.dir,
 		rules:   c.rules(network),
 		network: network,

@@ -34,10 +34,13 @@ const (
 	fileTimeout = time.Minute
 )
 
-// Hooks tell an agent's owner what its file tools did. Either may be nil, and
+// Hooks tell an agent's owner what its file tools do. Any may be nil, and
 // ReadWhole may be called concurrently.
 type Hooks struct {
-	Wrote func(realPath string)
+	// Replacing may refuse a change to a file that exists. Seen says that the agent
+	// has read it, or names the text to replace.
+	Replacing func(ctx context.Context, realPath string, seen bool) error
+	Wrote     func(realPath string)
 	// ReadWhole is called when one result holds all of a file.
 	ReadWhole func(realPath string)
 }

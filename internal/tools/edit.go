@@ -23,8 +23,8 @@ type editInput struct {
 	ReplaceAll bool   `json:"replace_all,omitempty"`
 }
 
-func (b *builtin) edit(_ context.Context, in editInput) (report string, err error) {
-	err = b.change(in.Path, func(old current) (edited []byte, err error) {
+func (b *builtin) edit(ctx context.Context, in editInput) (report string, err error) {
+	err = b.change(ctx, in.Path, true, func(old current) (edited []byte, err error) {
 		switch {
 		case in.OldString == "" && old.size == 0:
 			report = "created " + in.Path

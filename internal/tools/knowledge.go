@@ -49,6 +49,11 @@ func newKnowledge() *knowledge { return &knowledge{since: writes.Load()} }
 
 func (k *knowledge) learn(path string, v version) { k.versions.Store(path, v) }
 
+func (k *knowledge) has(path string) bool {
+	_, ok := k.versions.Load(path)
+	return ok
+}
+
 // outdated reports whether a file holds work that this agent has not seen: it has
 // changed since the agent read it or, if it never did, an agent working beside it
 // wrote there.

@@ -17,8 +17,8 @@ type writeInput struct {
 	Content string `json:"content"`
 }
 
-func (b *builtin) write(_ context.Context, in writeInput) (string, error) {
-	err := b.change(in.Path, func(old current) ([]byte, error) {
+func (b *builtin) write(ctx context.Context, in writeInput) (string, error) {
+	err := b.change(ctx, in.Path, false, func(old current) ([]byte, error) {
 		if old.unseen {
 			return nil, fmt.Errorf("%s has changed since you last saw it; read it again, or use edit", in.Path)
 		}
@@ -40,7 +40,8 @@ type current struct {
 }
 
 // change replaces a file with what update makes of it, while no other agent's tools can.
-func (b *builtin) change(name string, update func(current) ([]byte, error)) error {
+// A change in part needs no earlier read.
+func (b *builtin) change(ctx context.Context, name string, inPart bool, update func(current) ([]byte, error)) error {
 	if name == "" || strings.HasSuffix(name, "/") {
 		return errors.New("path must name a file")
 	}
@@ -62,6 +63,11 @@ func (b *builtin) change(name string, update func(current) ([]byte, error)) erro
 	content, err := update(old)
 	if err != nil {
 		return err
+	}
+	if old.exists && b.hooks.Replacing != nil {
+		if err := b.hooks.Replacing(ctx, path, inPart || b.known.has(path)); err != nil {
+			return err
+		}
 	}
 	if err := b.cell.WriteFile(path, content); err != nil {
 		return err

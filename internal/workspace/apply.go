@@ -45,12 +45,7 @@ func (r *Repo) Apply(ctx context.Context, from, to string, only ...string) ([]st
 	if changes, err = a.spareIgnored(ctx, changes); err != nil {
 		return nil, err
 	}
-	if only = slices.Sorted(slices.Values(only)); len(only) > 0 {
-		changes = slices.DeleteFunc(changes, func(c change) bool {
-			_, named := slices.BinarySearch(only, c.path)
-			return !named
-		})
-	}
+	changes = among(changes, only)
 	todo, err := a.plan(ctx, changes)
 	if err != nil || len(todo) == 0 {
 		return nil, err
@@ -64,6 +59,15 @@ func (r *Repo) Apply(ctx context.Context, from, to string, only ...string) ([]st
 		return nil, err
 	}
 	return slices.Sorted(slices.Values(paths(todo))), nil
+}
+
+// among keeps the changes to the named paths, or all if none is named.
+func among(changes []change, only []string) []change {
+	only = slices.Sorted(slices.Values(only))
+	return slices.DeleteFunc(changes, func(c change) bool {
+		_, named := slices.BinarySearch(only, c.path)
+		return len(only) > 0 && !named
+	})
 }
 
 // An application is one call of [Repo.Apply].

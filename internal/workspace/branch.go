@@ -63,10 +63,7 @@ func (r *Repo) checkSubmodules(ctx context.Context, head, base, tip string) erro
 	if err != nil {
 		return err
 	}
-	submodules := map[string]bool{}
-	for _, c := range changes {
-		submodules[c.path] = c.from.mode == gitlinkMode
-	}
+	submodules := submodulesAmong(changes)
 	if changes, err = r.changes(ctx, base, tip); err != nil {
 		return err
 	}
@@ -74,6 +71,33 @@ func (r *Repo) checkSubmodules(ctx context.Context, head, base, tip string) erro
 		return &EntangledError{Files: paths(changes)}
 	}
 	return nil
+}
+
+func submodulesAmong(changes []change) map[string]bool {
+	submodules := map[string]bool{}
+	for _, c := range changes {
+		submodules[c.path] = c.from.mode == gitlinkMode
+	}
+	return submodules
+}
+
+// Alone returns the files in which the tip differs from the branch that was made
+// of it, which are the user's uncommitted work, and a commit of the tip without that
+// work. Unlike the branch's own, it has the submodules' files, as a tree needs them.
+func (r *Repo) Alone(ctx context.Context, branch, tip string) (commit string, uncommitted []string, err error) {
+	ref := "refs/heads/" + branch
+	refs, err := r.Refs(ctx, ref)
+	if err != nil || refs[ref] == "" {
+		return tip, nil, err
+	}
+	changes, err := r.changes(ctx, refs[ref], tip)
+	submodules := submodulesAmong(changes)
+	uncommitted = paths(slices.DeleteFunc(changes, func(c change) bool { return submodules[c.path] || isUnder(c.path, submodules) }))
+	if err != nil || len(uncommitted) == 0 {
+		return tip, nil, err
+	}
+	commit, err = r.Overlay(ctx, tip, tip, refs[ref], uncommitted...)
+	return commit, uncommitted, err
 }
 
 // A step is one commit to copy.

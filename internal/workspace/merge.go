@@ -44,11 +44,13 @@ func (r *Repo) Merge(ctx context.Context, tip, from, work, message string) (stri
 
 // Overlay returns a child of onto in which the files that differ between from
 // and work are as in work, whole. Unlike [Repo.Merge] it never conflicts.
-func (r *Repo) Overlay(ctx context.Context, onto, from, work string) (string, error) {
+// Naming paths limits it to them.
+func (r *Repo) Overlay(ctx context.Context, onto, from, work string, only ...string) (string, error) {
 	changes, err := r.changes(ctx, from, work)
 	if err != nil {
 		return "", err
 	}
+	changes = among(changes, only)
 	records := make([]string, len(changes))
 	for i, c := range changes {
 		records[i] = c.to.mode + " " + c.to.hash + "\t" + c.path

@@ -34,7 +34,7 @@ func (t *Tree) reset(ctx context.Context, from, work string, used bool) error {
 }
 
 func (t *Tree) create(ctx context.Context, work string) error {
-	if err := os.Mkdir(t.Dir, 0o777); err != nil {
+	if err := errors.Join(os.Mkdir(t.Dir, 0o777), t.addHook()); err != nil {
 		return err
 	}
 	if err := t.markSparse(ctx, work); err != nil {

@@ -72,10 +72,11 @@ func (r *Repo) treeGitFiles(ctx context.Context, p *pin) (map[string]string, err
 
 // includedFiles returns the ignored files that .worktreeinclude names.
 func includedFiles(ctx context.Context, p *pin) (map[string]bool, error) {
-	patterns, err := text.ReadFile(filepath.Join(p.dir, ".worktreeinclude"), 1<<20)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+	list := filepath.Join(p.dir, ".worktreeinclude")
+	if info, err := os.Stat(list); errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+		return nil, nil // a pipe would never be read to its end
 	}
+	patterns, err := text.ReadFile(list, 1<<20)
 	if err != nil {
 		return nil, err
 	}

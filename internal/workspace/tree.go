@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 )
 
@@ -57,6 +58,20 @@ func (t *Tree) Snapshot(ctx context.Context, parent string) (string, error) {
 		return "", err
 	}
 	return t.pool.repo.snapshotOf(ctx, t.seed.pin, tree, parent)
+}
+
+// Force returns a child of work that also holds the named files of the tree, even
+// if git ignores them, or work itself if that adds nothing.
+func (t *Tree) Force(ctx context.Context, work string, names []string) (string, error) {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return t.seed.included[name] || newProber(t.Dir).kind(name) != file
+	})
+	if len(names) == 0 {
+		return work, nil
+	}
+	return t.pool.repo.amend(ctx, work, func(_ *pin, g git) error {
+		return g.in(t.Dir).feed(ctx, names, "update-index", "-z", "--add", "--replace", "--stdin")
+	})
 }
 
 // Release gives the tree back to its pool. What no snapshot holds is lost.
