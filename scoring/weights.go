@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sort"
+
+	"github.com/google/renameio/v2"
 )
 
 // WeightsFile is the name of the tuned weights in dsr's state folder.
@@ -91,18 +93,7 @@ func (w *Weights) Save(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".weights-*")
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(w.bytes())
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	return nil
+	return renameio.WriteFile(path, w.bytes(), 0o600)
 }
 
 func (w *Weights) len() int { return len(w.entries) / entrySize }

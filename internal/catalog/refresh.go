@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/google/renameio/v2"
 )
 
 const (
@@ -84,16 +86,8 @@ func Refresh(stateDir string, catalogue []byte, now time.Time) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return len(models), replaceFile(filepath.Join(stateDir, snapshotFile), out.Bytes())
-}
-
-func replaceFile(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
+	if err := os.MkdirAll(stateDir, 0o700); err != nil {
+		return 0, err
 	}
-	temp := fmt.Sprintf("%s.%d", path, os.Getpid())
-	if err := os.WriteFile(temp, data, 0o600); err != nil {
-		return errors.Join(err, os.Remove(temp))
-	}
-	return os.Rename(temp, path)
+	return len(models), renameio.WriteFile(filepath.Join(stateDir, snapshotFile), out.Bytes(), 0o600)
 }

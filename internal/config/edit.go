@@ -3,12 +3,13 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"syscall"
+
+	"github.com/google/renameio/v2"
 
 	"dsr/internal/yamlfile"
 )
@@ -86,7 +87,7 @@ func Edit(file string, changes ...Change) error {
 	if err := loadable(file, data); err != nil {
 		return fmt.Errorf("nothing was saved:\n%w", err)
 	}
-	return replace(target, data)
+	return renameio.WriteFile(target, data, 0o600)
 }
 
 // loadable checks a file's new text over the user's file, which is the one
@@ -118,24 +119,4 @@ func lockDir(dir string) (unlock func(), err error) {
 		return nil, fmt.Errorf("lock %s: %w", dir, err)
 	}
 	return unlock, nil
-}
-
-// replace swaps in a file's new text, so that a reader sees all of the old or all of the new.
-func replace(path string, data []byte) error {
-	mode := fs.FileMode(0o600)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
-	f, err := os.CreateTemp(filepath.Dir(path), ".dsr-*")
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Chmod(mode), f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name())
-	}
-	return err
 }
