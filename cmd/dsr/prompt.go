@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -34,7 +35,8 @@ prompts beside your config file.`,
 				case list:
 					text = strings.Join(prompts.Names(), "\n")
 				case slices.Contains(prompts.Names(), name):
-					text = e.Prompts().Text(name)
+					// A shell empties the replacement that this is about to be written to.
+					text = cmp.Or(e.Prompts().Text(name), prompts.Set{}.Text(name))
 				case name != "":
 					return fmt.Errorf("there is no prompt %q\nhint: dsr prompt --list names them", name)
 				default:

@@ -101,7 +101,7 @@ func printToolsStatus(w io.Writer, inventory toolrouter.Inventory) error {
 	for _, server := range inventory.Servers {
 		servers.rows = append(servers.rows, []string{toolCell(server.Name), string(server.State), strconv.Itoa(server.Tools)})
 	}
-	policies := toolTable{header: []string{"Policy", "Tools", "Offered from the start"}}
+	policies := toolTable{header: []string{"Policy", "Tools", "Need no activation"}}
 	for _, policy := range slices.Insert(toolrouter.Policies(), 0, config.Core) {
 		var count int
 		var offered []string
