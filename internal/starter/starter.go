@@ -106,6 +106,7 @@ func (f folder) node() project {
 	case f.has("package-lock.json"):
 		p.setup = "npm ci"
 	}
+	p.setup += " --ignore-scripts" // setup has the network, and an agent can edit them
 	var manifest struct{ Scripts struct{ Test string } }
 	_ = json.Unmarshal([]byte(f.read("package.json")), &manifest)
 	// "npm init" leaves a test script that only fails.

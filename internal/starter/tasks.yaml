@@ -4,7 +4,7 @@
 version: 1
 
 defaults:
-  # Runs first in each worktree, with the network.
+  # Runs first in each worktree, with the network. Let it run nothing that a task may edit.
   {{setup}}
   # Must succeed for a task to pass. If it fails, the agent gets one more try,
   # and then the task moves up a tier.
