@@ -9,7 +9,6 @@ import (
 
 	"dsr/internal/secret"
 	"dsr/internal/workspace"
-	"dsr/orchestrator"
 )
 
 // Diffs reads tasks' changes from the repository that their run worked in. It is
@@ -18,14 +17,13 @@ type Diffs struct {
 	repo    *workspace.Repo
 	scratch string
 	err     error
-	shared  bool
 	masker  *secret.Masker
 }
 
 // OpenDiffs returns the diffs of a run, which the caller must close. Files, unlike
 // events, may still hold secrets, so each diff goes through masker.
 func OpenDiffs(result *Result, masker *secret.Masker) *Diffs {
-	d := &Diffs{shared: result.Workspace == orchestrator.Shared, masker: masker}
+	d := &Diffs{masker: masker}
 	if d.repo, d.err = workspace.Find(result.Dir); d.err != nil {
 		return d
 	}
@@ -46,13 +44,9 @@ func (d *Diffs) Of(ctx context.Context, task *Task) (string, error) {
 	case task.Work == "":
 		return "", errors.New("no diff is kept outside git")
 	}
-	var only []string
-	if d.shared {
-		only = task.Files // Other tasks worked there too.
-	}
 	patch, err := "", d.err
 	if err == nil {
-		patch, err = d.repo.Diff(ctx, task.From, task.Work, only...)
+		patch, err = d.repo.Diff(ctx, task.From, task.Work, task.Files...) // Other tasks may have worked in between.
 	}
 	if err != nil {
 		return "", fmt.Errorf("can't read the diff: %w", err)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"dsr/internal/text"
@@ -22,6 +23,8 @@ type node struct {
 	// snapshot holds a shared workspace's files before the task changed any.
 	snapshot string
 	conflict *orchestrator.Failure
+	// merged holds the files that the task had changed in a worktree when it last passed.
+	merged []string
 }
 
 func (n *node) apply(e orchestrator.Event) {
@@ -134,9 +137,13 @@ func (n *node) openAttempt(e orchestrator.Event) {
 }
 
 func (n *node) conclude(outcome orchestrator.Outcome) {
-	n.Answer, n.Output, n.Files, n.Verified = outcome.Answer, outcome.Output, outcome.Files, outcome.Verified
-	n.Work, n.Ref, n.Reused = outcome.Work, outcome.Ref, outcome.Reused
-	n.From = cmp.Or(n.snapshot, n.step.From)
+	n.Answer, n.Output, n.Verified = outcome.Answer, outcome.Output, outcome.Verified
+	n.Ref, n.Reused = outcome.Ref, outcome.Reused
+	if n.merged == nil {
+		n.From, n.Work, n.Files = cmp.Or(n.snapshot, n.step.From), outcome.Work, outcome.Files
+	} else { // a follow-up adds to what is merged
+		n.Work, n.Files = cmp.Or(outcome.Work, n.Work), slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.merged, outcome.Files))))
+	}
 	attempt := n.attempt()
 	if attempt == nil || n.round != n.step.Round {
 		return // The round ended before a conversation opened.
@@ -149,6 +156,9 @@ func (n *node) conclude(outcome orchestrator.Outcome) {
 
 func (n *node) end(status orchestrator.Status, failure *orchestrator.Failure) {
 	n.Verdict = newVerdict(status, failure)
+	if status == orchestrator.Passed && n.snapshot == "" && n.Work != "" {
+		n.merged = n.Files
+	}
 	if failure != nil {
 		n.ErrorOutput = text.Clip(failure.Output, outputLimit)
 	}
