@@ -39,7 +39,7 @@ func Apply(ctx context.Context, run journal.Run) ([]string, error) {
 		}
 		files, err := applyAll(ctx, repo, p.changes(func(t touch) change { return change{t.snapshot, t.to} }))
 		if err == nil && len(files) == 0 {
-			err = fmt.Errorf("run %s worked in place, so its changes are already in the checkout", run.ID)
+			err = fmt.Errorf("run %s worked in place, so its changes are already in the checkout\nhint: to apply an earlier batch, name it; dsr runs lists them", run.ID)
 		}
 		return files, err
 	})

@@ -33,8 +33,19 @@ func (j *job) collect(ctx context.Context, step orchestrator.Step, outcome *orch
 	if err := j.keepIgnored(ctx, work, outcome.Files); err != nil {
 		return err
 	}
+	j.warnOfPrograms(outcome.Files)
 	j.site.unsaved = false
 	return nil
+}
+
+// warnOfPrograms names the compiled programs among a task's files, such as
+// "go build" leaves. They are seldom meant to be committed.
+func (j *job) warnOfPrograms(files []string) {
+	for _, file := range files {
+		if j.site.tree.IsProgram(file) {
+			j.warnOnce(fmt.Sprintf("the changes hold the compiled program %s; if it is a leftover, add it to .gitignore", file))
+		}
+	}
 }
 
 // withoutSetup takes what setup made out of some work. A file in which the agent

@@ -26,6 +26,7 @@ func (x *Executor) Conclude(checking context.Context, state *orchestrator.State,
 	case len(x.tasks) > 1 || x.reusable != nil:
 		if finished.Snapshot, err = x.repo.Snapshot(ctx); err == nil {
 			finished.Tree, err = x.repo.TreeOf(ctx, finished.Snapshot)
+			x.checkShared(checking, finished.Snapshot)
 		}
 	}
 	if stop := state.Stopped(); err == nil && stop != nil && stop.Cause == orchestrator.CauseInternal {
@@ -77,28 +78,6 @@ func (x *Executor) publish(ctx context.Context, finished *orchestrator.Event, ap
 		return fmt.Errorf("--apply changed nothing: %w", err)
 	}
 	return nil
-}
-
-// checkBranch warns if the branch needs the uncommitted work that the tasks
-// started from, and were checked with.
-func (x *Executor) checkBranch(ctx context.Context, finished orchestrator.Event, checks []string) {
-	if finished.Branch == "" || len(checks) == 0 || x.base.Commit == x.base.Snapshot {
-		return
-	}
-	alone, uncommitted, err := x.repo.Alone(context.WithoutCancel(ctx), finished.Branch, finished.Snapshot)
-	if err == nil && len(uncommitted) == 0 {
-		return
-	}
-	if err == nil && x.sandbox != nil {
-		if err = x.runChecks(ctx, checks, alone); err == nil {
-			return
-		}
-	}
-	if failure, ok := errors.AsType[*orchestrator.Failure](err); ok && ctx.Err() == nil {
-		x.warn(fmt.Sprintf("%s needs your uncommitted changes to %s, which it doesn't hold: without them, %s", finished.Branch, list(uncommitted), failure.Message))
-		return
-	}
-	x.warn(fmt.Sprintf("%s was checked only together with your uncommitted changes, which it doesn't hold", finished.Branch))
 }
 
 // salvage clears away the trees that a killed process left, once no task means

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"dsr/internal/text"
 	"dsr/internal/workspace"
 	"dsr/orchestrator"
@@ -61,7 +59,7 @@ func (x *Executor) commitMessage(id string) string {
 // checkAll runs the checks of a merge, but for those of the tasks that conflict.
 func (x *Executor) checkAll(ctx context.Context, merge orchestrator.Merge, merged *orchestrator.Merged) error {
 	ids := slices.DeleteFunc(slices.Clone(merge.Checks), func(id string) bool { return merged.Conflicts[id] != nil })
-	err := x.runChecks(ctx, ids, merged.Tip)
+	err := x.checkCommit(ctx, ids, merged.Tip)
 	failure, ok := errors.AsType[*orchestrator.Failure](err)
 	if !ok || failure.Cause == orchestrator.CauseSandbox {
 		return err
@@ -74,45 +72,4 @@ func (x *Executor) checkAll(ctx context.Context, merge orchestrator.Merge, merge
 	}
 	failure.Message = when + ", " + failure.Message
 	return cmp.Or[error](err, failure)
-}
-
-// runChecks runs each distinct check of some tasks on a commit, all at once.
-func (x *Executor) runChecks(ctx context.Context, ids []string, commit string) error {
-	checks, ctx := errgroup.WithContext(ctx)
-	checks.SetLimit(x.opts.Concurrency)
-	seen := map[orchestrator.Check]bool{}
-	for _, id := range ids {
-		if task := x.tasks[id]; !seen[task.Check()] {
-			seen[task.Check()] = true
-			checks.Go(func() error { return x.checkMerged(ctx, *task, commit) })
-		}
-	}
-	return checks.Wait()
-}
-
-// checkMerged runs a task's check on a commit, in a clean tree.
-func (x *Executor) checkMerged(ctx context.Context, task orchestrator.Task, commit string) error {
-	limit := cmp.Or(task.Timeout, x.opts.Config.Limits.Timeout)
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	tree, err := x.pool.Get(ctx, commit)
-	if err != nil {
-		return err
-	}
-	defer tree.Release()
-	cell, err := x.openCell(tree)
-	if err != nil {
-		return err
-	}
-	defer x.closeCell(task.ID, cell)
-	if err = x.setup(ctx, task, cell); err == nil {
-		err = x.verify(ctx, task, cell)
-	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = orchestrator.Failf(orchestrator.CauseTimeout, "verify did not end within %v", limit)
-	}
-	if failure, ok := errors.AsType[*orchestrator.Failure](err); ok {
-		failure.Message = fmt.Sprintf("the check of task %q does not pass: %s", task.ID, failure.Message)
-	}
-	return err
 }

@@ -135,6 +135,8 @@ func (j *job) reuse(ctx context.Context, step orchestrator.Step, outcome *orches
 		if err = j.enter(ctx, step); err == nil {
 			err = j.verify(ctx, j.task, j.site.cell)
 		}
+	case j.task.ReadOnly && j.task.Verify != "" && found.outcome.Work == "": // no merge will check it
+		err = j.checkCommit(ctx, []string{j.task.ID}, j.orBase(step.From))
 	case found.outcome.Work != "":
 		var work string
 		if work, err = j.repo.Import(ctx, found.export, j.orBase(step.From)); err == nil {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -90,6 +91,9 @@ func (j *job) changed(path string) bool {
 	if s.written[path] != nil {
 		return true
 	}
+	if isOwnOutput(filepath.Join(j.repo.Root, path)) {
+		return false
+	}
 	at, err := changeTime(filepath.Join(j.repo.Root, path))
 	if err != nil {
 		return len(s.busy) > 0 // deleted, at an unknown time
@@ -104,6 +108,15 @@ func (j *job) changed(path string) bool {
 		return true
 	}
 	return during(s.busy, at)
+}
+
+// isOwnOutput reports whether dsr's stdout or stderr goes to a file.
+func isOwnOutput(path string) bool {
+	file, err := os.Lstat(path)
+	return err == nil && slices.ContainsFunc([]*os.File{os.Stdout, os.Stderr}, func(stream *os.File) bool {
+		output, err := stream.Stat()
+		return err == nil && os.SameFile(file, output)
+	})
 }
 
 func slackOf(at time.Time) time.Duration {

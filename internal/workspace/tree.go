@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+
+	"golang.org/x/sys/unix"
 )
 
 // A Tree is a copy of the project for one task.
@@ -72,6 +74,22 @@ func (t *Tree) Force(ctx context.Context, work string, names []string) (string, 
 	return t.pool.repo.amend(ctx, work, func(_ *pin, g git) error {
 		return g.in(t.Dir).feed(ctx, names, "update-index", "-z", "--add", "--replace", "--stdin")
 	})
+}
+
+// IsProgram reports whether a file of the tree is an ELF or Mach-O executable.
+func (t *Tree) IsProgram(name string) bool {
+	name = filepath.Join(t.Dir, name)
+	if info, err := os.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Mode()&0o100 == 0 {
+		return false
+	}
+	f, err := os.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0) // it may be a pipe by now
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	var magic [4]byte
+	_, _ = f.Read(magic[:]) // a shorter file matches neither
+	return string(magic[:]) == "\x7fELF" || string(magic[:]) == "\xcf\xfa\xed\xfe"
 }
 
 // Release gives the tree back to its pool. What no snapshot holds is lost.
