@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"go.temporal.io/api/temporalproto"
 
@@ -238,6 +239,30 @@ func TestAWorkflowEndedByForceSaysWhyAndCanBeResumed(t *testing.T) {
 	late.signal(syscall.SIGTERM).exits(0) // what it pushes now must not stay on the remote
 	r.model.Release("user")
 	r.checkBranch("submitter", r.resume().exits(0).result(), local.tree)
+}
+
+func TestARoundKeepsItsTimesThoughAnotherEndsFirst(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, sharedServer(t), `
+conversations:
+  - {match: slow, turns: [{hold: slow, text: Done.}]}
+  - {match: quick, turns: [{hold: quick, text: Done.}]}`, "[slow, quick]")
+	r.worker("one")
+	run := r.submit()
+	r.awaitRequest("slow", 1, 1)
+	begun := time.Now()
+	r.model.Release("quick")
+	await(t, "the quick task", func() bool {
+		return slices.ContainsFunc(r.events("submitter"), func(e orchestrator.Event) bool { return e.Kind == orchestrator.KindDone })
+	})
+	r.model.Release("slow")
+	result := run.exits(0).result()
+	if started := result.Tasks[0].Attempts[0].Started; started.After(begun) {
+		t.Errorf("the attempt is said to start %v after its request", started.Sub(begun))
+	}
+	if whole := result.Ended.Sub(result.Started).Seconds(); math.Abs(result.Seconds-whole) > 0.002 {
+		t.Errorf("a run of %vs is said to take %vs", whole, result.Seconds)
+	}
 }
 
 func TestFailFastStopsTheOtherTasks(t *testing.T) {

@@ -182,8 +182,7 @@ func (m gatedMeter) Reserve(ctx context.Context, q llm.Quote) (int, error) {
 // Follower keeps the journal of a run whose steps other machines do.
 type Follower struct {
 	s    *session
-	kept int // events in the journal when it was opened
-	last time.Time
+	kept int               // events in the journal when it was opened
 	work map[string]string // by ref
 }
 
@@ -218,19 +217,16 @@ func (e *Engine) Follow(run journal.Run, c Commission, observer Observer) (f *Fo
 // State returns the state of the run, after the events so far.
 func (f *Follower) State() *orchestrator.State { return f.s.state }
 
-// Record takes in an event that has its time. Clocks differ and rounds arrive
-// whole, so it moves the time up where the journal's would otherwise go back.
+// Record takes in an event that has its time. Rounds arrive whole, so that may be
+// before the time of another task's event.
 func (f *Follower) Record(e orchestrator.Event) {
 	s := f.s
-	if e.Time.After(f.last) {
-		f.last = e.Time
-	}
 	if s.seq < f.kept {
-		e.Seq, e.Time = s.seq+1, f.last
+		e.Seq = s.seq + 1
 		s.Replay(e)
 		s.observer.Replay(e)
 	} else {
-		s.recordAt(e, func() time.Time { return f.last })
+		s.recordAt(e, func() time.Time { return e.Time })
 	}
 	s.state.Apply(e)
 	if e.Kind == orchestrator.KindOutcome && e.Outcome.Work != "" && e.Task == rootOf(e.Task) {

@@ -170,12 +170,15 @@ type Span struct {
 	Seconds float64 `json:"seconds"`
 }
 
-// extend moves the span's end to now. Only time after since is counted.
+// extend moves the span's end up to now. Only time after since is counted.
 func (s *Span) extend(now, since time.Time) {
+	if now.Before(s.Ended) {
+		return // a fleet's rounds arrive whole
+	}
 	if s.Started.IsZero() {
 		s.Started = now
 	} else if !s.Ended.Before(since) {
-		s.Seconds += max(now.Sub(s.Ended), 0).Seconds()
+		s.Seconds += now.Sub(s.Ended).Seconds()
 	}
 	s.Ended = now
 }
