@@ -63,7 +63,12 @@ func (o *runOptions) merge(ctx context.Context, app *cli.App, e *engine.Engine, 
 		return err
 	}
 	leftOut := slices.DeleteFunc(whole.Tasks, func(task *report.Task) bool { return task.Status == orchestrator.Passed })
-	view := &mergeView{o.output.Open(app), leftOut}
+	for _, task := range leftOut {
+		why := orchestrator.Failf(task.Cause, "in its shard: %s", cmp.Or(task.Message(), "it has not ended"))
+		why.Output = task.ErrorOutput
+		request.LeftOut = append(request.LeftOut, orchestrator.Event{Kind: orchestrator.KindDone, Task: task.ID, Status: task.Status, Failure: why})
+	}
+	view := o.output.Open(app)
 	// A task that passed without a change stays, for its check.
 	if err := e.Run(ctx, o.plan.Plan(without(tasks, leftOut)...), request, view); err != nil {
 		view.Abandon()
@@ -128,27 +133,4 @@ func holdsTip(commits map[string][]workspace.Entry, shard *report.Result) bool {
 	return shard.Branch == "" || shard.Base != shard.Commit || slices.ContainsFunc(shard.Tasks, func(task *report.Task) bool {
 		return slices.ContainsFunc(commits[task.ID], func(entry workspace.Entry) bool { return entry.Commit == shard.Tip })
 	})
-}
-
-// mergeView ends a merge with the tasks that did not pass in their shards, so that
-// part of a task file is never taken for the whole.
-type mergeView struct {
-	*cli.View
-	leftOut []*report.Task
-}
-
-func (v *mergeView) Observe(e orchestrator.Event) {
-	if e.Kind == orchestrator.KindFinished && len(v.leftOut) > 0 {
-		code := *e.ExitCode
-		for _, task := range v.leftOut {
-			why := orchestrator.Failf(task.Cause, "in its shard: %s", cmp.Or(task.Message(), "it has not ended"))
-			why.Output = task.ErrorOutput
-			v.View.Observe(orchestrator.Event{V: e.V, Seq: e.Seq, Time: e.Time, Kind: orchestrator.KindDone, Task: task.ID, Status: task.Status, Failure: why})
-			e.Seq, code = e.Seq+1, max(code, task.Cause.ExitCode())
-		}
-		if e.ExitCode = &code; e.Status == orchestrator.Passed {
-			e.Status = orchestrator.Failed
-		}
-	}
-	v.View.Observe(e)
 }

@@ -25,6 +25,9 @@ type Request struct {
 	Apply bool
 	// Commits, if set, holds each task's work from [Engine.Adopt], and no agent runs.
 	Commits map[string][]workspace.Entry
+	// LeftOut holds the ends of tasks that did not pass elsewhere and are not in the plan.
+	// They count against the run, so that a part is never taken for the whole.
+	LeftOut []orchestrator.Event
 	// Budget, if set, is a cap that the run shares with others, in place of its own.
 	Budget *orchestrator.Budget
 }
@@ -118,6 +121,13 @@ func (s *session) drive(ctx context.Context, opening ...orchestrator.Event) {
 // finish records the event that closes the run.
 func (s *session) finish(ctx context.Context) {
 	finished := s.Conclude(ctx, s.state, s.Apply)
+	for _, done := range s.LeftOut {
+		s.Record(done)
+		*finished.ExitCode = max(*finished.ExitCode, done.Failure.Cause.ExitCode())
+		if finished.Status == orchestrator.Passed {
+			finished.Status = orchestrator.Failed
+		}
+	}
 	if finished.Status == orchestrator.Cancelled {
 		var signal interface{ ExitCode() int }
 		if errors.As(context.Cause(ctx), &signal) {
