@@ -163,26 +163,28 @@ func (f *fault) modelUnknown() bool {
 		"not a valid model", "supported api model names") || f.says("model") && f.says("does not exist")
 }
 
+// longestWait keeps sums of waits from overflowing.
+const longestWait = 365 * 24 * time.Hour
+
 // statedWait finds the delay that Gemini gives in the body, not in a header.
 func (f *fault) statedWait() time.Duration {
 	_, rest, _ := strings.Cut(f.evidence, `"retrydelay"`)
 	delay, _, _ := strings.Cut(strings.TrimLeft(rest, `: "`), `"`)
 	wait, _ := time.ParseDuration(delay)
-	return max(wait, 0)
+	return min(max(wait, 0), longestWait)
 }
 
 // retryAfter returns the wait that a response's headers ask for, or 0.
 func retryAfter(h http.Header) time.Duration {
-	const year = 365 * 24 * 3600.0
-	seconds, err := strconv.ParseFloat(h.Get("Retry-After-Ms"), 64)
-	if seconds /= 1000; err != nil {
-		seconds, _ = strconv.ParseFloat(h.Get("Retry-After"), 64)
-	}
-	if date, dateErr := http.ParseTime(h.Get("Retry-After")); err != nil && dateErr == nil {
+	seconds, _ := strconv.ParseFloat(h.Get("Retry-After"), 64)
+	if date, err := http.ParseTime(h.Get("Retry-After")); err == nil {
 		seconds = time.Until(date).Seconds()
 	}
+	if ms, _ := strconv.ParseFloat(h.Get("Retry-After-Ms"), 64); ms > 0 {
+		seconds = ms / 1000
+	}
 	if seconds > 0 {
-		return time.Duration(min(seconds, year) * float64(time.Second))
+		return time.Duration(min(seconds, longestWait.Seconds()) * float64(time.Second))
 	}
 	return 0
 }
