@@ -50,19 +50,31 @@ func candidates(server config.MCPServer, dir string) []string {
 			paths = append(paths, filepath.Join(bin, server.Command))
 		}
 	}
-	for i, arg := range server.Args {
+	args := withoutFlagNames(server.Args)
+	for i, arg := range args {
 		if languageOf(arg) != nil {
 			paths = append(paths, arg)
-		} else if module := strings.ReplaceAll(arg, ".", "/"); i > 0 && server.Args[i-1] == "-m" {
+		} else if module := strings.ReplaceAll(arg, ".", "/"); i > 0 && args[i-1] == "-m" {
 			paths = append(paths, module+".py", module+"/__main__.py", module+"/__init__.py")
 		}
 	}
 	if slices.Contains([]string{"npx", "npm", "pnpm", "pnpx", "yarn", "bun", "bunx"}, filepath.Base(server.Command)) {
 		for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-			paths = append(paths, npmCandidates(server.Args, dir)...)
+			paths = append(paths, npmCandidates(args, dir)...)
 		}
 	}
 	return paths
+}
+
+// withoutFlagNames puts its value in place of each --flag=value.
+func withoutFlagNames(args []string) []string {
+	args = slices.Clone(args)
+	for i, arg := range args {
+		if _, value, joined := strings.Cut(arg, "="); joined && strings.HasPrefix(arg, "-") {
+			args[i] = value
+		}
+	}
+	return args
 }
 
 func npmCandidates(args []string, dir string) []string {

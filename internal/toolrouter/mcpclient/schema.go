@@ -1,6 +1,9 @@
 package mcpclient
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+)
 
 // portableSchema returns a schema that providers take. They refuse a whole request
 // over one tool that is not a plain object with properties, or that has an array
@@ -48,7 +51,8 @@ func giveArraysItems(value any) {
 		for _, inner := range v {
 			giveArraysItems(inner)
 		}
-		if v["type"] == "array" && v["items"] == nil {
+		types, _ := v["type"].([]any)
+		if (v["type"] == "array" || slices.Contains(types, "array")) && v["items"] == nil {
 			v["items"] = struct{}{}
 		}
 	}
