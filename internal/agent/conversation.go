@@ -47,7 +47,7 @@ type round struct {
 
 // NewConversation returns the conversation that an attempt's event opens.
 func NewConversation(attempt orchestrator.Event) *Conversation {
-	return &Conversation{System: attempt.Text, Mode: attempt.Mode, history: new(llm.History)}
+	return &Conversation{System: attempt.Text, Mode: attempt.Mode, history: new(llm.History), begun: map[string]bool{}}
 }
 
 // Apply folds in one of the agent's events.
@@ -66,7 +66,7 @@ func (c *Conversation) Apply(e orchestrator.Event) {
 		messages := c.history.Messages()
 		c.history, c.tokens, c.counted = new(llm.History), 0, 0
 		c.history.Append(*e.Message)
-		c.history.Append(messages[len(messages)-e.Keep:]...)
+		c.history.Append(messages[len(messages)-min(max(e.Keep, 0), len(messages)):]...)
 	}
 }
 

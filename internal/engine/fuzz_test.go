@@ -87,7 +87,7 @@ func FuzzMayLinger(f *testing.F) {
 			return
 		}
 		for _, operator := range []string{" && ", " 2>&1 | ", " &>"} {
-			if command := first + operator + second; mayLinger(strconv.Quote(command)) {
+			if command := first + operator + second; mayLinger(strconv.Quote(command)) || mayLinger(escaped(command)) {
 				t.Errorf("%q is taken to linger", command)
 			}
 		}
@@ -102,6 +102,10 @@ func FuzzMemory(f *testing.F) {
 	}
 	f.Add(seed)
 	f.Add(seed[:len(seed)*2/3])
+	f.Add([]byte(`{"task":"a","kind":"attempt"}
+{"task":"a","kind":"call"}
+{"task":"a","kind":"compacted","keep":3,"message":{}}
+`))
 	run := journal.Run{Dir: f.TempDir()}
 	f.Fuzz(func(t *testing.T, content []byte) {
 		if err := os.WriteFile(run.Path(), content, 0o600); err != nil {

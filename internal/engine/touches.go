@@ -42,7 +42,7 @@ func changeTime(path string) (time.Time, error) {
 const clockSlack = 12 * time.Millisecond
 
 var notBackground = sync.OnceValue(func() *strings.Replacer {
-	return strings.NewReplacer(`\u0026\u0026`, "", `\u0026`, "&", "&&", "", ">&", "", "&>", "")
+	return strings.NewReplacer(`\u0026\u0026`, "", `\u003e\u0026`, "", `\u0026\u003e`, "", `\u0026`, "&", "&&", "", ">&", "", "&>", "")
 })
 
 // mayLinger reports whether a call's arguments start a process in the background.

@@ -3,7 +3,9 @@ package secret
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"unicode"
 
 	"dsr/internal/secret/gitconfig"
 )
@@ -61,5 +63,5 @@ func inAssignments(path string) (found []string) {
 			found = append(found, heldBy(strings.TrimSpace(name), words[0])...)
 		}
 	}
-	return found
+	return slices.DeleteFunc(found, func(decoded string) bool { return strings.ContainsFunc(decoded, unicode.IsSpace) })
 }

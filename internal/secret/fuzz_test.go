@@ -11,6 +11,7 @@ import (
 func FuzzAssignments(f *testing.F) {
 	f.Add("\uFEFFexport A_KEY = \"live-0001 abcd\" # billing\r\nB_KEY=$OTHER1", "abc+/==")
 	f.Add("DB=postgres://me:p%40ss-0002@db/x\nC_TOKEN='\n=", "#é")
+	f.Add("A=x://u:if%20err%20!=%20nil%20return@h", "")
 	path := filepath.Join(f.TempDir(), ".env")
 	f.Fuzz(func(t *testing.T, others, tail string) {
 		found := func(content string) []string {
@@ -22,7 +23,7 @@ func FuzzAssignments(f *testing.F) {
 		parts := func(r rune) bool { return r <= ' ' || r == '"' || r == '\'' }
 		for _, value := range found(others) {
 			// A URL's password is also given decoded.
-			if !strings.Contains(others, "%") && (value == "" || strings.ContainsFunc(value, parts) || !strings.Contains(others, value)) {
+			if strings.Contains(value, " ") || !strings.Contains(others, "%") && (value == "" || strings.ContainsFunc(value, parts) || !strings.Contains(others, value)) {
 				t.Errorf("%q is no word of the file", value)
 			}
 		}

@@ -86,18 +86,35 @@ func (p *pin) applyRecord(ctx context.Context, g git, file string) error {
 			return err
 		}
 		if id := strings.TrimPrefix(f.Name, recordLFS); isLFSID(id) {
-			err = writeWhole(p.lfsObject(id), func(w io.Writer) error {
-				_, err := io.Copy(w, content)
-				return err
-			})
-		} else if f.Name == recordPatch && f.UncompressedSize64 > 0 {
-			err = g.stream(ctx, bufio.NewReader(content), io.Discard, "apply", "--cached", "--whitespace=nowarn")
+			err = p.storeLFS(id, content)
+		} else if f.Name == recordPatch {
+			err = applyPatch(ctx, g, bufio.NewReader(content))
 		}
 		if err := errors.Join(err, content.Close()); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func applyPatch(ctx context.Context, g git, patch *bufio.Reader) error {
+	if _, err := patch.Peek(1); errors.Is(err, io.EOF) {
+		return nil // git refuses an empty one
+	} else if err != nil {
+		return err
+	}
+	return g.stream(ctx, patch, io.Discard, "apply", "--cached", "--whitespace=nowarn")
+}
+
+// storeLFS adds an object to the user's store, where a damaged one would replace theirs.
+func (p *pin) storeLFS(id string, content io.Reader) error {
+	return writeWhole(p.lfsObject(id), func(w io.Writer) error {
+		sum := sha256.New()
+		if _, err := io.Copy(io.MultiWriter(w, sum), content); err != nil || hex.EncodeToString(sum.Sum(nil)) == id {
+			return err
+		}
+		return fmt.Errorf("LFS object %s is damaged", id)
+	})
 }
 
 func (p *pin) lfsObject(id string) string {

@@ -46,13 +46,14 @@ func (r *Repo) bypassExposedFilters(s *settings) {
 // work out such a name as it runs.
 func (r *Repo) livesInCheckout(command string) bool {
 	_, dirs := splitPath(r.Root)
-	words := strings.FieldsFunc(command, func(c rune) bool { return strings.ContainsRune(" \t\"'=;|&()<>", c) })
+	words := strings.FieldsFunc(command, func(c rune) bool { return strings.ContainsRune(" \t\n\"'=;|&()<>", c) })
+	words = slices.Concat(words, strings.Split(command, `"`), strings.Split(command, "'")) // names with spaces
 	for _, dir := range append(dirs, r.Root) {
 		if slices.ContainsFunc(words, func(word string) bool { return isRegular(filepath.Join(dir, word)) }) {
 			return true
 		}
 	}
-	return strings.Contains(command, r.Root+"/") || strings.ContainsAny(command, "$`~")
+	return strings.Contains(command, r.Root+"/") || strings.ContainsAny(command, "$`~\\*?[")
 }
 
 // confineFilter returns a filter's command so that it never runs in a folder

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"os"
@@ -68,6 +69,8 @@ func FuzzImport(f *testing.F) {
 	f.Add(uint(0), []byte(nil), uint8(1))
 	f.Add(uint(strings.Index(string(record), "+10")), []byte("+11"), uint8(0))
 	f.Add(uint(strings.LastIndex(string(record), recordPatch)), []byte("v2"), uint8(0))
+	const sizeField = 24 // of an entry in a zip file's directory
+	f.Add(uint(strings.LastIndex(string(record), "PK\x01\x02")+sizeField), make([]byte, 4), uint8(0))
 	f.Fuzz(func(t *testing.T, at uint, damage []byte, lost uint8) {
 		damaged := slices.Clone(record)
 		copy(damaged[at%uint(len(record)):], damage)
@@ -77,7 +80,7 @@ func FuzzImport(f *testing.F) {
 		if slices.Equal(damaged, record) && (err != nil || got == base) {
 			t.Fatalf("a sound record gives %q, %v", got, err)
 		}
-		if err == nil && got != base {
+		if err == nil {
 			differing, err := fix.Changed(t.Context(), work, got)
 			ok(t, err)
 			equal(t, strings.Join(differing, " "), "")
@@ -100,10 +103,21 @@ func FuzzLivesInCheckout(f *testing.F) {
 		equal(t, r.livesInCheckout("sed -f "+name), false)
 		ok(t, os.WriteFile(r.Root+"/bin/"+name, nil, 0o600))
 		defer func() { ok(t, os.Remove(r.Root+"/bin/"+name)) }()
-		for _, form := range []string{" %s ", " ./bin/%s;", `|"bin/%s" `, " --script='bin/%s' ", "<bin/%s>", " " + r.Root + "/bin/%s ", " $PWD/bin/%s "} {
+		ok(t, os.WriteFile(r.Root+"/my "+name, nil, 0o600))
+		equal(t, r.livesInCheckout(`sh "my `+name+`"`), true)
+		for _, form := range []string{" %s ", " ./bin/%s;", `|"bin/%s" `, " --script='bin/%s' ", "<bin/%s>", " " + r.Root + "/bin/%s ", " $PWD/bin/%s ", " %s\n", " bin/%s* "} {
 			if command := before + strings.Replace(form, "%s", name, 1) + after; !r.livesInCheckout(command) {
 				t.Errorf("%q is taken to run nothing of the checkout", command)
 			}
 		}
 	})
+}
+
+func TestADamagedLFSObjectReplacesNone(t *testing.T) {
+	p := &pin{lfs: t.TempDir()}
+	id := fmt.Sprintf("%x", sha256.Sum256([]byte("good")))
+	ok(t, p.storeLFS(id, strings.NewReader("good")))
+	equal(t, p.storeLFS(id, strings.NewReader("bad")) != nil, true)
+	stored, _ := readSmall(p.lfsObject(id))
+	equal(t, stored, "good")
 }
