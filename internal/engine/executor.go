@@ -30,6 +30,7 @@ type Executor struct {
 	reusable map[version]result           // by resultKey
 	commits  map[string][]workspace.Entry // see Request.Commits
 	novel    atomic.Bool                  // some work has passed that is not reused
+	begun    atomic.Int64                 // rounds in which an agent could run commands
 	// followUpMode, if set, overrides the mode of a task that is followed up.
 	followUpMode scoring.Mode
 

@@ -2,11 +2,15 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/sync/errgroup"
+
 	"dsr/internal/journal"
 	"dsr/internal/workspace"
 	"dsr/orchestrator"
-	"errors"
-	"os"
 )
 
 // Observer is given a run's events, one at a time.
@@ -36,11 +40,12 @@ type Request struct {
 type session struct {
 	*Executor
 	Request
-	state    *orchestrator.State
-	journal  *journal.Writer
-	observer Observer
-	stop     context.CancelCauseFunc
-	broken   error // why the journal could not be written
+	state      *orchestrator.State
+	journal    *journal.Writer
+	observer   Observer
+	stop       context.CancelCauseFunc
+	background errgroup.Group // takes the base
+	broken     error          // why the journal could not be written
 }
 
 // Run runs a valid plan as the new run Info.ID. An error means that nothing was
@@ -115,6 +120,9 @@ func (s *session) drive(ctx context.Context, opening ...orchestrator.Event) {
 		stop(orchestrator.AsFailure(err))
 	}
 	orchestrator.Run(work, s.state, s.Executor, s.opts.Concurrency, s.Record)
+	if err := s.background.Wait(); err != nil && work.Err() == nil {
+		s.warn(fmt.Sprintf("the checkout has no snapshot, so --resume can't reuse this run: %v", err))
+	}
 	s.finish(ctx)
 }
 
@@ -143,13 +151,14 @@ func (s *session) finish(ctx context.Context) {
 
 func (s *session) prepare(ctx context.Context) error {
 	if s.repo != nil && (!s.shared || s.Info.Command == "batch") {
-		if err := s.TakeBase(ctx); err != nil {
-			return err
-		}
 		s.touched.Store(true) // by the time a task starts, the base may be old
+		// In place, no request need wait for it: a task's first change does.
+		if s.background.Go(func() error { return s.TakeBase(ctx) }); s.shared && !s.Reuse {
+			return nil
+		}
 	}
-	if !s.Reuse {
-		return nil
+	if err := s.background.Wait(); err != nil || !s.Reuse {
+		return err
 	}
 	return s.findReusable(journal.Store{Dir: s.opts.StateDir})
 }

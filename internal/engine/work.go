@@ -13,6 +13,9 @@ import (
 	"dsr/tiers"
 )
 
+// idleAfter is how long a request takes before the machine counts as waiting for it.
+const idleAfter = 30 * time.Millisecond
+
 // job is a task while it is under way in this process.
 type job struct {
 	*Executor
@@ -168,6 +171,10 @@ func (j *job) converse(ctx context.Context, step orchestrator.Step, rung tiers.R
 			return err
 		}
 		m.Tell(brief)
+	}
+	// A run's first tasks move in step, and would all set up their cells at once.
+	if m.rights.allows("bash") && !m.rights.readOnly && j.begun.Add(1) <= int64(j.opts.Concurrency) {
+		defer time.AfterFunc(idleAfter, j.site.agentCell.Warm).Stop()
 	}
 	if outcome.Answer, err = m.Run(ctx); err != nil {
 		return err

@@ -102,6 +102,11 @@ func (c *Cell) prepare() error {
 	return err
 }
 
+// Warm does now the work that the cell's first command would wait for.
+func (c *Cell) Warm() {
+	_, _ = c.tempDir() // that command gets the same error
+}
+
 // tempDir returns $TMPDIR, which it makes if no command has run yet.
 func (c *Cell) tempDir() (string, error) {
 	c.mu.RLock()

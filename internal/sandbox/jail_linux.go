@@ -64,9 +64,9 @@ func (j *jail) start(l launch) (*process, error) {
 	if h.brokered {
 		flags = unix.CLONE_FILES // so that the filter's listener opens in dsr
 	}
-	p := newProgram(flags)
+	p, bounds := newProgram(flags), l.rules.effective()
 	if h.namespaces {
-		j.join(p, l, flags)
+		j.join(p, bounds, l.network, flags)
 	}
 	proc := &process{jail: j, mark: j.mark.command(j.commands.Add(1))}
 	proc.mark.apply(p)
@@ -74,7 +74,7 @@ func (j *jail) start(l launch) (*process, error) {
 	p.call("enter "+l.dir, unix.SYS_CHDIR, p.text(l.dir))
 	var listener int
 	if !h.opts.Off {
-		ruleset, err := j.buildRuleset(l)
+		ruleset, err := j.buildRuleset(bounds, l.network)
 		if err != nil {
 			return nil, err
 		}

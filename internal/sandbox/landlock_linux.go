@@ -67,16 +67,16 @@ func (h *host) newRuleset(network bool) (int, error) {
 }
 
 // buildRuleset returns a ruleset for a command's bounds.
-func (j *jail) buildRuleset(l launch) (int, error) {
+func (j *jail) buildRuleset(bounds rules, network bool) (int, error) {
 	h := j.host
 	if h.namespaces && h.landlock < abiRename {
 		return noRuleset, nil // it would add little, and break renames
 	}
-	fd, err := h.newRuleset(l.network)
+	fd, err := h.newRuleset(network)
 	if err != nil {
 		return noRuleset, err
 	}
-	set, bounds := ruleset{fd: fd, handled: h.handledRights(), host: h}, l.rules.effective()
+	set := ruleset{fd: fd, handled: h.handledRights(), host: h}
 	if h.namespaces {
 		set.allow("/dev", allRights)
 		for _, dir := range j.scratch.folders() {

@@ -183,9 +183,9 @@ func setMount(p *program, path string, flags uintptr, attr unix.MountAttr) {
 }
 
 // join adds the steps that put a command in the cell's namespaces.
-func (j *jail) join(p *program, l launch, cloneFlags uintptr) {
+func (j *jail) join(p *program, wanted rules, network bool, cloneFlags uintptr) {
 	namespaces := j.host.cloneFlags()
-	if l.network {
+	if network {
 		namespaces &^= unix.CLONE_NEWNET
 	}
 	p.call("join the cell", unix.SYS_SETNS, uintptr(j.initFD), namespaces)
@@ -193,7 +193,6 @@ func (j *jail) join(p *program, l launch, cloneFlags uintptr) {
 	p.call("clone", unix.SYS_CLONE, vfork|unix.CLONE_PARENT|cloneFlags)
 
 	// A read-only view and setup differ from the cell in what they may write.
-	wanted := l.rules.effective()
 	if slices.Equal(wanted, j.bounds) {
 		return
 	}

@@ -110,9 +110,12 @@ func (p *program) exec(argv, env []string) {
 }
 
 // plainWords splits a script that calls a common program and has no shell
-// syntax in it. For any other it returns nil.
+// syntax in it but a comment. For any other it returns nil.
 func plainWords(script string) []string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _-./:,+@%="
+	if command, comment, _ := strings.Cut(script, " #"); !strings.Contains(comment, "\n") {
+		script = command
+	}
 	switch name, _, _ := strings.Cut(script, " "); name {
 	case "cat", "ls", "head", "tail", "wc", "grep", "rg", "find", "sed", "diff", "git":
 		if strings.Trim(script, plain) == "" {
