@@ -115,7 +115,7 @@ func adoptShards(ctx context.Context, e *engine.Engine, tasks []orchestrator.Tas
 			return nil, fmt.Errorf("%s has changes but no branch\nhint: run shards in worktrees, from a checkout with no uncommitted work", shard.Name)
 		}
 	}
-	_, commits, err := e.Adopt(ctx, tasks, branches)
+	commits, err := e.Adopt(ctx, tasks, branches)
 	if err != nil {
 		return nil, err
 	}

@@ -16,12 +16,12 @@ const taskTrailer = "Dsr-Task"
 // Branch is the result of another run: its commits since From.
 type Branch struct{ Name, From string }
 
-// Adopt returns those of the tasks that have commits on the branches, and the
-// commits of each, for [Request.Commits]. A task then needs the earlier ones of
-// its branch that changed the same files, as it may build on their lines.
-func (e *Engine) Adopt(ctx context.Context, tasks []orchestrator.Task, branches []Branch) ([]orchestrator.Task, map[string][]workspace.Entry, error) {
+// Adopt returns each task's commits on the branches, for [Request.Commits]. It has
+// a task need the earlier ones of its branch that changed the same files, as it
+// may build on their lines.
+func (e *Engine) Adopt(ctx context.Context, tasks []orchestrator.Task, branches []Branch) (map[string][]workspace.Entry, error) {
 	if e.repo == nil {
-		return nil, nil, fmt.Errorf("%s: %w", e.opts.Dir, workspace.ErrNoRepo)
+		return nil, fmt.Errorf("%s: %w", e.opts.Dir, workspace.ErrNoRepo)
 	}
 	byID := map[string]*orchestrator.Task{}
 	for i, task := range tasks {
@@ -31,13 +31,13 @@ func (e *Engine) Adopt(ctx context.Context, tasks []orchestrator.Task, branches 
 	for _, branch := range branches {
 		log, err := e.repo.History(ctx, branch.Name, branch.From, taskTrailer)
 		if err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 		lastToChange := map[string]string{}
 		for _, entry := range log {
 			task := byID[entry.Trailer]
 			if task == nil {
-				return nil, nil, fmt.Errorf("commit %.12s on %s is not of a task in this file\nhint: give the task file that the shards ran", entry.Commit, branch.Name)
+				return nil, fmt.Errorf("commit %.12s on %s is not of a task in this file\nhint: give the task file that the shards ran", entry.Commit, branch.Name)
 			}
 			for _, file := range entry.Files {
 				if other := lastToChange[file]; other != "" && commits[task.ID] == nil && !slices.Contains(task.Needs, other) {
@@ -48,27 +48,7 @@ func (e *Engine) Adopt(ctx context.Context, tasks []orchestrator.Task, branches 
 			commits[task.ID] = append(commits[task.ID], entry)
 		}
 	}
-	// A task that changed nothing stays while others need it: it links them to its own needs.
-	var kept []orchestrator.Task
-	needed := map[string]bool{}
-	var visit func(id string)
-	visit = func(id string) {
-		if !needed[id] {
-			needed[id] = true
-			for _, need := range byID[id].Needs {
-				visit(need)
-			}
-		}
-	}
-	for id := range commits {
-		visit(id)
-	}
-	for _, task := range tasks {
-		if needed[task.ID] {
-			kept = append(kept, task)
-		}
-	}
-	return kept, commits, nil
+	return commits, nil
 }
 
 // adopt does a round with a task's commits in place of an agent's work.

@@ -82,7 +82,7 @@ func (x *Executor) Work(ctx context.Context, step orchestrator.Step) orchestrato
 // explainRedo ties the end of a redo to the clash that called for it.
 func (j *job) explainRedo(outcome *orchestrator.Outcome) {
 	switch clash := j.past.clash; {
-	case !j.past.redone || clash == nil:
+	case !j.past.redone || clash == nil || clash == outcome.Failure:
 	case outcome.Failure == nil && outcome.Work == "" && outcome.Ref != "":
 		j.emit(orchestrator.Event{Kind: orchestrator.KindWarning, Text: fmt.Sprintf(
 			"redone on the merged result, it changed nothing; its first work is kept at %s", outcome.Ref)})
