@@ -180,7 +180,7 @@ func (e *Engine) Start(ctx context.Context, plan orchestrator.Plan, run journal.
 }
 
 func (e *Engine) maskSecrets(more ...string) {
-	e.masker = secret.NewMasker(slices.Concat(secret.FromEnv(e.opts.Config.KeyVars()...), secret.FromCheckout(e.root), more)...)
+	e.masker = secret.NewMasker(slices.Concat(secret.FromEnv(e.opts.Config.KeyVars()...), secret.FromCheckout(e.opts.Dir), more)...)
 }
 
 // SandboxOptions returns the sandbox that a config asks for.

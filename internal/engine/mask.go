@@ -11,8 +11,13 @@ import (
 // mask returns a copy of an event that holds no known secret.
 func mask(masker *secret.Masker, e orchestrator.Event) orchestrator.Event {
 	e.Text = masker.Mask(e.Text)
-	e.Plan, e.Failure = masked(masker, e.Plan), masked(masker, e.Failure)
-	e.Merged = masked(masker, e.Merged)
+	e.Failure, e.Merged = masked(masker, e.Failure), masked(masker, e.Merged)
+	if plan := masked(masker, e.Plan); plan != e.Plan {
+		for i := range plan.Tasks {
+			plan.Tasks[i].ID, plan.Tasks[i].Needs = e.Plan.Tasks[i].ID, e.Plan.Tasks[i].Needs // other events go by these
+		}
+		e.Plan = plan
+	}
 	if outcome := masked(masker, e.Outcome); outcome != e.Outcome {
 		outcome.Files = e.Outcome.Files // undo goes by these, and git has them already
 		e.Outcome = outcome

@@ -82,6 +82,9 @@ func (e *Engine) Resume(ctx context.Context, run journal.Run, request Request, f
 }
 
 func (s *session) reopen(ctx context.Context, e *Engine, run journal.Run, recorded orchestrator.Plan, amend func(*orchestrator.Task)) error {
+	if err := s.start(ctx, e, run, recorded); err != nil {
+		return err
+	}
 	plan, err := e.unsealPlan(run, recorded)
 	if err != nil {
 		return err
@@ -89,7 +92,8 @@ func (s *session) reopen(ctx context.Context, e *Engine, run journal.Run, record
 	for i := range plan.Tasks {
 		amend(&plan.Tasks[i])
 	}
-	return s.open(ctx, e, run, plan)
+	s.take(e, run, plan)
+	return nil
 }
 
 func (s *session) followUpTask(followUp FollowUp) (string, error) {

@@ -120,7 +120,7 @@ func (j *job) reuse(ctx context.Context, step orchestrator.Step, outcome *orches
 	if step.Round > 1 && step.Action != orchestrator.Redo || j.past.conversation != nil || len(j.reusable) == 0 {
 		return false
 	}
-	key := resultKey(masked(j.masker, j.tasks[j.task.ID]), func(id string) string { return j.memory(id).outcome.Reused })
+	key := resultKey(j.tasks[j.task.ID], func(id string) string { return j.memory(id).outcome.Reused })
 	found, ok := j.reusable[version{key, j.past.redone}]
 	if !ok {
 		return false

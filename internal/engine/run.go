@@ -58,7 +58,8 @@ func (e *Engine) Run(ctx context.Context, plan orchestrator.Plan, request Reques
 		return err
 	}
 	s := &session{Request: request, observer: observer}
-	if err = s.open(ctx, e, run, plan); err == nil {
+	if err = s.start(ctx, e, run, plan); err == nil {
+		s.take(e, run, plan)
 		err = e.sealPlan(run, plan)
 	}
 	if err == nil {
@@ -72,22 +73,20 @@ func (e *Engine) Run(ctx context.Context, plan orchestrator.Plan, request Reques
 	return nil
 }
 
-func (s *session) open(ctx context.Context, e *Engine, run journal.Run, plan orchestrator.Plan) (err error) {
+func (s *session) start(ctx context.Context, e *Engine, run journal.Run, plan orchestrator.Plan) error {
 	if err := e.Check(plan, s.Info.Budget); err != nil && s.Commits == nil {
 		return err
 	}
-	if err := e.Start(ctx, plan, run); err != nil {
+	if err := e.Start(ctx, plan, run); err != nil || plan.Workspace == orchestrator.Shared {
 		return err
 	}
-	if plan.Workspace == orchestrator.Worktree {
-		if err := e.checkBranchName(ctx); err != nil {
-			return err
-		}
-	}
+	return e.checkBranchName(ctx)
+}
+
+func (s *session) take(e *Engine, run journal.Run, plan orchestrator.Plan) {
 	s.state = orchestrator.NewState(plan)
 	s.Executor = e.NewExecutor(run, plan, s.sink)
 	s.commits = s.Commits
-	return nil
 }
 
 // sink writes an event to the journal, and only then shows it. A run that can't

@@ -7,11 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"dsr/internal/journal"
-	"dsr/internal/secret"
 	"dsr/orchestrator"
 )
 
@@ -29,6 +26,7 @@ func (e *Engine) sealPlan(run journal.Run, plan orchestrator.Plan) error {
 }
 
 // unsealPlan returns the plan as it was given, for the one in a run's journal.
+// The engine must have started.
 func (e *Engine) unsealPlan(run journal.Run, recorded orchestrator.Plan) (plan orchestrator.Plan, err error) {
 	sealed, err := os.ReadFile(sealedPlanFile(run))
 	if errors.Is(err, fs.ErrNotExist) {
@@ -36,14 +34,13 @@ func (e *Engine) unsealPlan(run journal.Run, recorded orchestrator.Plan) (plan o
 	} else if err != nil {
 		return plan, err
 	}
-	e.maskSecrets()
-	if err := json.Unmarshal([]byte(e.masker.Unseal(string(sealed), run.ID)), &plan); err != nil {
-		return plan, fmt.Errorf("%s: %w", sealedPlanFile(run), err)
+	plain, whole := e.masker.Unseal(string(sealed), run.ID)
+	if !whole {
+		return plan, fmt.Errorf("a task of run %s holds a secret that was not stored, and is no longer in the environment or a .env file\n"+
+			"hint: put it back there, or start a new run", run.ID)
 	}
-	lost := slices.IndexFunc(plan.Tasks, func(task orchestrator.Task) bool { return strings.Contains(commandsOf(task), secret.Placeholder) })
-	if lost >= 0 {
-		return plan, fmt.Errorf("the setup or check of task %q holds a secret that was not stored, and is no longer in the environment or a .env file\n"+
-			"hint: put it back there, or start a new run", plan.Tasks[lost].ID)
+	if err := json.Unmarshal([]byte(plain), &plan); err != nil {
+		return plan, fmt.Errorf("%s: %w", sealedPlanFile(run), err)
 	}
 	return plan, nil
 }
@@ -51,14 +48,10 @@ func (e *Engine) unsealPlan(run journal.Run, recorded orchestrator.Plan) (plan o
 // checkPortable fails for a plan whose commands would not be the same once masked.
 func (e *Engine) checkPortable(plan orchestrator.Plan) error {
 	for _, task := range plan.Tasks {
-		if commands := commandsOf(task); e.masker.Mask(commands) != commands {
+		if commands := task.Setup + "\n" + task.Verify + "\n" + task.Item; e.masker.Mask(commands) != commands {
 			return fmt.Errorf("the setup or check of task %q holds a secret, which can't be sent to other machines\n"+
 				"hint: have the command read it from a variable, and start each worker with --env NAME", task.ID)
 		}
 	}
 	return nil
-}
-
-func commandsOf(task orchestrator.Task) string {
-	return task.Setup + "\n" + task.Verify + "\n" + task.Item
 }

@@ -59,9 +59,12 @@ func inAssignments(path string) (found []string) {
 	for line := range strings.Lines(gitconfig.ReadSmall(path)) {
 		name, value, _ := strings.Cut(line, "=")
 		words := strings.FieldsFunc(value, func(r rune) bool { return r <= ' ' || r == '"' || r == '\'' })
-		if len(words) > 0 && words[0][0] != '$' {
+		refers := len(words) > 0 && words[0][0] == '$' && !strings.HasPrefix(strings.TrimSpace(value), "'")
+		if len(words) > 0 && !refers && !containsAny(name, "PUBLIC_", "VITE_", "REACT_APP_") { // these go to browsers
 			found = append(found, heldBy(strings.TrimSpace(name), words[0])...)
 		}
 	}
-	return slices.DeleteFunc(found, func(decoded string) bool { return strings.ContainsFunc(decoded, unicode.IsSpace) })
+	return slices.DeleteFunc(found, func(inURL string) bool {
+		return strings.HasPrefix(inURL, "${") || strings.ContainsFunc(inURL, unicode.IsSpace)
+	})
 }

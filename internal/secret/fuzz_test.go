@@ -45,15 +45,19 @@ func FuzzSeal(f *testing.F) {
 	f.Add("sealed:0123456", "short", "[sealed:", "\x00")
 	f.Fuzz(func(t *testing.T, first, second, between, salt string) {
 		m, text := NewMasker(first, second), between+first+between+second+first
-		if strings.Contains(text, Placeholder) || new(Masker).Unseal(text, salt) != text {
+		if _, whole := new(Masker).Unseal(text, salt); !whole || strings.Contains(text, Placeholder) {
 			t.Skip("the text is sealed or masked already")
 		}
 		sealed := m.Seal(text, salt)
-		if got := m.Unseal(sealed, salt); got != text {
+		if got, whole := m.Unseal(sealed, salt); got != text || !whole {
 			t.Errorf("%q came back as %q", text, got)
 		}
 		// Without the secrets, each digest becomes a placeholder, and none lies between those.
-		for rest := range strings.SplitSeq(new(Masker).Unseal(sealed, salt), Placeholder) {
+		masked, whole := new(Masker).Unseal(sealed, salt)
+		if whole != (sealed == text) {
+			t.Errorf("%q is said to be whole: %v", masked, whole)
+		}
+		for rest := range strings.SplitSeq(masked, Placeholder) {
 			if m.Mask(rest) != rest {
 				t.Errorf("%q holds a secret", sealed)
 			}

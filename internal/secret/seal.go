@@ -22,15 +22,19 @@ func (m *Masker) Seal(text, salt string) string {
 	return strings.NewReplacer(pairs...).Replace(text)
 }
 
-// Unseal reverses [Masker.Seal]. A secret that m doesn't know becomes [Placeholder].
-func (m *Masker) Unseal(text, salt string) string {
+// Unseal reverses [Masker.Seal]. A secret that m doesn't know becomes [Placeholder],
+// and the text is then not whole.
+func (m *Masker) Unseal(text, salt string) (plain string, whole bool) {
 	known := map[string]string{}
 	for _, value := range m.values {
 		known[seal(value, salt)] = value
 	}
-	return regexp.MustCompile(`\[sealed:[0-9a-f]{32}]`).ReplaceAllStringFunc(text, func(sealed string) string {
+	whole = true
+	plain = regexp.MustCompile(`\[sealed:[0-9a-f]{32}]`).ReplaceAllStringFunc(text, func(sealed string) string {
+		whole = whole && known[sealed] != ""
 		return cmp.Or(known[sealed], Placeholder)
 	})
+	return plain, whole
 }
 
 // seal is slow on purpose, as a password may be short enough to guess.
