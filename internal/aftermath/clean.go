@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"slices"
-	"strings"
 
 	"dsr/internal/journal"
 	"dsr/internal/workspace"
@@ -76,7 +76,7 @@ func (p *past) cleanCheckout(ctx context.Context, run journal.Run, repo *workspa
 	var kept []string
 	drop := map[string]string{}
 	for _, ref := range slices.Sorted(maps.Keys(refs)) {
-		if !how.Force && (precious[ref] || precious[ref[:strings.LastIndexByte(ref, '/')]]) {
+		if parent := path.Dir(ref); !how.Force && (precious[ref] || precious[parent] || precious[path.Dir(parent)]) {
 			kept = append(kept, ref)
 		} else {
 			drop[ref] = ""

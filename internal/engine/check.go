@@ -65,9 +65,17 @@ func (x *Executor) leftBehind(ctx context.Context, cell *sandbox.Cell, output st
 	if x.shared || match == nil {
 		return ""
 	}
-	for _, dir := range []string{".", "node_modules/.bin", ".venv/bin", "venv/bin"} {
-		program := filepath.Join(dir, match[1])
-		if !exists(filepath.Join(x.repo.Root, x.repo.Prefix, program)) || exists(filepath.Join(cell.Dir(), program)) {
+	// Any other ignored program may be one that the check builds, and the agent broke.
+	dirs := []string{"node_modules/.bin", ".venv/bin", "venv/bin"}
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if dir, err := filepath.Rel(x.opts.Dir, dir); err == nil && filepath.IsLocal(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	for _, dir := range dirs {
+		program := filepath.Join(dir, filepath.Base(match[1]))
+		named := match[1] == filepath.Base(program) || filepath.Clean(match[1]) == program
+		if !named || !exists(filepath.Join(x.repo.Root, x.repo.Prefix, program)) || exists(filepath.Join(cell.Dir(), program)) {
 			continue
 		}
 		if held, err := x.repo.Holds(ctx, x.base.Snapshot, filepath.Join(x.repo.Prefix, program)); err == nil && !held {

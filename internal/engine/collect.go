@@ -18,10 +18,11 @@ func (j *job) collect(ctx context.Context, step orchestrator.Step, outcome *orch
 		return j.collectShared(ctx, outcome)
 	}
 	from, place := j.orBase(step.From), j.site.place
-	work, err := j.site.tree.Snapshot(ctx, from)
+	all, err := j.site.tree.Snapshot(ctx, from)
 	if err != nil {
 		return err
 	}
+	work := all
 	if start := cmp.Or(place.Step.Work, from); place.Commit != start {
 		if work, err = j.withoutSetup(ctx, start, place.Commit, work); err != nil {
 			return err
@@ -30,7 +31,7 @@ func (j *job) collect(ctx context.Context, step orchestrator.Step, outcome *orch
 	if err := j.keep(ctx, step, work, outcome); err != nil {
 		return err
 	}
-	if err := j.keepIgnored(ctx, work, outcome.Files); err != nil {
+	if err := j.keepIgnored(ctx, step, all, outcome.Files); err != nil {
 		return err
 	}
 	j.warnOfPrograms(outcome.Files)
@@ -68,7 +69,7 @@ func (j *job) withoutSetup(ctx context.Context, start, setUp, work string) (stri
 
 // keepIgnored saves the files that the file tools wrote and git ignores. They
 // can't be merged, and would be lost with the tree.
-func (j *job) keepIgnored(ctx context.Context, work string, files []string) error {
+func (j *job) keepIgnored(ctx context.Context, step orchestrator.Step, work string, files []string) error {
 	written := slices.DeleteFunc(j.site.writtenBy(j.task.ID), func(path string) bool { return slices.Contains(files, path) })
 	all, err := j.site.tree.Force(ctx, work, written)
 	if err != nil || all == work {
@@ -78,7 +79,7 @@ func (j *job) keepIgnored(ctx context.Context, work string, files []string) erro
 	if err != nil {
 		return err
 	}
-	ref := workspace.Ref(j.run, "ignored", j.task.ID)
+	ref := workspace.Ref(j.run, "ignored", j.task.ID, strconv.Itoa(step.Round))
 	text := fmt.Sprintf("git ignores %s, so it is not merged; it is kept at %s", list(ignored), ref)
 	if j.contracted {
 		text = fmt.Sprintf("git ignores %s, so it is not merged; only the transcript has it", list(ignored))

@@ -37,11 +37,13 @@ func (j *job) isProtected(file string) bool {
 func (e *Engine) anchored(patterns []string) []string {
 	patterns = slices.Clone(patterns)
 	for i, pattern := range patterns {
-		if !strings.HasPrefix(pattern, e.root+"/") {
-			continue
-		}
-		if relative, err := filepath.Rel(e.opts.Dir, pattern); err == nil {
-			patterns[i] = "/" + relative
+		bare := strings.TrimPrefix(pattern, "!")
+		for dir := filepath.Dir(bare); filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
+			if resolved, _ := filepath.EvalSymlinks(dir); strings.HasPrefix(resolved+"/", e.root+"/") {
+				relative, _ := filepath.Rel(e.opts.Dir, resolved+strings.TrimPrefix(bare, dir)) // both are absolute
+				patterns[i] = strings.TrimSuffix(pattern, bare) + "/" + relative
+				break
+			}
 		}
 	}
 	return patterns

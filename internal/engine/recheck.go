@@ -78,6 +78,7 @@ func (x *Executor) checkBranch(ctx context.Context, finished orchestrator.Event,
 		return
 	}
 	if err == nil && x.sandbox != nil {
+		x.Record(orchestrator.Event{Kind: orchestrator.KindNotice, Text: "checking the branch without your uncommitted changes"})
 		if err = x.checkCommit(ctx, checks, alone); err == nil {
 			return
 		}

@@ -80,14 +80,11 @@ func (j *job) watch(tool tools.Tool) tools.Tool {
 		if tool.Name == "write" || tool.Name == "edit" {
 			return run(ctx, arguments)
 		}
-		ran := span{start: time.Now()}
+		end := s.begin()
 		result := run(ctx, arguments)
 		if !mayLinger(string(arguments)) || !s.agentCell.Lingers() {
-			ran.end = time.Now()
+			end()
 		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.busy = append(s.busy, ran)
 		return result
 	}
 	return tool

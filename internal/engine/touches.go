@@ -75,6 +75,19 @@ func (j *job) wrote(agent, path string) {
 	}
 }
 
+// begin opens a span, and returns the function that closes it.
+func (t *touches) begin() (end func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	i := len(t.busy)
+	t.busy = append(t.busy, span{start: time.Now()})
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.busy[i].end = time.Now()
+	}
+}
+
 // writtenBy lists what an agent and its descendants wrote with the file tools.
 func (t *touches) writtenBy(agent string) []string {
 	t.mu.Lock()

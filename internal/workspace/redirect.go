@@ -48,10 +48,11 @@ func (t *Tree) Env() []string {
 // as does one that only the checkout has, such as an ignored .venv.
 func (t *Tree) twin(path string) string {
 	root := t.pool.repo.Root
-	if !within(path, root) {
+	resolved, _ := filepath.EvalSymlinks(path) // one that is missing leads nowhere
+	if !within(resolved, root) {
 		return path
 	}
-	twin := t.Dir + strings.TrimPrefix(path, root)
+	twin := t.Dir + strings.TrimPrefix(resolved, root)
 	if _, err := os.Stat(twin); err != nil {
 		return path
 	}

@@ -8,12 +8,19 @@ def _redirect():
     if not checkout or not tree:
         return
 
+    def within(path, folder):
+        return (path + "/").startswith(os.path.realpath(folder) + "/")
+
+    # Installed packages, and what the user named, may be in an ignored folder.
+    named = os.environ.get("PYTHONPATH", "").split(os.pathsep)
+
     def twin(path):
         real = os.path.realpath(path)
-        if not (real + "/").startswith(checkout + "/"):
+        installed = "site-packages" in real or any(
+            within(real, prefix) and not within(checkout, prefix) for prefix in (sys.prefix, sys.base_prefix))
+        if not within(real, checkout) or within(real, tree) or installed or path in named:
             return path
-        moved = tree + real[len(checkout):]
-        return moved if os.path.exists(moved) or os.path.exists(moved + ".py") else path
+        return tree + real[len(checkout):]
 
     sys.path[:] = [twin(path) for path in sys.path]
     # For some layouts, setuptools installs a finder in place of a path.
