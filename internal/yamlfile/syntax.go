@@ -107,6 +107,7 @@ func shiftFirstLine(n *Node, left int) *Node {
 // asYAML rewrites, line for line, two forms that are clear but are not quite
 // YAML: JSON, and a file that is indented with tabs throughout.
 func asYAML(data []byte) []byte {
+	data = withoutJSONComments(data)
 	start := bytes.TrimLeft(data, "[{ \t\r\n")
 	if lead := data[:len(data)-len(start)]; bytes.ContainsAny(lead, "[{") && bytes.HasPrefix(start, []byte(`"`)) {
 		return jsonOnly().ReplaceAllFunc(data, yamlEscape)
@@ -120,6 +121,18 @@ func asYAML(data []byte) []byte {
 		spaced = append(append(spaced, strings.Repeat("  ", len(line)-len(rest))...), rest...)
 	}
 	return spaced
+}
+
+// withoutJSONComments drops the "//" comments of a file that is JSON but for them.
+// YAML would take one for the start of the next value.
+func withoutJSONComments(data []byte) []byte {
+	if start := bytes.TrimSpace(data); bytes.IndexAny(start, "[{/") != 0 || !bytes.Contains(data, []byte("//")) || json.Valid(data) {
+		return data
+	}
+	if plain := regexp.MustCompile(`("(?:[^"\\\n]|\\.)*")|//[^\r\n]*`).ReplaceAll(data, []byte("$1")); json.Valid(plain) {
+		return plain
+	}
+	return data
 }
 
 // jsonOnly matches what a JSON string may hold and a YAML one may not: above all
@@ -166,8 +179,6 @@ func (f *File) syntaxFault(err error) {
 		fault.Hint = "save the file as plain UTF-8 text"
 	case strings.Contains(message, "escape") || strings.Contains(message, "hexadecimal"):
 		fault.Hint = `a backslash is special in "double quotes"; use 'single quotes'`
-	case strings.HasPrefix(strings.TrimSpace(line), "//"):
-		fault.Hint = `"//" starts no comment here; use "#"`
 	case strings.Contains(line, "{{"):
 		fault.Hint = bracesHint
 	case strings.Contains(message, "mapping values") && strings.Count(line+" ", ": ") > 1:

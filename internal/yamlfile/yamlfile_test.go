@@ -42,6 +42,8 @@ func TestValuesAreReadAsPeopleMeanThem(t *testing.T) {
 		"id: 1":                                {ID: "1"},
 		"id: ! grep TODO # a note":             {ID: "! grep TODO"},
 		"id: no":                               {ID: "no"},
+		"// a\n{\"id\": // b\n\"//c\"}":        {ID: "//c"},
+		"{id: //c}":                            {ID: "//c"},
 		"id: 1.10":                             {ID: "1.10"},
 		"id: 2024-01-02":                       {ID: "2024-01-02"},
 		"tier: Hard\r\neffort: off\r\n":        {Tier: tiers.Hard, Effort: tiers.Off},
