@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 
 	"dsr/internal/testenv"
@@ -58,10 +60,16 @@ func typeIntoToolsEdit(t *testing.T, home string, steps []string) {
 		t.Fatal(err)
 	}
 	defer terminal.Close()
+	// The editor redraws only the cells that change, so its text is whole only on a screen.
+	screen := vt.NewEmulator(100, 12)
+	answers := screen.InputPipe().(io.Closer)
+	defer answers.Close()
+	go func() { _, _ = io.Copy(terminal, screen) }()
 	var shown string
 	readUntil := func(want string) bool {
-		for chunk := make([]byte, 4096); want == "" || !strings.Contains(ansi.Strip(shown), want); {
+		for chunk := make([]byte, 4096); want == "" || !strings.Contains(screen.String(), want); {
 			n, err := terminal.Read(chunk)
+			_, _ = screen.Write(chunk[:n])
 			if shown += string(chunk[:n]); err != nil {
 				return false
 			}
@@ -72,7 +80,7 @@ func typeIntoToolsEdit(t *testing.T, home string, steps []string) {
 		if i%2 == 1 {
 			_, _ = terminal.WriteString(step)
 		} else if !readUntil(step) {
-			t.Fatalf("never showed %q, only:\n%s", step, ansi.Strip(shown))
+			t.Fatalf("never showed %q, only:\n%s", step, screen.String())
 		}
 	}
 	readUntil("")
