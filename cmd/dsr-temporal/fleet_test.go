@@ -450,6 +450,8 @@ func TestWhatCannotWorkIsRefusedBeforeAnythingIsSent(t *testing.T) {
 	r.temporal("submitter", "attach", "unknown").exits(2).says("can't find run unknown")
 	r.worker("one")
 	r.submit("-m", "deepseek/unheard-of", "--budget", "1").exits(2).says("the price of deepseek/unheard-of is unknown")
+	r.sh("submitter", "echo DB_PASSWORD=pw-12345678 > .env")
+	r.submit("--verify", "! grep pw-12345678 a").exits(2).says("holds a secret")
 	r.sh("submitter", "echo '*.bin filter=lfs' > sub/.gitattributes")
 	r.submit().exits(2).says("Git LFS")
 	left := r.sh("submitter", "git for-each-ref refs/dsr; git ls-remote origin 'refs/dsr/*'; ls ~/.local/state/dsr/runs")
