@@ -15,8 +15,8 @@ import (
 
 	"dsr/internal/cli"
 	"dsr/internal/engine"
+	"dsr/internal/git"
 	"dsr/internal/secret"
-	"dsr/internal/workspace"
 )
 
 // version is set by a release build.
@@ -54,7 +54,7 @@ func addQueueFlag(cmd *cobra.Command, queue *string) {
 // clone is the repository that a command works in.
 type clone struct {
 	engine *engine.Engine
-	repo   *workspace.Repo
+	repo   *git.Repo
 	masker *secret.Masker
 }
 
@@ -70,8 +70,8 @@ func inClone(app *cli.App, flags *cli.EngineFlags, remote string, use func(clone
 		}
 	}()
 	options := e.Options()
-	repo, err := workspace.Find(options.Dir)
-	if errors.Is(err, workspace.ErrNoRepo) {
+	repo, err := git.Find(options.Dir)
+	if errors.Is(err, git.ErrNoRepo) {
 		err = fmt.Errorf("%s is %w, and a fleet passes its work through git\nhint: run this in a clone of the project", options.Dir, err)
 	}
 	if err != nil {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dsr/internal/aftermath"
 	"dsr/internal/cli"
+	"dsr/internal/deliver"
 	"dsr/internal/journal"
 	"dsr/internal/text"
 	"dsr/orchestrator"
@@ -22,7 +22,7 @@ the stash stay as they are. If any of the files was edited since, nothing change
 After dsr undo, it brings back what that took out, for a run in place too.`,
 		Example: "  dsr apply",
 		Args:    cobra.MaximumNArgs(1),
-		RunE:    changeFiles(app, "apply", aftermath.Apply),
+		RunE:    changeFiles(app, "apply", deliver.Apply),
 	}
 }
 
@@ -34,7 +34,7 @@ func newUndoCommand(app *cli.App) *cobra.Command {
 was edited since, nothing changes. dsr apply reverses it.`,
 		Example: "  dsr undo",
 		Args:    cobra.MaximumNArgs(1),
-		RunE:    changeFiles(app, "undo", aftermath.Undo),
+		RunE:    changeFiles(app, "undo", deliver.Undo),
 	}
 }
 

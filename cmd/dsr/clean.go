@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"dsr/internal/aftermath"
 	"dsr/internal/cli"
+	"dsr/internal/deliver"
 	"dsr/internal/journal"
 	"dsr/orchestrator"
 )
@@ -57,8 +57,8 @@ func (o *cleanOptions) clean(ctx context.Context, app *cli.App, ids []string) er
 			fmt.Fprintf(app.Stdout, "kept run %s: it is still going\n", run.ID)
 			continue
 		}
-		how := aftermath.Cleaning{Remove: o.all || o.old(run), Force: o.force}
-		kept, err := aftermath.Clean(ctx, run, how)
+		how := deliver.Cleaning{Remove: o.all || o.old(run), Force: o.force}
+		kept, err := deliver.Clean(ctx, run, how)
 		for _, ref := range kept {
 			fmt.Fprintf(app.Stdout, "kept %s: it holds the only copy of some work\n", ref)
 		}

@@ -10,12 +10,12 @@ import (
 // layers lists the packages from the bottom up. A package, with those beneath its
 // folder, imports only from lower layers. docs/architecture.md says why.
 var layers = [][]string{
-	{"scoring"},
+	{"scoring", "fault"},
 	{"tiers", "prompts"},
 	{"orchestrator"},
 	{"text", "secret", "scripted", "testenv", "journal", "catalog"},
-	{"checkout", "yamlfile", "jsonl", "sandbox", "workspace", "llm"},
-	{"config", "taskfile", "agentfile", "tools", "tune", "aftermath", "report"},
+	{"checkout", "yamlfile", "jsonl", "sandbox", "git", "llm"},
+	{"config", "taskfile", "agentfile", "tools", "tune", "deliver", "report"},
 	{"agent", "toolrouter", "starter", "stats", "live"},
 	{"engine", "ui"},
 	{"cli", "doctor", "mcpserver"},

@@ -10,9 +10,9 @@ import (
 
 	"dsr/internal/cli"
 	"dsr/internal/engine"
+	"dsr/internal/git"
 	"dsr/internal/journal"
 	"dsr/internal/report"
-	"dsr/internal/workspace"
 	"dsr/orchestrator"
 )
 
@@ -106,7 +106,7 @@ func checkSameTasks(tasks []orchestrator.Task, results []*report.Task) error {
 }
 
 // adoptShards returns each task's commits. It has tasks need those that they may build on.
-func adoptShards(ctx context.Context, e *engine.Engine, tasks []orchestrator.Task, shards []report.File) (map[string][]workspace.Entry, error) {
+func adoptShards(ctx context.Context, e *engine.Engine, tasks []orchestrator.Task, shards []report.File) (map[string][]git.Entry, error) {
 	var branches []engine.Branch
 	for _, shard := range shards {
 		if shard.Branch != "" {
@@ -129,8 +129,8 @@ func adoptShards(ctx context.Context, e *engine.Engine, tasks []orchestrator.Tas
 
 // holdsTip reports whether commits reach as far as a shard got, which a resume may
 // have moved. With uncommitted work its branch holds copies, and there is no telling.
-func holdsTip(commits map[string][]workspace.Entry, shard *report.Result) bool {
+func holdsTip(commits map[string][]git.Entry, shard *report.Result) bool {
 	return shard.Branch == "" || shard.Base != shard.Commit || slices.ContainsFunc(shard.Tasks, func(task *report.Task) bool {
-		return slices.ContainsFunc(commits[task.ID], func(entry workspace.Entry) bool { return entry.Commit == shard.Tip })
+		return slices.ContainsFunc(commits[task.ID], func(entry git.Entry) bool { return entry.Commit == shard.Tip })
 	})
 }

@@ -9,8 +9,8 @@ import (
 
 	"dsr/internal/cli"
 	"dsr/internal/engine"
+	"dsr/internal/git"
 	"dsr/internal/journal"
-	"dsr/internal/workspace"
 	"dsr/orchestrator"
 )
 
@@ -84,7 +84,7 @@ func (o *runOptions) run(ctx context.Context, app *cli.App, e *engine.Engine, pl
 	}
 	mayWrite := !e.Options().ReadOnly && slices.ContainsFunc(plan.Tasks, func(task orchestrator.Task) bool { return !task.ReadOnly })
 	if mayWrite || plan.Workspace == orchestrator.Worktree {
-		if err := workspace.NeedGit(e.Options().Dir); err != nil {
+		if err := git.NeedGit(e.Options().Dir); err != nil {
 			return err
 		}
 	}

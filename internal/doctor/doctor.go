@@ -14,11 +14,11 @@ import (
 
 	"dsr/internal/config"
 	"dsr/internal/engine"
+	"dsr/internal/git"
 	"dsr/internal/journal"
 	"dsr/internal/sandbox"
 	"dsr/internal/secret"
 	"dsr/internal/toolrouter"
-	"dsr/internal/workspace"
 	"dsr/tiers"
 )
 
@@ -84,8 +84,8 @@ func state(dir string) Finding {
 }
 
 func git(ctx context.Context, dir string) Finding {
-	repo, err := workspace.Find(dir)
-	if errors.Is(err, workspace.ErrNoRepo) {
+	repo, err := git.Find(dir)
+	if errors.Is(err, git.ErrNoRepo) {
 		return Finding{"git", Warn, "this folder is not in a repository", "dsr run works here; undo and a batch's worktrees need git init"}
 	}
 	if err != nil {

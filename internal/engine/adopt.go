@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"dsr/internal/workspace"
+	"dsr/internal/git"
 	"dsr/orchestrator"
 )
 
@@ -19,15 +19,15 @@ type Branch struct{ Name, From string }
 // Adopt returns each task's commits on the branches, for [Request.Commits]. It has
 // a task need the earlier ones of its branch that changed the same files, as it
 // may build on their lines.
-func (e *Engine) Adopt(ctx context.Context, tasks []orchestrator.Task, branches []Branch) (map[string][]workspace.Entry, error) {
+func (e *Engine) Adopt(ctx context.Context, tasks []orchestrator.Task, branches []Branch) (map[string][]git.Entry, error) {
 	if e.repo == nil {
-		return nil, fmt.Errorf("%s: %w", e.opts.Dir, workspace.ErrNoRepo)
+		return nil, fmt.Errorf("%s: %w", e.opts.Dir, git.ErrNoRepo)
 	}
 	byID := map[string]*orchestrator.Task{}
 	for i, task := range tasks {
 		byID[task.ID] = &tasks[i]
 	}
-	commits := map[string][]workspace.Entry{}
+	commits := map[string][]git.Entry{}
 	for _, branch := range branches {
 		log, err := e.repo.History(ctx, branch.Name, branch.From, taskTrailer)
 		if err != nil {
@@ -59,7 +59,7 @@ func (j *job) adopt(ctx context.Context, step orchestrator.Step, outcome *orches
 	work := j.orBase(step.From)
 	for _, entry := range j.commits[j.task.ID] {
 		work, err = j.repo.Merge(ctx, work, entry.Parent, entry.Commit, j.task.ID)
-		if conflict, ok := errors.AsType[*workspace.ConflictError](err); ok {
+		if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 			return conflictIn(conflict.Files)
 		}
 		if err != nil {

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"dsr/internal/workspace"
+	"dsr/internal/git"
 	"dsr/orchestrator"
 )
 
@@ -53,7 +53,7 @@ func (j *job) warnOfPrograms(files []string) {
 // went on to edit that stays whole.
 func (j *job) withoutSetup(ctx context.Context, start, setUp, work string) (string, error) {
 	own, err := j.repo.Merge(ctx, start, setUp, work, j.task.ID)
-	edited, ok := errors.AsType[*workspace.ConflictError](err)
+	edited, ok := errors.AsType[*git.ConflictError](err)
 	if !ok {
 		return own, err
 	}
@@ -79,7 +79,7 @@ func (j *job) keepIgnored(ctx context.Context, step orchestrator.Step, work stri
 	if err != nil {
 		return err
 	}
-	ref := workspace.Ref(j.run, "ignored", j.task.ID, strconv.Itoa(step.Round))
+	ref := git.Ref(j.run, "ignored", j.task.ID, strconv.Itoa(step.Round))
 	text := fmt.Sprintf("git ignores %s, so it is not merged; it is kept at %s", list(ignored), ref)
 	if j.contracted {
 		text = fmt.Sprintf("git ignores %s, so it is not merged; only the transcript has it", list(ignored))
@@ -106,7 +106,7 @@ func (j *job) keep(ctx context.Context, step orchestrator.Step, work string, out
 }
 
 func (x *Executor) workRef(step orchestrator.Step) string {
-	return workspace.Ref(x.run, "tasks", step.Task, strconv.Itoa(step.Round))
+	return git.Ref(x.run, "tasks", step.Task, strconv.Itoa(step.Round))
 }
 
 func (x *Executor) keepRef(ctx context.Context, ref, commit string) error {

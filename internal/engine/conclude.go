@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"dsr/internal/aftermath"
-	"dsr/internal/workspace"
+	"dsr/internal/deliver"
+	"dsr/internal/git"
 	"dsr/orchestrator"
 )
 
@@ -64,17 +64,17 @@ func (x *Executor) publish(ctx context.Context, finished *orchestrator.Event, ap
 		return nil
 	}
 	err := x.repo.Branch(ctx, branch, x.base.Commit, x.base.Snapshot, tip)
-	if entangled, ok := errors.AsType[*workspace.EntangledError](err); ok {
+	if entangled, ok := errors.AsType[*git.EntangledError](err); ok {
 		finished.Text = fmt.Sprintf("there is no branch: the changes to %s can't be parted from uncommitted work, or lie in a submodule; dsr apply brings them into the checkout", list(entangled.Files))
 	} else if err != nil {
-		return fmt.Errorf("can't make the branch %s; the work is at %s: %w", branch, workspace.Ref(x.run, "tip"), err)
+		return fmt.Errorf("can't make the branch %s; the work is at %s: %w", branch, git.Ref(x.run, "tip"), err)
 	} else {
 		finished.Branch = branch
 	}
 	if !apply {
 		return nil
 	}
-	if _, err := aftermath.ApplyTip(ctx, x.repo, x.base.Snapshot, append(x.tips, tip)); err != nil {
+	if _, err := deliver.ApplyTip(ctx, x.repo, x.base.Snapshot, append(x.tips, tip)); err != nil {
 		return fmt.Errorf("--apply changed nothing: %w", err)
 	}
 	return nil
@@ -91,6 +91,6 @@ func (x *Executor) salvage(ctx context.Context) error {
 			return nil
 		}
 	}
-	_, err := x.pool.Salvage(ctx, workspace.Ref(x.run, "left"))
+	_, err := x.pool.Salvage(ctx, git.Ref(x.run, "left"))
 	return err
 }

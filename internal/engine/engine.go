@@ -20,12 +20,12 @@ import (
 	"dsr/internal/agentfile"
 	"dsr/internal/catalog"
 	"dsr/internal/config"
+	"dsr/internal/git"
 	"dsr/internal/journal"
 	"dsr/internal/llm"
 	"dsr/internal/sandbox"
 	"dsr/internal/secret"
 	"dsr/internal/toolrouter"
-	"dsr/internal/workspace"
 	"dsr/orchestrator"
 	"dsr/prompts"
 	"dsr/scoring"
@@ -46,8 +46,8 @@ type Options struct {
 type Engine struct {
 	opts    Options
 	home    string
-	repo    *workspace.Repo // nil outside git
-	root    string          // what agents may write in a shared workspace
+	repo    *git.Repo // nil outside git
+	root    string    // what agents may write in a shared workspace
 	prompts prompts.Set
 	project prompts.Agent // only the project's instructions are set
 	agents  *agentfile.Set
@@ -89,7 +89,7 @@ func New(opts Options) (*Engine, error) {
 	e := &Engine{opts: opts, root: opts.Dir, slots: semaphore.NewWeighted(int64(opts.Concurrency))}
 	e.home, _ = os.UserHomeDir() // without one there are no user files to find
 	var err error
-	if e.repo, err = workspace.Find(opts.Dir); err != nil && !errors.Is(err, workspace.ErrNoRepo) {
+	if e.repo, err = git.Find(opts.Dir); err != nil && !errors.Is(err, git.ErrNoRepo) {
 		return nil, err
 	}
 	// A home folder that is kept in git is no project: not all of it is the workspace.
@@ -120,7 +120,7 @@ func (e *Engine) Fork() (fork *Engine, err error) {
 		model: e.model, slots: e.slots, subagentDescription: e.subagentDescription, settings: e.settings, forked: true,
 	}
 	if e.repo != nil {
-		fork.repo, err = workspace.Find(e.opts.Dir)
+		fork.repo, err = git.Find(e.opts.Dir)
 	}
 	return fork, err
 }
@@ -157,7 +157,7 @@ func (e *Engine) Start(ctx context.Context, plan orchestrator.Plan, run journal.
 		e.repo.Pin(run.GitDir())
 	} else if slices.ContainsFunc(plan.Tasks, func(task orchestrator.Task) bool { return len(task.Protect) > 0 }) {
 		// Only snapshots can show that a protected path changed.
-		if e.repo, err = workspace.Private(ctx, e.root, run.GitDir()); err != nil {
+		if e.repo, err = git.Private(ctx, e.root, run.GitDir()); err != nil {
 			return err
 		}
 	}

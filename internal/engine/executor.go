@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"dsr/internal/git"
 	"dsr/internal/journal"
 	"dsr/internal/llm"
-	"dsr/internal/workspace"
 	"dsr/orchestrator"
 	"dsr/scoring"
 )
@@ -25,12 +25,12 @@ type Executor struct {
 	tasks    map[string]*orchestrator.Task
 	budget   *orchestrator.Budget
 	asker    llm.Model
-	pool     *workspace.Pool // nil in a shared workspace
+	pool     *git.Pool // nil in a shared workspace
 	sink     func(orchestrator.Event)
-	reusable map[version]result           // by resultKey
-	commits  map[string][]workspace.Entry // see Request.Commits
-	novel    atomic.Bool                  // some work has passed that is not reused
-	begun    atomic.Int64                 // rounds in which an agent could run commands
+	reusable map[version]result     // by resultKey
+	commits  map[string][]git.Entry // see Request.Commits
+	novel    atomic.Bool            // some work has passed that is not reused
+	begun    atomic.Int64           // rounds in which an agent could run commands
 	// followUpMode, if set, overrides the mode of a task that is followed up.
 	followUpMode scoring.Mode
 

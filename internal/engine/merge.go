@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"dsr/internal/git"
 	"dsr/internal/text"
-	"dsr/internal/workspace"
 	"dsr/orchestrator"
 )
 
@@ -29,7 +29,7 @@ func (x *Executor) merge(ctx context.Context, merge orchestrator.Merge, merged *
 	for _, change := range merge.Changes {
 		from := x.orBase(change.From)
 		tip, err := x.repo.Merge(ctx, merged.Tip, from, cmp.Or(change.Work, from), x.commitMessage(change.Task))
-		if conflict, ok := errors.AsType[*workspace.ConflictError](err); ok {
+		if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
 			merged.Conflicts[change.Task] = conflictIn(conflict.Files)
 			continue
 		}
@@ -44,7 +44,7 @@ func (x *Executor) merge(ctx context.Context, merge orchestrator.Merge, merged *
 	if err := x.checkAll(ctx, merge, merged); err != nil || merged.Tip == x.base.Snapshot {
 		return err
 	}
-	return x.keepRef(ctx, workspace.Ref(x.run, "tip"), merged.Tip)
+	return x.keepRef(ctx, git.Ref(x.run, "tip"), merged.Tip)
 }
 
 func conflictIn(files []string) *orchestrator.Failure {

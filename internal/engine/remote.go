@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"dsr/internal/git"
 	"dsr/internal/journal"
 	"dsr/internal/llm"
-	"dsr/internal/workspace"
 	"dsr/orchestrator"
 	"dsr/tiers"
 )
@@ -59,7 +59,7 @@ func (e *Engine) Accept(ctx context.Context, c Commission, dir string, house Hou
 	if c.Plan.Workspace != orchestrator.Worktree || c.Base.Dir != "" && !filepath.IsLocal(c.Base.Dir) {
 		return nil, errors.New("its tasks would work outside their worktrees")
 	}
-	if err := errors.Join(c.Plan.Validate(), workspace.CheckHashes(c.Base.Snapshot), e.Check(c.Plan, c.Info.Budget)); err != nil {
+	if err := errors.Join(c.Plan.Validate(), git.CheckHashes(c.Base.Snapshot), e.Check(c.Plan, c.Info.Budget)); err != nil {
 		return nil, err
 	}
 	e.imposed, e.repo.Prefix = rights{}.narrow(c.Tools, nil, c.ReadOnly), c.Base.Dir
@@ -241,8 +241,8 @@ func (f *Follower) Err() error { return f.s.broken }
 // and closes the run as [Engine.Run] does.
 func (f *Follower) Finish(ctx context.Context, apply bool) error {
 	s := f.s
-	f.work[workspace.Ref(s.run, "base", s.base.Snapshot)] = s.base.Snapshot
-	f.work[workspace.Ref(s.run, "tip")] = s.state.Tip()
+	f.work[git.Ref(s.run, "base", s.base.Snapshot)] = s.base.Snapshot
+	f.work[git.Ref(s.run, "tip")] = s.state.Tip()
 	if err := s.repo.KeepAll(context.WithoutCancel(ctx), f.work); err != nil {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"dsr/internal/git"
 	"dsr/internal/journal"
-	"dsr/internal/workspace"
 	"dsr/orchestrator"
 )
 
@@ -28,7 +28,7 @@ type Request struct {
 	// Apply brings the merged result into the checkout.
 	Apply bool
 	// Commits, if set, holds each task's work from [Engine.Adopt], and no agent runs.
-	Commits map[string][]workspace.Entry
+	Commits map[string][]git.Entry
 	// LeftOut holds the ends of tasks that did not pass elsewhere and are not in the plan.
 	// They count against the run, so that a part is never taken for the whole.
 	LeftOut []orchestrator.Event

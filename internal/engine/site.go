@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"dsr/internal/git"
 	"dsr/internal/sandbox"
-	"dsr/internal/workspace"
 	"dsr/orchestrator"
 )
 
@@ -21,7 +21,7 @@ type site struct {
 	// Setup and checks run in cell. Agents have a cell of their own for each round,
 	// so that nothing that they leave running can change the work once it is collected.
 	cell, agentCell *sandbox.Cell
-	tree            *workspace.Tree    // nil in a shared workspace
+	tree            *git.Tree          // nil in a shared workspace
 	place           orchestrator.Event // the workspace event of the tree
 	// unsaved says that the tree may hold work that no commit does.
 	unsaved bool
@@ -59,7 +59,7 @@ func (j *job) enterTree(ctx context.Context, step orchestrator.Step) (err error)
 	s := &site{place: j.past.place}
 	if s.place.Dir != "" {
 		s.tree, err = j.pool.Attach(ctx, s.place.Dir)
-		if s.lost = errors.Is(err, workspace.ErrNoTree); err != nil && !s.lost {
+		if s.lost = errors.Is(err, git.ErrNoTree); err != nil && !s.lost {
 			return err
 		}
 	}
@@ -91,7 +91,7 @@ func (j *job) enterTree(ctx context.Context, step orchestrator.Step) (err error)
 func (x *Executor) orBase(commit string) string { return cmp.Or(commit, x.base.Snapshot) }
 
 // openCell opens a cell in a tree or, for nil, in the shared workspace.
-func (x *Executor) openCell(tree *workspace.Tree) (*sandbox.Cell, error) {
+func (x *Executor) openCell(tree *git.Tree) (*sandbox.Cell, error) {
 	if tree == nil {
 		return x.sandbox.Open(sandbox.Area{Dir: x.opts.Dir, Root: x.root, Readable: x.router.SkillDirs()})
 	}
@@ -149,7 +149,7 @@ func (x *Executor) TakeBase(ctx context.Context) (err error) {
 		base.Tree, err = x.repo.TreeOf(ctx, base.Snapshot)
 		return err
 	})
-	rest.Go(func() error { return x.repo.Keep(ctx, workspace.Ref(x.run, "base", base.Snapshot), base.Snapshot) })
+	rest.Go(func() error { return x.repo.Keep(ctx, git.Ref(x.run, "base", base.Snapshot), base.Snapshot) })
 	if err := rest.Wait(); err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"dsr/internal/engine"
-	"dsr/internal/workspace"
+	"dsr/internal/git"
 	"dsr/orchestrator"
 	"dsr/tiers"
 )
@@ -64,20 +64,20 @@ func (r *record) tip() string {
 
 // depot keeps a run's data on the git remote, under refs/dsr/fleet/RUN.
 type depot struct {
-	*workspace.Remote
-	repo *workspace.Repo
+	*git.Remote
+	repo *git.Repo
 	run  string
 
 	mu  sync.Mutex
 	tip string
 }
 
-func newDepot(repo *workspace.Repo, remote, run string) *depot {
+func newDepot(repo *git.Repo, remote, run string) *depot {
 	return &depot{Remote: repo.Remote(remote), repo: repo, run: run}
 }
 
 func (d *depot) ref(parts ...string) string {
-	return workspace.Ref(append([]string{"fleet", d.run}, parts...)...)
+	return git.Ref(append([]string{"fleet", d.run}, parts...)...)
 }
 
 func (d *depot) turnRef(number int) string { return d.ref("turns", strconv.Itoa(number)) }

@@ -16,7 +16,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"dsr/internal/workspace"
+	"dsr/internal/git"
 	"dsr/orchestrator"
 )
 
@@ -182,7 +182,7 @@ func newDepots(t *testing.T) (one, two *depot, remote func(...string) string) {
 	git("init", "--bare", "remote.git")
 	clone := func(name string) *depot {
 		git("init", name)
-		repo, err := workspace.Find(filepath.Join(dir, name))
+		repo, err := git.Find(filepath.Join(dir, name))
 		ok(t, err)
 		return newDepot(repo, filepath.Join(dir, "remote.git"), "--run/../x")
 	}

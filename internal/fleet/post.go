@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"dsr/internal/engine"
-	"dsr/internal/workspace"
+	"dsr/internal/git"
 	"dsr/orchestrator"
 )
 
@@ -85,7 +85,7 @@ func (w *Worker) open(ctx context.Context, p *post, j job) error {
 	if err != nil {
 		return err
 	}
-	if p.dir, err = workspace.Scratch(filepath.Join(w.StateDir, "fleet")); err != nil {
+	if p.dir, err = git.Scratch(filepath.Join(w.StateDir, "fleet")); err != nil {
 		return err
 	}
 	p.roster, p.base, p.budget = newRoster(b.Plan), b.Base.Snapshot, b.Info.Budget
@@ -122,7 +122,7 @@ func (p *post) close() (err error) {
 		err = p.engine.Close()
 	}
 	if p.dir != nil {
-		workspace.Discard(p.dir.Name())
+		git.Discard(p.dir.Name())
 		err = errors.Join(err, p.dir.Close())
 	}
 	return errors.Join(err, p.forget(context.Background()))

@@ -11,9 +11,9 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"dsr/internal/engine"
+	"dsr/internal/git"
 	"dsr/internal/journal"
 	"dsr/internal/secret"
-	"dsr/internal/workspace"
 	"dsr/orchestrator"
 )
 
@@ -22,7 +22,7 @@ type Submitter struct {
 	Client client.Client
 	// Engine works in Repo, which knows the fleet's remote by the name or URL Remote.
 	Engine *engine.Engine
-	Repo   *workspace.Repo
+	Repo   *git.Repo
 	Remote string
 	Masker *secret.Masker
 	Warn   func(string)
@@ -107,5 +107,5 @@ func (s *Submitter) push(ctx context.Context, d *depot, run journal.Run, sub Sub
 
 // discard removes what this machine has of a run that never started.
 func (s *Submitter) discard(ctx context.Context, run journal.Run) error {
-	return errors.Join(s.Repo.Drop(context.WithoutCancel(ctx), workspace.Ref(run.ID)), os.RemoveAll(run.Dir))
+	return errors.Join(s.Repo.Drop(context.WithoutCancel(ctx), git.Ref(run.ID)), os.RemoveAll(run.Dir))
 }

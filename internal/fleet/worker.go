@@ -18,8 +18,8 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"dsr/internal/engine"
+	"dsr/internal/git"
 	"dsr/internal/secret"
-	"dsr/internal/workspace"
 )
 
 // drainLimit is how long a stopping worker has to push the work under way.
@@ -31,7 +31,7 @@ type Worker struct {
 	Client client.Client
 	Queue  string
 	// Repo is the worker's clone, and Remote the name or URL by which it knows the fleet's.
-	Repo     *workspace.Repo
+	Repo     *git.Repo
 	Remote   string
 	StateDir string
 	// Concurrency is how many rounds it does at once.
@@ -49,7 +49,7 @@ type Worker struct {
 // Serve works until ctx ends. It then saves the work under way, for other workers
 // to go on with.
 func (w *Worker) Serve(ctx context.Context) error {
-	if _, err := w.Repo.Remote(w.Remote).Refs(ctx, workspace.Ref("fleet")); err != nil {
+	if _, err := w.Repo.Remote(w.Remote).Refs(ctx, git.Ref("fleet")); err != nil {
 		return unreachable(w.Remote, err, w.Masker)
 	}
 	w.posts = map[job]*post{}

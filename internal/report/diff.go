@@ -7,14 +7,14 @@ import (
 	"os"
 	"strings"
 
+	"dsr/internal/git"
 	"dsr/internal/secret"
-	"dsr/internal/workspace"
 )
 
 // Diffs reads tasks' changes from the repository that their run worked in. It is
 // safe for concurrent use.
 type Diffs struct {
-	repo    *workspace.Repo
+	repo    *git.Repo
 	scratch string
 	err     error
 	masker  *secret.Masker
@@ -24,7 +24,7 @@ type Diffs struct {
 // events, may still hold secrets, so each diff goes through masker.
 func OpenDiffs(result *Result, masker *secret.Masker) *Diffs {
 	d := &Diffs{masker: masker}
-	if d.repo, d.err = workspace.Find(result.Dir); d.err != nil {
+	if d.repo, d.err = git.Find(result.Dir); d.err != nil {
 		return d
 	}
 	// The run's own git directory is for one process, and the run may be live.

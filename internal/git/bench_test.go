@@ -1,0 +1,88 @@
+package git
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// largeCheckout has files of 1 KiB, 25 to a folder, and an index that git trusts.
+func largeCheckout(b *testing.B, files int) *fixture {
+	f := newFixture(b, "")
+	var script strings.Builder
+	script.WriteString("commit refs/heads/main\ncommitter u <u> 1 +0000\ndata 0\n")
+	for i := range files {
+		fmt.Fprintf(&script, "M 644 inline p%d/q%d/f%d.go\ndata 1024\n%s", i/500, i/25, i, strings.Repeat(fmt.Sprintf("%63d\n", i), 16))
+	}
+	ok(b, f.userGit().run(b.Context(), script.String(), "fast-import"))
+	f.sh("git reset -q --hard; find p* -type f -exec touch -t 202001010000 {} +; git update-index -q --refresh")
+	return f
+}
+
+// measure also reports CPU time, git's included.
+func measure(b *testing.B, name string, step func(i int)) {
+	cpu := func() (total time.Duration) {
+		for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+			var usage syscall.Rusage
+			ok(b, syscall.Getrusage(who, &usage))
+			total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+		}
+		return total
+	}
+	b.Run(name, func(b *testing.B) {
+		start := cpu()
+		for i := 0; b.Loop(); i++ {
+			step(i)
+		}
+		b.ReportMetric((cpu()-start).Seconds()*1000/float64(b.N), "cpu-ms/op")
+	})
+}
+
+func BenchmarkCheckout(b *testing.B) {
+	for _, files := range []int{5_000, 50_000} {
+		b.Run(fmt.Sprint(files), func(b *testing.B) {
+			f := largeCheckout(b, files)
+			measure(b, "first snapshot", func(int) { f.reopen().snapshot() })
+			base := f.snapshot()
+			measure(b, "next snapshot", func(int) { f.snapshot() })
+
+			tip, n := base, 0
+			task := func(release bool) {
+				ctx, tree := b.Context(), f.get(base)
+				n++
+				ok(b, os.WriteFile(filepath.Join(tree.Dir, fmt.Sprintf("p%d/q%d/f%d.go", n/500, n/25, n)), []byte("edited\n"), 0o644))
+				work := f.must(tree.Snapshot(ctx, base))
+				if release {
+					tree.Release()
+				}
+				f.changed(base, work)
+				ok(b, f.Keep(ctx, Ref("run", fmt.Sprint(n)), work))
+				tip = f.must(f.Merge(ctx, tip, base, work, "Edit"))
+				ok(b, f.Export(ctx, base, work, filepath.Join(f.state, "record")))
+			}
+			measure(b, "task in a new tree", func(int) { task(false) })
+			task(true)
+			measure(b, "task in a pooled tree", func(int) { task(true) })
+		})
+	}
+}
+
+func BenchmarkBranch(b *testing.B) {
+	f := newFixture(b, "touch a"+commitAll+"touch uncommitted")
+	head, base := f.head(), f.snapshot()
+	for _, commits := range []int{1_000, 10_000} {
+		steps := make([]step, commits)
+		for i := range steps {
+			empty := entry{"100644", "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"}
+			steps[i] = step{stamp: fixedStamp("Task"), changes: []change{{path: fmt.Sprintf("%d/%d", i/100, i), to: empty}}}
+		}
+		tip := f.must(importSteps(b.Context(), f.pin, base, steps))
+		measure(b, fmt.Sprint(commits), func(i int) {
+			ok(b, f.Branch(b.Context(), fmt.Sprint("dsr/", commits, "-", i), head, base, tip))
+		})
+	}
+}

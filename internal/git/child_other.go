@@ -1,0 +1,11 @@
+//go:build !linux
+
+package git
+
+import "syscall"
+
+// childAttr puts git out of reach of the terminal's Ctrl-C, so that dsr can
+// still save work after one.
+func childAttr() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true}
+}

@@ -1,0 +1,131 @@
+package git
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A ConflictError says that a change can't be merged.
+type ConflictError struct{ Files []string }
+
+func (e *ConflictError) Error() string {
+	return "the changes conflict in " + someOf(e.Files)
+}
+
+func someOf(files []string) string {
+	const most = 10
+	if len(files) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(files[:most], ", "), len(files)-most)
+	}
+	return strings.Join(files, ", ")
+}
+
+// Merge returns one commit on tip with the change between from and work, or tip
+// itself if that adds nothing. The three need not be related, so from can be a
+// snapshot taken after setup, which leaves out what setup made. The error is a
+// [*ConflictError] if tip changed the same lines.
+func (r *Repo) Merge(ctx context.Context, tip, from, work, message string) (string, error) {
+	p, err := r.pinned(ctx)
+	if err != nil {
+		return "", err
+	}
+	tree, err := r.mergeTrees(ctx, p, tip, from, work)
+	if err != nil {
+		return "", err
+	}
+	if before, err := r.TreeOf(ctx, tip); err != nil || before == tree {
+		return tip, err
+	}
+	return r.commit(ctx, p, tree, tip, p.userStamp(message))
+}
+
+// Overlay returns a child of onto in which the files that differ between from
+// and work are as in work, whole. Unlike [Repo.Merge] it never conflicts.
+// Naming paths limits it to them.
+func (r *Repo) Overlay(ctx context.Context, onto, from, work string, only ...string) (string, error) {
+	changes, err := r.changes(ctx, from, work)
+	if err != nil {
+		return "", err
+	}
+	changes = among(changes, only)
+	records := make([]string, len(changes))
+	for i, c := range changes {
+		records[i] = c.to.mode + " " + c.to.hash + "\t" + c.path
+	}
+	return r.amend(ctx, onto, func(_ *pin, g git) error { return g.feed(ctx, records, "update-index", "-z", "--index-info") })
+}
+
+// amend returns a child of onto with what edit does to an index of its files, or
+// onto itself if that is nothing.
+func (r *Repo) amend(ctx context.Context, onto string, edit func(*pin, git) error) (string, error) {
+	p, err := r.pinned(ctx)
+	if err != nil {
+		return "", err
+	}
+	temp, err := p.temp()
+	if err != nil {
+		return "", err
+	}
+	defer discard(temp)
+	g := p.withIndex(filepath.Join(temp, "index"))
+	if err := g.run(ctx, "", "read-tree", onto); err != nil {
+		return "", err
+	}
+	if err := edit(p, g); err != nil {
+		return "", err
+	}
+	tree, err := writeTree(ctx, g)
+	if err != nil {
+		return "", err
+	}
+	return r.snapshotOf(ctx, p, tree, onto)
+}
+
+func (r *Repo) mergeTrees(ctx context.Context, p *pin, tip, from, work string) (string, error) {
+	base, theirs, err := r.treesOf(ctx, from, work)
+	if err != nil {
+		return "", err
+	}
+	ours, err := r.TreeOf(ctx, tip)
+	switch {
+	case err != nil:
+		return "", err
+	case base == ours:
+		return theirs, nil
+	case base == theirs || ours == theirs:
+		return ours, nil
+	}
+	// Before git 2.40 merge-tree takes no base, so give it a history with just one.
+	root, err := r.commit(ctx, p, base, "", fixedStamp("Base"))
+	if err != nil {
+		return "", err
+	}
+	sides := []string{ours, theirs}
+	for i, tree := range sides {
+		if sides[i], err = r.commit(ctx, p, tree, root, fixedStamp("Side")); err != nil {
+			return "", err
+		}
+	}
+	out, err := p.withoutIndex().list(ctx, "", "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", sides[0], sides[1])
+	if exitedWith(err, 1) && len(out) > 0 {
+		return "", &ConflictError{Files: conflictPaths(out[1:], sides)}
+	}
+	if err != nil {
+		return "", err
+	}
+	return out[0], nil
+}
+
+// conflictPaths undoes the names that git gives to a file in a folder's way.
+func conflictPaths(names, sides []string) []string {
+	for i := range names {
+		for _, side := range sides {
+			names[i] = strings.TrimSuffix(names[i], "~"+side)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
