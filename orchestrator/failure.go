@@ -3,6 +3,8 @@ package orchestrator
 import (
 	"errors"
 	"fmt"
+
+	"dsr/internal/fault"
 )
 
 // Status is how a task, an attempt or a run ended.
@@ -52,6 +54,8 @@ const (
 type Failure struct {
 	Cause   Cause  `json:"cause"`
 	Message string `json:"message"`
+	// Hint says what to do next.
+	Hint string `json:"hint,omitempty"`
 	// Output is what the failed command printed, if there was one.
 	Output string `json:"output,omitempty"`
 	// Files names the paths at fault, in a conflict or a change to protected ones.
@@ -59,6 +63,15 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string { return f.Message }
+
+// ErrorHint returns the hint.
+func (f *Failure) ErrorHint() string { return f.Hint }
+
+// WithHint sets the hint, and returns f.
+func (f *Failure) WithHint(format string, args ...any) *Failure {
+	f.Hint = fmt.Sprintf(format, args...)
+	return f
+}
 
 // The exit codes of a run, apart from those of signals.
 const (
@@ -116,7 +129,7 @@ func AsFailure(err error) *Failure {
 	if failure, ok := errors.AsType[*Failure](err); ok {
 		return failure
 	}
-	return &Failure{Cause: CauseInternal, Message: err.Error()}
+	return &Failure{Cause: CauseInternal, Message: err.Error(), Hint: fault.Hint(err)}
 }
 
 // Failf returns a failure with a formatted message.

@@ -3,13 +3,13 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
+	"dsr/internal/fault"
 	"dsr/internal/fleet"
 	"dsr/internal/journal"
 	"dsr/orchestrator"
@@ -59,7 +59,7 @@ func findRun(app *cli.App, args []string, dir string) (string, error) {
 		return args[0], nil
 	}
 	if info, unknown := run.Info(); err == nil && unknown == nil && info.Dir != dir {
-		err = fmt.Errorf("run %s was started in another folder\nhint: add -C %s", run.ID, info.Dir)
+		err = fault.Errorf("run %s was started in another folder", run.ID).WithHint("add -C %s", info.Dir)
 	}
 	return run.ID, err
 }

@@ -3,13 +3,13 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
+	"dsr/internal/fault"
 	"dsr/internal/fleet"
 	"dsr/internal/journal"
 	"dsr/orchestrator"
@@ -68,27 +68,29 @@ cancels the run. If this process dies the run goes on, and attach takes it up ag
 	return cmd
 }
 
-type refusedFlag struct{ name, why string }
+type refusedFlag struct{ name, why, hint string }
 
 // refusedFlags lists the flags of dsr batch that can't apply to a fleet.
 func refusedFlags() []refusedFlag {
-	const workers = "the sandbox belongs to each worker\nhint: give the flag to dsr-temporal worker"
+	const why, hint = "the sandbox belongs to each worker", "give the flag to dsr-temporal worker"
 	return []refusedFlag{
-		{"sandbox", workers}, {"allow-network", workers}, {"allow-loopback", workers}, {"allow-write", workers}, {"env", workers},
-		{"dry-run", "routes are each worker's own\nhint: run dsr batch --dry-run with a worker's config"},
-		{"resume", "it reuses no earlier results\nhint: dsr-temporal attach follows a run that is still going, and dsr resume goes on here with one that stopped"},
-		{"shard", "it divides the tasks by itself\nhint: start more workers"},
+		{"sandbox", why, hint}, {"allow-network", why, hint}, {"allow-loopback", why, hint},
+		{"allow-write", why, hint}, {"env", why, hint},
+		{"dry-run", "routes are each worker's own", "run dsr batch --dry-run with a worker's config"},
+		{"resume", "it reuses no earlier results", "dsr-temporal attach follows a run that is still going, and dsr resume goes on here with one that stopped"},
+		{"shard", "it divides the tasks by itself", "start more workers"},
 	}
 }
 
 func checkBatchFlags(cmd *cobra.Command, plan cli.PlanFlags, sub fleet.Submission) error {
 	for _, flag := range refusedFlags() {
 		if cmd.Flags().Changed(flag.name) {
-			return fmt.Errorf("--%s does not apply to a fleet: %s", flag.name, flag.why)
+			return fault.Errorf("--%s does not apply to a fleet: %s", flag.name, flag.why).WithHint("%s", flag.hint)
 		}
 	}
 	if plan.Workspace == orchestrator.Shared {
-		return errors.New("--workspace shared does not apply to a fleet: workers share no files\nhint: use --apply to bring the result into the checkout")
+		return fault.Errorf("--workspace shared does not apply to a fleet: workers share no files").
+			WithHint("use --apply to bring the result into the checkout")
 	}
 	if sub.LostAfter < time.Second {
 		return errors.New("--lost-after must be at least 1s")

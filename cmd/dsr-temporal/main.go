@@ -5,7 +5,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"net/url"
 	"os"
 	"slices"
@@ -15,6 +14,7 @@ import (
 
 	"dsr/internal/cli"
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/secret"
 )
@@ -66,13 +66,14 @@ func inClone(app *cli.App, flags *cli.EngineFlags, remote string, use func(clone
 	}
 	defer func() {
 		if err := e.Close(); err != nil {
-			app.Warn(err.Error())
+			app.Warn(fault.Text(err))
 		}
 	}()
 	options := e.Options()
 	repo, err := git.Find(options.Dir)
 	if errors.Is(err, git.ErrNoRepo) {
-		err = fmt.Errorf("%s is %w, and a fleet passes its work through git\nhint: run this in a clone of the project", options.Dir, err)
+		err = fault.Errorf("%s is %w, and a fleet passes its work through git", options.Dir, err).
+			WithHint("run this in a clone of the project")
 	}
 	if err != nil {
 		return err

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -15,6 +14,7 @@ import (
 
 	"dsr/internal/cli"
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/report"
 	"dsr/internal/taskfile"
 	"dsr/internal/text"
@@ -157,7 +157,8 @@ func parseAroundNumbers(cmd *cobra.Command, args []string) ([]string, error) {
 
 func setConfig(app *cli.App, project bool, args []string) error {
 	if len(args) == 0 || len(args)%2 != 0 {
-		return errors.New("each key needs one value\nhint: dsr config set KEY VALUE, with quotes around a value that holds spaces")
+		return fault.Errorf("each key needs one value").
+			WithHint("dsr config set KEY VALUE, with quotes around a value that holds spaces")
 	}
 	var changes []config.Change
 	for pair := range slices.Chunk(args, 2) {
@@ -190,7 +191,7 @@ func setConfig(app *cli.App, project bool, args []string) error {
 func explainChanges(app *cli.App, layer config.Layer, changes []config.Change) {
 	loaded, err := config.Load(app.ConfigOptions())
 	if err != nil {
-		app.Warn("the settings don't load here: " + err.Error())
+		app.Warn("the settings don't load here: " + fault.Text(err))
 		return
 	}
 	for _, change := range changes {

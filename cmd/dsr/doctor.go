@@ -10,6 +10,7 @@ import (
 	"dsr/internal/cli"
 	"dsr/internal/doctor"
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/internal/report"
 	"dsr/internal/text"
 	"dsr/orchestrator"
@@ -59,7 +60,7 @@ func printFindings(app *cli.App, findings []doctor.Finding, asJSON bool) error {
 	for _, f := range findings {
 		lines := f.Check + ": " + f.Detail
 		if f.Hint != "" {
-			lines += "\nhint: " + f.Hint
+			lines = fault.WithHintLines(lines, f.Hint)
 		}
 		status := report.ScreenOf(app.Stdout).Paint(inks[f.Status], fmt.Sprintf("%-4s", f.Status))
 		if _, err := fmt.Fprintf(app.Stdout, "%s  %s\n", status, strings.ReplaceAll(text.Plain(lines), "\n", "\n      ")); err != nil {

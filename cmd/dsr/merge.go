@@ -3,13 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
 	"dsr/internal/report"
@@ -95,11 +95,13 @@ func without(tasks []orchestrator.Task, leftOut []*report.Task) (rest []orchestr
 // checkSameTasks fails unless the results are those of the tasks, in order.
 func checkSameTasks(tasks []orchestrator.Task, results []*report.Task) error {
 	if !slices.EqualFunc(tasks, results, func(task orchestrator.Task, result *report.Task) bool { return task.ID == result.ID }) {
-		return fmt.Errorf("the shards ran other tasks than the %d in this file\nhint: give the task file that they ran", len(tasks))
+		return fault.Errorf("the shards ran other tasks than the %d in this file", len(tasks)).
+			WithHint("give the task file that they ran")
 	}
 	for i, task := range tasks {
 		if results[i].HasCheck && task.Verify == "" {
-			return fmt.Errorf("task %q had a check in its shard, and has none here\nhint: give dsr merge the shards' --verify and --setup", task.ID)
+			return fault.Errorf("task %q had a check in its shard, and has none here", task.ID).
+				WithHint("give dsr merge the shards' --verify and --setup")
 		}
 	}
 	return nil
@@ -112,7 +114,8 @@ func adoptShards(ctx context.Context, e *engine.Engine, tasks []orchestrator.Tas
 		if shard.Branch != "" {
 			branches = append(branches, engine.Branch{Name: shard.Branch, From: shard.Commit})
 		} else if shard.Tip != "" && shard.Tip != shard.Base {
-			return nil, fmt.Errorf("%s has changes but no branch\nhint: run shards in worktrees, from a checkout with no uncommitted work", shard.Name)
+			return nil, fault.Errorf("%s has changes but no branch", shard.Name).
+				WithHint("run shards in worktrees, from a checkout with no uncommitted work")
 		}
 	}
 	commits, err := e.Adopt(ctx, tasks, branches)
@@ -121,7 +124,7 @@ func adoptShards(ctx context.Context, e *engine.Engine, tasks []orchestrator.Tas
 	}
 	for _, shard := range shards {
 		if !holdsTip(commits, shard.Result) {
-			return nil, fmt.Errorf("%s lacks some of the work in %s\nhint: fetch it again", shard.Branch, shard.Name)
+			return nil, fault.Errorf("%s lacks some of the work in %s", shard.Branch, shard.Name).WithHint("fetch it again")
 		}
 	}
 	return commits, nil

@@ -17,6 +17,7 @@ import (
 
 	"dsr/internal/catalog"
 	"dsr/internal/cli"
+	"dsr/internal/fault"
 	"dsr/internal/text"
 )
 
@@ -58,7 +59,7 @@ func listModels(app *cli.App, filter string, asJSON bool) error {
 	}
 	table, err := catalog.Models(cfg.Models).WithRefreshed(app.StateDir())
 	if err != nil {
-		fmt.Fprintln(app.Stderr, "warning:", err)
+		fmt.Fprintln(app.Stderr, "warning:", fault.Text(err))
 	}
 	entries := []catalog.Entry{}
 	for _, name := range table.Names() {
@@ -131,7 +132,7 @@ func readCatalogue(ctx context.Context, source string) ([]byte, error) {
 	}
 	resp, err := (&http.Client{Timeout: time.Minute}).Do(req)
 	if err != nil {
-		return nil, fmt.Errorf("%w\nhint: download it elsewhere, then run dsr models --refresh FILE", err)
+		return nil, fault.Errorf("%w", err).WithHint("download it elsewhere, then run dsr models --refresh FILE")
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {

@@ -10,6 +10,7 @@ import (
 
 	"dsr/internal/cli"
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/prompts"
 )
 
@@ -38,7 +39,7 @@ prompts beside your config file.`,
 					// A shell empties the replacement that this is about to be written to.
 					text = cmp.Or(e.Prompts().Text(name), prompts.Set{}.Text(name))
 				case name != "":
-					return fmt.Errorf("there is no prompt %q\nhint: dsr prompt --list names them", name)
+					return fault.Errorf("there is no prompt %q", name).WithHint("dsr prompt --list names them")
 				default:
 					if text, err = systemPrompt(app, e, &opts.task, args, file); err != nil {
 						return err

@@ -14,6 +14,7 @@ import (
 
 	"dsr/internal/cli"
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/orchestrator"
 )
@@ -69,7 +70,7 @@ func (o *resumeOptions) resume(ctx context.Context, app *cli.App, run journal.Ru
 		return err
 	}
 	if info.Command == "merge" {
-		return fmt.Errorf("run %s only merged branches\nhint: run dsr merge again", run.ID)
+		return fault.Errorf("run %s only merged branches", run.ID).WithHint("run dsr merge again")
 	}
 	if err := cmp.Or(o.output.Check(), o.engine.Inherit(info.Flags), inheritConfig(app, run, info), o.moveTo(app, info.Dir)); err != nil {
 		return err
@@ -100,7 +101,8 @@ func inheritConfig(app *cli.App, run journal.Run, info orchestrator.RunInfo) err
 			continue
 		}
 		if digest, err := fileDigest(path); err != nil || digest != info.ConfigDigest {
-			return fmt.Errorf("%s has changed since run %s began\nhint: to go on with it as it is now, give --config again", path, run.ID)
+			return fault.Errorf("%s has changed since run %s began", path, run.ID).
+				WithHint("to go on with it as it is now, give --config again")
 		}
 		app.ConfigFile = path
 	}
@@ -116,7 +118,8 @@ func (o *resumeOptions) moveTo(app *cli.App, dir string) (err error) {
 		}
 	}
 	if err := cmp.Or(err, os.Chdir(dir)); err != nil {
-		return fmt.Errorf("can't work in the run's folder: %w\nhint: in another clone, use dsr batch FILE --resume", err)
+		return fault.Errorf("can't work in the run's folder: %w", err).
+			WithHint("in another clone, use dsr batch FILE --resume")
 	}
 	return nil
 }

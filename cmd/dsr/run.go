@@ -9,6 +9,7 @@ import (
 
 	"dsr/internal/cli"
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
 	"dsr/orchestrator"
@@ -66,7 +67,7 @@ func withEngine(app *cli.App, flags *cli.EngineFlags, use func(*engine.Engine) e
 	}
 	defer func() {
 		if err := e.Close(); err != nil {
-			app.Warn(err.Error())
+			app.Warn(fault.Text(err))
 		}
 	}()
 	return use(e)

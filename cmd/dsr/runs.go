@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
+	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/report"
 )
@@ -53,7 +54,7 @@ func pastRuns(app *cli.App, all bool) (runs []report.Summary, err error) {
 		}
 	}
 	return report.Summaries(journal.Store{Dir: app.StateDir()}, dir, func(err error) {
-		app.Warn(err.Error())
+		app.Warn(fault.Text(err))
 	})
 }
 

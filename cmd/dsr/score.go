@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
+	"dsr/internal/fault"
 	"dsr/internal/jsonl"
 	"dsr/internal/text"
 	"dsr/scoring"
@@ -94,7 +94,7 @@ func newLineEncoder(w io.Writer) *json.Encoder {
 
 func scoreLines(app *cli.App, scorer *scoring.Scorer, table tiers.Table, files []string) error {
 	if len(files) > 1 {
-		return errors.New("--jsonl reads one file, or stdin\nhint: dsr score --jsonl tasks.jsonl")
+		return fault.Errorf("--jsonl reads one file, or stdin").WithHint("dsr score --jsonl tasks.jsonl")
 	}
 	name, in, err := app.OpenInput(append(files, "-")[0])
 	if err != nil {
@@ -109,7 +109,7 @@ func scoreLines(app *cli.App, scorer *scoring.Scorer, table tiers.Table, files [
 	encoder := newLineEncoder(out)
 	err = jsonl.Read(name, flushFirst{in, out}, func(t task) error {
 		if t.Text == nil {
-			return errors.New(`no "text"` + "\n" + `hint: write {"id": "a", "text": "fix the typo"}`)
+			return fault.Errorf(`no "text"`).WithHint(`write {"id": "a", "text": "fix the typo"}`)
 		}
 		result := scorer.Score(*t.Text)
 		return encoder.Encode(struct {

@@ -3,13 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
+	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/report"
 	"dsr/internal/yamlfile"
@@ -52,7 +52,8 @@ func showTask(ctx context.Context, app *cli.App, run journal.Run, result *report
 		for task := range result.All() {
 			ids = append(ids, task.ID)
 		}
-		return fmt.Errorf("run %s has no task %q\nhint: %s", run.ID, id, cmp.Or(yamlfile.DidYouMean(id, ids), "dsr show lists its tasks"))
+		return fault.Errorf("run %s has no task %q", run.ID, id).
+			WithHint("%s", cmp.Or(yamlfile.DidYouMean(id, ids), "dsr show lists its tasks"))
 	}
 	transcripts := report.Transcripts{Only: id}
 	if _, err := run.Read(0, transcripts.Apply); err != nil {
@@ -62,7 +63,7 @@ func showTask(ctx context.Context, app *cli.App, run journal.Run, result *report
 	defer diffs.Close()
 	diff, err := diffs.Of(ctx, task)
 	if err != nil {
-		app.Warn(err.Error())
+		app.Warn(fault.Text(err))
 	}
 	if asJSON {
 		return report.WriteJSON(app.Stdout, struct {

@@ -13,6 +13,7 @@ import (
 
 	"dsr/internal/cli"
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/report"
 	"dsr/internal/toolrouter"
 	"dsr/internal/toolrouter/editor"
@@ -66,7 +67,8 @@ func newToolsListCommand(app *cli.App) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !slices.Contains(append(toolrouter.Policies(), config.Core, ""), config.Policy(policy)) {
-				return fmt.Errorf("--policy: unknown policy %q\nhint: use core, always, on-demand, disabled or unmanaged", policy)
+				return fault.Errorf("--policy: unknown policy %q", policy).
+					WithHint("use core, always, on-demand, disabled or unmanaged")
 			}
 			return withRouter(cmd.Context(), app, func(router *toolrouter.Router, _ *config.Loaded) error {
 				inventory := router.Inventory(cmd.Context())

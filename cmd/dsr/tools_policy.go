@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"dsr/internal/cli"
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/report"
 	"dsr/internal/toolrouter"
 	"dsr/internal/toolrouter/editor"
@@ -46,7 +46,7 @@ func newToolsPolicyCommand(app *cli.App) *cobra.Command {
 				}
 				// The settings serve every project, and another may have the tool.
 				if err != nil && policy != config.Inherit {
-					warnOfTools(app, "the policy has no effect here: "+err.Error())
+					warnOfTools(app, "the policy has no effect here: "+fault.Text(err))
 				}
 				return nil
 			})
@@ -157,7 +157,7 @@ func newToolsEditCommand(app *cli.App) *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if in, ok := app.Stdin.(*os.File); !ok || !term.IsTerminal(int(in.Fd())) || !report.ScreenOf(app.Stdout).Terminal {
-				return errors.New("tools edit needs a terminal\nhint: in a script, use dsr tools policy ID POLICY")
+				return fault.Errorf("tools edit needs a terminal").WithHint("in a script, use dsr tools policy ID POLICY")
 			}
 			return withRouter(cmd.Context(), app, func(router *toolrouter.Router, cfg *config.Loaded) error {
 				inventory := router.Inventory(cmd.Context())

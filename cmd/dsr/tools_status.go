@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -13,6 +12,7 @@ import (
 
 	"dsr/internal/cli"
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/report"
 	"dsr/internal/toolrouter"
@@ -27,7 +27,8 @@ func (f *toolsRunFlags) add(cmd *cobra.Command) {
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
 		// An unset shell variable must not turn a change to one run into a change to all.
 		if f.run == "" && (cmd.Flags().Changed("run") || f.task != "") {
-			return errors.New("--run needs the id of a run\nhint: dsr runs lists them, and --run latest is the last one in this folder")
+			return fault.Errorf("--run needs the id of a run").
+				WithHint("dsr runs lists them, and --run latest is the last one in this folder")
 		}
 		return nil
 	}
@@ -51,7 +52,7 @@ func (f *toolsRunFlags) open(app *cli.App) (journal.Run, []toolrouter.TaskStates
 		return run, tasks, err
 	}
 	if tasks = slices.DeleteFunc(tasks, func(t toolrouter.TaskStates) bool { return t.Task != f.task }); len(tasks) == 0 {
-		err = fmt.Errorf("run %s has no task %q\nhint: dsr show %[1]s lists its tasks", run.ID, f.task)
+		err = fault.Errorf("run %s has no task %q", run.ID, f.task).WithHint("dsr show %s lists its tasks", run.ID)
 	}
 	return run, tasks, err
 }

@@ -14,6 +14,7 @@ import (
 
 	"dsr/internal/cli"
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/text"
 	"dsr/internal/tune"
@@ -70,7 +71,8 @@ func runTune(ctx context.Context, app *cli.App, opts tuneOptions, files []string
 		return err
 	})
 	if errors.Is(err, tune.ErrTooFew) && len(files) == 0 {
-		return fmt.Errorf("%w\nhint: a past task counts once it has passed a check; run more with --verify, or name a file of labelled tasks", err)
+		return fault.Errorf("%w", err).
+			WithHint("a past task counts once it has passed a check; run more with --verify, or name a file of labelled tasks")
 	}
 	if err != nil {
 		return err
@@ -79,7 +81,7 @@ func runTune(ctx context.Context, app *cli.App, opts tuneOptions, files []string
 	if trial.Better && !opts.dryRun {
 		saved = app.WeightsPath()
 		if err := trial.Weights.Save(saved); err != nil {
-			return fmt.Errorf("can't save the weights: %w\nhint: name a writable folder with --state-dir", err)
+			return fault.Errorf("can't save the weights: %w", err).WithHint("name a writable folder with --state-dir")
 		}
 	}
 	if cfg.Scoring.Method == scoring.Signals {
@@ -99,7 +101,7 @@ func runTune(ctx context.Context, app *cli.App, opts tuneOptions, files []string
 func labelledTasks(app *cli.App, files []string) (all []tune.Task, err error) {
 	if len(files) == 0 {
 		return tune.History(journal.Store{Dir: app.StateDir()}, func(err error) {
-			fmt.Fprintln(app.Stderr, "warning:", text.Plain(err.Error()))
+			fmt.Fprintln(app.Stderr, "warning:", text.Plain(fault.Text(err)))
 		})
 	}
 	for _, file := range files {
@@ -138,7 +140,7 @@ func describeTrial(trial tune.Trial, saved string) string {
 
 func resetWeights(app *cli.App, files []string) error {
 	if len(files) > 0 {
-		return errors.New("--reset takes no file\nhint: reset first, then tune")
+		return fault.Errorf("--reset takes no file").WithHint("reset first, then tune")
 	}
 	if err := os.Remove(app.WeightsPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err

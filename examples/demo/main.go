@@ -19,6 +19,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"dsr/internal/fault"
 	"dsr/internal/scripted"
 )
 
@@ -39,7 +40,7 @@ func main() {
 	err := play(ctx, os.Stdout, os.Args[1:])
 	stop()
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "demo:", err)
+		fmt.Fprintln(os.Stderr, "demo:", fault.Text(err))
 		os.Exit(1)
 	}
 }
@@ -100,7 +101,7 @@ type stage struct {
 func newStage(ctx context.Context, scratch, modelURL string) (*stage, error) {
 	bin, home := filepath.Join(scratch, "bin"), filepath.Join(scratch, "home")
 	if output, err := exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(bin, "dsr"), "dsr/cmd/dsr").CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("building dsr: %w\n%shint: run the demo inside the checkout", err, output)
+		return nil, fault.Errorf("building dsr: %w\n%s", err, output).WithHint("run the demo inside the checkout")
 	}
 	goCache, err := exec.CommandContext(ctx, "go", "env", "GOCACHE").Output()
 	if err != nil {

@@ -100,8 +100,8 @@ func (a *Agent) Run(ctx context.Context) (answer string, err error) {
 func checkAnswer(answer string) error {
 	for tag := range strings.FieldsSeq("<tool_call> <function= [TOOL_CALLS] <|python_tag|> <｜tool▁call <｜DSML｜") {
 		if strings.HasPrefix(strings.TrimSpace(answer), tag) {
-			return orchestrator.Failf(orchestrator.CauseStuck, "the reply is a tool call that the server did not parse\n"+
-				"hint: start llama.cpp with --jinja, or vLLM with --enable-auto-tool-choice and a --tool-call-parser")
+			return orchestrator.Failf(orchestrator.CauseStuck, "the reply is a tool call that the server did not parse").
+				WithHint("start llama.cpp with --jinja, or vLLM with --enable-auto-tool-choice and a --tool-call-parser")
 		}
 	}
 	return nil
@@ -121,7 +121,8 @@ func (a *Agent) turn(ctx context.Context) error {
 			return err
 		}
 		if stuck := a.compact(ctx); overflowed(stuck) {
-			return orchestrator.Failf(orchestrator.CauseContext, "%v; %v\nhint: shorten the task, or route it to a model with a larger context window", err, stuck)
+			return orchestrator.Failf(orchestrator.CauseContext, "%v; %v", err, stuck).
+				WithHint("shorten the task, or route it to a model with a larger context window")
 		} else if stuck != nil {
 			return stuck
 		}

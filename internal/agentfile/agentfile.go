@@ -19,6 +19,7 @@ import (
 	"syscall"
 
 	"dsr/internal/checkout"
+	"dsr/internal/fault"
 	"dsr/internal/text"
 	"dsr/internal/yamlfile"
 	"dsr/prompts"
@@ -125,7 +126,7 @@ func (s *Set) readFolder(dir string, mayRead func(file string) bool) (errs []err
 func readFile(file string, mayRead func(file string) bool) (Agent, error) {
 	failed := Agent{Name: stem(file)}
 	if !mayRead(file) {
-		return failed, fmt.Errorf("%s leads outside the checkout\nhint: copy it in, or put it in ~/.dsr/agents", file)
+		return failed, fault.Errorf("%s leads outside the checkout", file).WithHint("copy it in, or put it in ~/.dsr/agents")
 	}
 	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
 		return failed, fmt.Errorf("%s is not a plain file", file)
@@ -168,8 +169,8 @@ func (s *Set) Get(name string) (Agent, error) {
 	for _, agent := range s.All() {
 		names = append(names, agent.Name)
 	}
-	return Agent{}, fmt.Errorf("unknown agent %q\nhint: %s", name,
-		cmp.Or(yamlfile.DidYouMean(name, names), "the agents are "+text.Line(strings.Join(names, ", "), 300)))
+	return Agent{}, fault.Errorf("unknown agent %q", name).
+		WithHint("%s", cmp.Or(yamlfile.DidYouMean(name, names), "the agents are "+text.Line(strings.Join(names, ", "), 300)))
 }
 
 // All returns every agent that can be used, in order of name.

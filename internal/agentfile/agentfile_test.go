@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"dsr/internal/fault"
 	"dsr/prompts"
 	"dsr/scoring"
 	"dsr/tiers"
@@ -72,7 +73,7 @@ func TestTheNearestFileWinsAndABrokenOneIsNotReplaced(t *testing.T) {
 		t.Errorf("%q", warnings)
 	}
 	for name, want := range map[string]string{"reviewer": "my-review.md:3:11", "testr": `did you mean "tester"?`} {
-		if _, err := set.Get(name); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := set.Get(name); err == nil || !strings.Contains(fault.Text(err), want) {
 			t.Errorf("%s: got %v, want %q", name, err, want)
 		}
 	}

@@ -3,11 +3,11 @@ package agentfile
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
 
+	"dsr/internal/fault"
 	"dsr/internal/yamlfile"
 	"dsr/scoring"
 	"dsr/tiers"
@@ -37,7 +37,8 @@ func parse(file string, data []byte) (Agent, error) {
 	persona, err := yamlfile.FrontMatter(file, data, &h)
 	name := cmp.Or(strings.TrimSpace(h.Name), stem(file))
 	if err == nil && !bytes.HasPrefix(bytes.TrimSpace(data), []byte("---")) {
-		err = fmt.Errorf("%s: no front matter\nhint: start with a name and a description between two lines of ---", file)
+		err = fault.Errorf("%s: no front matter", file).
+			WithHint("start with a name and a description between two lines of ---")
 	}
 	if err != nil {
 		return Agent{Name: name}, err

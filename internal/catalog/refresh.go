@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -13,6 +12,8 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2"
+
+	"dsr/internal/fault"
 )
 
 const (
@@ -62,7 +63,8 @@ func (t Table) WithRefreshed(stateDir string) (Table, error) {
 	header, rows, _ := bytes.Cut(data, []byte("\n"))
 	s := snapshot{rows: rows}
 	if json.Unmarshal(header, &s) != nil || s.Version != snapshotVersion {
-		return t, fmt.Errorf("%s: not a model table that this dsr can read\nhint: delete it, or run dsr models --refresh", path)
+		return t, fault.Errorf("%s: not a model table that this dsr can read", path).
+			WithHint("delete it, or run dsr models --refresh")
 	}
 	if s.Date >= builtInDate {
 		t.refreshed = s

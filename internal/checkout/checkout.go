@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"dsr/internal/fault"
 	"dsr/internal/text"
 )
 
@@ -56,7 +57,7 @@ func ReadFile(root, path string, limit int) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case !Holds(root, path):
-		return nil, fmt.Errorf("%s leads outside %s\nhint: if you trust this checkout, pass --trust", path, root)
+		return nil, fault.Errorf("%s leads outside %s", path, root).WithHint("if you trust this checkout, pass --trust")
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a plain file", path)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dsr/internal/fault"
 	"dsr/orchestrator"
 )
 
@@ -68,7 +69,7 @@ func Main(newRoot func(*App) *cobra.Command) int {
 	root := newRoot(app)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w\nhint: see %s --help", err, cmd.CommandPath())
+		return fault.Errorf("%w", err).WithHint("see %s --help", cmd.CommandPath())
 	})
 	err := root.ExecuteContext(ctx)
 	if err == nil {
@@ -82,7 +83,7 @@ func Main(newRoot func(*App) *cobra.Command) int {
 		}
 	}
 	if exit.Err != nil {
-		fmt.Fprintf(app.Stderr, "%s: %v\n", root.Name(), exit.Err)
+		fmt.Fprintf(app.Stderr, "%s: %s\n", root.Name(), fault.Text(exit.Err))
 	}
 	return exit.Code
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/live"
 	"dsr/internal/report"
@@ -53,11 +54,12 @@ func (o *Output) AddResultFlags(cmd *cobra.Command) {
 func (o *Output) Check() error {
 	switch {
 	case o.JSON && o.Events:
-		return errors.New("--json and --events both want stdout\nhint: keep --events, then get the document from dsr show --json")
+		return fault.Errorf("--json and --events both want stdout").
+			WithHint("keep --events, then get the document from dsr show --json")
 	case o.Quiet && o.Verbose:
-		return errors.New("--quiet and --verbose conflict\nhint: give one of them")
+		return fault.Errorf("--quiet and --verbose conflict").WithHint("give one of them")
 	case o.JUnit != "" && o.HTML != "" && filepath.Clean(o.JUnit) == filepath.Clean(o.HTML):
-		return errors.New("--junit and --html name the same file\nhint: give each its own")
+		return fault.Errorf("--junit and --html name the same file").WithHint("give each its own")
 	}
 	return errors.Join(checkReportFile("--junit", o.JUnit), checkReportFile("--html", o.HTML))
 }
@@ -213,7 +215,7 @@ func conclude(app *App, result *report.Result, errs []error) error {
 
 func onStdout(err error) error {
 	if err != nil {
-		return fmt.Errorf("can't write the result: %w\nhint: dsr show prints it again", err)
+		return fault.Errorf("can't write the result: %w", err).WithHint("dsr show prints it again")
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/report"
 	"dsr/internal/secret"
@@ -72,7 +73,8 @@ func checkReportFile(flag, path string) error {
 		err = os.Remove(path)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: can't write %s: %w\nhint: name a file in a folder that you can write to, through no symbolic link", flag, path, err)
+		return fault.Errorf("%s: can't write %s: %w", flag, path, err).
+			WithHint("name a file in a folder that you can write to, through no symbolic link")
 	}
 	return nil
 }
@@ -92,7 +94,7 @@ func writeReportFile(flag, path string, write func(io.Writer) error) error {
 		err = errors.Join(err, f.Close())
 	}
 	if err != nil {
-		return fmt.Errorf("%s: can't write %s: %w\nhint: dsr report %s FILE tries again", flag, path, err, flag)
+		return fault.Errorf("%s: can't write %s: %w", flag, path, err).WithHint("dsr report %s FILE tries again", flag)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/report"
 	"dsr/internal/secret"
@@ -26,7 +27,7 @@ func (o *Output) reportRefusal(cmd *cobra.Command, err error) error {
 	finished := orchestrator.Event{
 		V: orchestrator.EventVersion, Seq: 1, Time: time.Now(), Kind: orchestrator.KindFinished,
 		Status: orchestrator.Failed, ExitCode: new(orchestrator.ExitUsage),
-		Failure: &orchestrator.Failure{Cause: report.CauseUsage, Message: masker.Mask(yamlfile.WithoutQuotes(err.Error()))},
+		Failure: &orchestrator.Failure{Cause: report.CauseUsage, Message: masker.Mask(yamlfile.WithoutQuotes(fault.Text(err)))},
 	}
 	if interrupt, ok := errors.AsType[Interrupt](context.Cause(cmd.Context())); ok {
 		finished.Status, *finished.ExitCode, finished.Failure.Cause = orchestrator.Cancelled, interrupt.ExitCode(), orchestrator.CauseInterrupted

@@ -14,6 +14,7 @@ import (
 
 	"dsr/internal/config"
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/internal/taskfile"
 	"dsr/internal/yamlfile"
 	"dsr/orchestrator"
@@ -95,7 +96,8 @@ func (a *App) Engine(f *EngineFlags) (*engine.Engine, error) {
 		opts.Tools = yamlfile.SplitList(f.tools...)
 	}
 	if slices.ContainsFunc(f.Config.Env, func(name string) bool { return strings.Contains(name, "=") }) {
-		return nil, errors.New("--env takes a variable's name, without its value\nhint: write NAME=VALUE dsr ... --env NAME")
+		return nil, fault.Errorf("--env takes a variable's name, without its value").
+			WithHint("write NAME=VALUE dsr ... --env NAME")
 	}
 	var err error
 	if opts.Dir, err = WorkDir(); err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/text"
 )
@@ -29,7 +30,7 @@ func (a *App) Warn(warning string) { fmt.Fprintln(a.Stderr, "warning:", text.Pla
 func OneArg(what, hint string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) != 1 {
-			return fmt.Errorf("%s takes one argument, %s, not %d\nhint: %s", cmd.Name(), what, len(args), hint)
+			return fault.Errorf("%s takes one argument, %s, not %d", cmd.Name(), what, len(args)).WithHint("%s", hint)
 		}
 		return nil
 	}

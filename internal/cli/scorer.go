@@ -1,10 +1,10 @@
 package cli
 
 import (
-	"fmt"
 	"path/filepath"
 
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/scoring"
 )
 
@@ -25,7 +25,7 @@ func (a *App) ScoringOptions(settings config.Scoring) (opts scoring.Options, err
 		return opts, nil
 	}
 	if opts.Weights, err = scoring.LoadWeights(a.WeightsPath()); err != nil {
-		return opts, fmt.Errorf("%w\nhint: dsr tune --reset goes back to the shipped weights", err)
+		return opts, fault.Errorf("%w", err).WithHint("dsr tune --reset goes back to the shipped weights")
 	}
 	return opts, nil
 }

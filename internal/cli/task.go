@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"dsr/internal/fault"
 	"dsr/internal/text"
 	"dsr/orchestrator"
 )
@@ -40,7 +41,8 @@ func (a *App) ReadTask(args []string, file string) (string, error) {
 	}
 	words := strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(task)))
 	if words == "" {
-		return "", errors.New("no task was given\nhint: put it in quotes, as in \"fix the typo in README.md\", or use --file F, or - for standard input")
+		return "", fault.Errorf("no task was given").
+			WithHint(`put it in quotes, as in "fix the typo in README.md", or use --file F, or - for standard input`)
 	}
 	return words, nil
 }

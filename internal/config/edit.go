@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"dsr/internal/fault"
 	"dsr/internal/yamlfile"
 )
 
@@ -55,7 +55,7 @@ func ParseChange(key, value string) (Change, error) {
 // beside other readers and editors.
 func Edit(file string, changes ...Change) error {
 	if file == "" {
-		return errors.New("there is no home folder to keep settings in\nhint: set HOME or XDG_CONFIG_HOME")
+		return fault.Errorf("there is no home folder to keep settings in").WithHint("set HOME or XDG_CONFIG_HOME")
 	}
 	file, err := filepath.Abs(file)
 	if err != nil {

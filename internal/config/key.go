@@ -2,11 +2,11 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
+	"dsr/internal/fault"
 	"dsr/internal/yamlfile"
 )
 
@@ -26,7 +26,7 @@ func JoinKey(path []string) string {
 func splitKey(key string) (path []string, t reflect.Type, err error) {
 	parts := splitDots(key)
 	if slices.Contains(parts, "") {
-		return nil, nil, fmt.Errorf("%q is not a key\nhint: dsr config show lists them", key)
+		return nil, nil, fault.Errorf("%q is not a key", key).WithHint("dsr config show lists them")
 	}
 	for t = reflect.TypeFor[Config](); len(parts) > 0; {
 		if t.Kind() == reflect.Pointer {
@@ -40,12 +40,12 @@ func splitKey(key string) (path []string, t reflect.Type, err error) {
 		case reflect.Struct:
 			field := yamlfile.Field(reflect.New(t).Elem(), parts[0])
 			if keys := yamlfile.Keys(t); !field.IsValid() {
-				return nil, nil, fmt.Errorf("unknown key %q\nhint: %s", JoinKey(append(path, parts[0])),
-					cmp.Or(yamlfile.DidYouMean(parts[0], keys), "the keys here are "+strings.Join(keys, ", ")))
+				return nil, nil, fault.Errorf("unknown key %q", JoinKey(append(path, parts[0]))).
+					WithHint("%s", cmp.Or(yamlfile.DidYouMean(parts[0], keys), "the keys here are "+strings.Join(keys, ", ")))
 			}
 			t = field.Type()
 		default:
-			return nil, nil, fmt.Errorf("%s has no key %q\nhint: set it as a whole", JoinKey(path), parts[0])
+			return nil, nil, fault.Errorf("%s has no key %q", JoinKey(path), parts[0]).WithHint("set it as a whole")
 		}
 		path, parts = append(path, strings.Join(parts[:n], ".")), parts[n:]
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"dsr/internal/catalog"
+	"dsr/internal/fault"
 	"dsr/tiers"
 )
 
@@ -64,7 +65,7 @@ func (w world) load(opts Options) *Loaded {
 func wantError(t testing.TB, err error, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
+		if err == nil || !strings.Contains(fault.Text(err), part) {
 			t.Errorf("got error %v; want %q in it", err, part)
 		}
 	}
@@ -202,7 +203,7 @@ sandbox: {env: [A=b]}`)
 		"both input and output", "needs a command or a url", "core tool", "not a valid glob", `not "core"`, "without their values",
 		"dsr.yaml:1:16: easyThreshold (3) must be below", `dsr.yaml:2:38: unknown provider "lba"`, `did you mean "reclassify"?`,
 		"$DSR_TIMEOUT: ", "--sandbox: ")
-	if strings.Contains(err.Error(), "hunter2") {
+	if strings.Contains(fault.Text(err), "hunter2") {
 		t.Error("the error shows a key")
 	}
 }
@@ -222,7 +223,7 @@ func TestFilesThatCannotBeRead(t *testing.T) {
 	} {
 		w.write(w.user, text)
 		_, err = Load(Options{Dir: w.dir})
-		if wantError(t, err, want); strings.Contains(err.Error(), "unknown key") {
+		if wantError(t, err, want); strings.Contains(fault.Text(err), "unknown key") {
 			t.Error(err)
 		}
 	}

@@ -2,13 +2,13 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"dsr/internal/catalog"
+	"dsr/internal/fault"
 	"dsr/internal/yamlfile"
 	"dsr/tiers"
 )
@@ -107,8 +107,9 @@ func (l *Loaded) checkProvider(name string) error {
 		return nil
 	}
 	names := slices.Sorted(maps.Keys(l.Providers))
-	return fmt.Errorf("unknown provider %q\nhint: %s", name, cmp.Or(yamlfile.DidYouMean(name, names),
-		`define it under "providers", or use one of `+strings.Join(names, ", ")))
+	return fault.Errorf("unknown provider %q", name).
+		WithHint("%s", cmp.Or(yamlfile.DidYouMean(name, names),
+			`define it under "providers", or use one of `+strings.Join(names, ", ")))
 }
 
 func presetOf(providerType string) (catalog.Preset, bool) {
@@ -244,9 +245,10 @@ func (l *Loaded) Ready(routes ...tiers.Route) error {
 		case err != nil:
 			return err
 		case p.BaseURL == "":
-			return fmt.Errorf("provider %q has no address\nhint: dsr config set providers.%s.baseURL URL", name, name)
+			return fault.Errorf("provider %q has no address", name).WithHint("dsr config set providers.%s.baseURL URL", name)
 		case route.Model == "":
-			return fmt.Errorf("no model is named for provider %q\nhint: set DSR_MODEL, pass --model, or run: dsr config set model NAME", name)
+			return fault.Errorf("no model is named for provider %q", name).
+				WithHint("set DSR_MODEL, pass --model, or run: dsr config set model NAME")
 		case lacksKey(p):
 			return l.noKey(name)
 		}
@@ -259,12 +261,14 @@ func lacksKey(p catalog.Provider) bool { return p.APIKeyEnv != "" && getenv(p.AP
 func (l *Loaded) noKey(provider string) error {
 	if provider != l.Provider || l.Origin("provider").Layer != FromDefault || l.given("providers", provider) {
 		variable := l.Providers[provider].APIKeyEnv
-		return fmt.Errorf("no API key for provider %q: %s is not set\nhint: export %s=YOUR_KEY", provider, variable, variable)
+		return fault.Errorf("no API key for provider %q: %s is not set", provider, variable).
+			WithHint("export %s=YOUR_KEY", variable)
 	}
 	var vars []string
 	for _, preset := range catalog.Presets() {
 		vars = append(vars, preset.KeyEnv)
 	}
-	return errors.New("no API key is set\nhint: export " + vars[0] + "=YOUR_KEY, or one of " + strings.Join(vars[1:], ", ") +
-		"\nhint: for any OpenAI-compatible server, set DSR_BASE_URL and DSR_MODEL, and DSR_API_KEY if it needs one")
+	return fault.Errorf("no API key is set").WithHint("export %s=YOUR_KEY, or one of %s\n"+
+		"for any OpenAI-compatible server, set DSR_BASE_URL and DSR_MODEL, and DSR_API_KEY if it needs one",
+		vars[0], strings.Join(vars[1:], ", "))
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"dsr/internal/fault"
 )
 
 func TestACheckoutNeedsTrustToReachBeyondItself(t *testing.T) {
@@ -44,7 +46,7 @@ func TestACheckoutsConfigCannotLeadOutOfIt(t *testing.T) {
 	w.write(private, "hunter2: x")
 	w.must(os.Symlink(private, w.project))
 	_, err := Load(Options{Dir: w.dir})
-	if wantError(t, err, "leads outside"); strings.Contains(err.Error(), "hunter2") {
+	if wantError(t, err, "leads outside"); strings.Contains(fault.Text(err), "hunter2") {
 		t.Error(err)
 	}
 	_, err = ProjectPath(w.dir)

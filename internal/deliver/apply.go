@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
 )
@@ -39,7 +40,8 @@ func Apply(ctx context.Context, run journal.Run) ([]string, error) {
 		}
 		files, err := applyAll(ctx, repo, p.changes(func(t touch) change { return change{t.snapshot, t.to} }))
 		if err == nil && len(files) == 0 {
-			err = fmt.Errorf("run %s worked in place, so its changes are already in the checkout\nhint: to apply an earlier batch, name it; dsr runs lists them", run.ID)
+			err = fault.Errorf("run %s worked in place, so its changes are already in the checkout", run.ID).
+				WithHint("to apply an earlier batch, name it; dsr runs lists them")
 		}
 		return files, err
 	})
@@ -107,7 +109,8 @@ func Undo(ctx context.Context, run journal.Run) ([]string, error) {
 		case !p.shared:
 			return move(ctx, repo, statesOf(p.base, p.tips)[1:], p.base)
 		case !p.finished && p.base != "":
-			return nil, fmt.Errorf("run %s was killed, so its changes can't be told from later ones\nhint: resume it first, or see git diff %s", run.ID, p.base)
+			return nil, fault.Errorf("run %s was killed, so its changes can't be told from later ones", run.ID).
+				WithHint("resume it first, or see git diff %s", p.base)
 		}
 		if err := p.checkGaps(ctx, repo); err != nil {
 			return nil, err

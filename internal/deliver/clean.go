@@ -3,12 +3,12 @@ package deliver
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"os"
 	"path"
 	"slices"
 
+	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
 )
@@ -45,7 +45,8 @@ func Clean(ctx context.Context, run journal.Run, how Cleaning) (kept []string, e
 			return kept, err
 		}
 	case !how.Force && (len(left) > 0 || !p.shared && (p.tip() != "" || len(p.unmerged) > 0)):
-		return nil, fmt.Errorf("its checkout %s is gone, so %s may hold the only copy of its work\nhint: --force removes it all the same", p.info.Dir, run.Dir)
+		return nil, fault.Errorf("its checkout %s is gone, so %s may hold the only copy of its work", p.info.Dir, run.Dir).
+			WithHint("--force removes it all the same")
 	}
 	if !how.Remove {
 		return kept, os.RemoveAll(run.TreesDir())

@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"dsr/internal/config"
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
 	"dsr/internal/sandbox"
@@ -43,13 +43,12 @@ type Finding struct {
 	Hint string `json:"hint,omitempty"`
 }
 
-// Failed returns the finding for an error, which may end with a hint.
-func Failed(check string, err error) Finding { return found(check, Fail, err.Error()) }
+// Failed returns the finding for an error, with its hint.
+func Failed(check string, err error) Finding {
+	return Finding{Check: check, Status: Fail, Detail: err.Error(), Hint: fault.Hint(err)}
+}
 
 func found(check string, status Status, text string) Finding {
-	if i := strings.LastIndex(text, "\nhint: "); i >= 0 {
-		return Finding{check, status, text[:i], text[i+len("\nhint: "):]}
-	}
 	return Finding{Check: check, Status: status, Detail: text}
 }
 
@@ -62,7 +61,7 @@ func Examine(ctx context.Context, e *engine.Engine, offline bool) []Finding {
 
 	findings := []Finding{{Check: "config", Status: OK, Detail: "loads; dsr config show says where each setting comes from"}}
 	e.OnWarning(func(text string) { findings = append(findings, found("config", Warn, text)) })
-	findings = slices.Concat(findings, []Finding{state(opts.StateDir), git(ctx, opts.Dir)},
+	findings = slices.Concat(findings, []Finding{state(opts.StateDir), checkGit(ctx, opts.Dir)},
 		confinement(ctx, opts), servers(ctx, router), routes(ctx, e, offline))
 
 	masker := secret.NewMasker(slices.Concat(secret.FromEnv(opts.Config.KeyVars()...), router.Secrets())...)
@@ -83,7 +82,7 @@ func state(dir string) Finding {
 	return found("state", OK, dir+" is writable")
 }
 
-func git(ctx context.Context, dir string) Finding {
+func checkGit(ctx context.Context, dir string) Finding {
 	repo, err := git.Find(dir)
 	if errors.Is(err, git.ErrNoRepo) {
 		return Finding{"git", Warn, "this folder is not in a repository", "dsr run works here; undo and a batch's worktrees need git init"}

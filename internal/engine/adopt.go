@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/orchestrator"
 )
@@ -37,7 +38,8 @@ func (e *Engine) Adopt(ctx context.Context, tasks []orchestrator.Task, branches 
 		for _, entry := range log {
 			task := byID[entry.Trailer]
 			if task == nil {
-				return nil, fmt.Errorf("commit %.12s on %s is not of a task in this file\nhint: give the task file that the shards ran", entry.Commit, branch.Name)
+				return nil, fault.Errorf("commit %.12s on %s is not of a task in this file", entry.Commit, branch.Name).
+					WithHint("give the task file that the shards ran")
 			}
 			for _, file := range entry.Files {
 				if other := lastToChange[file]; other != "" && commits[task.ID] == nil && !slices.Contains(task.Needs, other) {

@@ -10,6 +10,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"go.yaml.in/yaml/v4"
 
+	"dsr/internal/fault"
 	"dsr/internal/taskfile"
 	"dsr/orchestrator"
 )
@@ -34,7 +35,7 @@ func (j *job) fitAnswer(ctx context.Context, m *member, outcome *orchestrator.Ou
 		if try == misfitRetries {
 			return orchestrator.Failf(orchestrator.CauseSchema, "the answer does not fit its schema after %d tries: %v", try+1, misfit)
 		}
-		m.Tell(j.prompts.Text("misfit", "error", misfit.Error()))
+		m.Tell(j.prompts.Text("misfit", "error", fault.Text(misfit)))
 		if outcome.Answer, err = m.Run(ctx); err != nil {
 			return err
 		}

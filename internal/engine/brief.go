@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"dsr/internal/fault"
 	"dsr/internal/text"
 	"dsr/orchestrator"
 	"dsr/prompts"
@@ -83,7 +84,7 @@ func (j *job) earlierAttempt() string {
 
 // explain puts a failure to a model, with what its command printed.
 func (j *job) explain(failure *orchestrator.Failure) string {
-	return j.masker.Mask(prompts.Join(failure.Message, failure.Output))
+	return j.masker.Mask(prompts.Join(fault.Text(failure), failure.Output))
 }
 
 // list names some paths, and not too many.

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dsr/internal/agent"
+	"dsr/internal/fault"
 	"dsr/internal/text"
 	"dsr/internal/tools"
 	"dsr/orchestrator"
@@ -83,7 +84,7 @@ func (m *member) delegate(ctx context.Context, in Delegation) tools.Result {
 	}
 	tasks, err := m.job.Delegate(in, defaults)
 	if err != nil {
-		return tools.Failf("subagent: %v", err)
+		return tools.Failf("subagent: %s", fault.Text(err))
 	}
 	table := m.job.settings.Table().Under(m.Routes[0])
 	if refusal := m.enrol(tasks, agent.CallID(ctx), table); refusal != "" {

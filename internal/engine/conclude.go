@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"dsr/internal/deliver"
+	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/orchestrator"
 )
@@ -53,7 +54,8 @@ func (e *Engine) checkBranchName(ctx context.Context) error {
 	const inTheWay = "refs/heads/dsr"
 	refs, err := e.repo.Refs(ctx, inTheWay)
 	if refs[inTheWay] != "" {
-		return errors.New("git can't make the branch dsr/RUN beside one named dsr\nhint: rename that, as with git branch -m dsr use-dsr")
+		return fault.Errorf("git can't make the branch dsr/RUN beside one named dsr").
+			WithHint("rename that, as with git branch -m dsr use-dsr")
 	}
 	return err
 }

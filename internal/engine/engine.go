@@ -20,6 +20,7 @@ import (
 	"dsr/internal/agentfile"
 	"dsr/internal/catalog"
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
 	"dsr/internal/llm"
@@ -220,7 +221,7 @@ func (e *Engine) current() settings {
 		}
 	}
 	if err != nil {
-		e.warn(fmt.Sprintf("the last good settings stay in force: %v", err))
+		e.warn(fmt.Sprintf("the last good settings stay in force: %s", fault.Text(err)))
 	}
 	return e.settings
 }

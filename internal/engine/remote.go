@@ -3,12 +3,12 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
+	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
 	"dsr/internal/llm"
@@ -199,7 +199,8 @@ func (e *Engine) Follow(run journal.Run, c Commission, observer Observer) (f *Fo
 		return nil, err
 	}
 	if over {
-		return nil, errors.Join(fmt.Errorf("run %s is over, or went on with dsr resume\nhint: dsr show %[1]s prints it", run.ID), f.s.journal.Close())
+		return nil, errors.Join(fault.Errorf("run %s is over, or went on with dsr resume", run.ID).
+			WithHint("dsr show %s prints it", run.ID), f.s.journal.Close())
 	}
 	if err := os.WriteFile(awayMark(run.Dir), nil, 0o600); err != nil {
 		return nil, errors.Join(err, f.s.journal.Close())
@@ -262,7 +263,8 @@ func checkHome(run journal.Run) error {
 	if _, err := os.Stat(awayMark(run.Dir)); err != nil {
 		return nil
 	}
-	return fmt.Errorf("run %s may still be going on a fleet\nhint: dsr-temporal attach follows it; if its workflow is gone, remove %s", run.ID, awayMark(run.Dir))
+	return fault.Errorf("run %s may still be going on a fleet", run.ID).
+		WithHint("dsr-temporal attach follows it; if its workflow is gone, remove %s", awayMark(run.Dir))
 }
 
 // Close unlocks the journal.

@@ -3,10 +3,10 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
+	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/orchestrator"
 	"dsr/scoring"
@@ -99,7 +99,7 @@ func (s *session) reopen(ctx context.Context, e *Engine, run journal.Run, record
 func (s *session) followUpTask(followUp FollowUp) (string, error) {
 	id := followUp.Task
 	if id == "" && len(s.tasks) > 1 {
-		return "", errors.New("this run has several tasks\nhint: name the one that the message is for with --task ID")
+		return "", fault.Errorf("this run has several tasks").WithHint("name the one that the message is for with --task ID")
 	}
 	if id == "" {
 		for id = range s.tasks {
@@ -108,9 +108,9 @@ func (s *session) followUpTask(followUp FollowUp) (string, error) {
 	}
 	switch {
 	case s.tasks[id] == nil:
-		return "", fmt.Errorf("run %s has no task %q\nhint: dsr show lists its tasks", s.run, id)
+		return "", fault.Errorf("run %s has no task %q", s.run, id).WithHint("dsr show lists its tasks")
 	case !s.state.Finished(id):
-		return "", fmt.Errorf("task %q has not finished\nhint: run dsr resume without --message first", id)
+		return "", fault.Errorf("task %q has not finished", id).WithHint("run dsr resume without --message first")
 	}
 	return id, s.router.CheckPrompt(followUp.Message)
 }

@@ -3,12 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 
 	"dsr/internal/agentfile"
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/orchestrator"
 	"dsr/prompts"
 	"dsr/scoring"
@@ -114,7 +113,8 @@ func (e *Engine) Priced(route tiers.Route) bool { return e.model.Priced(route) }
 // its worktrees, no key, or no price under a budget.
 func (e *Engine) Check(plan orchestrator.Plan, budget float64) error {
 	if plan.Workspace == orchestrator.Worktree && e.repo == nil {
-		return fmt.Errorf("%s is not in a git repository, so tasks can't have worktrees\nhint: run them in place with --workspace shared", e.opts.Dir)
+		return fault.Errorf("%s is not in a git repository, so tasks can't have worktrees", e.opts.Dir).
+			WithHint("run them in place with --workspace shared")
 	}
 	type kind struct {
 		pin    tiers.Route
@@ -144,8 +144,9 @@ func (e *Engine) checkRoutes(c *config.Loaded, routes []tiers.Route, capped bool
 	for _, route := range usable {
 		if capped && !e.model.Priced(route) {
 			name := route.Provider + "/" + route.Model
-			return errors.New("the price of " + name + " is unknown, so no budget can hold\n" +
-				"hint: set it in your config, in US dollars for a million tokens: models: {" + name + ": {price: {input: 1, cached: 0.1, output: 5}}}")
+			return fault.Errorf("the price of %s is unknown, so no budget can hold", name).
+				WithHint("set it in your config, in US dollars for a million tokens: "+
+					"models: {%s: {price: {input: 1, cached: 0.1, output: 5}}}", name)
 		}
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/orchestrator"
 )
@@ -36,8 +37,8 @@ func (e *Engine) unsealPlan(run journal.Run, recorded orchestrator.Plan) (plan o
 	}
 	plain, whole := e.masker.Unseal(string(sealed), run.ID)
 	if !whole {
-		return plan, fmt.Errorf("a task of run %s holds a secret that was not stored, and is no longer in the environment or a .env file\n"+
-			"hint: put it back there, or start a new run", run.ID)
+		return plan, fault.Errorf("a task of run %s holds a secret that was not stored, and is no longer in the environment or a .env file", run.ID).
+			WithHint("put it back there, or start a new run")
 	}
 	if err := json.Unmarshal([]byte(plain), &plan); err != nil {
 		return plan, fmt.Errorf("%s: %w", sealedPlanFile(run), err)
@@ -49,8 +50,8 @@ func (e *Engine) unsealPlan(run journal.Run, recorded orchestrator.Plan) (plan o
 func (e *Engine) checkPortable(plan orchestrator.Plan) error {
 	for _, task := range plan.Tasks {
 		if commands := task.Setup + "\n" + task.Verify + "\n" + task.Item; e.masker.Mask(commands) != commands {
-			return fmt.Errorf("the setup or check of task %q holds a secret, which can't be sent to other machines\n"+
-				"hint: have the command read it from a variable, and start each worker with --env NAME", task.ID)
+			return fault.Errorf("the setup or check of task %q holds a secret, which can't be sent to other machines", task.ID).
+				WithHint("have the command read it from a variable, and start each worker with --env NAME")
 		}
 	}
 	return nil

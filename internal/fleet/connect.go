@@ -12,6 +12,8 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/log"
+
+	"dsr/internal/fault"
 )
 
 // Connect returns a client by Temporal's standard settings: the TEMPORAL_*
@@ -26,8 +28,8 @@ func Connect(ctx context.Context, logger *slog.Logger) (client.Client, error) {
 	defer cancel()
 	c, err := client.DialContext(ctx, options)
 	if err != nil {
-		return nil, fmt.Errorf("can't reach Temporal at %s: %w\nhint: set TEMPORAL_ADDRESS, or start a server with temporal server start-dev",
-			cmp.Or(options.HostPort, client.DefaultHostPort), err)
+		return nil, fault.Errorf("can't reach Temporal at %s: %w", cmp.Or(options.HostPort, client.DefaultHostPort), err).
+			WithHint("set TEMPORAL_ADDRESS, or start a server with temporal server start-dev")
 	}
 	return c, nil
 }

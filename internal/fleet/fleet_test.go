@@ -16,6 +16,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/orchestrator"
 )
@@ -172,21 +173,21 @@ func TestTheLargestRunFitsInTemporalsPayloads(t *testing.T) {
 func newDepots(t *testing.T) (one, two *depot, remote func(...string) string) {
 	dir := t.TempDir()
 	t.Setenv("HOME", dir)
-	git := func(args ...string) string {
+	run := func(args ...string) string {
 		out, err := exec.Command("git", append([]string{"-C", dir}, args...)...).CombinedOutput()
 		if err != nil {
 			t.Fatalf("git %v: %s", args, out)
 		}
 		return strings.TrimSpace(string(out))
 	}
-	git("init", "--bare", "remote.git")
+	run("init", "--bare", "remote.git")
 	clone := func(name string) *depot {
-		git("init", name)
+		run("init", name)
 		repo, err := git.Find(filepath.Join(dir, name))
 		ok(t, err)
 		return newDepot(repo, filepath.Join(dir, "remote.git"), "--run/../x")
 	}
-	return clone("one"), clone("two"), func(args ...string) string { return git(append([]string{"-C", "remote.git"}, args...)...) }
+	return clone("one"), clone("two"), func(args ...string) string { return run(append([]string{"-C", "remote.git"}, args...)...) }
 }
 
 func TestTheFirstRecordOfATurnStands(t *testing.T) {
@@ -232,7 +233,7 @@ func TestSealedRecordsShareOneRefAndOutliveACleanUp(t *testing.T) {
 func TestOnlyHashesAreFetched(t *testing.T) {
 	one, _, _ := newDepots(t)
 	for _, commit := range []string{"--upload-pack=false", "main:refs/heads/main", "HEAD", strings.Repeat("a", 39) + "\n"} {
-		if _, err := one.brief(t.Context(), commit); err == nil || !strings.Contains(err.Error(), "not a commit's hash") {
+		if _, err := one.brief(t.Context(), commit); err == nil || !strings.Contains(fault.Text(err), "not a commit's hash") {
 			t.Errorf("%q: %v", commit, err)
 		}
 	}

@@ -2,13 +2,13 @@ package fleet
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/orchestrator"
 )
 
@@ -72,7 +72,8 @@ func (f *fold) take(e entry, r *record) error {
 		f.Record(orchestrator.Event{Kind: orchestrator.KindNotice, Time: e.Time, Task: id, Text: "trying again: " + e.Error})
 		return nil
 	case f.underWay[id] == nil || r != nil && r.closing().Task != id:
-		return errors.New("the workers follow other rules than this program\nhint: use one release of dsr-temporal everywhere")
+		return fault.Errorf("the workers follow other rules than this program").
+			WithHint("use one release of dsr-temporal everywhere")
 	case e.Kind == paused:
 		f.takeEvents(id, e, r)
 		return nil

@@ -27,8 +27,11 @@ type DetachedError struct {
 	Err error
 }
 
-func (e *DetachedError) Error() string {
-	return fmt.Sprintf("%v\nhint: the run may still be going; dsr-temporal attach %s takes it up again", e.Err, e.Run)
+func (e *DetachedError) Error() string { return e.Err.Error() }
+
+// ErrorHint implements [fault.Hinter].
+func (e *DetachedError) ErrorHint() string {
+	return "the run may still be going; dsr-temporal attach " + e.Run + " takes it up again"
 }
 
 // Follow keeps the journal of a submitted run until it is over, and then brings

@@ -12,6 +12,8 @@ import (
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
+
+	"dsr/internal/fault"
 )
 
 // logReader reads a workflow's log from its history. That takes no worker, and the
@@ -36,7 +38,8 @@ func openLog(ctx context.Context, c client.Client, run string, warn func(string)
 	}
 	started := first.GetWorkflowExecutionStartedEventAttributes()
 	if name := started.GetWorkflowType().GetName(); name != workflowName {
-		return p, nil, fmt.Errorf("%s is a workflow of type %q, not %q\nhint: use the dsr-temporal that submitted it", run, name, workflowName)
+		return p, nil, fault.Errorf("%s is a workflow of type %q, not %q", run, name, workflowName).
+			WithHint("use the dsr-temporal that submitted it")
 	}
 	err = converter.GetDefaultDataConverter().FromPayloads(started.GetInput(), &p)
 	return p, &logReader{client: c, run: run, warn: warn, execution: started.GetFirstExecutionRunId()}, err

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/orchestrator"
 )
@@ -100,7 +101,7 @@ func (w *Worker) open(ctx context.Context, p *post, j job) error {
 		p.contractor, p.refusal = p.engine.Accept(context.WithoutCancel(ctx), b.Commission, p.dir.Name(), w.Rules)
 	}
 	if p.refusal != nil {
-		w.Log.Error("refused a run", "run", j.Run, "error", p.mask(p.refusal.Error()))
+		w.Log.Error("refused a run", "run", j.Run, "error", p.mask(fault.Text(p.refusal)))
 	} else {
 		w.Log.Info("joined a run", "run", j.Run, "tasks", len(b.Plan.Tasks))
 	}

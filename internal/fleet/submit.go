@@ -11,6 +11,7 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
 	"dsr/internal/secret"
@@ -78,14 +79,17 @@ func (sub Submission) firstPage() (page, error) {
 		Purse: purse{Limit: sub.Info.Budget},
 	}
 	if first.Tasks > MaxTasks {
-		return first, fmt.Errorf("a fleet runs at most %d tasks at a time, not %d\nhint: split the task file", MaxTasks, first.Tasks)
+		return first, fault.Errorf("a fleet runs at most %d tasks at a time, not %d", MaxTasks, first.Tasks).
+			WithHint("split the task file")
 	}
 	if first.Limit > MaxConcurrency {
-		return first, fmt.Errorf("a fleet works on at most %d of a run's tasks at once, not %d\nhint: lower --concurrency", MaxConcurrency, first.Limit)
+		return first, fault.Errorf("a fleet works on at most %d of a run's tasks at once, not %d", MaxConcurrency, first.Limit).
+			WithHint("lower --concurrency")
 	}
 	var err error
 	if first.State, err = orchestrator.NewState(lightPlan(sub.Plan)).MarshalBinary(); len(first.State) > maxFirstState {
-		err = errors.New("the tasks have too many needs for a workflow to hold\nhint: split the task file, or let many tasks need one that needs the rest")
+		err = fault.Errorf("the tasks have too many needs for a workflow to hold").
+			WithHint("split the task file, or let many tasks need one that needs the rest")
 	}
 	return first, err
 }
@@ -96,7 +100,7 @@ func (s *Submitter) push(ctx context.Context, d *depot, run journal.Run, sub Sub
 		return "", err
 	}
 	if err := d.CheckPortable(ctx, commission.Base.Snapshot); err != nil {
-		return "", fmt.Errorf("%w\nhint: use dsr batch, with --shard for many machines", err)
+		return "", fault.Errorf("%w", err).WithHint("use dsr batch, with --shard for many machines")
 	}
 	commit, err := d.putBrief(ctx, brief{commission, sub.Pin})
 	if err != nil {

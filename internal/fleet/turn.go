@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/orchestrator"
 )
 
@@ -33,7 +34,7 @@ func (t *try) run(ctx, work context.Context) (receipt, error) {
 	case t.admits() && t.refusal == nil:
 		return receipt{}, nil
 	case t.admits():
-		r.Refusal = t.mask(t.refusal.Error())
+		r.Refusal = t.mask(fault.Text(t.refusal))
 	case t.refusal != nil:
 		return receipt{}, errors.New("a worker does not take this run; its log says why")
 	case t.Step != nil:

@@ -18,6 +18,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/secret"
 )
@@ -91,8 +92,8 @@ func (w *Worker) Serve(ctx context.Context) error {
 }
 
 func unreachable(remote string, err error, masker *secret.Masker) error {
-	return fmt.Errorf("%s\nhint: name a remote that the submitter and every worker can push to, with --remote",
-		masker.Mask(fmt.Sprintf("can't use the git remote %s: %v", remote, err)))
+	return fault.Errorf("%s", masker.Mask(fmt.Sprintf("can't use the git remote %s: %v", remote, err))).
+		WithHint("name a remote that the submitter and every worker can push to, with --remote")
 }
 
 // turn is the activity of a [turn].

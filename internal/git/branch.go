@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"crypto/rand"
+	"dsr/internal/fault"
 	"errors"
 	"fmt"
 	"slices"
@@ -48,7 +49,7 @@ func (r *Repo) Branch(ctx context.Context, name, head, base, tip string) error {
 		case shared == tip:
 			return nil
 		case shared != old:
-			return fmt.Errorf("branch %s has commits that are not this run's\nhint: rename it, then resume the run", name)
+			return fault.Errorf("branch %s has commits that are not this run's", name).WithHint("rename it, then resume the run")
 		}
 	}
 	return r.updatingRefs([]string{ref}, func(g git) error {

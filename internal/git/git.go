@@ -15,6 +15,7 @@ import (
 	"syscall"
 	"time"
 
+	"dsr/internal/fault"
 	"dsr/internal/text"
 )
 
@@ -71,7 +72,7 @@ func NeedGit(dir string) error {
 }
 
 func noGit() error {
-	return fmt.Errorf("git is not on PATH\nhint: install git %d.%d or later", minMajor, minMinor)
+	return fault.Errorf("git is not on PATH").WithHint("install git %d.%d or later", minMajor, minMinor)
 }
 
 func findGit(dirs []string) string {
@@ -193,7 +194,8 @@ func checkVersion(version string) error {
 	var major, minor int
 	_, err := fmt.Sscanf(version, "git version %d.%d", &major, &minor)
 	if err != nil || major < minMajor || major == minMajor && minor < minMinor {
-		return fmt.Errorf("dsr needs git %d.%d or later, and found %q\nhint: put a newer git first on PATH", minMajor, minMinor, version)
+		return fault.Errorf("dsr needs git %d.%d or later, and found %q", minMajor, minMinor, version).
+			WithHint("put a newer git first on PATH")
 	}
 	return nil
 }

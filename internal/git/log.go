@@ -2,8 +2,9 @@ package git
 
 import (
 	"context"
-	"fmt"
 	"strings"
+
+	"dsr/internal/fault"
 )
 
 // An Entry is a commit in a [Repo.History].
@@ -23,7 +24,7 @@ func (r *Repo) History(ctx context.Context, branch, from, trailer string) ([]Ent
 		return nil, err
 	}
 	if tip == "" {
-		return nil, fmt.Errorf("this repository has no branch %s\nhint: fetch it from the runner that made it", branch)
+		return nil, fault.Errorf("this repository has no branch %s", branch).WithHint("fetch it from the runner that made it")
 	}
 	revisions := tip + "\n"
 	if from != "" {

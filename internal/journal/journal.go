@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"dsr/internal/fault"
 	"dsr/orchestrator"
 )
 
@@ -40,7 +41,7 @@ func (r Run) Read(offset int64, visit func(orchestrator.Event)) (int64, error) {
 			err = fmt.Errorf("an event of kind %q lacks its data", e.Kind)
 		}
 		if e.V > orchestrator.EventVersion {
-			return offset, fmt.Errorf("%s: a newer dsr wrote this journal (format %d)\nhint: upgrade dsr", r.Path(), e.V)
+			return offset, fault.Errorf("%s: a newer dsr wrote this journal (format %d)", r.Path(), e.V).WithHint("upgrade dsr")
 		}
 		if err != nil {
 			return offset, fmt.Errorf("%s: damaged at byte %d: %w", r.Path(), offset, err)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"dsr/internal/fault"
 	"dsr/orchestrator"
 )
 
@@ -47,7 +48,7 @@ func TestBadJournalsAreRefusedAndLeftAsTheyAre(t *testing.T) {
 	} {
 		run := write(t, content)
 		_, err := run.Open(func(orchestrator.Event) {})
-		if left, _ := os.ReadFile(run.Path()); err == nil || !strings.Contains(err.Error(), want) || string(left) != content {
+		if left, _ := os.ReadFile(run.Path()); err == nil || !strings.Contains(fault.Text(err), want) || string(left) != content {
 			t.Errorf("%q: %v", content, err)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"dsr/internal/fault"
 	"dsr/orchestrator"
 )
 
@@ -41,7 +42,8 @@ func (s Store) Create(id string) (Run, error) {
 		err = createOnce(filepath.Join(run.Dir, "..", ".gitignore"), "*\n")
 	}
 	if err != nil {
-		return Run{}, fmt.Errorf("can't keep state in %s: %w\nhint: name a writable folder with --state-dir", s.Dir, err)
+		return Run{}, fault.Errorf("can't keep state in %s: %w", s.Dir, err).
+			WithHint("name a writable folder with --state-dir")
 	}
 	return run, nil
 }
@@ -81,11 +83,11 @@ func (s Store) Find(id, dir string) (Run, error) {
 				return run, nil
 			}
 		}
-		return Run{}, fmt.Errorf("no run was started in %s\nhint: dsr runs --all lists the runs of every folder", dir)
+		return Run{}, fault.Errorf("no run was started in %s", dir).WithHint("dsr runs --all lists the runs of every folder")
 	}
 	runs = slices.DeleteFunc(runs, func(run Run) bool { return !strings.HasPrefix(run.ID, strings.TrimPrefix(id, "dsr/")) })
 	if len(runs) != 1 {
-		return Run{}, fmt.Errorf("%d runs match %q\nhint: dsr runs lists their ids", len(runs), id)
+		return Run{}, fault.Errorf("%d runs match %q", len(runs), id).WithHint("dsr runs lists their ids")
 	}
 	return runs[0], nil
 }

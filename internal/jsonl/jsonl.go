@@ -10,6 +10,7 @@ import (
 	"io"
 	"unicode/utf8"
 
+	"dsr/internal/fault"
 	"dsr/internal/text"
 )
 
@@ -46,19 +47,19 @@ func Read[T any](name string, r io.Reader, visit func(T) error) error {
 }
 
 func decode(line []byte, value any) error {
-	const hint = "hint: put one whole JSON object on each line"
+	const hint = "put one whole JSON object on each line"
 	if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-		return errors.New("not UTF-8 text\nhint: save it as UTF-8")
+		return fault.Errorf("not UTF-8 text").WithHint("save it as UTF-8")
 	}
 	if line[0] != '{' {
-		return errors.New("not a JSON object\n" + hint)
+		return fault.Errorf("not a JSON object").WithHint(hint)
 	}
 	err := json.Unmarshal(line, value)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		return fmt.Errorf("%q can't be a JSON %s", wrong.Field, wrong.Value)
 	}
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("%w\n%s", err, hint)
+		return fault.Wrap(err).WithHint(hint)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"dsr/internal/fault"
 	"dsr/internal/jsonl"
 )
 
@@ -27,7 +28,7 @@ func TestRead(t *testing.T) {
 			texts += line.Text
 			return nil
 		})
-		if texts != tt.texts || (err == nil) != (tt.err == "") || err != nil && !strings.HasPrefix(err.Error(), tt.err) {
+		if texts != tt.texts || (err == nil) != (tt.err == "") || err != nil && !strings.HasPrefix(fault.Text(err), tt.err) {
 			t.Errorf("%s: read %q, %v", tt.name, texts, err)
 		}
 	}

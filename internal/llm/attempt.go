@@ -22,7 +22,7 @@ const (
 
 // errPaused is the fault of a request that was not sent, because its route was
 // paused while it waited for the meter.
-var errPaused = &fault{text: "paused"}
+var errPaused = &requestError{text: "paused"}
 
 // attempt is one HTTP request.
 type attempt struct {
@@ -35,7 +35,7 @@ type attempt struct {
 	maxOutput int
 }
 
-// run fails with a *fault, the meter's error or the context's cause.
+// run fails with a *requestError, the meter's error or the context's cause.
 func (a *attempt) run(ctx context.Context) (Reply, error) {
 	c := a.call
 	err := a.route.acquire(ctx, admission{c.opts.MaxWait, c.hasOther(a.leg), a.notify})
@@ -214,7 +214,7 @@ func (a *attempt) usage(d *draft, complete bool) orchestrator.Usage {
 }
 
 // explain makes a fault fit to show, and adds what to do about it.
-func (a *attempt) explain(f *fault) {
+func (a *attempt) explain(f *requestError) {
 	f.text = text.Line(a.mask(f.text), 400)
 	if f.says("max price") {
 		f.hint = "correct the price of " + a.name + " under models, or run dsr models --refresh"

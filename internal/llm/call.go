@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"dsr/internal/fault"
 	"dsr/orchestrator"
 	"dsr/tiers"
 )
@@ -35,8 +36,8 @@ type call struct {
 type leg struct {
 	*target
 	asked tiers.Route
-	// fault is the latest. Once out is set the leg is not tried again.
-	fault *fault
+	// requestError is the latest. Once out is set the leg is not tried again.
+	fault *requestError
 	out   bool
 	// strikes counts the failures since the route's count of replies was served.
 	failures, strikes, served int
@@ -61,8 +62,7 @@ func (c *Client) newCall(req Request) *call {
 		l := &leg{asked: r}
 		var err error
 		if l.target, err = c.target(r); err != nil {
-			text, hint, _ := strings.Cut(err.Error(), "\nhint: ")
-			l.fault, l.out = &fault{text: text, hint: hint}, true
+			l.fault, l.out = &requestError{text: err.Error(), hint: fault.Hint(err)}, true
 		}
 		call.legs = append(call.legs, l)
 	}
@@ -76,7 +76,7 @@ func (c *call) run(ctx context.Context) (Reply, error) {
 		}
 		a := &attempt{leg: l, call: c}
 		reply, err := a.run(ctx)
-		f, faulted := errors.AsType[*fault](err)
+		f, faulted := errors.AsType[*requestError](err)
 		switch {
 		case !faulted:
 			return reply, err
@@ -112,7 +112,7 @@ func (c *call) pick() *leg {
 			return l
 		}
 		if l.fault == nil {
-			l.fault = &fault{text: reason}
+			l.fault = &requestError{text: reason}
 		}
 		if least == nil || l.failures < least.failures {
 			least = l
@@ -148,7 +148,7 @@ func (c *call) announce(l *leg, used tiers.Route) {
 
 // amend reports whether a refusal has changed the request, so that it is worth
 // sending again at once.
-func (c *call) amend(a *attempt, f *fault) bool {
+func (c *call) amend(a *attempt, f *requestError) bool {
 	if f.kind != rejected && f.kind != overflow || a.amendments >= maxAmendments {
 		return false
 	}
@@ -177,7 +177,7 @@ func (c *call) amend(a *attempt, f *fault) bool {
 }
 
 // strike records a fault, and decides when the leg may be tried again, if ever.
-func (c *call) strike(l *leg, f *fault) {
+func (c *call) strike(l *leg, f *requestError) {
 	l.fault = f
 	if f.kind == rejected || f.kind == unusable {
 		l.out = true
@@ -213,7 +213,7 @@ func (c *call) strike(l *leg, f *fault) {
 
 // unreachable reports whether connecting has failed for so long that the
 // retries left, each a timeout, are not worth waiting for.
-func (l *leg) unreachable(f *fault) bool {
+func (l *leg) unreachable(f *requestError) bool {
 	if !f.free || f.status != 0 || l.strikes == 1 || l.unreachedSince.IsZero() {
 		l.unreachedSince = time.Now()
 	}
@@ -236,13 +236,11 @@ func (c *call) reasons(legs []*leg) (reasons []string) {
 
 func (c *call) failure() error {
 	message := orElse(strings.Join(c.reasons(c.legs), "; "), "no route is configured")
+	failure := &orchestrator.Failure{Cause: orchestrator.CauseRoute, Message: message}
 	for _, l := range c.legs {
-		if l.fault.hint != "" {
-			message += "\nhint: " + l.fault.hint
-			break
-		}
+		failure.Hint = orElse(failure.Hint, l.fault.hint)
 	}
-	return &orchestrator.Failure{Cause: orchestrator.CauseRoute, Message: message}
+	return failure
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -112,7 +112,7 @@ type openCall struct {
 	extra     json.RawMessage
 }
 
-func (r *chatReader) event(name string, data []byte) *fault {
+func (r *chatReader) event(name string, data []byte) *requestError {
 	var chunk chatChunk
 	if err := json.Unmarshal(data, &chunk); err != nil {
 		return unreadable(err)
@@ -138,7 +138,7 @@ func (r *chatReader) event(name string, data []byte) *fault {
 		r.delta(choice.Message)
 	}
 	if len(r.open) > maxCalls {
-		return &fault{kind: rejected, text: fmt.Sprintf("the reply is past the limit of %d tool calls", maxCalls)}
+		return &requestError{kind: rejected, text: fmt.Sprintf("the reply is past the limit of %d tool calls", maxCalls)}
 	}
 	// A closing "stop" must not hide an earlier "length".
 	r.finish = cmp.Or(r.finish, choice.Finish)

@@ -2,6 +2,7 @@ package llm
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"log"
@@ -16,6 +17,7 @@ import (
 	"time"
 
 	"dsr/internal/catalog"
+	"dsr/internal/fault"
 	"dsr/internal/scripted"
 	"dsr/orchestrator"
 	"dsr/tiers"
@@ -34,7 +36,7 @@ func TestCheck(t *testing.T) {
 		{Provider: "ollama"}:             "no model",
 		{Provider: "ollama", Model: "m"}: "<nil>",
 	} {
-		if got := fmt.Sprint(c.Check(route)); !strings.Contains(got, want) {
+		if got := cmp.Or(fault.Text(c.Check(route)), "<nil>"); !strings.Contains(got, want) {
 			t.Errorf("%v: got %q; want %q", route, got, want)
 		}
 	}

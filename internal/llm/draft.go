@@ -15,7 +15,7 @@ const bytesPerToken = 4
 // reader folds the events of one response into a draft.
 type reader interface {
 	// event takes the JSON of one event, or of a response that is no stream.
-	event(name string, data []byte) *fault
+	event(name string, data []byte) *requestError
 	// close is called once, after the last event.
 	close()
 }
@@ -45,35 +45,35 @@ type draft struct {
 }
 
 // verdict says whether the output limit ended the reply, or why it is no reply.
-func (d *draft) verdict() (cut bool, f *fault) {
+func (d *draft) verdict() (cut bool, f *requestError) {
 	// Gemini adds the particulars after a colon.
 	finish, _, _ := strings.Cut(strings.ToLower(d.finish), ":")
 	switch finish {
 	case "":
-		return false, &fault{kind: transient, text: "the stream ended before the reply did"}
+		return false, &requestError{kind: transient, text: "the stream ended before the reply did"}
 	case "length", "max_tokens", "max_output_tokens", "model_length":
 		return true, nil
 	case "content_filter", "sensitive", "refusal", "safety", "prohibited_content", "recitation":
-		return false, &fault{kind: filtered, text: "the provider would not answer (" + d.finish + ")"}
+		return false, &requestError{kind: filtered, text: "the provider would not answer (" + d.finish + ")"}
 	case "model_context_window_exceeded":
-		return false, &fault{kind: overflow, text: "the reply filled the context window"}
+		return false, &requestError{kind: overflow, text: "the reply filled the context window"}
 	case "insufficient_system_resource", "aborted", "abort", "network_error", "error", "failed", "cancelled", "incomplete", "pause_turn":
-		return false, &fault{kind: transient, text: "the provider broke off the reply (" + d.finish + ")"}
+		return false, &requestError{kind: transient, text: "the provider broke off the reply (" + d.finish + ")"}
 	case "function_call_filter", "malformed_function_call", "unexpected_tool_call":
-		return false, &fault{kind: transient, text: "the provider could not read the model's tool call (" + d.finish + ")"}
+		return false, &requestError{kind: transient, text: "the provider could not read the model's tool call (" + d.finish + ")"}
 	}
 	switch {
 	case len(d.calls) > 0:
 		// Some servers report "tool_calls" even when the limit cut the arguments.
 		return endsEarly(d.calls[len(d.calls)-1].Arguments), nil
 	case finish == "tool_calls" || finish == "tool_use":
-		return false, &fault{kind: transient, text: "the reply lacked the tool call that it announced"}
+		return false, &requestError{kind: transient, text: "the reply lacked the tool call that it announced"}
 	case !isBlank(d.text.String()):
 		return false, nil
 	case !isBlank(d.reasoning.String()):
-		return false, &fault{kind: transient, text: "the reply was empty but for its reasoning"}
+		return false, &requestError{kind: transient, text: "the reply was empty but for its reasoning"}
 	}
-	return false, &fault{kind: transient, text: "the reply was empty"}
+	return false, &requestError{kind: transient, text: "the reply was empty"}
 }
 
 // endsEarly reports whether s is the beginning of a JSON value, but not all of one.
@@ -133,6 +133,6 @@ func (l *loose) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-func unreadable(err error) *fault {
-	return &fault{kind: transient, text: "unreadable event in the stream: " + err.Error()}
+func unreadable(err error) *requestError {
+	return &requestError{kind: transient, text: "unreadable event in the stream: " + err.Error()}
 }

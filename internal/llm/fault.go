@@ -28,8 +28,8 @@ const (
 	filtered              // the provider will not answer this
 )
 
-// fault is why one request gave no reply.
-type fault struct {
+// requestError is why one request gave no reply.
+type requestError struct {
 	kind   kind
 	status int
 	text   string
@@ -44,9 +44,9 @@ type fault struct {
 	stalledFor time.Duration
 }
 
-func (f *fault) Error() string { return f.text }
+func (f *requestError) Error() string { return f.text }
 
-func (f *fault) says(phrases ...string) bool {
+func (f *requestError) says(phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(f.evidence, p) })
 }
 
@@ -88,10 +88,10 @@ func parseError(body []byte) (e apiError) {
 }
 
 // classify reads an error body. The status is 0 for an error inside a stream.
-func classify(status int, body []byte) *fault {
+func classify(status int, body []byte) *requestError {
 	e := parseError(body)
 	message := strings.TrimSpace(string(cmp.Or(e.Message, e.Detail) + " " + e.Metadata.Raw))
-	f := &fault{text: "error in the stream: " + message, free: true}
+	f := &requestError{text: "error in the stream: " + message, free: true}
 	f.evidence = strings.ToLower(fmt.Sprintf("%s\ntype=%s code=%s; param=%s; status=%s %s", message, e.Type, e.Code, e.Param, e.Status, e.Details))
 	if status != 0 {
 		f.text = fmt.Sprintf("HTTP %d: %s", status, cmp.Or(message, http.StatusText(status)))
@@ -102,7 +102,7 @@ func classify(status int, body []byte) *fault {
 	return f
 }
 
-func (f *fault) impliedStatus(code string) int {
+func (f *requestError) impliedStatus(code string) int {
 	if status, _ := strconv.Atoi(code); status >= 400 && status < 600 {
 		return status
 	}
@@ -117,7 +117,7 @@ func (f *fault) impliedStatus(code string) int {
 	return http.StatusInternalServerError
 }
 
-func (f *fault) judge() kind {
+func (f *requestError) judge() kind {
 	limited := f.status == http.StatusTooManyRequests
 	switch {
 	case f.says("insufficient_quota", "insufficient balance", "exceeded_current_quota", "credit balance", "billing_hard_limit", "code=1113;", "code=1308;", "code=1310;"):
@@ -145,7 +145,7 @@ func (f *fault) judge() kind {
 }
 
 // overflows reports whether the request was too long. There is no common code for that.
-func (f *fault) overflows() bool {
+func (f *requestError) overflows() bool {
 	return !f.says("rate limit", "too many requests") && f.says(
 		"context_length_exceeded", "context length", "context window", "context_window", "context size", "context limit",
 		"prompt is too long", "prompt too long", "input is too long", "prompt exceeds max length", "request_too_large",
@@ -154,11 +154,11 @@ func (f *fault) overflows() bool {
 	)
 }
 
-func (f *fault) keyRefused() bool {
+func (f *requestError) keyRefused() bool {
 	return f.status == http.StatusUnauthorized || f.status == http.StatusForbidden || f.says("api key not valid", "api_key_invalid", "invalid_api_key")
 }
 
-func (f *fault) modelUnknown() bool {
+func (f *requestError) modelUnknown() bool {
 	return f.status == http.StatusNotFound || f.says("model_not_found", "model not exist", "model not found", "unknown model", "invalid model",
 		"not a valid model", "supported api model names") || f.says("model") && f.says("does not exist")
 }
@@ -167,7 +167,7 @@ func (f *fault) modelUnknown() bool {
 const longestWait = 365 * 24 * time.Hour
 
 // statedWait finds the delay that Gemini gives in the body, not in a header.
-func (f *fault) statedWait() time.Duration {
+func (f *requestError) statedWait() time.Duration {
 	_, rest, _ := strings.Cut(f.evidence, `"retrydelay"`)
 	delay, _, _ := strings.Cut(strings.TrimLeft(rest, `: "`), `"`)
 	wait, _ := time.ParseDuration(delay)
@@ -189,12 +189,12 @@ func retryAfter(h http.Header) time.Duration {
 	return 0
 }
 
-// proxyFault returns the *fault of a proxy that would not open a tunnel, or nil.
+// proxyFault returns the *requestError of a proxy that would not open a tunnel, or nil.
 func proxyFault(_ context.Context, _ *url.URL, _ *http.Request, resp *http.Response) error {
 	if resp.StatusCode == http.StatusOK {
 		return nil
 	}
-	f := &fault{kind: transient, free: true, text: "the proxy answered " + resp.Status, hint: "check HTTPS_PROXY and NO_PROXY"}
+	f := &requestError{kind: transient, free: true, text: "the proxy answered " + resp.Status, hint: "check HTTPS_PROXY and NO_PROXY"}
 	if resp.StatusCode == http.StatusProxyAuthRequired || resp.StatusCode == http.StatusForbidden {
 		f.kind = unusable
 	}
@@ -202,14 +202,14 @@ func proxyFault(_ context.Context, _ *url.URL, _ *http.Request, resp *http.Respo
 }
 
 // transportFault describes a request that got no response.
-func transportFault(err error) *fault {
-	if f, ok := errors.AsType[*fault](err); ok {
+func transportFault(err error) *requestError {
+	if f, ok := errors.AsType[*requestError](err); ok {
 		return f
 	}
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err // the URL may hold a secret
 	}
-	f := &fault{kind: transient, text: "no response: " + err.Error()}
+	f := &requestError{kind: transient, text: "no response: " + err.Error()}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	op, isOp := errors.AsType[*net.OpError](err)
 	switch {

@@ -105,7 +105,7 @@ func FuzzMeasureOverflow(f *testing.F) {
 	f.Add("context window of 131,072 tokens; 140,000 input tokens", uint32(131072), uint32(100000), uint16(64000))
 	f.Add("context size 99999999999999999999, requested about 5 tokens", uint32(4096), uint32(5000), uint16(0))
 	f.Fuzz(func(t *testing.T, evidence string, size, prompt uint32, output uint16) {
-		if window, room := measureOverflow(&fault{evidence: evidence}, int(output)); room < 0 || room > 0 && room >= window {
+		if window, room := measureOverflow(&requestError{evidence: evidence}, int(output)); room < 0 || room > 0 && room >= window {
 			t.Errorf("room for %d in a window of %d", room, window)
 		}
 		used := int(prompt) + 1
@@ -115,7 +115,7 @@ func FuzzMeasureOverflow(f *testing.F) {
 			"input length and `max_tokens` exceed context limit: %[2]d + %[3]d > %[1]d",
 		} {
 			said := fmt.Sprintf(form, size, used, output, used+int(output))
-			if window, room := measureOverflow(&fault{evidence: said}, int(output)); window != int(size) || room != max(window-used, 0) {
+			if window, room := measureOverflow(&requestError{evidence: said}, int(output)); window != int(size) || room != max(window-used, 0) {
 				t.Errorf("%q gives a window of %d with room for %d", said, window, room)
 			}
 		}

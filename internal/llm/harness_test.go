@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 
 	"dsr/internal/catalog"
+	"dsr/internal/fault"
 	"dsr/internal/scripted"
 	"dsr/orchestrator"
 	"dsr/tiers"
@@ -190,7 +191,7 @@ func (k *talk) turn(t testing.TB) Reply {
 func (k *talk) fails(t *testing.T, cause orchestrator.Cause, words string) error {
 	t.Helper()
 	_, err := k.try(t.Context())
-	if f, ok := errors.AsType[*orchestrator.Failure](err); !ok || f.Cause != cause || !strings.Contains(f.Message, words) {
+	if f, ok := errors.AsType[*orchestrator.Failure](err); !ok || f.Cause != cause || !strings.Contains(fault.Text(f), words) {
 		t.Fatalf("got %#v; want cause %s and the words %q", err, cause, words)
 	}
 	return err

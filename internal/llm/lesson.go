@@ -47,7 +47,7 @@ func (l lessons) effort(want tiers.Effort, listed []tiers.Effort) tiers.Effort {
 
 // learn amends l so that the request a, which met f, is not sent the same way
 // again. It returns what changed, or "" if the refusal teaches nothing.
-func (l *lessons) learn(a *attempt, f *fault) string {
+func (l *lessons) learn(a *attempt, f *requestError) string {
 	switch {
 	case f.says("max price") && a.model.Price != nil && a.model.Price.Output > 0:
 		l.dearer = max(l.dearer, a.lessons.dearer+1)
@@ -78,10 +78,10 @@ func (l *lessons) learn(a *attempt, f *fault) string {
 	return ""
 }
 
-func refusesEffort(used tiers.Route, f *fault) bool {
+func refusesEffort(used tiers.Route, f *requestError) bool {
 	sent, model := used.Effort, strings.ToLower(used.Model)
 	if strings.Contains(model, "think") || strings.Contains(model, "reasoning") {
-		f = &fault{evidence: strings.ReplaceAll(f.evidence, model, "")}
+		f = &requestError{evidence: strings.ReplaceAll(f.evidence, model, "")}
 	}
 	if f.says("reasoning_content", "signature", "messages.", "messages[", "input[") {
 		return false
@@ -91,7 +91,7 @@ func refusesEffort(used tiers.Route, f *fault) bool {
 	return f.says("effort", "think", "reasoning", "output_config", "chat_template_kwargs") || rare && f.says("contains an invalid argument")
 }
 
-func (l *lessons) learnEffort(sent tiers.Effort, f *fault) {
+func (l *lessons) learnEffort(sent tiers.Effort, f *requestError) {
 	l.refused = append(slices.Clip(l.refused), sent)
 	if listed := listedEfforts(f.evidence); listed != nil {
 		l.accepted = listed
@@ -156,7 +156,7 @@ func lowerLimit(evidence string, sent int) int {
 
 // measureOverflow returns the context window that an overflow names, and the
 // room that the prompt left in it for output. Each is 0 if unknown.
-func measureOverflow(f *fault, maxOutput int) (window, room int) {
+func measureOverflow(f *requestError, maxOutput int) (window, room int) {
 	window = captured(windowPattern(), f.evidence)
 	prompt := captured(promptPattern(), f.evidence)
 	if prompt == 0 {

@@ -31,7 +31,7 @@ type admission struct {
 }
 
 // errLeft is the fault of a request that stopped waiting for a route that went down.
-var errLeft = &fault{text: "went down"}
+var errLeft = &requestError{text: "went down"}
 
 func (l *limiter) resize(size int) {
 	l.mu.Lock()
@@ -74,7 +74,7 @@ func (w *waiter) nudge() {
 	}
 }
 
-// acquire waits until the route may be sent a request. It fails with a *fault
+// acquire waits until the route may be sent a request. It fails with a *requestError
 // or the context's cause. After a nil error, call release.
 func (r *route) acquire(ctx context.Context, terms admission) error {
 	w := &waiter{r, make(chan struct{}, 1)}
@@ -114,7 +114,7 @@ func (r *route) acquire(ctx context.Context, terms admission) error {
 }
 
 // worthWaiting returns why a request should leave the queue, or nil.
-func (r *route) worthWaiting(terms admission, arrived time.Time, pause time.Duration) *fault {
+func (r *route) worthWaiting(terms admission, arrived time.Time, pause time.Duration) *requestError {
 	// Only time in which the route has refused everyone counts as waiting.
 	waited := time.Duration(0)
 	if r.refusals > 0 {
@@ -122,7 +122,7 @@ func (r *route) worthWaiting(terms admission, arrived time.Time, pause time.Dura
 	}
 	switch {
 	case pause > 0 && waited+pause > terms.maxWait:
-		return &fault{
+		return &requestError{
 			kind: unusable,
 			text: fmt.Sprintf("%s; a wait of %v is past the limit of %v", r.coolReason, round(waited+pause), terms.maxWait),
 			hint: "resume later, add a fallback route, or raise limits.maxWait",

@@ -155,7 +155,7 @@ type messagesReader struct {
 	usage  messagesUsage
 }
 
-func (r *messagesReader) event(name string, data []byte) *fault {
+func (r *messagesReader) event(name string, data []byte) *requestError {
 	var e messagesEvent
 	if err := json.Unmarshal(data, &e); err != nil {
 		return unreadable(err)
@@ -169,7 +169,7 @@ func (r *messagesReader) event(name string, data []byte) *fault {
 	switch kind {
 	case "message_start":
 		if len(r.blocks) > 0 {
-			return &fault{kind: transient, text: "the stream began again halfway"}
+			return &requestError{kind: transient, text: "the stream began again halfway"}
 		}
 		if name != "message" && present(e.Message) {
 			return r.event("message", e.Message)
@@ -189,7 +189,7 @@ func (r *messagesReader) event(name string, data []byte) *fault {
 				return nil
 			}
 		}
-		return &fault{kind: transient, text: "the stream continued a block that it never began"}
+		return &requestError{kind: transient, text: "the stream continued a block that it never began"}
 	case "message_stop":
 		r.last = true
 	}
@@ -204,7 +204,7 @@ func (r *messagesReader) count(u messagesUsage) {
 	r.tokens = catalog.Tokens{Input: u.Fresh.int() + u.Cached.int() + u.Written.int(), Cached: u.Cached.int(), CacheWrite: u.Written.int(), Output: u.Output.int()}
 }
 
-func (r *messagesReader) start(index int, raw json.RawMessage) *fault {
+func (r *messagesReader) start(index int, raw json.RawMessage) *requestError {
 	b := &openBlock{index: index, raw: raw}
 	if err := json.Unmarshal(raw, &b.start); err != nil {
 		return unreadable(err)

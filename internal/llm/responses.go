@@ -129,7 +129,7 @@ type responsesReader struct {
 	streamed strings.Builder
 }
 
-func (r *responsesReader) event(name string, data []byte) *fault {
+func (r *responsesReader) event(name string, data []byte) *requestError {
 	var e responsesEvent
 	if err := json.Unmarshal(data, &e); err != nil {
 		return unreadable(err)
@@ -157,7 +157,7 @@ func (r *responsesReader) event(name string, data []byte) *fault {
 	return nil
 }
 
-func (r *responsesReader) add(raw json.RawMessage) *fault {
+func (r *responsesReader) add(raw json.RawMessage) *requestError {
 	it := outputItem{raw: raw}
 	if err := json.Unmarshal(raw, &it); err != nil {
 		return unreadable(err)
@@ -168,7 +168,7 @@ func (r *responsesReader) add(raw json.RawMessage) *fault {
 	return nil
 }
 
-func (r *responsesReader) conclude(status string, resp *response) *fault {
+func (r *responsesReader) conclude(status string, resp *response) *requestError {
 	u := resp.Usage
 	r.tokens = catalog.Tokens{Input: u.Input.int(), Cached: u.Details.Cached.int(), CacheWrite: u.Details.Written.int(), Output: u.Output.int()}
 	if present(resp.Error) {

@@ -54,7 +54,7 @@ func (r *route) health() health {
 
 // release ends a request that acquire admitted. It gave a reply, met a fault,
 // or with neither was abandoned.
-func (r *route) release(replied bool, f *fault) {
+func (r *route) release(replied bool, f *requestError) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.active--
@@ -99,7 +99,7 @@ func (r *route) raiseLimit() {
 }
 
 // cool pauses the route. The jitter keeps other runs from all returning at once.
-func (r *route) cool(f *fault) {
+func (r *route) cool(f *requestError) {
 	if until := time.Now().Add(f.wait); until.After(r.coolUntil) {
 		r.coolUntil, r.coolReason = until.Add(rand.N(min(f.wait/10, time.Second)+1)), f.text
 		r.wakeAll()

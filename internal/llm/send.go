@@ -28,7 +28,7 @@ const (
 )
 
 // send posts the request and reads the response into d.
-func (a *attempt) send(parent context.Context, d *draft) *fault {
+func (a *attempt) send(parent context.Context, d *draft) *requestError {
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
 	dog := newWatchdog(&a.call.opts, cancel, a.notify)
@@ -67,9 +67,9 @@ func (a *attempt) request(ctx context.Context) *http.Request {
 	return req.WithContext(ctx)
 }
 
-func refusal(resp *http.Response, body io.Reader) *fault {
+func refusal(resp *http.Response, body io.Reader) *requestError {
 	if to, err := resp.Location(); err == nil && resp.StatusCode/100 == 3 {
-		return &fault{
+		return &requestError{
 			kind: unusable, free: true, text: fmt.Sprintf("HTTP %d: redirected to %s", resp.StatusCode, plainURL(to)),
 			hint: "dsr sends a key only to the provider's own baseURL; change that if the new address is right",
 		}
@@ -82,13 +82,13 @@ func refusal(resp *http.Response, body io.Reader) *fault {
 }
 
 // read feeds r the events of a body, or all of it if the server did not stream.
-func read(contentType string, body *bufio.Reader, r reader, d *draft, dog *watchdog) *fault {
+func read(contentType string, body *bufio.Reader, r reader, d *draft, dog *watchdog) *requestError {
 	first, err := skipSpace(body)
 	switch {
 	case err != nil:
 		return brokenStream(err)
 	case first == '<' && strings.Contains(contentType, "html"):
-		return &fault{kind: unusable, free: true, text: "the server sent a web page, not a reply", hint: "check the provider's baseURL; most end in /v1"}
+		return &requestError{kind: unusable, free: true, text: "the server sent a web page, not a reply", hint: "check the provider's baseURL; most end in /v1"}
 	case first == '{' || first == '[':
 		data, err := io.ReadAll(io.LimitReader(body, maxReplyBytes))
 		if err != nil {
@@ -109,7 +109,7 @@ func read(contentType string, body *bufio.Reader, r reader, d *draft, dog *watch
 		}
 		switch {
 		case d.produced > maxReplyBytes:
-			return &fault{kind: rejected, text: fmt.Sprintf("the reply is past the limit of %d MiB", maxReplyBytes>>20)}
+			return &requestError{kind: rejected, text: fmt.Sprintf("the reply is past the limit of %d MiB", maxReplyBytes>>20)}
 		case d.finish != "" && (!finished || d.produced > produced):
 			dog.allow(usageGrace)
 		case d.produced > produced:
@@ -122,7 +122,7 @@ func read(contentType string, body *bufio.Reader, r reader, d *draft, dog *watch
 	return nil
 }
 
-func dispatch(e ssestream.Event, r reader, d *draft) *fault {
+func dispatch(e ssestream.Event, r reader, d *draft) *requestError {
 	switch data := bytes.TrimSpace(e.Data); {
 	case string(data) == "[DONE]":
 		d.last = true
@@ -149,6 +149,6 @@ func skipSpace(r *bufio.Reader) (byte, error) {
 	}
 }
 
-func brokenStream(err error) *fault {
-	return &fault{kind: transient, text: "the stream broke off: " + err.Error()}
+func brokenStream(err error) *requestError {
+	return &requestError{kind: transient, text: "the stream broke off: " + err.Error()}
 }

@@ -12,6 +12,7 @@ import (
 
 	"dsr/internal/catalog"
 	"dsr/internal/catalog/envvar"
+	"dsr/internal/fault"
 	"dsr/tiers"
 )
 
@@ -33,15 +34,18 @@ type target struct {
 func newTarget(opts *Options, r tiers.Route) (*target, error) {
 	p, configured := opts.Providers[r.Provider]
 	if _, builtIn := catalog.DialectOf(r.Provider); !configured && !builtIn {
-		return nil, fmt.Errorf("unknown provider %q\nhint: define it under providers, or use one of %s", r.Provider, strings.Join(catalog.Types(), ", "))
+		return nil, fault.Errorf("unknown provider %q", r.Provider).
+			WithHint("define it under providers, or use one of %s", strings.Join(catalog.Types(), ", "))
 	}
 	p = p.Resolved(r.Provider)
 	d, ok := catalog.DialectOf(p.Type)
 	if !ok {
-		return nil, fmt.Errorf("provider %s has unknown type %q\nhint: use one of %s", r.Provider, p.Type, strings.Join(catalog.Types(), ", "))
+		return nil, fault.Errorf("provider %s has unknown type %q", r.Provider, p.Type).
+			WithHint("use one of %s", strings.Join(catalog.Types(), ", "))
 	}
 	if r.Model == "" {
-		return nil, fmt.Errorf("no model is named for provider %s\nhint: pass --model %[1]s/MODEL; dsr models lists some", r.Provider)
+		return nil, fault.Errorf("no model is named for provider %s", r.Provider).
+			WithHint("pass --model %s/MODEL; dsr models lists some", r.Provider)
 	}
 	t := &target{
 		name: r.Provider + "/" + r.Model, modelID: r.Model, provider: p, dialect: d,
@@ -51,17 +55,20 @@ func newTarget(opts *Options, r tiers.Route) (*target, error) {
 		t.model.Efforts = d.Efforts
 	}
 	if !t.setURL() {
-		return nil, fmt.Errorf("provider %s has no valid URL\nhint: set providers.%[1]s.baseURL to one like https://HOST/v1", r.Provider)
+		return nil, fault.Errorf("provider %s has no valid URL", r.Provider).
+			WithHint("set providers.%s.baseURL to one like https://HOST/v1", r.Provider)
 	}
 	key := ""
 	if p.APIKeyEnv != "" {
 		key = strings.TrimSpace(opts.Getenv(p.APIKeyEnv))
 	}
 	if key == "" && p.APIKeyEnv != "" && d.KeyEnv != "" {
-		return nil, fmt.Errorf("no key for provider %s: %s is not set\nhint: export %[2]s=YOUR_KEY", r.Provider, p.APIKeyEnv)
+		return nil, fault.Errorf("no key for provider %s: %s is not set", r.Provider, p.APIKeyEnv).
+			WithHint("export %s=YOUR_KEY", p.APIKeyEnv)
 	}
 	if strings.ContainsFunc(key, unicode.IsControl) {
-		return nil, fmt.Errorf("%s holds a line break or control character\nhint: set it to the key alone", p.APIKeyEnv)
+		return nil, fault.Errorf("%s holds a line break or control character", p.APIKeyEnv).
+			WithHint("set it to the key alone")
 	}
 	if err := t.expandHeaders(opts.Getenv); err != nil {
 		return nil, fmt.Errorf("the headers of provider %s use %w", r.Provider, err)

@@ -23,7 +23,7 @@ const (
 )
 
 // wouldTruncate returns an overflow if the server would cut the request short.
-func (a *attempt) wouldTruncate() *fault {
+func (a *attempt) wouldTruncate() *requestError {
 	if a.lessons.truncates && a.transcript.tokens(denseBytesPerToken) > a.lessons.window {
 		return a.overWindow()
 	}
@@ -31,7 +31,7 @@ func (a *attempt) wouldTruncate() *fault {
 }
 
 // truncated returns an overflow if d answers only a part of the request.
-func (a *attempt) truncated(ctx context.Context, d *draft) *fault {
+func (a *attempt) truncated(ctx context.Context, d *draft) *requestError {
 	t := a.transcript
 	if d.fingerprint == ollamaFingerprint && !a.lessons.windowAsked && t.tokens(denseBytesPerToken) > smallestWindow {
 		a.learnWindow(ctx)
@@ -48,8 +48,8 @@ func (a *attempt) truncated(ctx context.Context, d *draft) *fault {
 	return a.wouldTruncate()
 }
 
-func (a *attempt) overWindow() *fault {
-	return &fault{kind: overflow, text: fmt.Sprintf("the request is past the context window of %d tokens", a.lessons.window)}
+func (a *attempt) overWindow() *requestError {
+	return &requestError{kind: overflow, text: fmt.Sprintf("the request is past the context window of %d tokens", a.lessons.window)}
 }
 
 func (a *attempt) learnWindow(ctx context.Context) {

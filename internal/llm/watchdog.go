@@ -27,7 +27,7 @@ type watchdog struct {
 func newWatchdog(opts *Options, cancel context.CancelCauseFunc, notify func(string)) *watchdog {
 	giveUp := func(limit time.Duration, complaint string) *time.Timer {
 		return time.AfterFunc(limit, func() {
-			cancel(&fault{kind: transient, text: fmt.Sprintf("%s for %v", complaint, limit), stalledFor: limit})
+			cancel(&requestError{kind: transient, text: fmt.Sprintf("%s for %v", complaint, limit), stalledFor: limit})
 		})
 	}
 	w := &watchdog{
@@ -65,8 +65,8 @@ func (w *watchdog) stop() {
 }
 
 // stalled returns the watchdog's complaint in place of the fault that it caused.
-func stalled(ctx context.Context, f *fault) *fault {
-	if complaint, ok := errors.AsType[*fault](context.Cause(ctx)); ok && f.status == 0 {
+func stalled(ctx context.Context, f *requestError) *requestError {
+	if complaint, ok := errors.AsType[*requestError](context.Cause(ctx)); ok && f.status == 0 {
 		complaint.free = f.free
 		return complaint
 	}

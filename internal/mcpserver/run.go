@@ -9,6 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/report"
 	"dsr/orchestrator"
@@ -35,7 +36,7 @@ func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, plan orches
 	}
 	defer func() {
 		if err := e.Close(); err != nil {
-			s.Warn(err.Error())
+			s.Warn(fault.Text(err))
 		}
 	}()
 	ctx, cancel := context.WithCancelCause(ctx)

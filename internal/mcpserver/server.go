@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"dsr/internal/engine"
+	"dsr/internal/fault"
 	"dsr/internal/taskfile"
 	"dsr/internal/tools"
 	"dsr/orchestrator"
@@ -57,7 +58,7 @@ func add[In any](m *mcp.Server, name, description string, readOnly bool, handle 
 		failed := tools.New(name, description, func(ctx context.Context, in In) tools.Result {
 			var err error
 			if result, err = handle(ctx, call, in); err != nil {
-				return tools.Failf("%s: %v", name, err)
+				return tools.Failf("%s: %s", name, fault.Text(err))
 			}
 			return tools.Result{}
 		}).Run(ctx, call.Params.Arguments)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/fault"
 	"dsr/internal/text"
 	"dsr/orchestrator"
 )
@@ -48,23 +49,23 @@ func ReadFiles(paths ...string) ([]File, error) {
 }
 
 func parseResult(data []byte) (*Result, error) {
-	const hint = "\nhint: give a file that dsr batch --json wrote, with nothing else in it"
+	const hint = "give a file that dsr batch --json wrote, with nothing else in it"
 	if len(bytes.TrimSpace(data)) == 0 {
-		return nil, errors.New("the file is empty, so its run never got as far as a result" + hint)
+		return nil, fault.Errorf("the file is empty, so its run never got as far as a result").WithHint(hint)
 	}
 	var result Result
 	err := json.Unmarshal(data, &result)
 	switch {
 	case result.Version > Version:
-		return nil, fmt.Errorf("a newer dsr wrote this result (format %d)\nhint: upgrade dsr", result.Version)
+		return nil, fault.Errorf("a newer dsr wrote this result (format %d)", result.Version).WithHint("upgrade dsr")
 	case err != nil:
-		return nil, fmt.Errorf("not a result of dsr: %w"+hint, err)
+		return nil, fault.Errorf("not a result of dsr: %w", err).WithHint(hint)
 	case result.Version < 1 || result.Status == "" || result.Tasks == nil || slices.Contains(result.Tasks, nil):
-		return nil, errors.New("not a result of dsr: it lacks a version, a status or tasks" + hint)
+		return nil, fault.Errorf("not a result of dsr: it lacks a version, a status or tasks").WithHint(hint)
 	}
 	for task := range result.All() {
 		if slices.Contains(task.Children, nil) {
-			return nil, fmt.Errorf("task %q has a child that is null"+hint, task.ID)
+			return nil, fault.Errorf("task %q has a child that is null", task.ID).WithHint(hint)
 		}
 	}
 	return &result, nil
@@ -174,5 +175,6 @@ func checkShards(files []File) error {
 	if len(errs) == 0 {
 		return nil
 	}
-	return fmt.Errorf("%w\nhint: give the --json result of every shard of one task file, each once", errors.Join(errs...))
+	return fault.Errorf("%w", errors.Join(errs...)).
+		WithHint("give the --json result of every shard of one task file, each once")
 }

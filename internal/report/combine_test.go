@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"dsr/internal/fault"
 	"dsr/internal/report/reporttest"
 	"dsr/orchestrator"
 	"dsr/tiers"
@@ -49,7 +50,7 @@ func TestCombineRefusesAnythingButEachShardOnce(t *testing.T) {
 		`task "t1" is in both`:               {one, twin},
 		"shard 2/2000000000 is missing":      {shard(1, 2e9, "p", 0)},
 	} {
-		if _, err := Combine(files); err == nil || !strings.Contains(err.Error(), message) {
+		if _, err := Combine(files); err == nil || !strings.Contains(fault.Text(err), message) {
 			t.Errorf("got %v, want %s", err, message)
 		}
 	}
@@ -63,7 +64,7 @@ func TestParseResultNamesTheFault(t *testing.T) {
 		"{\"v\":1}\n{\"v\":1}": "not a result",
 		`{"version":1,"status":"passed","tasks":[{"children":[null]}]}`: "null",
 	} {
-		if _, err := parseResult([]byte(data)); err == nil || !strings.Contains(err.Error(), message) {
+		if _, err := parseResult([]byte(data)); err == nil || !strings.Contains(fault.Text(err), message) {
 			t.Errorf("%s: got %v, want %s", data, err, message)
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"iter"
 	"time"
 
+	"dsr/internal/fault"
 	"dsr/orchestrator"
 	"dsr/tiers"
 )
@@ -148,7 +149,7 @@ func newVerdict(status orchestrator.Status, failure *orchestrator.Failure) Verdi
 	if failure == nil {
 		return Verdict{Status: status}
 	}
-	return Verdict{status, failure.Cause, new(failure.Message)}
+	return Verdict{status, failure.Cause, new(fault.Text(failure))}
 }
 
 // Message returns the error, or "" if there is none.

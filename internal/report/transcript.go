@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"dsr/internal/fault"
 	"dsr/internal/text"
 	"dsr/orchestrator"
 )
@@ -62,7 +63,7 @@ func (t *Transcripts) Apply(e orchestrator.Event) {
 	case orchestrator.KindOutcome:
 		t.resting[e.Task] = true
 		if outcome := e.Outcome; outcome != nil && outcome.Failure != nil {
-			t.add(e, Entry{Kind: "outcome", Name: outcome.Failure.Message, Text: outcome.Failure.Output, Failed: true})
+			t.add(e, Entry{Kind: "outcome", Name: fault.Text(outcome.Failure), Text: outcome.Failure.Output, Failed: true})
 		} else {
 			t.add(e, Entry{Kind: "outcome", Name: string(orchestrator.Passed)})
 		}

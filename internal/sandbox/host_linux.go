@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"dsr/internal/fault"
 )
 
 const searchOnly = unix.O_PATH
@@ -73,7 +75,8 @@ func probeHost(opts Options, landlock int) (*host, error) {
 			continue
 		}
 		if h.reach(opts.AllowNetwork) == hostLoopback {
-			return nil, errors.New("--allow-loopback can't open this machine's loopback without opening more\nhint: pass --allow-network")
+			return nil, fault.Errorf("--allow-loopback can't open this machine's loopback without opening more").
+				WithHint("pass --allow-network")
 		}
 		return h, h.shieldSelf()
 	}

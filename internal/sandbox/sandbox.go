@@ -8,7 +8,6 @@ package sandbox
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
@@ -20,6 +19,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"dsr/internal/fault"
 )
 
 // Options are the user's choices for a run.
@@ -64,11 +65,12 @@ var errClosed = errors.New("the sandbox is closed")
 func New(opts Options) (*Sandbox, error) {
 	for _, path := range opts.AllowWrite {
 		if _, err := os.Stat(path); err != nil {
-			return nil, fmt.Errorf("--allow-write %s: %w\nhint: create it first", path, errors.Unwrap(err))
+			return nil, fault.Errorf("--allow-write %s: %w", path, errors.Unwrap(err)).WithHint("create it first")
 		}
 	}
 	if err := unix.Access(os.TempDir(), unix.W_OK); err != nil {
-		return nil, fmt.Errorf("commands need a temp folder, and %s can't be written: %w\nhint: set TMPDIR to a writable folder", os.TempDir(), err)
+		return nil, fault.Errorf("commands need a temp folder, and %s can't be written: %w", os.TempDir(), err).
+			WithHint("set TMPDIR to a writable folder")
 	}
 	h, err := newHost(opts)
 	if err != nil {
@@ -101,7 +103,8 @@ func newSandbox(opts Options, h *host) *Sandbox {
 }
 
 func unavailable(cause error) error {
-	return fmt.Errorf("commands can't be confined on this machine: %w\nhint: if the machine is itself disposable, pass --sandbox off", cause)
+	return fault.Errorf("commands can't be confined on this machine: %w", cause).
+		WithHint("if the machine is itself disposable, pass --sandbox off")
 }
 
 // Notices returns what the user must be told before the first request.

@@ -71,9 +71,9 @@ func with(mapping *yamlfile.Node, key, value string) *yamlfile.Node {
 	return changed
 }
 
-func (c *schemaCheck) faultf(node *yamlfile.Node, format string, args ...any) {
+func (c *schemaCheck) faultf(node *yamlfile.Node, format string, args ...any) *yamlfile.Fault {
 	c.sound = false
-	c.file.Errorf(node, format, args...)
+	return c.file.Errorf(node, format, args...)
 }
 
 // draft returns the known draft that reads the schema as it was meant, or "" for the default.
@@ -86,9 +86,10 @@ func (c *schemaCheck) draft(declared *yamlfile.Node) string {
 	case declared != nil && !slices.Contains([]string{
 		"schema", "draft-04/schema", "draft-06/schema", "draft-07/schema", "draft/2019-09/schema", "draft/2020-12/schema",
 	}, name):
-		c.faultf(declared, "this draft of JSON Schema is not supported\nhint: %s", `use draft 2020-12 or draft-07, or remove "$schema"`)
+		c.faultf(declared, "this draft of JSON Schema is not supported").Hint =
+			`use draft 2020-12 or draft-07, or remove "$schema"`
 	case c.old != nil && c.recent != nil:
-		c.faultf(c.old, "this is draft-07, but line %d is draft 2020-12\nhint: keep to one draft", c.recent.Line)
+		c.faultf(c.old, "this is draft-07, but line %d is draft 2020-12", c.recent.Line).Hint = "keep to one draft"
 	case c.old != nil, c.recent == nil && strings.HasPrefix(name, "draft-"):
 		return draft7
 	case declared != nil:
@@ -135,13 +136,14 @@ func (c *schemaCheck) checkKeywords(schema *yamlfile.Node) {
 		case "type":
 			for _, name := range yamlfile.Items(value) {
 				if !slices.Contains(types, name.Value) || yamlfile.IsNull(name) {
-					c.faultf(name, "unknown type %q\nhint: %s", name.Value,
-						cmp.Or(c.file.Hint(name.Value, types[:6]), `the types are "`+strings.Join(types, `", "`)+`"`))
+					c.faultf(name, "unknown type %q", name.Value).Hint =
+						cmp.Or(c.file.Hint(name.Value, types[:6]), `the types are "`+strings.Join(types, `", "`)+`"`)
 				}
 			}
 		case "pattern":
 			if _, err := regexp.Compile(value.Value); err != nil {
-				c.faultf(value, "%v\nhint: patterns are RE2, which has no lookahead or backreference; simplify or remove this one", err)
+				c.faultf(value, "%v", err).Hint =
+					"patterns are RE2, which has no lookahead or backreference; simplify or remove this one"
 			}
 		case "items":
 			if yamlfile.IsList(value) {
@@ -152,7 +154,7 @@ func (c *schemaCheck) checkKeywords(schema *yamlfile.Node) {
 		case "prefixItems", "unevaluatedItems", "unevaluatedProperties", "dependentRequired", "dependentSchemas", "minContains", "maxContains":
 			c.recent = key
 		case "$recursiveRef":
-			c.faultf(key, "$recursiveRef is not supported\nhint: use $ref")
+			c.faultf(key, "$recursiveRef is not supported").Hint = "use $ref"
 		}
 	}
 }
@@ -172,7 +174,8 @@ func (c *schemaCheck) count(schema *yamlfile.Node) int {
 		if target := c.pointed(c.bases[schema], ref.Value); target != nil {
 			next = append(next, target)
 		} else {
-			c.faultf(ref, "$ref %q names no part of this schema\nhint: %s", ref.Value, `other files are not read; put the part under $defs, and write "#/$defs/NAME"`)
+			c.faultf(ref, "$ref %q names no part of this schema", ref.Value).Hint =
+				`other files are not read; put the part under $defs, and write "#/$defs/NAME"`
 		}
 	}
 	total := 1

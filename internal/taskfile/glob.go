@@ -1,7 +1,6 @@
 package taskfile
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"dsr/internal/fault"
 	"dsr/internal/text"
 	"dsr/internal/yamlfile"
 	"dsr/orchestrator"
@@ -46,7 +46,7 @@ func globProblem(pattern string) string {
 	}
 	switch forms, stars := expansion(pattern); {
 	case forms > maxAlternatives:
-		return fmt.Sprintf("stands for more than the limit of %d globs\nhint: use fewer braces, or a list of globs", maxAlternatives)
+		return fmt.Sprintf("stands for more than the limit of %d globs; use fewer braces, or a list of globs", maxAlternatives)
 	case stars > maxDoubleStars:
 		return fmt.Sprintf("has more than the limit of %d **", maxDoubleStars)
 	}
@@ -117,7 +117,7 @@ func (l *loader) matches(each *yamlfile.Node) []string {
 func (l *loader) glob(pattern string, exclude []string) (paths []string, err error) {
 	foldersOnly := strings.HasSuffix(pattern, "/")
 	if pattern = path.Clean(pattern); !fs.ValidPath(pattern) {
-		return nil, errors.New("leads outside the working folder\nhint: write it relative to " + l.Dir)
+		return nil, fault.Errorf("leads outside the working folder").WithHint("write it relative to %s", l.Dir)
 	}
 	root, err := os.OpenRoot(l.Dir)
 	if err != nil {
@@ -138,7 +138,8 @@ func (l *loader) glob(pattern string, exclude []string) (paths []string, err err
 	case err != nil:
 		return nil, err
 	case len(paths) == 0:
-		return nil, errors.New("matches nothing\nhint: it is relative to " + l.Dir + ", and wildcards skip hidden and ignored files")
+		return nil, fault.Errorf("matches nothing").
+			WithHint("it is relative to %s, and wildcards skip hidden and ignored files", l.Dir)
 	}
 	return paths, nil
 }

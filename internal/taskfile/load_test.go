@@ -14,6 +14,7 @@ import (
 	"time"
 	"unicode/utf16"
 
+	"dsr/internal/fault"
 	"dsr/internal/testenv"
 	"dsr/orchestrator"
 	"dsr/scoring"
@@ -33,7 +34,7 @@ func wantFaults(t *testing.T, source string, opts Options, parts ...string) {
 	t.Helper()
 	_, err := Load("tasks.yaml", strings.NewReader(source), opts)
 	for _, part := range parts {
-		if err == nil || !strings.Contains(err.Error(), part) {
+		if err == nil || !strings.Contains(fault.Text(err), part) {
 			t.Errorf("%.80q: got %.600v; want %q", source, err, part)
 		}
 	}
@@ -158,7 +159,7 @@ func TestCommasPartGlobsOutsideBracesAndLists(t *testing.T) {
 func TestFaultsComeAtOnceWithTheirPositions(t *testing.T) {
 	check := func(t *orchestrator.Task) (string, error) {
 		if t.Agent != "" {
-			return "agent", errors.New("unknown agent\nhint: try another")
+			return "agent", fault.Errorf("unknown agent").WithHint("try another")
 		}
 		return "", nil
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	xunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"dsr/internal/fault"
 )
 
 // Decode returns r as UTF-8, going by its byte-order mark if it has one.
@@ -30,7 +32,7 @@ func Read(name string, r io.Reader, limit int) ([]byte, error) {
 	case len(data) > limit:
 		return nil, fmt.Errorf("%s: larger than the limit of %d KiB", name, limit>>10)
 	case !utf8.Valid(data):
-		return nil, fmt.Errorf("%s: not UTF-8 or UTF-16 text\nhint: save it as UTF-8", name)
+		return nil, fault.Errorf("%s: not UTF-8 or UTF-16 text", name).WithHint("save it as UTF-8")
 	}
 	return data, nil
 }

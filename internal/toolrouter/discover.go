@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/fault"
 	"dsr/internal/text"
 	"dsr/internal/toolrouter/search"
 	"dsr/internal/tools"
@@ -78,7 +79,7 @@ func (s *Session) discover(ctx context.Context, in queryInput) tools.Result {
 	}
 	for _, server := range s.router.servers {
 		if _, err := server.client.State(); err != nil {
-			lines = append(lines, "Unavailable: "+text.Line(strings.SplitN(err.Error(), "\nhint:", 2)[0], toolSummaryWidth))
+			lines = append(lines, "Unavailable: "+text.Line(err.Error(), toolSummaryWidth))
 		}
 	}
 	return tools.Result{Text: strings.Join(lines, "\n")}
@@ -120,9 +121,9 @@ func (s *Session) find(ctx context.Context, id string) (*entry, tools.Result) {
 			return e, tools.Result{}
 		}
 	} else if !errors.Is(err, errPolicy) {
-		return nil, tools.Failf("%v", err)
+		return nil, tools.Failf("%s", fault.Text(err))
 	}
-	return nil, tools.Result{Text: err.Error(), Failed: true, Refusal: err.Error()}
+	return nil, tools.Result{Text: fault.Text(err), Failed: true, Refusal: fault.Text(err)}
 }
 
 func (s *Session) activate(ctx context.Context, in idInput) tools.Result {
@@ -135,7 +136,7 @@ func (s *Session) activate(ctx context.Context, in idInput) tools.Result {
 	case e.skill != nil:
 		instructions, err := s.load(e)
 		if err != nil {
-			return tools.Failf("%v", err)
+			return tools.Failf("%s", fault.Text(err))
 		}
 		return tools.Result{Text: instructions}
 	case !s.offers(e.name):
@@ -150,7 +151,7 @@ func (s *Session) deactivate(ctx context.Context, in idInput) tools.Result {
 		return failure
 	}
 	if err := e.changeable(); err != nil {
-		return tools.Failf("%v", err)
+		return tools.Failf("%s", fault.Text(err))
 	}
 	s.change(e.id, Inactive)
 	return tools.Result{Text: e.name + " is inactive."}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/text"
 	"dsr/internal/toolrouter/mcpclient"
 	"dsr/internal/toolrouter/search"
@@ -180,5 +181,5 @@ func message(err error) string {
 	if err == nil {
 		return ""
 	}
-	return text.Plain(err.Error())
+	return text.Plain(fault.Text(err))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"dsr/internal/config"
+	"dsr/internal/fault"
 )
 
 // builtIns are dsr's own tools. Those that are not core can be disabled.
@@ -81,15 +82,18 @@ func PolicyChange(id string, policy config.Policy) (config.Change, error) {
 	change := config.Change{Path: []string{string(kind) + "s", name, "policy"}}
 	switch {
 	case kind == KindServer || name == "":
-		return change, fmt.Errorf("%q names no tool or skill\nhint: write tool:NAME, skill:NAME, or 'mcp__SERVER__*' for all of a server's tools", id)
+		return change, fault.Errorf("%q names no tool or skill", id).
+			WithHint("write tool:NAME, skill:NAME, or 'mcp__SERVER__*' for all of a server's tools")
 	case kind == KindTool && builtInPolicy(name) == config.Core:
-		return change, fmt.Errorf("%s is a core tool, whose policy can't be changed\nhint: withhold it with --tools or --read-only", name)
+		return change, fault.Errorf("%s is a core tool, whose policy can't be changed", name).
+			WithHint("withhold it with --tools or --read-only")
 	case kind == KindTool && builtInPolicy(name) != "" && (policy == config.OnDemand || policy == config.Unmanaged):
 		return change, fmt.Errorf("%s is built in, so it is either always offered or disabled", name)
 	case slices.Contains(Policies(), policy):
 		change.Value = string(policy)
 	case policy != config.Inherit:
-		return change, fmt.Errorf("%q is not a policy that can be assigned\nhint: use always, on-demand, disabled, unmanaged or inherit", policy)
+		return change, fault.Errorf("%q is not a policy that can be assigned", policy).
+			WithHint("use always, on-demand, disabled, unmanaged or inherit")
 	}
 	return change, nil
 }

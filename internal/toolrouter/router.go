@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/toolrouter/mcpclient"
 	"dsr/internal/toolrouter/search"
 	"dsr/internal/toolrouter/skill"
@@ -70,7 +71,7 @@ func New(opts Options) *Router {
 func (r *Router) Start(ctx context.Context) error {
 	for _, e := range r.skills {
 		if e.skill.Err != nil && e.rule.Policy != config.Disabled {
-			r.opts.Warn(e.loadError().Error())
+			r.opts.Warn(fault.Text(e.loadError()))
 		}
 	}
 	starting, waiting := errgroup.WithContext(ctx)
@@ -242,7 +243,7 @@ func (r *Router) skill(name string) (*entry, error) {
 
 func unknown(kind Kind, name string, known []string) error {
 	if guess := yamlfile.DidYouMean(name, known); guess != "" {
-		return fmt.Errorf("%w %s %q\nhint: %s", errUnknown, kind, name, guess)
+		return fault.Errorf("%w %s %q", errUnknown, kind, name).WithHint("%s", guess)
 	}
 	return fmt.Errorf("%w %s %q", errUnknown, kind, name)
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/toolrouter/mcpclient"
 )
 
@@ -34,7 +35,7 @@ func newServer(name string, opts Options) *server {
 		Warn: func(err error) {
 			// Start returns a required server's first failure.
 			if !s.required || s.hasListed() {
-				opts.Warn(err.Error())
+				opts.Warn(fault.Text(err))
 			}
 		},
 	})

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/toolrouter/mcpclient"
 	"dsr/internal/tools"
 )
@@ -252,7 +253,7 @@ func (s *Session) Refuse(name string) string {
 	case !isOwn && !slices.ContainsFunc(s.router.servers, func(server *server) bool { return server.mayOwn(name) }):
 		return ""
 	case isOwn && !s.opts.Allow(name):
-		return errNotAllowed(name).Error()
+		return fault.Text(errNotAllowed(name))
 	case name == Discover:
 		return Discover + " is not offered: there is nothing to find"
 	case name == Activate:
@@ -277,7 +278,7 @@ func (s *Session) obstacle(name string) string {
 	}
 	switch {
 	case err != nil:
-		return err.Error()
+		return fault.Text(err)
 	case e != nil && s.offers(name):
 		return ""
 	case s.offers(Activate):

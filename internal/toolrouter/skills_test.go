@@ -1,11 +1,13 @@
 package toolrouter
 
 import (
-	"fmt"
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"dsr/internal/fault"
 )
 
 const notes = "---\nname: Release Notes\ndescription: Use when: writing a changelog\n---\nBODY of the notes\n"
@@ -49,7 +51,7 @@ func TestExpand(t *testing.T) {
 		"/skill:broken":          w.skillFile("broken"),
 	} {
 		expanded, err := a.Expand(prompt)
-		wantText(t, fmt.Sprint(expanded, " ", err), want)
+		wantText(t, expanded+" "+cmp.Or(fault.Text(err), "<nil>"), want)
 		if (w.router.CheckPrompt(prompt) == nil) != (err == nil) {
 			t.Errorf("%q: CheckPrompt disagrees with %v", prompt, err)
 		}

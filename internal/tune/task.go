@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"compress/gzip"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -16,6 +15,7 @@ import (
 	"strings"
 	"sync"
 
+	"dsr/internal/fault"
 	"dsr/internal/jsonl"
 	"dsr/scoring"
 	"dsr/tiers"
@@ -77,7 +77,8 @@ func Read(name string, r io.Reader) ([]Task, error) {
 func (l line) task() (Task, error) {
 	task := Task{Text: l.Text, Tier: l.Tier, Group: cmp.Or(l.Group, repository(string(l.ID)))}
 	if strings.TrimSpace(l.Text) == "" || l.Tier == "" {
-		return task, errors.New(`a task needs "text" and "tier"` + "\n" + `hint: write {"text": "fix the deadlock", "tier": "hard"}`)
+		return task, fault.Errorf(`a task needs "text" and "tier"`).
+			WithHint(`write {"text": "fix the deadlock", "tier": "hard"}`)
 	}
 	switch strings.ToLower(strings.TrimSpace(l.Kind)) {
 	case "":

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/tune"
 	"dsr/orchestrator"
@@ -107,7 +108,7 @@ func FuzzRead(f *testing.F) {
 	f.Add("\xff\xfe{\x00}\x00")
 	f.Fuzz(func(t *testing.T, data string) {
 		tasks, err := tune.Read("file", strings.NewReader(data))
-		if err != nil && !strings.HasPrefix(err.Error(), "file:") {
+		if err != nil && !strings.HasPrefix(fault.Text(err), "file:") {
 			t.Fatalf("the error names no file: %v", err)
 		}
 		for _, task := range tasks {

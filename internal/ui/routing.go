@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"net/http"
@@ -13,6 +12,7 @@ import (
 
 	"dsr/internal/catalog"
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/text"
 	"dsr/internal/yamlfile"
 	"dsr/scoring"
@@ -177,7 +177,7 @@ func (s *Server) save(r *http.Request) (struct{}, error) {
 		isPolicy := len(path) == 3 && (path[0] == "tools" || path[0] == "skills") && path[2] == "policy"
 		// Endpoints, commands and the sandbox are not for a browser to change.
 		if !isField && !isPolicy {
-			return struct{}{}, fmt.Errorf("the page can't change %s\nhint: use dsr config set", config.JoinKey(path))
+			return struct{}{}, fault.Errorf("the page can't change %s", config.JoinKey(path)).WithHint("use dsr config set")
 		}
 	}
 	return struct{}{}, config.Edit(s.file(), changes...)

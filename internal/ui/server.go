@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/secret"
 	"dsr/internal/ui/page"
 	"dsr/internal/yamlfile"
@@ -54,7 +55,7 @@ type Server struct {
 func Listen(options Options) (*Server, error) {
 	listener, err := net.Listen("tcp4", fmt.Sprint("127.0.0.1:", options.Port))
 	if err != nil {
-		return nil, fmt.Errorf("%w\nhint: leave --port out to take any that is free", err)
+		return nil, fault.Errorf("%w", err).WithHint("leave --port out to take any that is free")
 	}
 	port := fmt.Sprint(listener.Addr().(*net.TCPAddr).Port)
 	return &Server{Options: options, listener: listener, port: port, token: rand.Text(), ticket: rand.Text()}, nil
@@ -140,7 +141,7 @@ func endpoint[T any](s *Server, handle func(*http.Request) (T, error)) http.Hand
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		value, err := handle(r)
 		if err != nil {
-			http.Error(w, s.Masker(s.Dir).Mask(yamlfile.WithoutQuotes(err.Error())), http.StatusUnprocessableEntity)
+			http.Error(w, s.Masker(s.Dir).Mask(yamlfile.WithoutQuotes(fault.Text(err))), http.StatusUnprocessableEntity)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")

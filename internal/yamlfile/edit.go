@@ -3,12 +3,13 @@ package yamlfile
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"dsr/internal/fault"
 )
 
 // Set returns a file's text with value at path; a nil value removes the key,
@@ -52,7 +53,8 @@ func Set(name string, data []byte, path []string, value any) ([]byte, error) {
 	// An anchor can make an edit reach further than it should, or less far.
 	after, err := Parse(name, data)
 	if e.err != nil || err != nil || after.Err() != nil || !reflect.DeepEqual(want, after.meaning(after.Root)) {
-		return nil, fmt.Errorf("%s: can't change %s alone, because of the file's anchors or layout\nhint: edit the file by hand", name, strings.Join(path, "."))
+		return nil, fault.Errorf("%s: can't change %s alone, because of the file's anchors or layout", name, strings.Join(path, ".")).
+			WithHint("edit the file by hand")
 	}
 	return data, nil
 }

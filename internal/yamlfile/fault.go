@@ -11,6 +11,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
+	"dsr/internal/fault"
 	"dsr/internal/text"
 )
 
@@ -33,7 +34,10 @@ type faultKey struct {
 	message      string
 }
 
-func (f *Fault) String() string {
+// ErrorHint implements [fault.Hinter].
+func (f *Fault) ErrorHint() string { return text.Plain(f.Hint) }
+
+func (f *Fault) Error() string {
 	var b strings.Builder
 	b.WriteString(f.File)
 	if f.Line > 0 {
@@ -43,17 +47,13 @@ func (f *Fault) String() string {
 	if f.Snippet != "" {
 		fmt.Fprintf(&b, "\n%4d | %s", f.Line, f.Snippet)
 	}
-	if f.Hint != "" {
-		fmt.Fprintf(&b, "\nhint: %s", f.Hint)
-	}
 	return text.Plain(b.String())
 }
 
-// Errorf records a fault at n, or of the whole file if n is nil. The caller may
-// add a hint to it, or end the message with a "hint: " line.
+// Errorf records a fault at n, or of the whole file if n is nil. It has the hint
+// of an error among args, and the caller may set another.
 func (f *File) Errorf(n *Node, format string, args ...any) *Fault {
-	fault := &Fault{File: f.Name}
-	fault.Message, fault.Hint, _ = strings.Cut(fmt.Sprintf(format, args...), "\nhint: ")
+	fault := &Fault{File: f.Name, Message: fmt.Sprintf(format, args...), Hint: hintAmong(args)}
 	if n != nil {
 		fault.Line, fault.Column = n.Line, n.Column
 	}
@@ -66,6 +66,15 @@ func (f *File) Errorf(n *Node, format string, args ...any) *Fault {
 		}
 	}
 	return fault
+}
+
+func hintAmong(args []any) string {
+	for _, arg := range args {
+		if err, ok := arg.(error); ok {
+			return fault.Hint(err)
+		}
+	}
+	return ""
 }
 
 // Crowded reports whether further faults will only be counted. Sparing the work
@@ -92,7 +101,7 @@ func (f *File) Err() error {
 		if hasOddSpace(f.Line(fault.Line)) {
 			fault.Hint = oddSpaceHint
 		}
-		errs = append(errs, errors.New(fault.String()))
+		errs = append(errs, fault)
 	}
 	if more := len(f.seen) - len(shown); more > 0 {
 		errs = append(errs, fmt.Errorf("%s: and %d more faults", f.Name, more))

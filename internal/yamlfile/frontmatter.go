@@ -1,11 +1,12 @@
 package yamlfile
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+
+	"dsr/internal/fault"
 )
 
 // FrontMatter decodes the YAML between the "---" lines that open a Markdown
@@ -24,7 +25,7 @@ func FrontMatter(path string, data []byte, into any) (body string, err error) {
 	lines[start] = ""
 	end := slices.IndexFunc(lines, isFence)
 	if end < 0 {
-		return "", fmt.Errorf("%s:%d:1: the front matter never ends\nhint: close it with a line of ---", path, start+1)
+		return "", fault.Errorf("%s:%d:1: the front matter never ends", path, start+1).WithHint("close it with a line of ---")
 	}
 	head := lines[:end]
 	if err = decodeHead(path, head, into); err != nil {

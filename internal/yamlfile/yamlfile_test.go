@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"dsr/internal/fault"
 	"dsr/tiers"
 )
 
@@ -117,7 +118,7 @@ func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 		laughs("[x, x, x, x, x, x]"):     "with its aliases expanded",
 		laughs(strings.Repeat("x", 9e3)): "with its aliases expanded",
 	} {
-		if err := decode(source, &sample{}); err == nil || !strings.Contains(err.Error(), want) {
+		if err := decode(source, &sample{}); err == nil || !strings.Contains(fault.Text(err), want) {
 			t.Errorf("%.40q: got %.300v; want %q", source, err, want)
 		}
 	}
@@ -148,7 +149,7 @@ func TestSnippetsLeaveOutSecrets(t *testing.T) {
 		"apiKey: hunter2", `{"token": "hunter2"}`, "headers: {X-Thing: hunter2, [}", "headers: hunter2",
 		"url: https://me:hunter2@host/", "url: https://host/?k=hunter2", "Authorization: Bearer hunter2",
 	} {
-		if err := decode(source, &sample{}); err == nil || strings.Contains(err.Error(), "hunter2") {
+		if err := decode(source, &sample{}); err == nil || strings.Contains(fault.Text(err), "hunter2") {
 			t.Errorf("%q: %v", source, err)
 		}
 	}
@@ -222,7 +223,7 @@ func TestFrontMatterFaults(t *testing.T) {
 		"---\ntools: [a, b\n---":                    "f.md:2:",
 		"---\n  description: a: b\n  tools: a\n---": "f.md:2:",
 	} {
-		if _, err := FrontMatter("f.md", []byte(source), &head{}); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := FrontMatter("f.md", []byte(source), &head{}); err == nil || !strings.Contains(fault.Text(err), want) {
 			t.Errorf("%q: got %v; want %q", source, err, want)
 		}
 	}

@@ -3,8 +3,9 @@ package envvar
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
+
+	"dsr/internal/fault"
 )
 
 // Expand replaces ${NAME} and ${NAME:-default} in s. All else stays, so that a
@@ -28,7 +29,7 @@ func Expand(s string, lookup func(name string) (value string, set bool)) (string
 		}
 		value, set := lookup(name)
 		if !set && !hasFallback && err == nil {
-			err = fmt.Errorf("${%s}, which is not set\nhint: set it, or give a default as in ${%[1]s:-default}", name)
+			err = fault.Errorf("${%s}, which is not set", name).WithHint("set it, or give a default as in ${%s:-default}", name)
 		}
 		out.WriteString(cmp.Or(value, fallback))
 		s = rest

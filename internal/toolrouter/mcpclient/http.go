@@ -3,7 +3,6 @@ package mcpclient
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -11,6 +10,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"dsr/internal/fault"
 )
 
 var errSignIn = errors.New("needs sign-in")
@@ -43,7 +44,8 @@ func (e *endpoint) transport() mcp.Transport {
 // RoundTrip adds the headers. They and the calls go to the configured host alone.
 func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.URL.Scheme != e.url.Scheme || req.URL.Host != e.url.Host {
-		return nil, fmt.Errorf("redirects to %s://%s\nhint: if you trust that host, put it in the url", req.URL.Scheme, req.URL.Host)
+		return nil, fault.Errorf("redirects to %s://%s", req.URL.Scheme, req.URL.Host).
+			WithHint("if you trust that host, put it in the url")
 	}
 	ctx, cancel := context.WithCancel(req.Context())
 	detach := context.AfterFunc(e.life, cancel)
@@ -71,9 +73,11 @@ func (e *endpoint) explain(err error) error {
 	case errors.Is(err, mcp.ErrSessionMissing):
 		return mcp.ErrSessionMissing
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed:
-		return fmt.Errorf("%w\nhint: its url must be a streamable HTTP endpoint, which often ends in /mcp and not /sse", err)
+		return fault.Errorf("%w", err).
+			WithHint("its url must be a streamable HTTP endpoint, which often ends in /mcp and not /sse")
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-		return fmt.Errorf("%w (HTTP %d)\nhint: give it a token, as in mcpServers.%s.headers: {Authorization: \"Bearer ${TOKEN}\"}", errSignIn, status, e.name)
+		return fault.Errorf("%w (HTTP %d)", errSignIn, status).
+			WithHint(`give it a token, as in mcpServers.%s.headers: {Authorization: "Bearer ${TOKEN}"}`, e.name)
 	}
 	// The address may hold a key, so only the cause is passed on.
 	if failed, ok := errors.AsType[*url.Error](err); ok {

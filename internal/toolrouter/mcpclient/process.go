@@ -19,6 +19,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"dsr/internal/fault"
 )
 
 const (
@@ -72,7 +74,7 @@ func startProcess(opts Options) (link, error) {
 	cmd.WaitDelay = 200 * time.Millisecond // A descendant may hold the output open.
 	if err := cmd.Start(); err != nil {
 		p.stop()
-		return nil, fmt.Errorf("can't start: %w\nhint: check mcpServers.%s.command", err, opts.Name)
+		return nil, fault.Errorf("can't start: %w", err).WithHint("check mcpServers.%s.command", opts.Name)
 	}
 	fmt.Fprintln(lifeline, cmd.Process.Pid)
 	go func() {

@@ -18,6 +18,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/testenv"
 )
 
@@ -146,7 +147,7 @@ func TestAFailedStartIsExplainedOnce(t *testing.T) {
 	} {
 		f := newFixture(t, server)
 		_, err := f.Tools(t.Context())
-		wantText(t, fmt.Sprint(err), `MCP server "s": `, want)
+		wantText(t, fault.Text(err), `MCP server "s": `, want)
 		f.call("echo", "{}", true, want)
 		if state, _ := f.State(); state != Failed || len(f.warnings) != 1 {
 			t.Errorf("%s: state %s after %d warnings", want, state, len(f.warnings))
@@ -161,7 +162,7 @@ func TestAServerThatDiesFailsTheCallAndStartsAgain(t *testing.T) {
 	if list, err := f.Tools(t.Context()); len(list) == 0 || err != nil {
 		t.Errorf("a dead server lost its list: %v", err)
 	}
-	wantText(t, (<-f.warnings).Error(), "exit status 7")
+	wantText(t, fault.Text(<-f.warnings), "exit status 7")
 	f.call("echo", `{"a":1}`, false, "started again", `{"a":1}`)
 	for range maxLosses {
 		f.call("die", "{}", true, "exit status 7")

@@ -1,7 +1,6 @@
 package mcpclient
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 
 	"dsr/internal/checkout"
 	"dsr/internal/config"
+	"dsr/internal/fault"
 )
 
 // programs are the files that a server's command could run. A server runs outside
@@ -121,8 +121,8 @@ func (ps programs) unchanged() error {
 			changed = ps.changedImport(p)
 		}
 		if changed != "" {
-			return fmt.Errorf("not started: %s has changed during this run, and could run outside the sandbox\n"+
-				"hint: review the change and run again; a server with required: true starts before any agent", changed)
+			return fault.Errorf("not started: %s has changed during this run, and could run outside the sandbox", changed).
+				WithHint("review the change and run again; a server with required: true starts before any agent")
 		}
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"dsr/internal/config"
+	"dsr/internal/fault"
 	"dsr/internal/secret"
 	"dsr/internal/text"
 	"dsr/internal/tools"
@@ -141,7 +142,7 @@ func (s *Server) Tools(ctx context.Context) ([]Tool, error) {
 func (s *Server) Call(ctx context.Context, tool string, arguments json.RawMessage) tools.Result {
 	c, err := s.ready(ctx)
 	if err != nil {
-		return tools.Failf("%v", err)
+		return tools.Failf("%s", fault.Text(err))
 	}
 	limit := s.opts.Config.CallTimeout
 	late := fmt.Errorf("no answer in %v (its callTimeout); the call may still take effect", limit)
@@ -156,10 +157,10 @@ func (s *Server) Call(ctx context.Context, tool string, arguments json.RawMessag
 		again = s.lose(c, errClosed)
 	}
 	if again {
-		return tools.Failf("%v\nThe next call will connect to it again.", s.describe(err))
+		return tools.Failf("%s\nThe next call will connect to it again.", fault.Text(s.describe(err)))
 	}
 	if err != nil {
-		return tools.Failf("%v", s.describe(err))
+		return tools.Failf("%s", fault.Text(s.describe(err)))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -207,7 +208,8 @@ func (s *Server) ready(ctx context.Context) (*conn, error) {
 // update lists the tools over c, or over a new connection if c is nil.
 func (s *Server) update(c *conn) {
 	limit := s.opts.Config.StartTimeout
-	ctx, cancel := context.WithTimeoutCause(s.life, limit, fmt.Errorf("no answer in %v\nhint: raise mcpServers.%s.startTimeout if it is just slow", limit, s.opts.Name))
+	ctx, cancel := context.WithTimeoutCause(s.life, limit, fault.Errorf("no answer in %v", limit).
+		WithHint("raise mcpServers.%s.startTimeout if it is just slow", s.opts.Name))
 	defer cancel()
 	var list []Tool
 	var err error

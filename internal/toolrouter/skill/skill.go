@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"dsr/internal/checkout"
+	"dsr/internal/fault"
 	"dsr/internal/text"
 	"dsr/internal/yamlfile"
 )
@@ -132,7 +133,7 @@ func (s *Skill) followLinks(root string) error {
 
 func resolve(path, root string) (string, error) {
 	if root != "" && (!checkout.Holds(root, path) || checkout.Holds(filepath.Join(root, ".git"), path)) {
-		return "", errors.New("links to outside the project\nhint: link it from ~/.agents/skills instead")
+		return "", fault.Errorf("links to outside the project").WithHint("link it from ~/.agents/skills instead")
 	}
 	return filepath.EvalSymlinks(path)
 }
@@ -154,7 +155,8 @@ func (s *Skill) read() error {
 	s.Title, s.Manual = head.Name, head.Manual
 	s.Description, s.Body = text.Line(head.Description, maxDescription), strings.TrimSpace(body)
 	if s.Description == "" {
-		return fmt.Errorf("%s: no description\nhint: begin the file with the lines \"---\", \"description: when to use this skill\" and \"---\"", s.Path)
+		return fault.Errorf("%s: no description", s.Path).
+			WithHint(`begin the file with the lines "---", "description: when to use this skill" and "---"`)
 	}
 	return nil
 }

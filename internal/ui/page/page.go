@@ -18,6 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/report"
 	"dsr/internal/secret"
@@ -42,7 +43,7 @@ type Details struct {
 func (d *Details) ReadDiff(ctx context.Context, diffs *report.Diffs, task *report.Task) {
 	var err error
 	if d.Diff, err = diffs.Of(ctx, task); err != nil {
-		d.Error = err.Error()
+		d.Error = fault.Text(err)
 	}
 }
 
