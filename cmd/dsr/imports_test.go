@@ -10,8 +10,8 @@ import (
 // layers lists the packages from the bottom up. A package, with those beneath its
 // folder, imports only from lower layers. docs/architecture.md says why.
 var layers = [][]string{
-	{"scoring", "fault"},
-	{"tiers", "prompts"},
+	{"scoring", "fault", "fsutil"},
+	{"tiers", "prompts", "git/gitdir"},
 	{"orchestrator"},
 	{"text", "secret", "scripted", "testenv", "journal", "catalog"},
 	{"checkout", "yamlfile", "jsonl", "sandbox", "git", "llm"},
@@ -32,9 +32,14 @@ var keepers = map[string][]string{
 	"github.com/modelcontextpr": {"toolrouter", "mcpserver", "cmd"},
 }
 
+// part returns the name under which layers lists a package: its own, or its top folder's.
 func part(importPath string) string {
-	name, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(importPath, "dsr/"), "internal/"), "/")
-	return name
+	name := strings.TrimPrefix(strings.TrimPrefix(importPath, "dsr/"), "internal/")
+	if slices.Contains(slices.Concat(layers...), name) {
+		return name
+	}
+	top, _, _ := strings.Cut(name, "/")
+	return top
 }
 
 func layerOf(importPath string) int {

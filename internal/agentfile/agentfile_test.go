@@ -48,7 +48,7 @@ func TestFilesForClaudeCodeLoadAsTheyAre(t *testing.T) {
 func TestTheNearestFileWinsAndABrokenOneIsNotReplaced(t *testing.T) {
 	root := t.TempDir()
 	for name, text := range map[string]string{
-		"repo/.git":                        "",
+		"repo/.git/HEAD":                   "",
 		"repo/.dsr/agents/a.md":            "\ufeff---\r\n---\r\nproject, dsr",
 		"repo/.claude/agents/a.md":         "---\n---\nhidden",
 		"repo/.claude/agents/team/x.MD":    "---\nname: Explorer\n---\nproject, claude",

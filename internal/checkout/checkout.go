@@ -8,45 +8,37 @@ import (
 	"path/filepath"
 
 	"dsr/internal/fault"
+	"dsr/internal/fsutil"
+	"dsr/internal/git/gitdir"
 	"dsr/internal/text"
 )
 
 // Dirs returns the absolute path dir and its parents up to the root of its git
 // checkout. Outside git it returns dir alone.
 func Dirs(dir string) []string {
-	for dirs := []string{dir}; ; {
-		last := dirs[len(dirs)-1]
-		if _, err := os.Lstat(filepath.Join(last, ".git")); err == nil {
-			return dirs
-		}
-		if filepath.Dir(last) == last {
-			return dirs[:1]
-		}
-		dirs = append(dirs, filepath.Dir(last))
+	root := Root(dir)
+	dirs := []string{dir}
+	for dir != root {
+		dir = filepath.Dir(dir)
+		dirs = append(dirs, dir)
 	}
+	return dirs
 }
 
-// Root returns the last of [Dirs].
+// Root returns the top of the git checkout that holds the absolute path dir, or
+// outside git, dir itself.
 func Root(dir string) string {
-	dirs := Dirs(dir)
-	return dirs[len(dirs)-1]
+	location, ok := gitdir.Find(dir)
+	if !ok {
+		return dir
+	}
+	return location.Root
 }
 
 // Holds reports whether path lies in root once the links in both are followed.
 func Holds(root, path string) bool {
-	rel, err := filepath.Rel(resolve(root), resolve(path))
+	rel, err := filepath.Rel(fsutil.Resolve(root), fsutil.Resolve(path))
 	return err == nil && filepath.IsLocal(rel)
-}
-
-// resolve follows the links in as much of path as exists.
-func resolve(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolve(parent), filepath.Base(path))
-	}
-	return path
 }
 
 // ReadFile is [text.ReadFile] for a plain file inside root. A link that leads
@@ -66,8 +58,9 @@ func ReadFile(root, path string, limit int) ([]byte, error) {
 
 // Show returns path as messages give it: relative to dir if it lies there.
 func Show(dir, path string) string {
-	if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
-		return rel
+	rel, err := filepath.Rel(dir, path)
+	if err != nil || !filepath.IsLocal(rel) {
+		return path
 	}
-	return path
+	return rel
 }

@@ -6,11 +6,11 @@ import (
 	"path/filepath"
 	"reflect"
 	"strings"
-	"syscall"
 
 	"github.com/google/renameio/v2"
 
 	"dsr/internal/fault"
+	"dsr/internal/fsutil"
 	"dsr/internal/yamlfile"
 )
 
@@ -65,11 +65,15 @@ func Edit(file string, changes ...Change) error {
 	if resolved, err := filepath.EvalSymlinks(file); err == nil {
 		target = resolved // a link into a dotfiles folder stays a link
 	}
-	unlock, err := lockDir(filepath.Dir(target))
+	if err := os.MkdirAll(filepath.Dir(target), 0o700); err != nil {
+		return err
+	}
+	// A lock on the file would not outlive its replacement.
+	lock, err := fsutil.Lock(filepath.Dir(target))
 	if err != nil {
 		return err
 	}
-	defer unlock()
+	defer lock.Close()
 
 	s := source{layer: FromUser, path: file}.read()
 	if s.err != nil {
@@ -102,21 +106,4 @@ func loadable(file string, data []byte) error {
 	}
 	_, err := build(Options{}, sources, nil)
 	return err
-}
-
-// lockDir locks the folder, since a lock on the file would not outlive its replacement.
-func lockDir(dir string) (unlock func(), err error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	f, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	unlock = func() { _ = f.Close() }
-	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX); err != nil {
-		unlock()
-		return nil, fmt.Errorf("lock %s: %w", dir, err)
-	}
-	return unlock, nil
 }

@@ -35,7 +35,7 @@ func newWorld(t testing.TB, env ...string) world {
 	}
 	dir := filepath.Join(t.TempDir(), "my 项目")
 	w := world{t, dir, UserFile(), filepath.Join(dir, ProjectFile)}
-	w.write(filepath.Join(dir, ".git"), "")
+	w.write(filepath.Join(dir, ".git", "HEAD"), "")
 	return w
 }
 

@@ -3,14 +3,13 @@ package fleet
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
 	"dsr/internal/engine"
 	"dsr/internal/fault"
-	"dsr/internal/git"
+	"dsr/internal/fsutil"
 	"dsr/orchestrator"
 )
 
@@ -27,7 +26,7 @@ type post struct {
 	idle  *time.Timer // likewise
 
 	opening    sync.Mutex
-	dir        *os.File // nil until it is open
+	dir        *fsutil.Scratch // nil until it is open
 	roster     roster
 	base       string
 	budget     float64
@@ -86,7 +85,7 @@ func (w *Worker) open(ctx context.Context, p *post, j job) error {
 	if err != nil {
 		return err
 	}
-	if p.dir, err = git.Scratch(filepath.Join(w.StateDir, "fleet")); err != nil {
+	if p.dir, err = fsutil.NewScratch(filepath.Join(w.StateDir, "fleet")); err != nil {
 		return err
 	}
 	p.roster, p.base, p.budget = newRoster(b.Plan), b.Base.Snapshot, b.Info.Budget
@@ -98,7 +97,7 @@ func (w *Worker) open(ctx context.Context, p *post, j job) error {
 			p.warnings = append(p.warnings, orchestrator.Event{Kind: orchestrator.KindWarning, Text: p.mask(text)})
 		})
 		// MCP servers outlive the turn that starts them.
-		p.contractor, p.refusal = p.engine.Accept(context.WithoutCancel(ctx), b.Commission, p.dir.Name(), w.Rules)
+		p.contractor, p.refusal = p.engine.Accept(context.WithoutCancel(ctx), b.Commission, p.dir.Dir, w.Rules)
 	}
 	if p.refusal != nil {
 		w.Log.Error("refused a run", "run", j.Run, "error", p.mask(fault.Text(p.refusal)))
@@ -123,7 +122,6 @@ func (p *post) close() (err error) {
 		err = p.engine.Close()
 	}
 	if p.dir != nil {
-		git.Discard(p.dir.Name())
 		err = errors.Join(err, p.dir.Close())
 	}
 	return errors.Join(err, p.forget(context.Background()))

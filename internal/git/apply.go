@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"dsr/internal/fsutil"
 )
 
 // An OverwriteError says that [Repo.Apply] changed nothing, as it would have
@@ -39,7 +41,7 @@ func (r *Repo) Apply(ctx context.Context, from, to string, only ...string) ([]st
 	if err != nil {
 		return nil, err
 	}
-	defer discard(temp)
+	defer fsutil.Discard(temp)
 
 	a := &application{pin: p, repo: r, temp: temp, from: from, to: to, disk: newProber(r.Root), keep: []string{".", r.Prefix}}
 	if changes, err = a.spareIgnored(ctx, changes); err != nil {

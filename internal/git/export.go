@@ -13,6 +13,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"dsr/internal/fsutil"
 )
 
 // A record is a zip file. It holds a binary patch, under a name that gives the
@@ -29,7 +31,7 @@ func (r *Repo) Export(ctx context.Context, from, work, file string) error {
 	if err != nil {
 		return err
 	}
-	return writeWhole(file, func(w io.Writer) error {
+	return fsutil.WriteWhole(file, func(w io.Writer) error {
 		record := zip.NewWriter(w)
 		patch, err := record.CreateHeader(&zip.FileHeader{Name: recordPatch})
 		if err != nil {
@@ -108,7 +110,7 @@ func applyPatch(ctx context.Context, g git, patch *bufio.Reader) error {
 
 // storeLFS adds an object to the user's store, where a damaged one would replace theirs.
 func (p *pin) storeLFS(id string, content io.Reader) error {
-	return writeWhole(p.lfsObject(id), func(w io.Writer) error {
+	return fsutil.WriteWhole(p.lfsObject(id), func(w io.Writer) error {
 		sum := sha256.New()
 		if _, err := io.Copy(io.MultiWriter(w, sum), content); err != nil || hex.EncodeToString(sum.Sum(nil)) == id {
 			return err

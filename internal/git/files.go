@@ -8,7 +8,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 	"time"
 )
 
@@ -31,12 +30,6 @@ func isUnder(name string, dirs map[string]bool) bool {
 		}
 	}
 	return false
-}
-
-// within reports whether name is dir or lies under it.
-func within(name, dir string) bool {
-	rest, ok := strings.CutPrefix(name, dir)
-	return ok && (rest == "" || rest[0] == '/')
 }
 
 // A kind is what git would make of a path.
@@ -78,21 +71,6 @@ func (p prober) kind(name string) kind {
 	return k
 }
 
-func isRegular(name string) bool {
-	info, err := os.Stat(name)
-	return err == nil && info.Mode().IsRegular()
-}
-
-// readRegular reads a file. It takes anything else, such as a pipe that would
-// block, as missing.
-func readRegular(name string) (string, error) {
-	if !isRegular(name) {
-		return "", fs.ErrNotExist
-	}
-	data, err := os.ReadFile(name)
-	return string(data), err
-}
-
 // copyTo copies a file or symlink to a new name under dir, with its permissions
 // and its time. Git goes by an index's time to know which entries to trust.
 func copyTo(dir *os.Root, name, source string) error {
@@ -130,40 +108,4 @@ func copyFile(dir, name, source string) error {
 		return err
 	}
 	return errors.Join(copyTo(root, name, source), root.Close())
-}
-
-// removeAll is [os.RemoveAll] that also takes read-only folders, such as those
-// of Go's module cache.
-func removeAll(name string) error {
-	if os.RemoveAll(name) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(name, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(name, 0o700) // the removal reports what stays shut
-		}
-		return nil
-	})
-	return os.RemoveAll(name)
-}
-
-// discard removes scratch files. Any that stay go with the folder around them.
-func discard(name string) {
-	_ = removeAll(name)
-}
-
-// writeWhole makes a file that is either complete or not there.
-func writeWhole(name string, write func(io.Writer) error) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return err
-	}
-	f, err := os.CreateTemp(filepath.Dir(name), ".part")
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(write(f), f.Close()); err != nil {
-		discard(f.Name())
-		return err
-	}
-	return os.Rename(f.Name(), name)
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"dsr/internal/fsutil"
 )
 
 // filterOf returns the name of the filter that a setting belongs to.
@@ -49,7 +51,7 @@ func (r *Repo) livesInCheckout(command string) bool {
 	words := strings.FieldsFunc(command, func(c rune) bool { return strings.ContainsRune(" \t\n\"'=;|&()<>", c) })
 	words = slices.Concat(words, strings.Split(command, `"`), strings.Split(command, "'")) // names with spaces
 	for _, dir := range append(dirs, r.Root) {
-		if slices.ContainsFunc(words, func(word string) bool { return isRegular(filepath.Join(dir, word)) }) {
+		if slices.ContainsFunc(words, func(word string) bool { return fsutil.IsRegular(filepath.Join(dir, word)) }) {
 			return true
 		}
 	}

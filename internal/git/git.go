@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"dsr/internal/fault"
+	"dsr/internal/fsutil"
 	"dsr/internal/text"
 )
 
@@ -51,7 +52,7 @@ func splitPath(root string) (outside, inside []string) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
 		switch target, _ := filepath.EvalSymlinks(dir); {
 		case !filepath.IsAbs(dir) || target == "":
-		case within(target, root):
+		case fsutil.Within(target, root):
 			inside = append(inside, dir)
 		default:
 			outside = append(outside, dir)

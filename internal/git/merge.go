@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"dsr/internal/fsutil"
 )
 
 // A ConflictError says that a change can't be merged.
@@ -69,7 +71,7 @@ func (r *Repo) amend(ctx context.Context, onto string, edit func(*pin, git) erro
 	if err != nil {
 		return "", err
 	}
-	defer discard(temp)
+	defer fsutil.Discard(temp)
 	g := p.withIndex(filepath.Join(temp, "index"))
 	if err := g.run(ctx, "", "read-tree", onto); err != nil {
 		return "", err

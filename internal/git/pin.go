@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"dsr/internal/fsutil"
 )
 
 // settings are the parts of the user's git configuration that decide what a
@@ -28,14 +30,17 @@ type settings struct {
 
 const settingsVersion = 1
 
+// maxRulesSize is the size past which git itself ignores a file of patterns or attributes.
+const maxRulesSize = 100 << 20
+
 // A pin is dsr's own git directory. It shares the user's objects, and nothing
 // else that an agent could write.
 type pin struct {
 	settings
 	git
-	scratch string   // the git directory itself, made afresh by each process
-	lock    *os.File // held on scratch while it is in use
-	lfs     string   // where Git LFS keeps its objects
+	scratch string          // the git directory itself, made afresh by each process
+	lock    *fsutil.Scratch // owns scratch
+	lfs     string          // where Git LFS keeps its objects
 }
 
 func (r *Repo) pinned(ctx context.Context) (*pin, error) {
@@ -62,10 +67,10 @@ func (r *Repo) pinned(ctx context.Context) (*pin, error) {
 	if !filepath.IsAbs(p.lfs) {
 		p.lfs = filepath.Join(r.CommonDir, p.lfs)
 	}
-	if p.lock, err = newScratch(r.pinDir); err != nil {
+	if p.lock, err = fsutil.NewScratch(r.pinDir); err != nil {
 		return nil, err
 	}
-	p.scratch = p.lock.Name()
+	p.scratch = p.lock.Dir
 	if err := makeGitDir(p.scratch, s.files(r.ownConfig(p))); err != nil {
 		return nil, errors.Join(err, p.lock.Close())
 	}
@@ -76,46 +81,6 @@ func (r *Repo) pinned(ctx context.Context) (*pin, error) {
 		"GIT_SHALLOW_FILE="+filepath.Join(r.CommonDir, "shallow"))
 	r.pin = p
 	return p, nil
-}
-
-// newScratch returns a new, locked folder in dir, and removes those that no
-// process holds any more.
-func newScratch(dir string) (*os.File, error) {
-	const prefix = "scratch"
-	guard, err := lockFolder(dir, syscall.LOCK_EX)
-	if err != nil {
-		return nil, err
-	}
-	defer guard.Close()
-	names, err := guard.Readdirnames(0)
-	if err != nil {
-		return nil, err
-	}
-	for _, name := range names {
-		if !strings.HasPrefix(name, prefix) {
-			continue
-		}
-		if stale, err := lockFolder(filepath.Join(dir, name), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-			discard(stale.Name())
-			_ = stale.Close()
-		}
-	}
-	scratch, err := os.MkdirTemp(dir, prefix)
-	if err != nil {
-		return nil, err
-	}
-	return lockFolder(scratch, syscall.LOCK_EX)
-}
-
-func lockFolder(dir string, how int) (*os.File, error) {
-	f, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(f.Fd()), how); err != nil {
-		return nil, errors.Join(fmt.Errorf("lock %s: %w", dir, err), f.Close())
-	}
-	return f, nil
 }
 
 // temp returns a new folder for one step's files.
@@ -140,7 +105,7 @@ func (r *Repo) loadSettings(ctx context.Context) (s settings, err error) {
 	if s.Pooled = r.pooled; !s.Pooled {
 		r.bypassExposedFilters(&s)
 	}
-	return s, writeWhole(name, func(w io.Writer) error { return json.NewEncoder(w).Encode(s) })
+	return s, fsutil.WriteWhole(name, func(w io.Writer) error { return json.NewEncoder(w).Encode(s) })
 }
 
 func (r *Repo) readSettings(ctx context.Context) (settings, error) {
@@ -165,8 +130,8 @@ func (r *Repo) readSettings(ctx context.Context) (settings, error) {
 			s.Config[key] = value
 		}
 	}
-	s.Exclude, _ = readRegular(filepath.Join(r.CommonDir, "info", "exclude"))
-	s.Attributes, _ = readRegular(filepath.Join(r.CommonDir, "info", "attributes"))
+	s.Exclude, _ = fsutil.ReadRegular(filepath.Join(r.CommonDir, "info", "exclude"), maxRulesSize)
+	s.Attributes, _ = fsutil.ReadRegular(filepath.Join(r.CommonDir, "info", "attributes"), maxRulesSize)
 	return s, nil
 }
 

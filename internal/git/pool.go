@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"dsr/internal/fsutil"
 )
 
 // ErrNoTree is what [Pool.Attach] returns for a tree that is gone, half made or
@@ -42,7 +44,7 @@ func (r *Repo) Pool(dir string) *Pool {
 	r.pinMu.Lock()
 	defer r.pinMu.Unlock()
 	r.pooled = true
-	return &Pool{repo: r, dir: absolute(dir), owned: map[string]bool{}}
+	return &Pool{repo: r, dir: fsutil.Abs(dir), owned: map[string]bool{}}
 }
 
 // Get returns a tree with exactly a commit's files, and the ignored files of the
@@ -67,7 +69,7 @@ func (p *Pool) Continue(ctx context.Context, from, work string) (*Tree, error) {
 		if err = t.reset(ctx, from, work, used); err == nil {
 			return t, nil
 		}
-		discard(slot)
+		fsutil.Discard(slot)
 		// Its last user may have spoilt a tree in a way that a new one won't be.
 		if !used || ctx.Err() != nil {
 			return nil, err
@@ -112,7 +114,7 @@ func (p *Pool) disown(slot string) {
 
 // Attach takes back, as it is, the tree that a killed process left at dir.
 func (p *Pool) Attach(ctx context.Context, dir string) (*Tree, error) {
-	slot := filepath.Dir(absolute(dir))
+	slot := filepath.Dir(fsutil.Abs(dir))
 	if filepath.Dir(slot) != p.dir || !p.claim(slot) {
 		return nil, fmt.Errorf("%s: %w", dir, ErrNoTree)
 	}
@@ -157,7 +159,7 @@ func (p *Pool) Close() error {
 	errs := make([]error, len(free))
 	var group sync.WaitGroup
 	for i, slot := range free {
-		group.Go(func() { errs[i] = removeAll(slot) })
+		group.Go(func() { errs[i] = fsutil.RemoveAll(slot) })
 	}
 	group.Wait()
 	_ = os.Remove(p.dir) // only if empty
@@ -199,7 +201,7 @@ func isSlot(name string) bool {
 func (p *Pool) salvage(ctx context.Context, slot, ref string) (saved bool, err error) {
 	t, base, err := p.leftOver(ctx, slot)
 	if errors.Is(err, ErrNoTree) {
-		return false, removeAll(slot)
+		return false, fsutil.RemoveAll(slot)
 	}
 	if err != nil {
 		return false, err
@@ -217,5 +219,5 @@ func (p *Pool) salvage(ctx context.Context, slot, ref string) (saved bool, err e
 	if err := os.Remove(filepath.Join(slot, baseLink)); err != nil {
 		return saved, err
 	}
-	return saved, removeAll(slot)
+	return saved, fsutil.RemoveAll(slot)
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"dsr/internal/fsutil"
 )
 
 // scribble makes random edits under dir. The names are few, so that files,
@@ -63,9 +65,9 @@ func roundTrip(t *testing.T, f *fixture, random *rand.Rand) {
 		tree := f.get(base)
 		sameFiles(t, contents(t, tree.Dir), before)
 		scribble(t, random, filepath.Join(tree.Dir, dir))
-		maps.DeleteFunc(want, func(name, _ string) bool { return within(name, dir) })
+		maps.DeleteFunc(want, func(name, _ string) bool { return fsutil.Within(name, dir) })
 		for name, content := range contents(t, tree.Dir) {
-			if within(name, dir) {
+			if fsutil.Within(name, dir) {
 				want[name] = content
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"dsr/internal/fsutil"
 )
 
 // A check in a tree must load the tree's code. But the user's search paths, and
@@ -49,7 +51,7 @@ func (t *Tree) Env() []string {
 func (t *Tree) twin(path string) string {
 	root := t.pool.repo.Root
 	resolved, _ := filepath.EvalSymlinks(path) // one that is missing leads nowhere
-	if !within(resolved, root) {
+	if !fsutil.Within(resolved, root) {
 		return path
 	}
 	twin := t.Dir + strings.TrimPrefix(resolved, root)

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 	"unicode"
+
+	"dsr/internal/fsutil"
 )
 
 const ownRefs = "refs/dsr"
@@ -42,7 +44,7 @@ func (r *Repo) KeepAll(ctx context.Context, commits map[string]string) error {
 	refs := slices.Sorted(maps.Keys(commits))
 	var commands []string
 	for _, ref := range refs {
-		if !within(ref, ownRefs) || strings.Contains(ref, "..") {
+		if !fsutil.Within(ref, ownRefs) || strings.Contains(ref, "..") {
 			return fmt.Errorf("workspace: %q is not a ref under %s", ref, ownRefs)
 		}
 		if commit := commits[ref]; commit == "" {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"dsr/internal/fsutil"
 )
 
 // transferLimit ends a push or a fetch that has hung.
@@ -99,7 +101,7 @@ func (m *Remote) Refs(ctx context.Context, prefix string) (map[string]string, er
 	out, err := m.transfer(ctx, m.git, "", "ls-remote", "--refs", "--", m.name, prefix, prefix+"/*")
 	refs := map[string]string{}
 	for line := range strings.Lines(out) {
-		if commit, ref, _ := strings.Cut(strings.TrimSpace(line), "\t"); within(ref, prefix) {
+		if commit, ref, _ := strings.Cut(strings.TrimSpace(line), "\t"); fsutil.Within(ref, prefix) {
 			refs[ref] = commit
 		}
 	}
@@ -133,7 +135,7 @@ func (m *Remote) Delete(ctx context.Context, refs ...string) error {
 
 func (m *Remote) push(ctx context.Context, g git, option string, refspecs ...string) error {
 	for _, refspec := range refspecs {
-		if ref := refspec[strings.IndexByte(refspec, ':')+1:]; !within(ref, ownRefs) {
+		if ref := refspec[strings.IndexByte(refspec, ':')+1:]; !fsutil.Within(ref, ownRefs) {
 			return fmt.Errorf("workspace: %q is not a ref under %s", ref, ownRefs)
 		}
 	}
@@ -212,15 +214,3 @@ func (m *Remote) CheckPortable(ctx context.Context, commit string) error {
 	}
 	return err
 }
-
-// Scratch returns a new folder in dir, which is the caller's until it closes the
-// file or dies. It removes the folders that are no longer anyone's.
-func Scratch(dir string) (*os.File, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	return newScratch(dir)
-}
-
-// Discard removes a folder as far as it can, even one that an agent made read-only.
-func Discard(dir string) { discard(dir) }

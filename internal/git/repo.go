@@ -18,6 +18,9 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"dsr/internal/fsutil"
+	"dsr/internal/git/gitdir"
 )
 
 // ErrNoRepo is what [Find] returns outside git.
@@ -49,15 +52,12 @@ func Find(dir string) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	for root := dir; ; root = filepath.Dir(root) {
-		if gitDir, ok := gitDirOf(root); ok {
-			prefix := strings.TrimPrefix(dir[len(root):], "/")
-			return &Repo{Root: root, Prefix: prefix, GitDir: gitDir, CommonDir: follow(gitDir, "commondir", "")}, nil
-		}
-		if root == filepath.Dir(root) {
-			return nil, ErrNoRepo
-		}
+	found, ok := gitdir.Find(dir)
+	if !ok {
+		return nil, ErrNoRepo
 	}
+	prefix := strings.TrimPrefix(dir[len(found.Root):], "/")
+	return &Repo{Root: found.Root, Prefix: prefix, GitDir: found.GitDir, CommonDir: found.CommonDir}, nil
 }
 
 // Private returns a Repo for a folder outside git, and keeps its objects in
@@ -87,7 +87,7 @@ func Private(ctx context.Context, dir, gitDir string) (*Repo, error) {
 // Name the same folder to resume, apply or undo the run, and those settings
 // still hold.
 func (r *Repo) Pin(dir string) {
-	r.pinDir = absolute(dir)
+	r.pinDir = fsutil.Abs(dir)
 }
 
 // Close frees the scratch files of a Repo. Neither it nor its pools may be used again.
@@ -99,7 +99,7 @@ func (r *Repo) Close() error {
 		return nil
 	}
 	r.pin = nil
-	return errors.Join(removeAll(p.scratch), p.lock.Close())
+	return p.lock.Close()
 }
 
 // Head returns the commit that is checked out, or "" before the first commit.
@@ -132,39 +132,8 @@ func (r *Repo) TreeOf(ctx context.Context, commit string) (string, error) {
 	return tree, nil
 }
 
-// gitDirOf returns the git directory of the repository whose top folder is root.
-func gitDirOf(root string) (string, bool) {
-	dir := follow(root, ".git", "gitdir: ")
-	if dir == root {
-		dir = filepath.Join(root, ".git")
-	}
-	dir, err := filepath.EvalSymlinks(dir)
-	return dir, err == nil && isRegular(filepath.Join(dir, "HEAD"))
-}
-
-// follow returns the path that a file in dir holds after label, or dir itself
-// when there is no such file.
-func follow(dir, name, label string) string {
-	data, err := readRegular(filepath.Join(dir, name))
-	target, ok := strings.CutPrefix(strings.TrimRight(data, "\r\n"), label)
-	switch {
-	case err != nil || !ok:
-		return dir
-	case filepath.IsAbs(target):
-		return target
-	}
-	return filepath.Join(dir, target)
-}
-
 func resolve(dir string) (string, error) {
-	return filepath.EvalSymlinks(absolute(dir))
-}
-
-func absolute(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		return abs
-	}
-	return path
+	return filepath.EvalSymlinks(fsutil.Abs(dir))
 }
 
 const unborn = "ref: refs/heads/main\n"

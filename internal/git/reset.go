@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"dsr/internal/fsutil"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -151,7 +153,7 @@ func (t *Tree) scrubFolder(dir string, kept map[string]kind) error {
 		case kept[name] == folder && entry.IsDir() && isOpen(entry):
 			err = t.scrubFolder(name, kept)
 		default:
-			err = removeAll(filepath.Join(t.Dir, name))
+			err = fsutil.RemoveAll(filepath.Join(t.Dir, name))
 		}
 	}
 	return err

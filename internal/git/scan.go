@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/fsutil"
+	"dsr/internal/git/gitdir"
+
 	"golang.org/x/sync/errgroup"
 )
 
@@ -109,8 +112,8 @@ func (s *scan) enter(ctx context.Context, r *round, dir string) {
 	}
 	s.entered[dir], r.repeat = true, true
 	r.reset = append(r.reset, "100644 "+s.anyHash+"\t"+dir+"/"+placeholder)
-	gitDir, ok := gitDirOf(filepath.Join(s.dir, dir))
-	if index := filepath.Join(gitDir, "index"); ok && isRegular(index) {
+	nested, ok := gitdir.At(filepath.Join(s.dir, dir))
+	if index := filepath.Join(nested.GitDir, "index"); ok && fsutil.IsRegular(index) {
 		// Without a readable index the next round still finds all that isn't ignored.
 		tracked, _ := s.withIndex(index).list(ctx, "", "ls-files", "-z")
 		for _, name := range tracked {

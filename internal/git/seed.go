@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"dsr/internal/fsutil"
 	"dsr/internal/text"
 )
 
@@ -62,7 +63,7 @@ func (r *Repo) treeGitFiles(ctx context.Context, p *pin) (map[string]string, err
 	files := p.files(config)
 	maps.DeleteFunc(files, func(_, content string) bool { return content == "" })
 	files["objects/info/alternates"] = filepath.Join(r.CommonDir, "objects") + "\n"
-	if shallow, err := readRegular(filepath.Join(r.CommonDir, "shallow")); err == nil {
+	if shallow, err := fsutil.ReadRegular(filepath.Join(r.CommonDir, "shallow"), maxRulesSize); err == nil {
 		files["shallow"] = shallow
 	}
 	var err error

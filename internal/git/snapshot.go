@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"dsr/internal/fsutil"
+
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 )
@@ -92,21 +94,21 @@ func (r *Repo) takeSnapshot(ctx context.Context, p *pin) error {
 // can't read, such as what a container left behind.
 func (r *Repo) leftOut(name string) bool {
 	name = filepath.Join(r.Root, name)
-	if within(name, r.GitDir) || within(name, r.pinDir) {
+	if fsutil.Within(name, r.GitDir) || fsutil.Within(name, r.pinDir) {
 		return true
 	}
-	return errors.Is(unix.Access(name, unix.R_OK), fs.ErrPermission) && isRegular(name)
+	return errors.Is(unix.Access(name, unix.R_OK), fs.ErrPermission) && fsutil.IsRegular(name)
 }
 
 // copyIndex starts dsr's index from the user's, which knows what is tracked and
 // which files need no reading.
 func (r *Repo) copyIndex(p *pin) error {
-	discard(filepath.Join(p.scratch, "index"))
-	discard(filepath.Join(p.scratch, "index.lock"))
+	fsutil.Discard(filepath.Join(p.scratch, "index"))
+	fsutil.Discard(filepath.Join(p.scratch, "index.lock"))
 	entries, err := os.ReadDir(r.GitDir)
 	for _, entry := range entries {
 		if name := entry.Name(); entry.Type().IsRegular() && (name == "index" || strings.HasPrefix(name, "sharedindex.")) {
-			discard(filepath.Join(p.scratch, name))
+			fsutil.Discard(filepath.Join(p.scratch, name))
 			err = errors.Join(err, copyFile(p.scratch, name, filepath.Join(r.GitDir, name)))
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"dsr/internal/fsutil"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -42,7 +44,7 @@ func (t *Tree) Snapshot(ctx context.Context, parent string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer discard(temp)
+	defer fsutil.Discard(temp)
 	// Git replaces an index and never edits one, so a link is as good as a copy.
 	index := filepath.Join(temp, "index")
 	if os.Link(filepath.Join(t.slot, baseIndex), index) != nil {

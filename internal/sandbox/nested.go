@@ -10,9 +10,9 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"dsr/internal/git/gitdir"
 
-	"dsr/internal/secret/gitconfig"
+	"golang.org/x/sys/unix"
 )
 
 // maxFoldersSearched bounds the wait at the end of a run in, say, a home folder.
@@ -31,9 +31,9 @@ type checkout struct {
 // repositories. The error says what it found.
 func (c checkout) disarm() error {
 	var errs []error
-	_, own := gitconfig.Dirs(c.root)
+	own := gitdir.Layout(c.root).CommonDir
 	for _, gitDir := range c.gitDirs() {
-		if target, _ := gitconfig.Dirs(filepath.Dir(gitDir)); !isDir(gitDir) && within(realPath(target), realPath(own)) {
+		if target := gitdir.Layout(filepath.Dir(gitDir)).GitDir; !isDir(gitDir) && within(realPath(target), realPath(own)) {
 			continue // it leads to a worktree or a submodule of the user's
 		}
 		found := map[string]entry{}

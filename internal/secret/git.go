@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/fsutil"
+	"dsr/internal/git/gitdir"
 	"dsr/internal/secret/gitconfig"
 )
 
@@ -16,8 +18,11 @@ import (
 // reads the user's config, and that of the checkout that holds dir. It
 // adds the secrets in the .env files near dir, and in the user's shell files.
 func FromCheckout(dir string) []string {
-	top := topOf(dir)
-	_, common := gitconfig.Dirs(top)
+	top := "/"
+	if location, ok := gitdir.Find(fsutil.Abs(dir)); ok {
+		top = location.Root
+	}
+	common := gitdir.Layout(top).CommonDir
 	modules, _ := fs.Glob(os.DirFS(common), "modules/*/config")
 	for i, name := range modules {
 		modules[i] = filepath.Join(common, name)
@@ -39,16 +44,6 @@ func FromCheckout(dir string) []string {
 	}
 	slices.Sort(found)
 	return slices.DeleteFunc(slices.Compact(found), func(v string) bool { return !maskable(v) })
-}
-
-// topOf returns the top of the checkout that holds dir, or else the root.
-func topOf(dir string) string {
-	for dir, _ = filepath.Abs(dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
-			break
-		}
-	}
-	return dir
 }
 
 // inHeader returns the credential of a header such as "Authorization: basic X".

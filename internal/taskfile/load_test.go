@@ -269,7 +269,7 @@ func TestMadeUpIDsAreUniqueAndDoNotDependOnOrder(t *testing.T) {
 func TestSchemaFilesStayInsideTheCheckout(t *testing.T) {
 	const recursive = `{"properties":{"next":{"$ref":"#"}}}`
 	outside := tree(t, "s.yaml=type: string")
-	dir := tree(t, ".git", "ci/s.json=\ufeff"+recursive)
+	dir := tree(t, ".git/HEAD", "ci/s.json=\ufeff"+recursive)
 	if err := os.Symlink(outside, filepath.Join(dir, "link")); err != nil {
 		t.Fatal(err)
 	}

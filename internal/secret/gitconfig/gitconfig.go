@@ -10,6 +10,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"dsr/internal/fsutil"
+	"dsr/internal/git/gitdir"
 )
 
 // A Setting is one line of a config file.
@@ -49,17 +52,8 @@ func User() []Setting {
 
 // Repository returns the settings of the checkout whose top folder is top.
 func Repository(top string) []Setting {
-	own, common := Dirs(top)
-	return Files(filepath.Join(common, "config"), filepath.Join(own, "config.worktree"))
-}
-
-// Dirs returns a checkout's git folder, and the one that it shares with other worktrees.
-func Dirs(top string) (own, common string) {
-	own = filepath.Join(top, ".git")
-	if target, linked := strings.CutPrefix(ReadSmall(own), "gitdir: "); linked {
-		own = locate(top, target)
-	}
-	return own, locate(own, ReadSmall(filepath.Join(own, "commondir")))
+	dirs := gitdir.Layout(top)
+	return Files(filepath.Join(dirs.CommonDir, "config"), filepath.Join(dirs.GitDir, "config.worktree"))
 }
 
 // Files returns the settings of config files, in order.
@@ -125,9 +119,6 @@ func locate(dir, path string) string {
 
 // ReadSmall returns the trimmed text of a plain file of a config's size, or "".
 func ReadSmall(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 4<<20 {
-		return ""
-	}
-	data, _ := os.ReadFile(path)
-	return strings.TrimSpace(string(data))
+	text, _ := fsutil.ReadRegular(path, 4<<20)
+	return strings.TrimSpace(text)
 }

@@ -2,13 +2,13 @@ package search
 
 import (
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"dsr/internal/git/gitdir"
 	"dsr/internal/secret/gitconfig"
 	"dsr/internal/text"
 )
@@ -108,7 +108,7 @@ func ignoreAbove(files Files, folder string) *ignoreRules {
 	var parents []string
 	var rules *ignoreRules
 	for dir := folder; ; parents = append(parents, dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if _, isRoot := gitdir.At(dir); isRoot {
 			rules = repositoryIgnore(files, asFolder(dir))
 			break
 		}
@@ -133,7 +133,7 @@ func repositoryIgnore(files Files, top string) *ignoreRules {
 			global = s.Path(top)
 		}
 	}
-	_, gitDir := gitconfig.Dirs(top)
+	gitDir := gitdir.Layout(top).CommonDir
 	var rules *ignoreRules
 	for _, path := range []string{global, filepath.Join(gitDir, "info", "exclude")} {
 		rules = rules.with(top, strings.NewReader(contents(files, path)))
