@@ -12,7 +12,7 @@ import (
 	"dsr/internal/agentfile"
 	"dsr/internal/checkout"
 	"dsr/internal/cli"
-	"dsr/internal/report"
+	"dsr/internal/render"
 	"dsr/internal/text"
 )
 
@@ -37,7 +37,7 @@ of the project and of your home folder.`,
 				fmt.Fprintln(app.Stderr, "warning:", text.Plain(warning))
 			}
 			if asJSON {
-				return report.WriteJSON(app.Stdout, set.All())
+				return render.WriteJSON(app.Stdout, set.All())
 			}
 			return printAgents(app.Stdout, dir, set.All())
 		},

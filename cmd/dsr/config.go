@@ -15,7 +15,7 @@ import (
 	"dsr/internal/cli"
 	"dsr/internal/config"
 	"dsr/internal/fault"
-	"dsr/internal/report"
+	"dsr/internal/render"
 	"dsr/internal/taskfile"
 	"dsr/internal/text"
 	"dsr/tiers"
@@ -48,7 +48,7 @@ func newConfigShowCommand(app *cli.App) *cobra.Command {
 				return err
 			}
 			if asJSON {
-				return report.WriteJSON(app.Stdout, settingsDocument(loaded.Settings()))
+				return render.WriteJSON(app.Stdout, settingsDocument(loaded.Settings()))
 			}
 			return printSettings(app.Stdout, loaded.Settings())
 		},
@@ -214,7 +214,7 @@ func newConfigSchemaCommand(app *cli.App) *cobra.Command {
 		ValidArgs: []string{"tasks", "config"},
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return report.WriteJSON(app.Stdout, schemaOf(strings.Join(args, "")))
+			return render.WriteJSON(app.Stdout, schemaOf(strings.Join(args, "")))
 		},
 	}
 }

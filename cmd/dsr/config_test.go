@@ -11,7 +11,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"dsr/internal/config"
-	"dsr/internal/report"
+	"dsr/internal/render"
 	"dsr/internal/starter"
 	"dsr/internal/taskfile"
 	"dsr/internal/yamlfile"
@@ -20,7 +20,7 @@ import (
 func TestPublishedSchemasAreCurrent(t *testing.T) {
 	for _, kind := range []string{"tasks", "config"} {
 		var want bytes.Buffer
-		if err := report.WriteJSON(&want, schemaOf(kind)); err != nil {
+		if err := render.WriteJSON(&want, schemaOf(kind)); err != nil {
 			t.Fatal(err)
 		}
 		if got, err := os.ReadFile("../../docs/schema/" + kind + ".json"); err != nil || !bytes.Equal(got, want.Bytes()) {

@@ -11,7 +11,7 @@ import (
 	"dsr/internal/doctor"
 	"dsr/internal/engine"
 	"dsr/internal/fault"
-	"dsr/internal/report"
+	"dsr/internal/render"
 	"dsr/internal/text"
 	"dsr/orchestrator"
 )
@@ -51,18 +51,18 @@ one request of a few tokens. The exit code is 1 if any check fails.`,
 
 func printFindings(app *cli.App, findings []doctor.Finding, asJSON bool) error {
 	if asJSON {
-		return report.WriteJSON(app.Stdout, struct {
+		return render.WriteJSON(app.Stdout, struct {
 			Version int              `json:"version"`
 			Checks  []doctor.Finding `json:"checks"`
 		}{1, findings})
 	}
-	inks := map[doctor.Status]report.Ink{doctor.OK: report.Green, doctor.Warn: report.Yellow, doctor.Fail: report.Red}
+	inks := map[doctor.Status]render.Ink{doctor.OK: render.Green, doctor.Warn: render.Yellow, doctor.Fail: render.Red}
 	for _, f := range findings {
 		lines := f.Check + ": " + f.Detail
 		if f.Hint != "" {
 			lines = fault.WithHintLines(lines, f.Hint)
 		}
-		status := report.ScreenOf(app.Stdout).Paint(inks[f.Status], fmt.Sprintf("%-4s", f.Status))
+		status := render.ScreenOf(app.Stdout).Paint(inks[f.Status], fmt.Sprintf("%-4s", f.Status))
 		if _, err := fmt.Fprintf(app.Stdout, "%s  %s\n", status, strings.ReplaceAll(text.Plain(lines), "\n", "\n      ")); err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ var layers = [][]string{
 	{"text", "secret", "scripted", "testenv", "journal", "catalog"},
 	{"checkout", "yamlfile", "jsonl", "sandbox", "git", "llm"},
 	{"config", "taskfile", "agentfile", "tools", "tune", "deliver", "report"},
+	{"render"},
 	{"agent", "toolrouter", "starter", "stats", "live"},
 	{"engine", "ui"},
 	{"cli", "doctor", "mcpserver"},

@@ -9,6 +9,7 @@ import (
 	"dsr/internal/cli"
 	"dsr/internal/fault"
 	"dsr/internal/journal"
+	"dsr/internal/render"
 	"dsr/internal/report"
 )
 
@@ -26,12 +27,12 @@ func newRunsCommand(app *cli.App) *cobra.Command {
 			case err != nil:
 				return err
 			case asJSON:
-				return report.WriteJSON(app.Stdout, struct {
+				return render.WriteJSON(app.Stdout, struct {
 					Version int              `json:"version"`
 					Runs    []report.Summary `json:"runs"`
 				}{report.Version, runs})
 			case len(runs) > 0:
-				_, err = io.WriteString(app.Stdout, report.ScreenOf(app.Stdout).RunTable(runs, all))
+				_, err = io.WriteString(app.Stdout, render.ScreenOf(app.Stdout).RunTable(runs, all))
 			case all:
 				fmt.Fprintln(app.Stderr, "No runs yet.")
 			default:

@@ -11,6 +11,7 @@ import (
 	"dsr/internal/cli"
 	"dsr/internal/fault"
 	"dsr/internal/journal"
+	"dsr/internal/render"
 	"dsr/internal/report"
 	"dsr/internal/yamlfile"
 )
@@ -34,9 +35,9 @@ func newShowCommand(app *cli.App) *cobra.Command {
 			case taskID != "":
 				return showTask(cmd.Context(), app, run, result, taskID, asJSON)
 			case asJSON:
-				return report.WriteJSON(app.Stdout, result)
+				return render.WriteJSON(app.Stdout, result)
 			}
-			_, err = io.WriteString(app.Stdout, result.Page(report.ScreenOf(app.Stdout)))
+			_, err = io.WriteString(app.Stdout, render.ScreenOf(app.Stdout).Run(result))
 			return err
 		},
 	}
@@ -66,7 +67,7 @@ func showTask(ctx context.Context, app *cli.App, run journal.Run, result *report
 		app.Warn(fault.Text(err))
 	}
 	if asJSON {
-		return report.WriteJSON(app.Stdout, struct {
+		return render.WriteJSON(app.Stdout, struct {
 			Version int    `json:"version"`
 			Run     string `json:"run"`
 			*report.Task
@@ -74,8 +75,8 @@ func showTask(ctx context.Context, app *cli.App, run journal.Run, result *report
 			Diff       string         `json:"diff"`
 		}{report.Version, result.Run, task, transcripts.Of(id), diff})
 	}
-	screen := report.ScreenOf(app.Stdout)
-	parts := []string{task.Sheet(screen), screen.Transcript(transcripts.Of(id))}
+	screen := render.ScreenOf(app.Stdout)
+	parts := []string{screen.Task(task), screen.Transcript(transcripts.Of(id))}
 	if diff != "" {
 		parts = append(parts, screen.Patch(diff))
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
-	"dsr/internal/report"
+	"dsr/internal/render"
 	"dsr/internal/stats"
 )
 
@@ -34,12 +34,12 @@ cost of all tasks with a check over those that passed it.`,
 			figures := stats.Of(runs, stats.HardOf(cfg, app.StateDir()))
 			switch {
 			case asJSON:
-				return report.WriteJSON(app.Stdout, figures)
+				return render.WriteJSON(app.Stdout, figures)
 			case figures.Total.Tasks == 0:
 				fmt.Fprintln(app.Stderr, "No task has run yet.")
 				return nil
 			}
-			_, err = io.WriteString(app.Stdout, figures.Table(report.ScreenOf(app.Stdout)))
+			_, err = io.WriteString(app.Stdout, figures.Table(render.ScreenOf(app.Stdout)))
 			return err
 		},
 	}

@@ -14,7 +14,7 @@ import (
 	"dsr/internal/cli"
 	"dsr/internal/config"
 	"dsr/internal/fault"
-	"dsr/internal/report"
+	"dsr/internal/render"
 	"dsr/internal/toolrouter"
 	"dsr/internal/toolrouter/editor"
 )
@@ -119,12 +119,12 @@ const toolCellWidth = 160
 
 func printToolItems(w io.Writer, items []toolrouter.Item, asJSON bool) error {
 	if asJSON {
-		return report.WriteJSON(w, struct {
+		return render.WriteJSON(w, struct {
 			Version int               `json:"version"`
 			Items   []toolrouter.Item `json:"items"`
 		}{1, append([]toolrouter.Item{}, items...)})
 	}
-	screen := report.ScreenOf(w)
+	screen := render.ScreenOf(w)
 	var rows [][]string
 	for _, item := range items {
 		summary := item.Summary
@@ -136,7 +136,7 @@ func printToolItems(w io.Writer, items []toolrouter.Item, asJSON bool) error {
 	return printToolTables(w, toolTable{[]string{"Id", "Policy", "Category", "Summary"}, rows})
 }
 
-func toolCell(s string) string { return cmp.Or(report.Line(s, toolCellWidth), "-") }
+func toolCell(s string) string { return cmp.Or(render.Line(s, toolCellWidth), "-") }
 
 type toolTable struct {
 	header []string
@@ -148,7 +148,7 @@ func printToolTables(w io.Writer, tables ...toolTable) error {
 	var printed []string
 	for _, table := range tables {
 		if len(table.rows) > 0 {
-			printed = append(printed, report.ScreenOf(w).Table("", table.header, table.rows))
+			printed = append(printed, render.ScreenOf(w).Table("", table.header, table.rows))
 		}
 	}
 	_, err := io.WriteString(w, strings.Join(printed, "\n"))
@@ -156,5 +156,5 @@ func printToolTables(w io.Writer, tables ...toolTable) error {
 }
 
 func warnOfTools(app *cli.App, message string) {
-	app.Warn(report.Defuse(message)) // It may quote a server.
+	app.Warn(render.Defuse(message)) // It may quote a server.
 }

@@ -11,7 +11,7 @@ import (
 	"dsr/internal/cli"
 	"dsr/internal/config"
 	"dsr/internal/fault"
-	"dsr/internal/report"
+	"dsr/internal/render"
 	"dsr/internal/toolrouter"
 	"dsr/internal/toolrouter/editor"
 )
@@ -140,7 +140,7 @@ func newToolsSwitchCommand(app *cli.App, to toolSwitch) *cobra.Command {
 				if err := toolrouter.Change(run, tasks, id, state); err != nil {
 					return err
 				}
-				_, err := fmt.Fprintf(app.Stdout, "%s is %s for %s of run %s\n", toolCell(id), state, report.Count(len(tasks), "agent"), run.ID)
+				_, err := fmt.Fprintf(app.Stdout, "%s is %s for %s of run %s\n", toolCell(id), state, render.Count(len(tasks), "agent"), run.ID)
 				return err
 			})
 		},
@@ -156,7 +156,7 @@ func newToolsEditCommand(app *cli.App) *cobra.Command {
 		Example: "  dsr tools edit",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if in, ok := app.Stdin.(*os.File); !ok || !term.IsTerminal(int(in.Fd())) || !report.ScreenOf(app.Stdout).Terminal {
+			if in, ok := app.Stdin.(*os.File); !ok || !term.IsTerminal(int(in.Fd())) || !render.ScreenOf(app.Stdout).Terminal {
 				return fault.Errorf("tools edit needs a terminal").WithHint("in a script, use dsr tools policy ID POLICY")
 			}
 			return withRouter(cmd.Context(), app, func(router *toolrouter.Router, cfg *config.Loaded) error {

@@ -14,7 +14,7 @@ import (
 	"dsr/internal/config"
 	"dsr/internal/fault"
 	"dsr/internal/journal"
-	"dsr/internal/report"
+	"dsr/internal/render"
 	"dsr/internal/toolrouter"
 )
 
@@ -79,7 +79,7 @@ shows what that run's agents have activated, loaded and needed.`,
 			return withRouter(cmd.Context(), app, func(router *toolrouter.Router, _ *config.Loaded) error {
 				inventory := router.Inventory(cmd.Context())
 				if asJSON {
-					return report.WriteJSON(app.Stdout, struct {
+					return render.WriteJSON(app.Stdout, struct {
 						Version int `json:"version"`
 						toolrouter.Inventory
 					}{1, inventory})
@@ -125,7 +125,7 @@ func printToolsStatus(w io.Writer, inventory toolrouter.Inventory) error {
 
 func printRunTools(w io.Writer, run journal.Run, tasks []toolrouter.TaskStates, asJSON bool) error {
 	if asJSON {
-		return report.WriteJSON(w, struct {
+		return render.WriteJSON(w, struct {
 			Version int                     `json:"version"`
 			Run     string                  `json:"run"`
 			Tasks   []toolrouter.TaskStates `json:"tasks"`

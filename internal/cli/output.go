@@ -14,6 +14,7 @@ import (
 	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/live"
+	"dsr/internal/render"
 	"dsr/internal/report"
 	"dsr/internal/text"
 	"dsr/orchestrator"
@@ -106,7 +107,7 @@ func (v *View) Observe(e orchestrator.Event) {
 	v.fold(e)
 	v.progress.Observe(e)
 	if v.events != nil && v.eventsErr == nil {
-		v.eventsErr = report.WriteJSONLine(v.events, e)
+		v.eventsErr = render.WriteJSONLine(v.events, e)
 	}
 }
 
@@ -143,7 +144,7 @@ func (v *View) Close(run journal.Run) error {
 
 func (v *View) sayHowToApply(result *report.Result) {
 	applied, _ := v.output.flags.GetBool("apply") // Not every command has the flag.
-	if hint := result.HowToApply(); hint != "" && !applied && !v.output.Quiet {
+	if hint := render.HowToApply(result); hint != "" && !applied && !v.output.Quiet {
 		fmt.Fprintln(v.app.Stderr, "next:", hint)
 	}
 }
@@ -156,9 +157,9 @@ func (o *Output) Report(app *App, result *report.Result, run journal.Run) error 
 
 func (o *Output) writeResult(w io.Writer, result *report.Result) error {
 	if o.JSON {
-		return onStdout(report.WriteJSON(w, result))
+		return onStdout(render.WriteJSON(w, result))
 	}
-	_, err := io.WriteString(w, result.Table(report.ScreenOf(w)))
+	_, err := io.WriteString(w, render.ScreenOf(w).TaskTable(result))
 	return onStdout(err)
 }
 
@@ -168,14 +169,14 @@ func (v *View) writeAnswer(task *report.Task) error {
 		if task.Status != orchestrator.Passed || len(task.Output) == 0 {
 			return nil
 		}
-		return report.WriteJSON(stdout, task.Output)
+		return render.WriteJSON(stdout, task.Output)
 	}
 	answer := task.Answer
-	if report.ScreenOf(stdout).Terminal {
+	if render.ScreenOf(stdout).Terminal {
 		answer = text.Plain(answer)
 	}
 	if onGitHub() && !isFile(stdout) {
-		answer = report.Defuse(answer)
+		answer = render.Defuse(answer)
 	}
 	if answer != "" && !strings.HasSuffix(answer, "\n") {
 		answer += "\n"
@@ -189,19 +190,19 @@ func (v *View) summarize(result *report.Result) {
 	if v.output.Quiet {
 		return
 	}
-	summary := report.Spend(result.Usage)
+	summary := render.Spend(result.Usage)
 	if files := result.Tasks[0].Files; len(files) > 0 {
-		summary = fmt.Sprintf("changed %s: %s\n%s", report.Count(len(files), "file"), report.Line(strings.Join(files, ", "), 200), summary)
+		summary = fmt.Sprintf("changed %s: %s\n%s", render.Count(len(files), "file"), render.Line(strings.Join(files, ", "), 200), summary)
 	}
-	summary = strings.TrimSpace(summary + "\n" + result.Whereabouts())
-	fmt.Fprintln(v.app.Stderr, report.ScreenOf(v.app.Stderr).Paint(report.Faint, summary))
+	summary = strings.TrimSpace(summary + "\n" + render.Whereabouts(result))
+	fmt.Fprintln(v.app.Stderr, render.ScreenOf(v.app.Stderr).Paint(render.Faint, summary))
 }
 
 // conclude says what failed, and turns the result into the command's error.
 func conclude(app *App, result *report.Result, errs []error) error {
-	fmt.Fprint(app.Stderr, result.Failures(report.ScreenOf(app.Stderr)))
+	fmt.Fprint(app.Stderr, render.ScreenOf(app.Stderr).Failures(result))
 	if onGitHub() {
-		fmt.Fprint(app.Stderr, result.Annotations())
+		fmt.Fprint(app.Stderr, render.Annotations(result))
 	}
 	code, err := result.Code(), errors.Join(errs...)
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"dsr/internal/config"
 	"dsr/internal/fault"
 	"dsr/internal/journal"
+	"dsr/internal/render"
 	"dsr/internal/report"
 	"dsr/internal/secret"
 	"dsr/internal/ui/page"
@@ -44,13 +45,13 @@ func (a *App) ViewMasker(dir string) *secret.Masker {
 
 func (o *Output) writeFiles(result *report.Result, run journal.Run, masker func(dir string) *secret.Masker) error {
 	errs := []error{
-		writeReportFile("--junit", o.JUnit, result.WriteJUnit),
+		writeReportFile("--junit", o.JUnit, func(w io.Writer) error { return render.WriteJUnit(w, result) }),
 		writeReportFile("--html", o.HTML, func(w io.Writer) error { return page.WriteReport(w, result, run, masker(result.Dir)) }),
 	}
 	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" {
 		f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
 		if err == nil {
-			_, err = f.WriteString(result.Markdown())
+			_, err = f.WriteString(render.Markdown(result))
 			err = errors.Join(err, f.Close())
 		}
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"dsr/internal/fault"
 	"dsr/internal/journal"
+	"dsr/internal/render"
 	"dsr/internal/report"
 	"dsr/internal/secret"
 	"dsr/internal/yamlfile"
@@ -41,9 +42,9 @@ func (o *Output) reportRefusal(cmd *cobra.Command, err error) error {
 	files := Output{JUnit: ifNamed(o.JUnit, ".xml"), HTML: ifNamed(o.HTML, ".html")}
 	_ = files.writeFiles(result, journal.Run{}, func(string) *secret.Masker { return masker })
 	if o.Events {
-		_ = report.WriteJSONLine(cmd.OutOrStdout(), finished)
+		_ = render.WriteJSONLine(cmd.OutOrStdout(), finished)
 	} else if o.JSON {
-		_ = report.WriteJSON(cmd.OutOrStdout(), result)
+		_ = render.WriteJSON(cmd.OutOrStdout(), result)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"dsr/internal/render"
 	"dsr/internal/report"
 	"dsr/orchestrator"
 	"dsr/tiers"
@@ -26,8 +27,8 @@ type board struct {
 	budget  float64
 	rows    map[string]*row
 	opened  int
-	// past holds the rows that were put away, since a resume may bring them back.
-	past map[string]*row
+	// closed holds the rows of tasks that have stopped, since a resume may bring them back.
+	closed map[string]*row
 }
 
 // row is a running task or child.
@@ -41,12 +42,17 @@ type row struct {
 	doing    string
 	usage    orchestrator.Usage
 	verified bool
-	// setback says how the last round failed.
-	setback string
+	// failure says how the last round failed.
+	failure string
 }
 
 func newBoard() *board {
-	return &board{ended: map[string]orchestrator.Status{}, counts: report.Counts{}, rows: map[string]*row{}, past: map[string]*row{}}
+	return &board{
+		ended:  map[string]orchestrator.Status{},
+		counts: report.Counts{},
+		rows:   map[string]*row{},
+		closed: map[string]*row{},
+	}
 }
 
 func parentOf(id string) string { return id[:max(strings.LastIndexByte(id, '/'), 0)] }
@@ -71,9 +77,9 @@ func (b *board) apply(e orchestrator.Event) {
 		}
 	case e.Task == "":
 	case e.Kind == orchestrator.KindDone:
-		b.putAway(e.Task)
+		b.close(e.Task)
 		if parentOf(e.Task) == "" {
-			b.settle(e.Task, e.Status)
+			b.setStatus(e.Task, e.Status)
 		}
 	case b.rows[e.Task] != nil || e.Kind == orchestrator.KindStep || parentOf(e.Task) != "":
 		b.open(e.Task, e.Time).apply(e)
@@ -83,11 +89,11 @@ func (b *board) apply(e orchestrator.Event) {
 func (b *board) begin(e orchestrator.Event) {
 	b.started = e.Time
 	for id := range b.rows {
-		b.putAway(id)
+		b.close(id)
 	}
 	for id, status := range b.ended {
 		if status == orchestrator.Cancelled {
-			b.settle(id, "")
+			b.setStatus(id, "")
 		}
 	}
 	if e.Plan != nil {
@@ -98,15 +104,15 @@ func (b *board) begin(e orchestrator.Event) {
 	}
 }
 
-func (b *board) putAway(id string) {
+func (b *board) close(id string) {
 	if r := b.rows[id]; r != nil {
-		b.past[id] = r
+		b.closed[id] = r
 		delete(b.rows, id)
 	}
 }
 
-// settle records how a task ended or, with no status, that it has not.
-func (b *board) settle(id string, status orchestrator.Status) {
+// setStatus records how a task ended or, with no status, that it has not.
+func (b *board) setStatus(id string, status orchestrator.Status) {
 	if old, ok := b.ended[id]; ok {
 		b.counts[old]--
 		delete(b.ended, id)
@@ -121,15 +127,16 @@ func (b *board) open(id string, now time.Time) *row {
 	r := b.rows[id]
 	if r == nil {
 		r = &row{id: id, started: now, doing: "starting"}
-		if old := b.past[id]; old != nil {
+		if old := b.closed[id]; old != nil {
 			r.tier, r.route, r.usage, r.verified = old.tier, old.route, old.usage, old.verified
 		}
 		if parent := b.rows[parentOf(id)]; parent != nil {
 			r.order = slices.Clone(parent.order)
 		}
 		b.opened++
-		r.order, b.rows[id] = append(r.order, b.opened), r
-		b.settle(id, "")
+		r.order = append(r.order, b.opened)
+		b.rows[id] = r
+		b.setStatus(id, "")
 	}
 	return r
 }
@@ -138,17 +145,17 @@ func (r *row) apply(e orchestrator.Event) {
 	r.tier, r.route = cmp.Or(e.Tier, r.tier), cmp.Or(report.RouteOf(e), r.route)
 	switch e.Kind {
 	case orchestrator.KindStep:
-		r.doing, r.setback = cmp.Or(stepName(e.Step), "starting"), ""
+		r.doing, r.failure = cmp.Or(stepName(e.Step), "starting"), ""
 	case orchestrator.KindAttempt, orchestrator.KindMessage:
 		r.doing = "thinking"
 	case orchestrator.KindCall, orchestrator.KindCommand:
 		r.doing = callName(e)
 	case orchestrator.KindNotice:
-		r.doing = report.Line(e.Text, textWidth)
+		r.doing = render.Line(e.Text, textWidth)
 	case orchestrator.KindOutcome:
 		r.doing, r.verified = "waiting", e.Outcome != nil && e.Outcome.Verified
 		if e.Outcome != nil && e.Outcome.Failure != nil {
-			r.setback = report.Line(e.Outcome.Failure.Message, textWidth)
+			r.failure = render.Line(e.Outcome.Failure.Message, textWidth)
 		}
 	}
 }
@@ -170,7 +177,7 @@ func (b *board) alone() bool {
 }
 
 // draw returns the board's lines, which fit the screen with one to spare.
-func (b *board) draw(s report.Screen, now time.Time) []string {
+func (b *board) draw(s render.Screen, now time.Time) []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.started.IsZero() || s.Height < 2 {
@@ -194,44 +201,46 @@ func (b *board) draw(s report.Screen, now time.Time) []string {
 	}
 	lines := append([]string{s.Fit(b.headline(s, now))}, s.Columns("llrl", cells)...)
 	if hidden > 0 && room > 0 {
-		lines = append(lines, s.Fit(s.Paint(report.Faint, fmt.Sprintf("  and %d more", hidden))))
+		lines = append(lines, s.Fit(s.Paint(render.Faint, fmt.Sprintf("  and %d more", hidden))))
 	}
 	return lines
 }
 
-func (b *board) headline(s report.Screen, now time.Time) string {
-	spend := report.Cost(b.usage)
+func (b *board) headline(s render.Screen, now time.Time) string {
+	spend := render.Cost(b.usage)
 	if b.usage.Unpriced {
 		spend = "cost unknown"
 	}
 	if b.budget > 0 {
-		spend += " of " + report.Dollars(b.budget)
+		spend += " of " + render.Dollars(b.budget)
 	}
 	parts := []string{fmt.Sprintf("%d/%d", len(b.ended), b.total)}
 	if failed := b.counts[orchestrator.Failed]; failed > 0 {
-		parts = append(parts, s.Paint(report.Red, fmt.Sprintf("%d failed", failed)))
+		parts = append(parts, s.Paint(render.Red, fmt.Sprintf("%d failed", failed)))
 	}
-	parts = append(parts, spend, s.Paint(report.Faint, clock(now.Sub(b.started))))
+	parts = append(parts, spend, s.Paint(render.Faint, clock(now.Sub(b.started))))
 	line := strings.Join(parts, "  ")
-	if width := min(s.Width-ansi.StringWidth(line)-2, 32); width >= 4 {
-		line = s.Bar(report.Green, float64(len(b.ended))/float64(max(b.total, 1)), width) + "  " + line
+	width := min(s.Width-ansi.StringWidth(line)-2, 32)
+	if width >= 4 {
+		line = s.Bar(render.Green, float64(len(b.ended))/float64(max(b.total, 1)), width) + "  " + line
 	}
 	return line
 }
 
-func (r *row) cells(s report.Screen, now time.Time) []string {
+func (r *row) cells(s render.Screen, now time.Time) []string {
 	const spinner, wide = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏", 70
 	frames := []rune(spinner)
 	age := max(now.Sub(r.started), 0)
-	name := strings.Repeat("  ", len(r.order)-1) + report.Line(r.id, max(s.Width/4, 8))
+	name := strings.Repeat("  ", len(r.order)-1) + render.Line(r.id, max(s.Width/4, 8))
 	model := ""
 	if s.Width >= wide {
-		model = s.Paint(report.Faint, report.Line(report.ShortRoute(r.route.Model, string(r.route.Effort)), s.Width/3))
+		route := render.ShortRoute(r.route.Model, string(r.route.Effort))
+		model = s.Paint(render.Faint, render.Line(route, s.Width/3))
 	}
 	return []string{
-		s.Paint(report.Blue, string(frames[int(age/frameTime)%len(frames)])) + " " + name,
+		s.Paint(render.Blue, string(frames[int(age/frameTime)%len(frames)])) + " " + name,
 		strings.TrimSpace(s.Tier(r.tier) + strings.Repeat(" ", max(len(tiers.Medium)+1-len(r.tier), 1)) + model),
-		s.Paint(report.Faint, clock(age)), r.doing,
+		s.Paint(render.Faint, clock(age)), r.doing,
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"dsr/internal/report"
+	"dsr/internal/render"
 )
 
 const (
@@ -56,7 +56,7 @@ func (d *display) run() {
 	for {
 		select {
 		case now := <-ticker.C:
-			_ = d.frame(d.board.draw(report.ScreenOf(d.terminal), now)) // The last frame reports a lasting fault.
+			_ = d.frame(d.board.draw(render.ScreenOf(d.terminal), now)) // Close reports a lasting error.
 		case <-d.stop:
 			d.done <- d.frame(nil)
 			return
@@ -75,7 +75,8 @@ func (d *display) frame(board []string) error {
 		out.WriteString(erase)
 	}
 	out.Write(lines)
-	if d.drawn = len(board) > 0; d.drawn {
+	d.drawn = len(board) > 0
+	if d.drawn {
 		// Without wrapping, a line that is wider than it was measured takes no second row.
 		out.WriteString(ansi.ResetModeAutoWrap + "\n" + strings.Join(board, "\n") + ansi.SetModeAutoWrap)
 		out.WriteString("\r" + ansi.CursorUp(len(board)))

@@ -12,6 +12,7 @@ import (
 	"charm.land/log/v2"
 	"github.com/charmbracelet/colorprofile"
 
+	"dsr/internal/render"
 	"dsr/internal/report"
 	"dsr/orchestrator"
 	"dsr/tiers"
@@ -27,13 +28,13 @@ const (
 // lines writes a line of the log for each event worth one.
 type lines struct {
 	log    *log.Logger
-	screen report.Screen
+	screen render.Screen
 	board  *board
 	// step is the level of the steps that a board, if there is one, shows instead.
 	step log.Level
 }
 
-func newLines(w io.Writer, screen report.Screen, b *board, options Options, drawn bool) *lines {
+func newLines(w io.Writer, screen render.Screen, b *board, options Options, drawn bool) *lines {
 	l := &lines{screen: screen, board: b, step: log.InfoLevel}
 	l.log = log.NewWithOptions(w, log.Options{ReportTimestamp: !drawn, TimeFormat: time.TimeOnly})
 	l.log.SetStyles(&log.Styles{Timestamp: lipgloss.NewStyle().Faint(screen.Color)})
@@ -55,7 +56,7 @@ func (l *lines) say(level log.Level, task, message string) {
 		return
 	}
 	if task != "" {
-		message = l.screen.Paint(report.Bold, report.Line(task, idWidth)) + ": " + message
+		message = l.screen.Paint(render.Bold, render.Line(task, idWidth)) + ": " + message
 	}
 	l.log.Log(level, message)
 }
@@ -69,7 +70,7 @@ func (l *lines) show(e orchestrator.Event) {
 		l.opened(e)
 	case orchestrator.KindStep:
 		if doing := stepName(e.Step); doing != "" {
-			l.say(log.InfoLevel, e.Task, strings.TrimPrefix(row.setback+"; ", "; ")+paint(report.Yellow, doing))
+			l.say(log.InfoLevel, e.Task, strings.TrimPrefix(row.failure+"; ", "; ")+paint(render.Yellow, doing))
 		}
 	case orchestrator.KindRouted:
 		l.routed(e)
@@ -93,19 +94,19 @@ func (l *lines) show(e orchestrator.Event) {
 		l.say(l.step, e.Task, "changed to mode "+string(e.Mode))
 	case orchestrator.KindToolState:
 		if e.Text == "failed" {
-			l.say(log.WarnLevel, e.Task, paint(report.Yellow, "warning: ")+report.Line(e.Name+" failed to load", textWidth))
+			l.say(log.WarnLevel, e.Task, paint(render.Yellow, "warning: ")+render.Line(e.Name+" failed to load", textWidth))
 		}
 	case orchestrator.KindNotice:
-		l.say(log.InfoLevel, e.Task, report.Line(e.Text, messageWidth))
+		l.say(log.InfoLevel, e.Task, render.Line(e.Text, messageWidth))
 	case orchestrator.KindRefused:
-		l.say(log.WarnLevel, e.Task, paint(report.Yellow, "refused: ")+report.Line(e.Text, messageWidth))
+		l.say(log.WarnLevel, e.Task, paint(render.Yellow, "refused: ")+render.Line(e.Text, messageWidth))
 	case orchestrator.KindWarning, orchestrator.KindFinished:
 		if e.Text != "" {
-			l.say(log.WarnLevel, e.Task, paint(report.Yellow, "warning: ")+report.Line(e.Text, messageWidth))
+			l.say(log.WarnLevel, e.Task, paint(render.Yellow, "warning: ")+render.Line(e.Text, messageWidth))
 		}
 	case orchestrator.KindStopped:
 		if e.Failure != nil {
-			l.say(log.InfoLevel, "", paint(report.Yellow, "stopping: ")+report.Line(e.Failure.Message, textWidth))
+			l.say(log.InfoLevel, "", paint(render.Yellow, "stopping: ")+render.Line(e.Failure.Message, textWidth))
 		}
 	case orchestrator.KindMerge, orchestrator.KindMerged:
 		l.merge(e)
@@ -120,15 +121,15 @@ func (l *lines) opened(e orchestrator.Event) {
 	}
 	message := fmt.Sprintf("%s run %s", e.Kind, e.Run.ID)
 	if e.Plan != nil && len(e.Plan.Tasks) != 1 {
-		message += ": " + report.Count(len(e.Plan.Tasks), "task")
+		message += ": " + render.Count(len(e.Plan.Tasks), "task")
 	}
 	if shard := e.Run.Shard; shard != nil {
 		message += fmt.Sprintf(", shard %d/%d", shard.Index, shard.Count)
 	}
 	if e.Run.Budget > 0 {
-		message += ", budget " + report.Dollars(e.Run.Budget)
+		message += ", budget " + render.Dollars(e.Run.Budget)
 	}
-	l.say(log.InfoLevel, "", l.screen.Paint(report.Faint, message))
+	l.say(log.InfoLevel, "", l.screen.Paint(render.Faint, message))
 }
 
 func (l *lines) routed(e orchestrator.Event) {
@@ -140,7 +141,7 @@ func (l *lines) routed(e orchestrator.Event) {
 		message += fmt.Sprintf("; score %.3g", *e.Score)
 	}
 	if len(e.Why) > 0 {
-		message += l.screen.Paint(report.Faint, " ("+report.Line(strings.Join(e.Why, ", "), textWidth)+")")
+		message += l.screen.Paint(render.Faint, " ("+render.Line(strings.Join(e.Why, ", "), textWidth)+")")
 	}
 	level := l.step
 	if l.board.alone() {
@@ -154,9 +155,9 @@ func (l *lines) message(e orchestrator.Event) {
 	case m == nil || l.log.GetLevel() > log.DebugLevel:
 	case m.Role == orchestrator.Assistant && e.Usage != nil:
 		l.say(log.DebugLevel, e.Task, strings.TrimSpace(fmt.Sprintf("reply from %s, %s %s",
-			routeName(e.Route), report.Spend(*e.Usage), l.screen.Paint(report.Faint, report.Line(m.Text, textWidth)))))
+			routeName(e.Route), render.Spend(*e.Usage), l.screen.Paint(render.Faint, render.Line(m.Text, textWidth)))))
 	case m.Failed:
-		l.say(log.DebugLevel, e.Task, "tool error: "+report.Line(m.Text, textWidth))
+		l.say(log.DebugLevel, e.Task, "tool error: "+render.Line(m.Text, textWidth))
 	}
 }
 
@@ -166,40 +167,40 @@ func (l *lines) merge(e orchestrator.Event) {
 		for _, change := range e.Merge.Changes {
 			ids = append(ids, change.Task)
 		}
-		l.say(l.step, "", "merging "+report.Line(strings.Join(ids, ", "), textWidth))
+		l.say(l.step, "", "merging "+render.Line(strings.Join(ids, ", "), textWidth))
 	}
 	if e.Merged == nil {
 		return
 	}
 	for _, id := range slices.Sorted(maps.Keys(e.Merged.Conflicts)) {
-		l.say(log.InfoLevel, id, "does not merge: "+report.Line(e.Merged.Conflicts[id].Message, textWidth))
+		l.say(log.InfoLevel, id, "does not merge: "+render.Line(e.Merged.Conflicts[id].Message, textWidth))
 	}
 	if e.Merged.Failure != nil {
-		l.say(log.InfoLevel, "", "merge set aside: "+report.Line(e.Merged.Failure.Message, textWidth))
+		l.say(log.InfoLevel, "", "merge set aside: "+render.Line(e.Merged.Failure.Message, textWidth))
 	}
 }
 
 func (l *lines) done(e orchestrator.Event) {
 	message, level := l.screen.Status(e.Status), log.InfoLevel
 	if row, ok := l.board.row(e.Task); ok {
-		facts := fmt.Sprintf(" in %s", report.Duration(e.Time.Sub(row.started).Seconds()))
+		facts := fmt.Sprintf(" in %s", render.Duration(e.Time.Sub(row.started).Seconds()))
 		if row.tier != "" {
 			facts += " on " + string(row.tier)
 		}
 		if !row.usage.Unpriced {
-			facts += ", " + report.Cost(row.usage)
+			facts += ", " + render.Cost(row.usage)
 		}
 		if row.verified && e.Status == orchestrator.Passed {
 			facts += ", verified"
 		}
-		message += l.screen.Paint(report.Faint, facts)
+		message += l.screen.Paint(render.Faint, facts)
 	} else if e.Status == orchestrator.Cancelled {
 		level = log.DebugLevel // There may be thousands, and the report counts them.
 	}
 	switch {
 	case e.Failure == nil || e.Status != orchestrator.Failed:
 	case parentOf(e.Task) != "":
-		message += ": " + report.Line(e.Failure.Message, textWidth)
+		message += ": " + render.Line(e.Failure.Message, textWidth)
 	case !l.board.alone(): // The report gives the whole of it.
 		message += fmt.Sprintf(" (%s)", e.Failure.Cause)
 	}
@@ -221,9 +222,9 @@ func stepName(step *orchestrator.Step) string {
 	return ""
 }
 
-func routeName(route tiers.Route) string { return report.Line(route.String(), textWidth) }
+func routeName(route tiers.Route) string { return render.Line(route.String(), textWidth) }
 
 // callName describes a tool call or a command. A summary may begin with the name.
 func callName(e orchestrator.Event) string {
-	return report.Line(e.Name+" "+strings.TrimPrefix(e.Text, e.Name+" "), textWidth)
+	return render.Line(e.Name+" "+strings.TrimPrefix(e.Text, e.Name+" "), textWidth)
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"github.com/creack/pty"
 
-	"dsr/internal/report"
+	"dsr/internal/render"
 	"dsr/internal/report/reporttest"
 	"dsr/orchestrator"
 	"dsr/tiers"
@@ -59,10 +59,12 @@ func TestOnlyWhatIsWrongIsToldWhenQuietOrOfTheRouter(t *testing.T) {
 		Add(orchestrator.Event{Kind: orchestrator.KindToolState, Task: "a", Name: "skill:fine", Text: "loaded"}).
 		Add(orchestrator.Event{Kind: orchestrator.KindToolState, Task: "a", Name: "skill:torn", Text: "failed"}).
 		Fail("a", orchestrator.Failure{Cause: orchestrator.CauseCheck, Message: "make test failed"})
-	if got := linesOf(t, s, Options{Quiet: true}); got != "warning: loopback is closed\na: warning: skill:torn failed to load\n" {
+	got := linesOf(t, s, Options{Quiet: true})
+	if got != "warning: loopback is closed\na: warning: skill:torn failed to load\n" {
 		t.Errorf("quiet:\n%s", got)
 	}
-	if got := linesOf(t, s, Options{}); strings.Contains(got, "skill:fine") || strings.Contains(got, "make test") || !strings.HasSuffix(got, " (check)\n") {
+	if got := linesOf(t, s, Options{}); strings.Contains(got, "skill:fine") || strings.Contains(got, "make test") ||
+		!strings.HasSuffix(got, " (check)\n") {
 		t.Errorf("plain:\n%s", got)
 	}
 }
@@ -70,7 +72,8 @@ func TestOnlyWhatIsWrongIsToldWhenQuietOrOfTheRouter(t *testing.T) {
 func TestLinesHoldNoCodesOrCommands(t *testing.T) {
 	t.Setenv("CLICOLOR_FORCE", "1")
 	got := linesOf(t, reporttest.Nasty("r"), Options{Verbose: true})
-	if found := regexp.MustCompile(`(?m)[\x00-\x09\x0b-\x1f]|##\[|^\s*::`).FindString(got); found != "" || strings.Count(got, "onerror") < 6 {
+	if found := regexp.MustCompile(`(?m)[\x00-\x09\x0b-\x1f]|##\[|^\s*::`).FindString(got); found != "" ||
+		strings.Count(got, "onerror") < 6 {
 		t.Errorf("%q in:\n%s", found, got)
 	}
 }
@@ -84,7 +87,8 @@ func busy(tasks, running int) *reporttest.Story {
 	s.Events[0].Run.Budget = 5
 	s.Try(ids[0], orchestrator.Begin, tiers.Easy).Reply(ids[0], "").Fail(ids[0], orchestrator.Failure{})
 	for _, id := range ids[1 : running+1] {
-		s.Try(id, orchestrator.Begin, tiers.Hard).Add(orchestrator.Event{Kind: orchestrator.KindCall, Task: id, Name: "bash", Text: reporttest.Hostile})
+		s.Try(id, orchestrator.Begin, tiers.Hard).
+			Add(orchestrator.Event{Kind: orchestrator.KindCall, Task: id, Name: "bash", Text: reporttest.Hostile})
 	}
 	return s.Try(ids[1]+"/1", "", tiers.Easy)
 }
@@ -92,7 +96,7 @@ func busy(tasks, running int) *reporttest.Story {
 func drawn(s *reporttest.Story, width, height int) []string {
 	b := newBoard()
 	s.Tell(b.apply)
-	return b.draw(report.Screen{Width: width, Height: height}, s.Events[len(s.Events)-1].Time.Add(time.Minute))
+	return b.draw(render.Screen{Width: width, Height: height}, s.Events[len(s.Events)-1].Time.Add(time.Minute))
 }
 
 func TestBoard(t *testing.T) {
@@ -114,8 +118,14 @@ func TestLaterCheckDoesNotReopenATask(t *testing.T) {
 }
 
 func TestResumedBoardRemembersRoutesAndSpend(t *testing.T) {
-	s := busy(4, 2).Done("任务-2", orchestrator.Cancelled, nil).Add(orchestrator.Event{Kind: orchestrator.KindResumed}).Step("任务-2", orchestrator.Begin)
-	if lines := drawn(s, 80, 24); len(lines) != 2 || !strings.Contains(lines[0], "1/4  1 failed  $0.2500") || !strings.Contains(lines[1], "hard-model") {
+	s := busy(
+		4,
+		2,
+	).Done("任务-2", orchestrator.Cancelled, nil).
+		Add(orchestrator.Event{Kind: orchestrator.KindResumed}).
+		Step("任务-2", orchestrator.Begin)
+	if lines := drawn(s, 80, 24); len(lines) != 2 || !strings.Contains(lines[0], "1/4  1 failed  $0.2500") ||
+		!strings.Contains(lines[1], "hard-model") {
 		t.Errorf("%q", lines)
 	}
 }
@@ -184,7 +194,10 @@ func TestTerminalIsOnlyWrittenTo(t *testing.T) {
 		t.Errorf("the board was not erased: %q", seen[len(seen)-100:])
 	}
 	// Colour, erasing, wrapping and moving up: no query, and no mode left to restore.
-	if rest := regexp.MustCompile(`\x1b\[(\d*[mAJK]|\?7[lh])`).ReplaceAllString(seen, ""); strings.ContainsAny(rest, "\x1b\a") {
+	if rest := regexp.MustCompile(`\x1b\[(\d*[mAJK]|\?7[lh])`).ReplaceAllString(seen, ""); strings.ContainsAny(
+		rest,
+		"\x1b\a",
+	) {
 		t.Errorf("other codes in %q", rest)
 	}
 	readUntil(t, tty, "typed ahead")

@@ -8,7 +8,7 @@ package live
 import (
 	"io"
 
-	"dsr/internal/report"
+	"dsr/internal/render"
 	"dsr/orchestrator"
 )
 
@@ -31,7 +31,7 @@ type Progress struct {
 
 // Open starts to show a run on w.
 func Open(w io.Writer, options Options) *Progress {
-	screen := report.ScreenOf(w)
+	screen := render.ScreenOf(w)
 	p := &Progress{board: newBoard()}
 	drawn := screen.Color && !options.Plain && !options.Quiet
 	if drawn {

@@ -11,6 +11,7 @@ import (
 	"dsr/internal/engine"
 	"dsr/internal/fault"
 	"dsr/internal/journal"
+	"dsr/internal/render"
 	"dsr/internal/report"
 	"dsr/orchestrator"
 	"dsr/scoring"
@@ -88,7 +89,7 @@ func (w *watcher) Observe(e orchestrator.Event) {
 	default:
 		return
 	}
-	message := report.Line(fmt.Sprintf("[%d/%d] %s: %s", w.done, w.total, e.Task, what), 160)
+	message := render.Line(fmt.Sprintf("[%d/%d] %s: %s", w.done, w.total, e.Task, what), 160)
 	select {
 	case w.news <- message:
 	default:
@@ -120,9 +121,9 @@ func reply(result *report.Result, text string) *mcp.CallToolResult {
 }
 
 func summary(result *report.Result, applied bool) string {
-	text := result.Table(report.Screen{}) + result.Failures(report.Screen{})
+	text := render.Screen{}.TaskTable(result) + render.Screen{}.Failures(result)
 	if !applied {
-		text += result.HowToApply()
+		text += render.HowToApply(result)
 	}
 	return text
 }
@@ -136,5 +137,5 @@ func answers(result *report.Result) string {
 		}
 		b.WriteString("\n")
 	}
-	return b.String() + result.Failures(report.Screen{}) + fmt.Sprintf("Run %s: %s", result.Run, report.Spend(result.Usage))
+	return b.String() + render.Screen{}.Failures(result) + fmt.Sprintf("Run %s: %s", result.Run, render.Spend(result.Usage))
 }

@@ -56,7 +56,7 @@ func (r *Result) cohorts() []Cohort {
 	var cohorts []Cohort
 	index := map[Origin]int{}
 	for _, task := range r.Tasks {
-		if len(task.Attempts) == 0 || task.open() {
+		if len(task.Attempts) == 0 || task.Open() {
 			continue
 		}
 		first := task.Attempts[0]
@@ -80,12 +80,25 @@ func (t *Task) tally() Tally {
 	}
 	passed := t.Status == orchestrator.Passed
 	escalated := slices.ContainsFunc(t.Attempts, func(a Attempt) bool { return a.Action == orchestrator.Escalate })
-	unlucky := t.Status != orchestrator.Failed || slices.Contains([]orchestrator.Cause{
-		orchestrator.CauseRoute, orchestrator.CauseBudget, orchestrator.CauseSetup, orchestrator.CauseSandbox, orchestrator.CauseInternal,
-	}, t.Cause)
 	return Tally{
-		Tasks: 1, Judged: one(passed || escalated || !unlucky), Escalated: one(escalated), Verified: one(t.Verified),
-		FirstTry: one(passed && len(t.Attempts) == 1 && t.Attempts[0].Repairs == 0), FirstTier: one(passed && !escalated),
-		Seconds: t.Seconds, Usage: t.Usage, LastUsage: t.Attempts[len(t.Attempts)-1].Usage,
+		Tasks:     1,
+		Judged:    one(escalated || t.OnItsMerits()),
+		FirstTry:  one(passed && len(t.Attempts) == 1 && t.Attempts[0].Repairs == 0),
+		FirstTier: one(passed && !escalated),
+		Escalated: one(escalated),
+		Verified:  one(t.Verified),
+		Seconds:   t.Seconds,
+		Usage:     t.Usage,
+		LastUsage: t.Attempts[len(t.Attempts)-1].Usage,
 	}
+}
+
+// OnItsMerits reports whether work ended in a way that says something of the model.
+func (v Verdict) OnItsMerits() bool {
+	switch v.Cause {
+	case orchestrator.CauseRoute, orchestrator.CauseBudget, orchestrator.CauseSetup,
+		orchestrator.CauseSandbox, orchestrator.CauseInternal:
+		return false
+	}
+	return v.Status == orchestrator.Passed || v.Status == orchestrator.Failed
 }

@@ -90,7 +90,7 @@ func Combine(files []File) (*Result, error) {
 	var runs []string
 	place := map[*Task]int{}
 	for _, file := range files {
-		whole.absorb(file.Result)
+		whole.addShard(file.Result)
 		runs = append(runs, file.Run)
 		for i := range min(len(file.Tasks), len(file.Shard.Places)) {
 			place[file.Tasks[i]] = file.Shard.Places[i]
@@ -101,20 +101,20 @@ func Combine(files []File) (*Result, error) {
 	return whole, nil
 }
 
-func (r *Result) absorb(shard *Result) {
+func (r *Result) addShard(shard *Result) {
 	r.Shards = append(r.Shards, ShardRun{shard.Shard.Index, shard.Run, shard.Status, shard.Branch, shard.Commit})
 	r.Tasks = append(r.Tasks, shard.Tasks...)
 	r.Usage.Add(shard.Usage)
 	r.Budget, r.NoBranch = r.Budget+shard.Budget, cmp.Or(r.NoBranch, shard.NoBranch)
 	for _, warning := range shard.Warnings {
-		r.Warnings = note(r.Warnings, warning)
+		r.Warnings = appendNote(r.Warnings, warning)
 	}
 	if shard.Commit != r.Commit {
-		r.Warnings = note(r.Warnings, "the shards did not all start from the same commit")
+		r.Warnings = appendNote(r.Warnings, "the shards did not all start from the same commit")
 	}
 	if shard.Code() > r.Code() {
 		r.ExitCode, r.Status, r.Cause = new(shard.Code()), shard.Status, shard.Cause
-		if shard.open() {
+		if shard.Open() {
 			r.Status = orchestrator.Cancelled
 		}
 	}
@@ -132,49 +132,66 @@ func (r *Result) absorb(shard *Result) {
 
 // checkShards lists all that keeps files from being each shard of one plan, once.
 func checkShards(files []File) error {
-	var errs []error
-	var first *File
-	seen, owners := map[int]string{}, map[string]string{}
-	for _, file := range files {
-		shard := file.Shard
-		if file.Cause == CauseUsage {
-			errs = append(errs, fmt.Errorf("%s is from a run that never started: %s", file.Name, Line(file.Message(), 2*noteWidth)))
-			continue
-		}
-		if shard == nil || shard.Index < 1 || shard.Index > shard.Count {
-			errs = append(errs, fmt.Errorf("%s is not the result of a shard", file.Name))
-			continue
-		}
-		switch first = cmp.Or(first, &file); {
-		case shard.Plan != first.Shard.Plan:
-			errs = append(errs, fmt.Errorf("%s is from another task file than %s", file.Name, first.Name))
-		case shard.Count != first.Shard.Count:
-			errs = append(errs, fmt.Errorf("%s is one of %d shards, but %s is one of %d", file.Name, shard.Count, first.Name, first.Shard.Count))
-		case seen[shard.Index] != "":
-			errs = append(errs, fmt.Errorf("shard %d/%d is repeated: in %s and in %s", shard.Index, shard.Count, seen[shard.Index], file.Name))
-		default:
-			seen[shard.Index] = file.Name
-			for _, task := range file.Tasks {
-				if owner := owners[task.ID]; owner != "" {
-					errs = append(errs, fmt.Errorf("task %q is in both %s and %s", task.ID, owner, file.Name))
-					break
-				}
-				owners[task.ID] = file.Name
-			}
-		}
-	}
-	if first == nil && len(errs) == 0 {
+	if len(files) == 0 {
 		return errors.New("no results to combine")
 	}
+	var errs []error
+	set := shardSet{files: map[int]string{}, owners: map[string]string{}}
+	for _, file := range files {
+		errs = append(errs, set.add(file))
+	}
+	err := errors.Join(append(errs, set.missing())...)
+	if err != nil {
+		return fault.Wrap(err).WithHint("give the --json result of every shard of one task file, each once")
+	}
+	return nil
+}
+
+// shardSet holds the shards that have been seen so far.
+type shardSet struct {
+	first *File
+	// files and owners name the file that holds each shard and each task.
+	files  map[int]string
+	owners map[string]string
+}
+
+func (s *shardSet) add(file File) error {
+	const messageWidth = 200
+	shard := file.Shard
+	if file.Cause == CauseUsage {
+		return fmt.Errorf("%s is from a run that never started: %s", file.Name, Headline(file.Message(), messageWidth))
+	}
+	if shard == nil || shard.Index < 1 || shard.Index > shard.Count {
+		return fmt.Errorf("%s is not the result of a shard", file.Name)
+	}
+	s.first = cmp.Or(s.first, &file)
+	first, twin := s.first, s.files[shard.Index]
+	switch {
+	case shard.Plan != first.Shard.Plan:
+		return fmt.Errorf("%s is from another task file than %s", file.Name, first.Name)
+	case shard.Count != first.Shard.Count:
+		return fmt.Errorf("%s is one of %d shards, but %s is one of %d",
+			file.Name, shard.Count, first.Name, first.Shard.Count)
+	case twin != "":
+		return fmt.Errorf("shard %d/%d is repeated: in %s and in %s", shard.Index, shard.Count, twin, file.Name)
+	}
+	s.files[shard.Index] = file.Name
+	for _, task := range file.Tasks {
+		if owner := s.owners[task.ID]; owner != "" {
+			return fmt.Errorf("task %q is in both %s and %s", task.ID, owner, file.Name)
+		}
+		s.owners[task.ID] = file.Name
+	}
+	return nil
+}
+
+func (s *shardSet) missing() error {
 	const most = 20
-	for index := 1; first != nil && index <= first.Shard.Count && len(errs) < most; index++ {
-		if seen[index] == "" {
-			errs = append(errs, fmt.Errorf("shard %d/%d is missing", index, first.Shard.Count))
+	var errs []error
+	for index := 1; s.first != nil && index <= s.first.Shard.Count && len(errs) < most; index++ {
+		if s.files[index] == "" {
+			errs = append(errs, fmt.Errorf("shard %d/%d is missing", index, s.first.Shard.Count))
 		}
 	}
-	if len(errs) == 0 {
-		return nil
-	}
-	return fault.Errorf("%w", errors.Join(errs...)).
-		WithHint("give the --json result of every shard of one task file, each once")
+	return errors.Join(errs...)
 }

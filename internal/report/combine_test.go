@@ -3,7 +3,6 @@ package report
 import (
 	"encoding/json"
 	"fmt"
-	"io"
 	"strings"
 	"testing"
 
@@ -31,8 +30,12 @@ func TestCombineTakesTheHighestCode(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want(t, "whole", []any{whole.Code(), whole.Status, whole.Usage.CostUSD, whole.Counts().String(), whole.Tasks[0].ID, len(whole.Shards)},
-		[]any{4, orchestrator.Failed, 0.75, "1 passed, 2 failed", "t1", 3})
+	want(
+		t,
+		"whole",
+		[]any{whole.Code(), whole.Status, whole.Usage.CostUSD, whole.Counts(), whole.Tasks[0].ID, len(whole.Shards)},
+		[]any{4, orchestrator.Failed, 0.75, Counts{orchestrator.Passed: 1, orchestrator.Failed: 2}, "t1", 3},
+	)
 
 	whole, _ = Combine([]File{shard(1, 2, "p", 0), shard(2, 2, "p", -1)})
 	want(t, "with a shard unfinished", []any{whole.Code(), whole.Status}, []any{1, orchestrator.Cancelled})
@@ -46,7 +49,7 @@ func TestCombineRefusesAnythingButEachShardOnce(t *testing.T) {
 		"shard 1/2 is repeated":              {one, one, shard(2, 2, "p", 0)},
 		"2.json is from another task file":   {one, shard(2, 2, "q", 0)},
 		"2.json is one of 3 shards":          {one, shard(2, 3, "p", 0)},
-		"whole is not the result of a shard": {one, {"whole", mixed()}},
+		"whole is not the result of a shard": {one, {"whole", resultOf(reporttest.Mixed())}},
 		`task "t1" is in both`:               {one, twin},
 		"shard 2/2000000000 is missing":      {shard(1, 2e9, "p", 0)},
 	} {
@@ -81,9 +84,10 @@ func FuzzParseResult(f *testing.F) {
 		if err != nil {
 			return
 		}
-		_, _, _ = result.Table(Screen{}), result.Markdown(), result.Annotations()
-		if err := result.WriteJUnit(io.Discard); err != nil {
-			t.Error(err)
+		for task := range result.All() {
+			if result.Task(task.ID) == nil {
+				t.Errorf("task %q can't be found", task.ID)
+			}
 		}
 	})
 }

@@ -24,11 +24,13 @@ type Diffs struct {
 // events, may still hold secrets, so each diff goes through masker.
 func OpenDiffs(result *Result, masker *secret.Masker) *Diffs {
 	d := &Diffs{masker: masker}
-	if d.repo, d.err = git.Find(result.Dir); d.err != nil {
+	d.repo, d.err = git.Find(result.Dir)
+	if d.err != nil {
 		return d
 	}
 	// The run's own git directory is for one process, and the run may be live.
-	if d.scratch, d.err = os.MkdirTemp("", "dsr-diff"); d.err == nil {
+	d.scratch, d.err = os.MkdirTemp("", "dsr-diff")
+	if d.err == nil {
 		d.repo.Pin(d.scratch)
 	}
 	return d
@@ -46,7 +48,8 @@ func (d *Diffs) Of(ctx context.Context, task *Task) (string, error) {
 	}
 	patch, err := "", d.err
 	if err == nil {
-		patch, err = d.repo.Diff(ctx, task.From, task.Work, task.Files...) // Other tasks may have worked in between.
+		// Only the task's own files count, since other tasks may have worked in between.
+		patch, err = d.repo.Diff(ctx, task.From, task.Work, task.Files...)
 	}
 	if err != nil {
 		return "", fmt.Errorf("can't read the diff: %w", err)
@@ -60,24 +63,4 @@ func (d *Diffs) Close() error {
 		return nil
 	}
 	return errors.Join(d.repo.Close(), os.RemoveAll(d.scratch))
-}
-
-// Patch returns a patch for a person.
-func (s Screen) Patch(patch string) string {
-	var out strings.Builder
-	inHunk := false
-	for line := range strings.SplitSeq(Block(patch, ""), "\n") {
-		switch {
-		case strings.HasPrefix(line, "@@"):
-			line, inHunk = s.Paint(Cyan, line), true
-		case !inHunk || strings.HasPrefix(line, "diff "):
-			line, inHunk = s.Paint(Bold, line), false
-		case strings.HasPrefix(line, "+"):
-			line = s.Paint(Green, line)
-		case strings.HasPrefix(line, "-"):
-			line = s.Paint(Red, line)
-		}
-		out.WriteString(line + "\n")
-	}
-	return out.String()
 }

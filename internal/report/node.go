@@ -10,7 +10,7 @@ import (
 	"dsr/tiers"
 )
 
-// node is a task with what its fold needs besides.
+// node is a task, with the state that folding its events needs.
 type node struct {
 	Task
 	parent   *node
@@ -37,10 +37,11 @@ func (n *node) apply(e orchestrator.Event) {
 		n.reopen()
 	case orchestrator.KindRouted:
 		n.reopen()
-		n.Score, n.Reasons, n.Prompt = e.Score, e.Why, cmp.Or(n.Prompt, headline(e.Text))
+		n.Score, n.Reasons = e.Score, e.Why
+		n.Prompt = cmp.Or(n.Prompt, Headline(e.Text, promptWidth))
 		n.Tier, n.Mode = cmp.Or(n.Tier, e.Tier), cmp.Or(n.Mode, string(e.Mode))
 		// A conversation that goes on may be routed anew.
-		if attempt := n.attempt(); attempt != nil && attempt.open() && n.round == n.step.Round {
+		if attempt := n.attempt(); attempt != nil && attempt.Open() && n.round == n.step.Round {
 			attempt.Tier, attempt.Asked = e.Tier, cmp.Or(RouteOf(e), attempt.Asked)
 		}
 	case orchestrator.KindWorkspace:
@@ -57,9 +58,9 @@ func (n *node) apply(e orchestrator.Event) {
 	case orchestrator.KindMode:
 		n.Mode = string(e.Mode)
 	case orchestrator.KindRefused:
-		n.Refusals = note(n.Refusals, e.Text)
+		n.Refusals = appendNote(n.Refusals, e.Text)
 	case orchestrator.KindWarning:
-		n.Warnings = note(n.Warnings, e.Text)
+		n.Warnings = appendNote(n.Warnings, e.Text)
 	case orchestrator.KindOutcome:
 		if e.Outcome != nil {
 			n.conclude(*e.Outcome)
@@ -81,7 +82,7 @@ func RouteOf(e orchestrator.Event) tiers.Route {
 func (n *node) account(e orchestrator.Event, opened time.Time) {
 	n.extend(e.Time, opened)
 	attempt := n.attempt()
-	if attempt != nil && (attempt.open() || e.Kind == orchestrator.KindOutcome && n.round == n.step.Round) {
+	if attempt != nil && (attempt.Open() || e.Kind == orchestrator.KindOutcome && n.round == n.step.Round) {
 		attempt.extend(e.Time, opened)
 	}
 	if e.Usage != nil {
@@ -116,13 +117,13 @@ func (n *node) begin(step orchestrator.Step) {
 			attempt.Repairs++
 		}
 	case step.Action == orchestrator.Redo && attempt.Status == orchestrator.Passed:
-		broke := &orchestrator.Failure{Cause: orchestrator.CauseMerged, Message: "passed alone, but not on the merged tree"}
+		broke := orchestrator.Failf(orchestrator.CauseMerged, "passed alone, but not on the merged tree")
 		attempt.Verdict, n.conflict = newVerdict(orchestrator.Failed, cmp.Or(n.conflict, broke)), nil
 	}
 }
 
 func (n *node) openAttempt(e orchestrator.Event) {
-	if last := n.attempt(); last != nil && last.open() {
+	if last := n.attempt(); last != nil && last.Open() {
 		last.Verdict = interrupted()
 	}
 	route := newRoute(e.Route, e.Route)
@@ -142,7 +143,9 @@ func (n *node) conclude(outcome orchestrator.Outcome) {
 	if n.merged == nil {
 		n.From, n.Work, n.Files = cmp.Or(n.snapshot, n.step.From), outcome.Work, outcome.Files
 	} else { // a follow-up adds to what is merged
-		n.Work, n.Files = cmp.Or(outcome.Work, n.Work), slices.Compact(slices.Sorted(slices.Values(slices.Concat(n.merged, outcome.Files))))
+		files := slices.Concat(n.merged, outcome.Files)
+		slices.Sort(files)
+		n.Work, n.Files = cmp.Or(outcome.Work, n.Work), slices.Compact(files)
 	}
 	attempt := n.attempt()
 	if attempt == nil || n.round != n.step.Round {
@@ -162,8 +165,12 @@ func (n *node) end(status orchestrator.Status, failure *orchestrator.Failure) {
 	if failure != nil {
 		n.ErrorOutput = text.Clip(failure.Output, outputLimit)
 	}
-	// An attempt that passed its own check may yet fail to merge.
-	if attempt := n.attempt(); attempt != nil && (attempt.open() || status == orchestrator.Failed && attempt.Status == orchestrator.Passed) {
+	attempt := n.attempt()
+	if attempt == nil {
+		return
+	}
+	failedToMerge := status == orchestrator.Failed && attempt.Status == orchestrator.Passed
+	if attempt.Open() || failedToMerge {
 		attempt.Verdict = n.Verdict
 	}
 }

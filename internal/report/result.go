@@ -1,14 +1,11 @@
-// Package report folds a run's events into its result, and writes that result
-// for people and for CI.
+// Package report folds a run's events into its result. Package render writes
+// that result for people and for CI.
 //
-// Start with [Run], or with [Load] for a run on disk. Text from a model stays
-// text in everything that this package writes.
+// Start with [Run], or with [Load] for a run on disk.
 package report
 
 import (
-	"bytes"
 	"encoding/json"
-	"io"
 	"iter"
 	"time"
 
@@ -160,7 +157,8 @@ func (v Verdict) Message() string {
 	return *v.Error
 }
 
-func (v Verdict) open() bool { return v.Status == Pending || v.Status == Running }
+// Open reports whether the work has yet to end.
+func (v Verdict) Open() bool { return v.Status == Pending || v.Status == Running }
 
 // Span says when work was done.
 type Span struct {
@@ -174,7 +172,7 @@ type Span struct {
 // extend moves the span's end up to now. Only time after since is counted.
 func (s *Span) extend(now, since time.Time) {
 	if now.Before(s.Ended) {
-		return // a fleet's rounds arrive whole
+		return // A fleet delivers a round's events together, so their times can overlap others'.
 	}
 	if s.Started.IsZero() {
 		s.Started = now
@@ -208,6 +206,18 @@ func (r *Result) Task(id string) *Task {
 	return nil
 }
 
+// Counts holds how many tasks have each status. Children are not counted.
+type Counts map[orchestrator.Status]int
+
+// Counts counts the result's tasks.
+func (r *Result) Counts() Counts {
+	counts := Counts{}
+	for _, task := range r.Tasks {
+		counts[task.Status]++
+	}
+	return counts
+}
+
 // Code returns the exit code that the result stands for. A run that never
 // finished has failed.
 func (r *Result) Code() int {
@@ -215,27 +225,4 @@ func (r *Result) Code() int {
 		return orchestrator.ExitFailed
 	}
 	return *r.ExitCode
-}
-
-// WriteJSON writes v as an indented document.
-func WriteJSON(w io.Writer, v any) error { return writeJSON(w, v, "  ") }
-
-// WriteJSONLine writes v on one line.
-func WriteJSONLine(w io.Writer, v any) error { return writeJSON(w, v, "") }
-
-func writeJSON(w io.Writer, v any, indent string) error {
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
-	if err := encoder.Encode(v); err != nil {
-		return err
-	}
-	// CI runners obey "##[command]" anywhere in a line of their log.
-	data := buf.Bytes()
-	if marker := []byte("##["); bytes.Contains(data, marker) {
-		data = bytes.ReplaceAll(data, marker, []byte(`##\u005b`))
-	}
-	_, err := w.Write(data)
-	return err
 }

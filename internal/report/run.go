@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"dsr/internal/text"
 	"dsr/orchestrator"
 	"dsr/tiers"
 )
@@ -33,11 +34,9 @@ func New() *Run {
 
 // Apply folds in the next event.
 func (r *Run) Apply(e orchestrator.Event) {
-	if e.Kind == orchestrator.KindStarted || e.Kind == orchestrator.KindResumed || e.Kind == orchestrator.KindFollowUp {
-		r.opened, r.result.Verdict, r.result.ExitCode = e.Time, Verdict{Status: Running}, nil
-		if last := r.result.Ended; !last.IsZero() {
-			r.result.Pauses = append(r.result.Pauses, Span{last, e.Time, e.Time.Sub(last).Seconds()})
-		}
+	switch e.Kind {
+	case orchestrator.KindStarted, orchestrator.KindResumed, orchestrator.KindFollowUp:
+		r.reopen(e.Time)
 	}
 	r.result.extend(e.Time, r.opened)
 	if e.Usage != nil {
@@ -50,12 +49,20 @@ func (r *Run) Apply(e orchestrator.Event) {
 	n := r.node(e.Task)
 	n.apply(e)
 	neverRan := e.Kind == orchestrator.KindDone && n.Started.IsZero()
-	checkedAgain := e.Kind == orchestrator.KindCommand && !n.open() // for another task's merge
+	checkedAgain := e.Kind == orchestrator.KindCommand && !n.Open() // for another task's merge
 	if neverRan || checkedAgain {
 		return
 	}
 	for ; n != nil; n = n.parent {
 		n.account(e, r.opened)
+	}
+}
+
+func (r *Run) reopen(now time.Time) {
+	r.opened = now
+	r.result.Verdict, r.result.ExitCode = Verdict{Status: Running}, nil
+	if last := r.result.Ended; !last.IsZero() {
+		r.result.Pauses = append(r.result.Pauses, Span{last, now, now.Sub(last).Seconds()})
 	}
 }
 
@@ -76,7 +83,7 @@ func (r *Run) applyToRun(e orchestrator.Event) {
 	case orchestrator.KindMerged:
 		r.merged(e.Merged)
 	case orchestrator.KindWarning, orchestrator.KindRefused:
-		result.Warnings = note(result.Warnings, e.Text)
+		result.Warnings = appendNote(result.Warnings, e.Text)
 	case orchestrator.KindFinished:
 		result.Verdict, result.ExitCode = newVerdict(e.Status, e.Failure), e.ExitCode
 		result.Branch, result.NoBranch, result.Tip = e.Branch, e.Text, cmp.Or(e.Snapshot, result.Tip)
@@ -87,7 +94,7 @@ func (r *Run) plan(plan *orchestrator.Plan) {
 	r.result.Workspace = plan.Workspace
 	for _, task := range plan.Tasks {
 		n := r.node(task.ID)
-		n.Prompt, n.Needs, n.HasCheck = headline(task.Prompt), task.Needs, task.Verify != ""
+		n.Prompt, n.Needs, n.HasCheck = Headline(task.Prompt, promptWidth), task.Needs, task.Verify != ""
 		switch {
 		case task.Tier != "" || task.Pin != tiers.Route{}:
 			n.Start = Pinned
@@ -131,7 +138,7 @@ func (r *Run) node(id string) *node {
 }
 
 // Result returns the run as it stands. Later events do not change it.
-func (r *Run) Result() *Result { return r.snapshot(!r.result.open()) }
+func (r *Run) Result() *Result { return r.snapshot(!r.result.Open()) }
 
 // Final is [Run.Result] for a run that will have no more events: whatever has
 // not ended was cut off.
@@ -139,7 +146,7 @@ func (r *Run) Final() *Result { return r.snapshot(true) }
 
 func (r *Run) snapshot(over bool) *Result {
 	result := r.result
-	if over && result.open() {
+	if over && result.Open() {
 		result.Verdict = interrupted()
 	}
 	result.round()
@@ -151,7 +158,7 @@ func (r *Run) tasks(nodes []*node, over bool) []*Task {
 	tasks := make([]*Task, len(nodes))
 	for i, n := range nodes {
 		task := n.Task
-		if over && task.open() {
+		if over && task.Open() {
 			task.Verdict = interrupted()
 		}
 		if task.Status == orchestrator.Passed {
@@ -167,14 +174,15 @@ func (r *Run) tasks(nodes []*node, over bool) []*Task {
 		task.Attempts = append([]Attempt{}, task.Attempts...)
 		for i := range task.Attempts {
 			attempt := &task.Attempts[i]
-			if attempt.round(); attempt.open() && !task.open() {
+			attempt.round()
+			if attempt.Open() && !task.Open() {
 				attempt.Verdict = interrupted()
 			}
 		}
 		task.round()
 		task.Reasons, task.Files = list(task.Reasons), list(task.Files)
 		task.Refusals, task.Warnings = list(task.Refusals), list(task.Warnings)
-		task.Children = r.tasks(n.children, !task.open())
+		task.Children = r.tasks(n.children, !task.Open())
 		// Children start at once, so their events come in any order.
 		slices.SortFunc(task.Children, func(a, b *Task) int {
 			return cmp.Or(len(a.ID)-len(b.ID), strings.Compare(a.ID, b.ID))
@@ -194,12 +202,20 @@ func list[T any](items []T) []T {
 	return slices.Clip(items)
 }
 
-// note adds a line to a list, unless it is empty or among the latest there.
-func note(notes []string, line string) []string {
+// appendNote adds a line to a list, unless it is empty or among the latest there.
+func appendNote(notes []string, line string) []string {
 	if line == "" || slices.Contains(notes[max(len(notes)-32, 0):], line) {
 		return notes
 	}
 	return append(notes, line)
 }
 
-func headline(prompt string) string { return Line(prompt, promptWidth) }
+// Headline returns the start of s as one plain line of at most width columns.
+// It takes no longer for a huge s.
+func Headline(s string, width int) string {
+	s = strings.TrimSpace(s)
+	if most := 16 * width; len(s) > most {
+		s = strings.ToValidUTF8(s[:most], "") + "…"
+	}
+	return text.Line(s, width)
+}

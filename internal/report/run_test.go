@@ -1,11 +1,9 @@
 package report
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"reflect"
 	"strings"
@@ -43,16 +41,18 @@ var checkFailed = orchestrator.Failure{Cause: orchestrator.CauseCheck, Message: 
 
 func TestDocumentHasEveryFieldEvenWhenEmpty(t *testing.T) {
 	needs := &orchestrator.Failure{Cause: orchestrator.CauseNeeds, Message: "needs b"}
-	var out bytes.Buffer
-	if err := WriteJSON(&out, resultOf(reporttest.Begin("r", "a").Done("a", orchestrator.Skipped, needs).Finish(orchestrator.Failed, 1))); err != nil {
+	story := reporttest.Begin("r", "a").Done("a", orchestrator.Skipped, needs).Finish(orchestrator.Failed, 1)
+	out, err := json.MarshalIndent(resultOf(story), "", " ")
+	if err != nil {
 		t.Fatal(err)
 	}
 	for _, field := range []string{
-		`"version": 1`, `"run": "r"`, `"branch": ""`, `"exitCode": 1`, `"error": null`, `"error": "needs b"`, `"verified": false`,
-		`"score": null`, `"tier": ""`, `"mode": ""`, `"provider": ""`, `"model": ""`, `"effort": ""`, `"answer": ""`, `"output": null`,
+		`"version": 1`, `"run": "r"`, `"branch": ""`, `"exitCode": 1`, `"error": null`, `"error": "needs b"`,
+		`"verified": false`, `"answer": ""`, `"output": null`,
+		`"score": null`, `"tier": ""`, `"mode": ""`, `"provider": ""`, `"model": ""`, `"effort": ""`,
 		`"files": []`, `"attempts": []`, `"children": []`, `"costUSD": 0`,
 	} {
-		if !strings.Contains(out.String(), field) {
+		if !strings.Contains(string(out), field) {
 			t.Errorf("no %s in %s", field, &out)
 		}
 	}
@@ -66,7 +66,12 @@ func TestRepairContinuesAnAttemptAndEscalationOpensOne(t *testing.T) {
 	task := resultOf(s).Tasks[0]
 	want(t, "attempts", attemptsOf(task), "easy failed 1 check, hard passed 0")
 	want(t, "route", task.Used(), reporttest.Route(tiers.Hard))
-	want(t, "costs", []float64{task.Attempts[0].Usage.CostUSD, task.Attempts[1].Usage.CostUSD, task.Usage.CostUSD}, []float64{0.5, 0.25, 0.75})
+	want(
+		t,
+		"costs",
+		[]float64{task.Attempts[0].Usage.CostUSD, task.Attempts[1].Usage.CostUSD, task.Usage.CostUSD},
+		[]float64{0.5, 0.25, 0.75},
+	)
 	want(t, "verdict", []any{task.Verified, task.Message(), task.Ref}, []any{true, "", ""})
 }
 
@@ -78,7 +83,12 @@ func TestRouteIsWhatWasLastSent(t *testing.T) {
 		return s.Outcome("a", orchestrator.Outcome{Failure: &checkFailed}).Try("a", orchestrator.Escalate, tiers.Hard)
 	}
 	unsent := resultOf(begin().Fail("a", orchestrator.Failure{Cause: orchestrator.CauseBudget})).Tasks[0]
-	want(t, "after a budget stop", []any{unsent.Tier, unsent.Used(), unsent.Asked}, []any{tiers.Easy, fallback, reporttest.Route(tiers.Easy)})
+	want(
+		t,
+		"after a budget stop",
+		[]any{unsent.Tier, unsent.Used(), unsent.Asked},
+		[]any{tiers.Easy, fallback, reporttest.Route(tiers.Easy)},
+	)
 	refused := resultOf(begin().Fail("a", orchestrator.Failure{Cause: orchestrator.CauseRoute})).Tasks[0]
 	want(t, "after a refusal", refused.Used(), reporttest.Route(tiers.Hard))
 }
@@ -96,16 +106,20 @@ func TestUsageIncludesChildrenAtAnyDepth(t *testing.T) {
 	want(t, "costs", got, []string{"a=1", "a/2=0.5", "a/2/1=0.25", "a/10=0.25"})
 	want(t, "total", result.Usage, orchestrator.Usage{InputTokens: 400, CachedTokens: 160, OutputTokens: 40, CostUSD: 1})
 
-	result = resultOf(s.Add(orchestrator.Event{Kind: orchestrator.KindSpent, Task: "a/2/1", Usage: &orchestrator.Usage{Unpriced: true}}))
-	want(t, "unknown", []string{Cost(result.Usage), Cost(result.Task("a").Usage), Cost(result.Task("a/10").Usage)}, []string{"unknown", "unknown", "$0.2500"})
+	result = resultOf(
+		s.Add(orchestrator.Event{Kind: orchestrator.KindSpent, Task: "a/2/1", Usage: &orchestrator.Usage{Unpriced: true}}),
+	)
+	unpriced := []bool{result.Usage.Unpriced, result.Task("a").Usage.Unpriced, result.Task("a/10").Usage.Unpriced}
+	want(t, "unknown costs", unpriced, []bool{true, true, false})
 }
 
 func TestWorkThatDoesNotMergeIsNotVerified(t *testing.T) {
 	conflict := &orchestrator.Failure{Cause: orchestrator.CauseConflict, Message: "conflict in x.go"}
+	merged := &orchestrator.Merged{Conflicts: map[string]*orchestrator.Failure{"a": conflict}}
 	passed := orchestrator.Outcome{Verified: true, Work: "w", Ref: "refs/dsr/r/a"}
 	s := reporttest.Begin("r", "a").Add(orchestrator.Event{Kind: orchestrator.KindBase, Commit: "head", Snapshot: "base"}).
 		Try("a", orchestrator.Begin, tiers.Easy).Reply("a", "").Outcome("a", passed).
-		Add(orchestrator.Event{Kind: orchestrator.KindMerged, Merged: &orchestrator.Merged{Conflicts: map[string]*orchestrator.Failure{"a": conflict}}}).
+		Add(orchestrator.Event{Kind: orchestrator.KindMerged, Merged: merged}).
 		Try("a", orchestrator.Redo, tiers.Easy).Reply("a", "").Outcome("a", passed).
 		Done("a", orchestrator.Failed, &orchestrator.Failure{Cause: orchestrator.CauseMerged})
 	task := resultOf(s).Tasks[0]
@@ -115,10 +129,16 @@ func TestWorkThatDoesNotMergeIsNotVerified(t *testing.T) {
 
 func TestResumeReopensATaskAndCountsNoIdleTime(t *testing.T) {
 	stopped := &orchestrator.Failure{Cause: orchestrator.CauseInterrupted, Message: "interrupted"}
-	s := reporttest.Begin("r", "a").Try("a", orchestrator.Begin, tiers.Easy).Outcome("a", orchestrator.Outcome{Failure: &checkFailed}).
+	s := reporttest.Begin("r", "a").
+		Try("a", orchestrator.Begin, tiers.Easy).
+		Outcome("a", orchestrator.Outcome{Failure: &checkFailed}).
 		Step("a", orchestrator.Repair)
 	again := s.Events[len(s.Events)-1]
-	before := resultOf(s.Outcome("a", orchestrator.Outcome{Failure: stopped}).Done("a", orchestrator.Cancelled, stopped).Finish(orchestrator.Cancelled, 143))
+	before := resultOf(
+		s.Outcome("a", orchestrator.Outcome{Failure: stopped}).
+			Done("a", orchestrator.Cancelled, stopped).
+			Finish(orchestrator.Cancelled, 143),
+	)
 
 	s.Add(orchestrator.Event{Kind: orchestrator.KindResumed, Time: again.Time.Add(24 * time.Hour)})
 	want(t, "reopened", []any{resultOf(s).Status, resultOf(s).ExitCode == nil}, []any{Running, true})
@@ -137,10 +157,16 @@ func TestLaterCheckIsNoPartOfATasksTime(t *testing.T) {
 
 func TestUnfinishedRunNeverPasses(t *testing.T) {
 	run := New()
-	reporttest.Begin("r", "a", "b", "c").Try("a", orchestrator.Begin, tiers.Easy).Pass("a").Try("b", orchestrator.Begin, tiers.Easy).Tell(run.Apply)
+	reporttest.Begin("r", "a", "b", "c").
+		Try("a", orchestrator.Begin, tiers.Easy).
+		Pass("a").
+		Try("b", orchestrator.Begin, tiers.Easy).
+		Tell(run.Apply)
 	live, killed := run.Result(), run.Final()
-	want(t, "live", []any{live.Status, live.Code(), live.Counts().String()}, []any{Running, 1, "1 passed, 1 running, 1 pending"})
-	want(t, "killed", []any{killed.Status, killed.Code(), killed.Counts().String()}, []any{orchestrator.Cancelled, 1, "1 passed, 2 cancelled"})
+	want(t, "live", []any{live.Status, live.Code()}, []any{Running, 1})
+	want(t, "live tasks", live.Counts(), Counts{orchestrator.Passed: 1, Running: 1, Pending: 1})
+	want(t, "killed", []any{killed.Status, killed.Code()}, []any{orchestrator.Cancelled, 1})
+	want(t, "killed tasks", killed.Counts(), Counts{orchestrator.Passed: 1, orchestrator.Cancelled: 2})
 }
 
 // dice is an executor whose rounds and merges fail at random.
@@ -159,13 +185,28 @@ func (d *dice) roll(n int) int {
 func (d *dice) Work(_ context.Context, step orchestrator.Step) orchestrator.Outcome {
 	route := reporttest.Route(tiers.All[step.Rung])
 	if step.Action != orchestrator.Repair {
-		d.record(orchestrator.Event{Kind: orchestrator.KindAttempt, Task: step.Task, Tier: tiers.All[step.Rung], Route: route})
+		d.record(
+			orchestrator.Event{Kind: orchestrator.KindAttempt, Task: step.Task, Tier: tiers.All[step.Rung], Route: route},
+		)
 	}
-	d.record(orchestrator.Event{Kind: orchestrator.KindMessage, Task: step.Task, Route: route, Usage: &orchestrator.Usage{OutputTokens: 1}})
+	d.record(
+		orchestrator.Event{
+			Kind:  orchestrator.KindMessage,
+			Task:  step.Task,
+			Route: route,
+			Usage: &orchestrator.Usage{OutputTokens: 1},
+		},
+	)
 	if d.roll(2) == 0 {
 		return orchestrator.Outcome{Rungs: 3, Verified: true, Work: "w"}
 	}
-	causes := []orchestrator.Cause{orchestrator.CauseCheck, orchestrator.CauseCheck, orchestrator.CauseStuck, orchestrator.CauseTimeout, orchestrator.CauseRoute}
+	causes := []orchestrator.Cause{
+		orchestrator.CauseCheck,
+		orchestrator.CauseCheck,
+		orchestrator.CauseStuck,
+		orchestrator.CauseTimeout,
+		orchestrator.CauseRoute,
+	}
 	return orchestrator.Outcome{Rungs: 3, Failure: orchestrator.Failf(causes[d.roll(len(causes))], "bad luck")}
 }
 
@@ -196,12 +237,14 @@ func TestResultAgreesWithRandomRuns(t *testing.T) {
 		result, turns := run.Result(), 0
 		for _, task := range result.Tasks {
 			passed := task.Status == orchestrator.Passed
-			if task.open() || task.Verified != passed || (task.Error == nil) != passed {
+			if task.Open() || task.Verified != passed || (task.Error == nil) != passed {
 				t.Fatalf("seed %d: %+v", seed, task)
 			}
 			for i, attempt := range task.Attempts {
 				turns += attempt.Turns
-				if last := i == len(task.Attempts)-1; attempt.open() || task.Status != orchestrator.Cancelled && (attempt.Status == orchestrator.Passed) != (last && passed) {
+				last := i == len(task.Attempts)-1
+				agrees := (attempt.Status == orchestrator.Passed) == (last && passed)
+				if attempt.Open() || task.Status != orchestrator.Cancelled && !agrees {
 					t.Fatalf("seed %d: task %s %s with attempts %s", seed, task.ID, task.Status, attemptsOf(task))
 				}
 			}
@@ -213,7 +256,8 @@ func TestResultAgreesWithRandomRuns(t *testing.T) {
 }
 
 func TestResultSurvivesItsOwnJSON(t *testing.T) {
-	for _, result := range []*Result{resultOf(reporttest.Nasty("r")), mixed(), resultOf(reporttest.Begin("r", "unstarted"))} {
+	for _, story := range []*reporttest.Story{reporttest.Nasty("r"), reporttest.Mixed(), reporttest.Begin("r", "new")} {
+		result := resultOf(story)
 		first, _ := json.Marshal(result)
 		read, err := parseResult(first)
 		if err != nil {
@@ -221,18 +265,5 @@ func TestResultSurvivesItsOwnJSON(t *testing.T) {
 		}
 		second, _ := json.Marshal(read)
 		want(t, "document", string(second), string(first))
-	}
-}
-
-func BenchmarkReports(b *testing.B) {
-	for _, tasks := range []int{1000, 10000} {
-		story := reporttest.Passing("r", tasks)
-		b.Run(fmt.Sprint(tasks), func(b *testing.B) {
-			for b.Loop() {
-				result := resultOf(story)
-				_, _ = result.Table(Screen{}), result.Markdown()
-				_, _ = WriteJSON(io.Discard, result), result.WriteJUnit(io.Discard)
-			}
-		})
 	}
 }

@@ -78,10 +78,17 @@ func stampOf(run journal.Run) (stamp, error) {
 }
 
 // readCache returns the zero cache if the file is missing, torn or stale.
-func readCache(run journal.Run, name string) (c cache) {
+func readCache(run journal.Run, name string) cache {
+	data, err := os.ReadFile(filepath.Join(run.Dir, name))
+	if err != nil {
+		return cache{}
+	}
+	var c cache
+	if err := json.Unmarshal(data, &c); err != nil {
+		return cache{}
+	}
 	now, err := stampOf(run)
-	data, readErr := os.ReadFile(filepath.Join(run.Dir, name))
-	if err != nil || readErr != nil || json.Unmarshal(data, &c) != nil || c.Stamp != now {
+	if err != nil || c.Stamp != now {
 		return cache{}
 	}
 	return c
@@ -103,7 +110,10 @@ func writeCaches(run journal.Run, at stamp, result *Result) {
 // Remember caches the result of a run that has just finished.
 func Remember(run journal.Run, result *Result) {
 	// What broke the run may have been the journal, which then says less than the result.
-	if at, err := stampOf(run); err == nil && result.ExitCode != nil && result.Cause != orchestrator.CauseInternal {
+	if result.ExitCode == nil || result.Cause == orchestrator.CauseInternal {
+		return
+	}
+	if at, err := stampOf(run); err == nil {
 		writeCaches(run, at, result)
 	}
 }
@@ -111,8 +121,9 @@ func Remember(run journal.Run, result *Result) {
 // Load returns the result of a run on disk. An unfinished run is running while
 // a process holds it, and otherwise was killed, and is cancelled.
 func Load(run journal.Run) (*Result, error) {
-	if c := readCache(run, resultCache); c.Result != nil {
-		return c.Result, nil
+	cached := readCache(run, resultCache)
+	if cached.Result != nil {
+		return cached.Result, nil
 	}
 	return fold(run)
 }
@@ -136,9 +147,10 @@ func fold(run journal.Run) (*Result, error) {
 }
 
 func summarize(run journal.Run) (Summary, error) {
-	if c := readCache(run, summaryCache); c.Summary != nil {
-		c.Summary.Cohorts = c.Cohorts
-		return *c.Summary, nil
+	cached := readCache(run, summaryCache)
+	if cached.Summary != nil {
+		cached.Summary.Cohorts = cached.Cohorts
+		return *cached.Summary, nil
 	}
 	result, err := fold(run)
 	if err != nil {
@@ -171,5 +183,6 @@ func Summaries(store journal.Store, dir string, warn func(error)) ([]Summary, er
 			warn(fmt.Errorf("run %s is left out: %w", runs[i].ID, err))
 		}
 	}
-	return slices.DeleteFunc(summaries, func(s Summary) bool { return s.Started.IsZero() || dir != "" && s.Dir != dir }), err
+	unwanted := func(s Summary) bool { return s.Started.IsZero() || dir != "" && s.Dir != dir }
+	return slices.DeleteFunc(summaries, unwanted), err
 }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"dsr/internal/fault"
@@ -30,8 +29,8 @@ type Transcripts struct {
 	Limit int
 
 	entries map[string][]Entry
-	// resting holds the tasks that are between rounds.
-	resting map[string]bool
+	// between holds the tasks that have ended one round and not begun the next.
+	between map[string]bool
 	// tools holds the name of each call that awaits its result.
 	tools map[[2]string]string
 }
@@ -45,7 +44,7 @@ func (t *Transcripts) Apply(e orchestrator.Event) {
 		return
 	}
 	if t.entries == nil {
-		t.entries, t.resting, t.tools = map[string][]Entry{}, map[string]bool{}, map[[2]string]string{}
+		t.entries, t.between, t.tools = map[string][]Entry{}, map[string]bool{}, map[[2]string]string{}
 	}
 	switch e.Kind {
 	case orchestrator.KindAttempt:
@@ -55,13 +54,13 @@ func (t *Transcripts) Apply(e orchestrator.Event) {
 			t.message(e, *e.Message)
 		}
 	case orchestrator.KindCommand:
-		if !t.resting[e.Task] { // Each merge may run a task's check again.
+		if !t.between[e.Task] { // Each merge may run a task's check again.
 			t.add(e, Entry{Kind: "command", Name: e.Name, Text: e.Text})
 		}
 	case orchestrator.KindStep:
-		delete(t.resting, e.Task)
+		delete(t.between, e.Task)
 	case orchestrator.KindOutcome:
-		t.resting[e.Task] = true
+		t.between[e.Task] = true
 		if outcome := e.Outcome; outcome != nil && outcome.Failure != nil {
 			t.add(e, Entry{Kind: "outcome", Name: fault.Text(outcome.Failure), Text: outcome.Failure.Output, Failed: true})
 		} else {
@@ -100,30 +99,9 @@ func (t *Transcripts) message(e orchestrator.Event, m orchestrator.Message) {
 }
 
 func (t *Transcripts) add(e orchestrator.Event, entry Entry) {
-	if entry.Time = e.Time; t.Limit > 0 {
+	entry.Time = e.Time
+	if t.Limit > 0 {
 		entry.Text = text.Clip(entry.Text, t.Limit)
 	}
 	t.entries[e.Task] = append(t.entries[e.Task], entry)
-}
-
-// Transcript returns entries as text for a person.
-func (s Screen) Transcript(entries []Entry) string {
-	var out strings.Builder
-	for _, entry := range entries {
-		ink := Faint
-		switch {
-		case entry.Failed:
-			ink = Red
-		case entry.Kind == "user" || entry.Kind == "assistant" || entry.Kind == "attempt":
-			ink = Bold
-		case entry.Kind == "call" || entry.Kind == "command":
-			ink = Blue
-		}
-		title := Line(entry.Kind+" "+entry.Name, 4*noteWidth)
-		fmt.Fprintf(&out, "%s %s\n", s.Paint(Faint, entry.Time.Local().Format(time.TimeOnly)), s.Paint(ink, title))
-		if strings.TrimSpace(entry.Text) != "" {
-			out.WriteString(Block(entry.Text, "    ") + "\n")
-		}
-	}
-	return out.String()
 }

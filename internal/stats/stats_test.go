@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"dsr/internal/catalog"
+	"dsr/internal/render"
 	"dsr/internal/report"
 	"dsr/internal/report/reporttest"
 	"dsr/orchestrator"
@@ -29,7 +30,7 @@ func TestFigures(t *testing.T) {
 		Try("escalated", orchestrator.Escalate, tiers.Hard).Reply("escalated", "").Pass("escalated")
 	s.Try("outage", orchestrator.Begin, tiers.Easy).Reply("outage", "").Fail("outage", orchestrator.Failure{Cause: orchestrator.CauseRoute})
 	hard := Hard{reporttest.Route(tiers.Hard), &catalog.Price{Input: 1e4, Cached: 1e3, Output: 1e5}}
-	got := Of([]report.Summary{summary(s)}, hard).Table(report.Screen{})
+	got := Of([]report.Summary{summary(s)}, hard).Table(render.Screen{})
 	// The outage is no verdict on the model, and the escalated task's first attempt is no part of the estimate.
 	const want = `TIER            TASKS  FIRST TRY        ESCALATED  CACHED  TIME   COST  /VERIFIED
 easy                4  ━━━───────  33%          1     40%  6.8s  $1.50    $0.5000
@@ -52,7 +53,7 @@ func TestUnknownPriceIsNeverZero(t *testing.T) {
 	s := reporttest.Begin("r", "a").Try("a", orchestrator.Begin, tiers.Easy).
 		Add(orchestrator.Event{Kind: orchestrator.KindSpent, Task: "a", Usage: &orchestrator.Usage{Unpriced: true}}).Pass("a")
 	stats := Of([]report.Summary{summary(s)}, Hard{})
-	if table := stats.Table(report.Screen{}); stats.AllHard != nil || stats.Total.CostPerVerifiedUSD != nil || strings.Contains(table, "$") {
+	if table := stats.Table(render.Screen{}); stats.AllHard != nil || stats.Total.CostPerVerifiedUSD != nil || strings.Contains(table, "$") {
 		t.Error(table)
 	}
 }

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"dsr/internal/report"
+	"dsr/internal/render"
 	"dsr/tiers"
 )
 
 // Table returns the statistics for a person to read.
-func (st Stats) Table(s report.Screen) string {
+func (st Stats) Table(s render.Screen) string {
 	var rows [][]string
 	for _, section := range []struct {
 		name   string
@@ -17,7 +17,7 @@ func (st Stats) Table(s report.Screen) string {
 	}{{"TIER", st.ByTier}, {"MODEL", st.ByModel}, {"MODE", st.ByMode}} {
 		header := []string{section.name, "TASKS", "FIRST TRY", "ESCALATED", "CACHED", "TIME", "COST", "/VERIFIED"}
 		for i := range header {
-			header[i] = s.Paint(report.Faint, header[i])
+			header[i] = s.Paint(render.Faint, header[i])
 		}
 		rows = append(rows, header)
 		for _, group := range section.groups {
@@ -31,31 +31,31 @@ func (st Stats) Table(s report.Screen) string {
 	}
 	var out strings.Builder
 	out.WriteString(strings.Join(s.Columns("lrlrrrrr", rows), "\n") + "\n")
-	fmt.Fprintf(&out, "%s in %s: %s\n", report.Count(st.Total.Tasks, "task"), report.Count(st.Runs, "run"), report.Spend(st.Total.Usage))
+	fmt.Fprintf(&out, "%s in %s: %s\n", render.Count(st.Total.Tasks, "task"), render.Count(st.Runs, "run"), render.Spend(st.Total.Usage))
 	if hard := st.AllHard; hard != nil {
-		fmt.Fprintf(&out, "Estimate for sending everything to the hard tier: %s\n%s\n", report.Dollars(hard.CostUSD),
-			s.Paint(report.Faint, fmt.Sprintf("  It prices each task's last attempt as %s, and leaves out any extra thinking.", hard.Route)))
+		fmt.Fprintf(&out, "Estimate for sending everything to the hard tier: %s\n%s\n", render.Dollars(hard.CostUSD),
+			s.Paint(render.Faint, fmt.Sprintf("  It prices each task's last attempt as %s, and leaves out any extra thinking.", hard.Route)))
 	} else {
 		out.WriteString("No estimate for sending everything to the hard tier: its price is unknown.\n")
 	}
 	for _, suggestion := range st.Suggestions {
-		fmt.Fprintf(&out, "%s %s\n", s.Paint(report.Yellow, "Suggestion:"), suggestion)
+		fmt.Fprintf(&out, "%s %s\n", s.Paint(render.Yellow, "Suggestion:"), suggestion)
 	}
 	return out.String()
 }
 
-func (g Group) row(s report.Screen) []string {
+func (g Group) row(s render.Screen) []string {
 	const barWidth = 10
 	firstTry, perVerified := "-", "-"
 	if rate := g.FirstTryPassRate; rate != nil {
-		firstTry = fmt.Sprintf("%s %4s", s.Bar(report.Green, *rate, barWidth), percent(rate))
+		firstTry = fmt.Sprintf("%s %4s", s.Bar(render.Green, *rate, barWidth), percent(rate))
 	}
 	if g.CostPerVerifiedUSD != nil {
-		perVerified = report.Dollars(*g.CostPerVerifiedUSD)
+		perVerified = render.Dollars(*g.CostPerVerifiedUSD)
 	}
 	return []string{
-		report.Line(g.Name, 48), fmt.Sprint(g.Tasks), firstTry, fmt.Sprint(g.Escalations),
-		percent(g.CacheHitRate), report.Duration(g.MeanSeconds), report.Cost(g.Usage), perVerified,
+		render.Line(g.Name, 48), fmt.Sprint(g.Tasks), firstTry, fmt.Sprint(g.Escalations),
+		percent(g.CacheHitRate), render.Duration(g.MeanSeconds), render.Cost(g.Usage), perVerified,
 	}
 }
 

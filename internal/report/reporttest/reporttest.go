@@ -29,7 +29,13 @@ func Begin(run string, ids ...string) *Story {
 		plan.Tasks = append(plan.Tasks, orchestrator.Task{ID: id, Prompt: "work on " + id, Verify: "make test"})
 	}
 	s := &Story{rounds: map[string]int{}}
-	return s.Add(orchestrator.Event{Kind: orchestrator.KindStarted, Plan: plan, Run: &orchestrator.RunInfo{ID: run, Command: "batch", Dir: "/project"}})
+	return s.Add(
+		orchestrator.Event{
+			Kind: orchestrator.KindStarted,
+			Plan: plan,
+			Run:  &orchestrator.RunInfo{ID: run, Command: "batch", Dir: "/project"},
+		},
+	)
 }
 
 // Passing is a finished run of so many tasks, which all pass at once.
@@ -66,7 +72,13 @@ func Route(tier tiers.Tier) tiers.Route {
 // Step starts a task's next round.
 func (s *Story) Step(id string, action orchestrator.Action) *Story {
 	s.rounds[id]++
-	return s.Add(orchestrator.Event{Kind: orchestrator.KindStep, Task: id, Step: &orchestrator.Step{Task: id, Round: s.rounds[id], Action: action}})
+	return s.Add(
+		orchestrator.Event{
+			Kind: orchestrator.KindStep,
+			Task: id,
+			Step: &orchestrator.Step{Task: id, Round: s.rounds[id], Action: action},
+		},
+	)
 }
 
 // Try opens a conversation. With no action it is a child's.
@@ -76,11 +88,21 @@ func (s *Story) Try(id string, action orchestrator.Action, tier tiers.Tier) *Sto
 	}
 	if action == "" || action == orchestrator.Begin {
 		s.Add(orchestrator.Event{
-			Kind: orchestrator.KindRouted, Task: id, Score: new(1.5), Tier: tier, Mode: scoring.React, Why: []string{"audit +1"}, Text: "help",
+			Kind: orchestrator.KindRouted, Task: id, Score: new(1.5), Tier: tier, Mode: scoring.React,
+			Why: []string{"audit +1"}, Text: "help",
 			Ladder: []tiers.Rung{{Tier: tier, Routes: []tiers.Route{Route(tier)}}},
 		})
 	}
-	return s.Add(orchestrator.Event{Kind: orchestrator.KindAttempt, Task: id, Tier: tier, Route: Route(tier), Mode: scoring.Spec, Text: "Be careful."})
+	return s.Add(
+		orchestrator.Event{
+			Kind:  orchestrator.KindAttempt,
+			Task:  id,
+			Tier:  tier,
+			Route: Route(tier),
+			Mode:  scoring.Spec,
+			Text:  "Be careful.",
+		},
+	)
 }
 
 // Reply answers on the route last asked for. It uses 100 tokens in, 40 of them
@@ -122,14 +144,40 @@ func (s *Story) Finish(status orchestrator.Status, code int) *Story {
 	return s.Add(orchestrator.Event{Kind: orchestrator.KindFinished, Status: status, ExitCode: &code})
 }
 
+// Mixed is a failed run in which one task climbs and passes, one fails and two are skipped.
+func Mixed() *Story {
+	failure := orchestrator.Failure{Cause: orchestrator.CauseCheck, Message: "make test failed", Output: "FAIL"}
+	needs := orchestrator.Failf(orchestrator.CauseNeeds, "needs 迁移")
+	s := Begin("r", "auth", "迁移", "docs", "more")
+	s.Try("auth", orchestrator.Begin, tiers.Easy).
+		Reply("auth", "").
+		Outcome("auth", orchestrator.Outcome{Failure: &failure})
+	s.Try("auth", orchestrator.Escalate, tiers.Hard).Reply("auth", "").Pass("auth")
+	s.Try("迁移", orchestrator.Begin, tiers.Medium).Reply("迁移", "").Fail("迁移", failure)
+	s.Done("docs", orchestrator.Skipped, needs).Done("more", orchestrator.Skipped, needs)
+	return s.Finish(orchestrator.Failed, 1)
+}
+
 // Nasty is a failed run with [Hostile] wherever a model or a command can put text.
 func Nasty(run string) *Story {
 	failure := &orchestrator.Failure{Cause: orchestrator.CauseGaveUp, Message: Hostile, Output: Hostile}
-	s := Begin(run, "a").Try("a", orchestrator.Begin, tiers.Easy).Reply("a", Hostile, orchestrator.Call{ID: "1", Name: Hostile, Arguments: Hostile})
-	for _, kind := range []orchestrator.Kind{orchestrator.KindCall, orchestrator.KindRefused, orchestrator.KindNotice, orchestrator.KindWarning} {
+	s := Begin(
+		run,
+		"a",
+	).Try("a", orchestrator.Begin, tiers.Easy).
+		Reply("a", Hostile, orchestrator.Call{ID: "1", Name: Hostile, Arguments: Hostile})
+	for _, kind := range []orchestrator.Kind{
+		orchestrator.KindCall, orchestrator.KindRefused, orchestrator.KindNotice, orchestrator.KindWarning,
+	} {
 		s.Add(orchestrator.Event{Kind: kind, Task: "a", Name: Hostile, Text: Hostile})
 	}
-	s.Add(orchestrator.Event{Kind: orchestrator.KindMessage, Task: "a", Message: &orchestrator.Message{Role: orchestrator.Tool, CallID: "1", Text: Hostile, Failed: true}})
+	s.Add(
+		orchestrator.Event{
+			Kind:    orchestrator.KindMessage,
+			Task:    "a",
+			Message: &orchestrator.Message{Role: orchestrator.Tool, CallID: "1", Text: Hostile, Failed: true},
+		},
+	)
 	s.Outcome("a", orchestrator.Outcome{Failure: failure, Answer: Hostile, Files: []string{Hostile}})
 	return s.Done("a", orchestrator.Failed, failure).Finish(orchestrator.Failed, 1)
 }

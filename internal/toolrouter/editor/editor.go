@@ -11,7 +11,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"dsr/internal/config"
-	"dsr/internal/report"
+	"dsr/internal/render"
 	"dsr/internal/text"
 	"dsr/internal/toolrouter"
 )
@@ -24,7 +24,7 @@ type Choice struct {
 
 // Run shows the editor, and returns what the user chose to save.
 func Run(ctx context.Context, in io.Reader, out io.Writer, cfg *config.Loaded, inventory toolrouter.Inventory) ([]Choice, error) {
-	m := newModel(cfg, inventory, report.ScreenOf(out))
+	m := newModel(cfg, inventory, render.ScreenOf(out))
 	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out), tea.WithoutSignalHandler()).Run()
 	if err != nil || !m.save {
 		return nil, err
@@ -53,7 +53,7 @@ func (r *row) shown() config.Policy {
 }
 
 type model struct {
-	screen        report.Screen
+	screen        render.Screen
 	rows, visible []*row
 	cursor, top   int
 	filter        string
@@ -63,7 +63,7 @@ type model struct {
 	leaving, save bool
 }
 
-func newModel(cfg *config.Loaded, inventory toolrouter.Inventory, screen report.Screen) *model {
+func newModel(cfg *config.Loaded, inventory toolrouter.Inventory, screen render.Screen) *model {
 	m := &model{screen: screen}
 	add := func(item toolrouter.Item, label string, server *row) {
 		m.rows = append(m.rows, &row{
@@ -215,9 +215,9 @@ func (m *model) setFilter(filter string) {
 
 func (m *model) View() tea.View {
 	s := m.screen
-	title := s.Paint(report.Bold, "Tool policies") + s.Paint(report.Faint, fmt.Sprintf("  %d of %d", len(m.visible), len(m.rows)))
+	title := s.Paint(render.Bold, "Tool policies") + s.Paint(render.Faint, fmt.Sprintf("  %d of %d", len(m.visible), len(m.rows)))
 	if n := len(m.choices()); n > 0 {
-		title += s.Paint(report.Yellow, fmt.Sprintf("  %d unsaved", n))
+		title += s.Paint(render.Yellow, fmt.Sprintf("  %d unsaved", n))
 	}
 	if m.filtering || m.filter != "" {
 		title += "  /" + text.Plain(m.filter)
@@ -226,13 +226,13 @@ func (m *model) View() tea.View {
 	for len(lines) < m.pageSize()+2 {
 		lines = append(lines, "")
 	}
-	second := s.Paint(report.Faint, "↑↓ move  space next policy  / filter  s save  q quit")
+	second := s.Paint(render.Faint, "↑↓ move  space next policy  / filter  s save  q quit")
 	if m.filtering {
-		second = s.Paint(report.Faint, "type to filter  enter keep it  esc clear it")
+		second = s.Paint(render.Faint, "type to filter  enter keep it  esc clear it")
 	} else if m.notice != "" {
-		second = s.Paint(report.Yellow, m.notice)
+		second = s.Paint(render.Yellow, m.notice)
 	}
-	lines = append(lines, s.Fit(s.Paint(report.Faint, "a always  o on-demand  d disabled  u unmanaged  i inherit")), s.Fit(second))
+	lines = append(lines, s.Fit(s.Paint(render.Faint, "a always  o on-demand  d disabled  u unmanaged  i inherit")), s.Fit(second))
 	view := tea.NewView(strings.Join(lines, "\n"))
 	view.AltScreen = true
 	return view
@@ -240,32 +240,32 @@ func (m *model) View() tea.View {
 
 func (m *model) table() []string {
 	s := m.screen
-	cells := [][]string{{" ", s.Paint(report.Faint, "POLICY    "), s.Paint(report.Faint, "NAME"), s.Paint(report.Faint, "CATEGORY"), s.Paint(report.Faint, "SUMMARY")}}
+	cells := [][]string{{" ", s.Paint(render.Faint, "POLICY    "), s.Paint(render.Faint, "NAME"), s.Paint(render.Faint, "CATEGORY"), s.Paint(render.Faint, "SUMMARY")}}
 	for i, r := range m.visible[m.top:min(m.top+m.pageSize(), len(m.visible))] {
 		mark, label, policy := " ", strings.ReplaceAll(text.Plain(r.label), "\n", " "), Paint(s, r.shown())
 		if m.top+i == m.cursor {
-			mark, label = ">", s.Paint(report.Bold, label)
+			mark, label = ">", s.Paint(render.Bold, label)
 		}
 		if r.chosen != "" {
 			policy += "*"
 		}
-		cells = append(cells, []string{mark, policy, label, text.Line(r.category, 20), s.Paint(report.Faint, text.Line(r.summary, s.Width))})
+		cells = append(cells, []string{mark, policy, label, text.Line(r.category, 20), s.Paint(render.Faint, text.Line(r.summary, s.Width))})
 	}
 	return s.Columns("", cells)
 }
 
 // Paint returns a policy in its colour.
-func Paint(s report.Screen, policy config.Policy) string {
-	ink := report.Faint
+func Paint(s render.Screen, policy config.Policy) string {
+	ink := render.Faint
 	switch policy {
 	case config.Always:
-		ink = report.Green
+		ink = render.Green
 	case config.OnDemand:
-		ink = report.Cyan
+		ink = render.Cyan
 	case config.Disabled:
-		ink = report.Red
+		ink = render.Red
 	case config.Unmanaged:
-		ink = report.Magenta
+		ink = render.Magenta
 	}
 	return s.Paint(ink, string(policy))
 }

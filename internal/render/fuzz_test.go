@@ -1,4 +1,4 @@
-package report_test
+package render_test
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"dsr/internal/journal"
+	"dsr/internal/render"
 	"dsr/internal/report"
 	"dsr/orchestrator"
 )
@@ -44,15 +45,15 @@ func FuzzFold(f *testing.F) {
 			t.Errorf("%d tokens, want %d", result.Usage.InputTokens, tokens)
 		}
 		for task := range result.All() {
-			if task.Status == report.Running || task.Status == report.Pending || task.Verified && task.Status != orchestrator.Passed {
+			if task.Open() || task.Verified && task.Status != orchestrator.Passed {
 				t.Errorf("%q ends %s, verified %v", task.ID, task.Status, task.Verified)
 			}
 		}
 		var junit bytes.Buffer
-		if err := result.WriteJUnit(&junit); err != nil || xml.Unmarshal(junit.Bytes(), new(struct{})) != nil {
+		if err := render.WriteJUnit(&junit, result); err != nil || xml.Unmarshal(junit.Bytes(), new(struct{})) != nil {
 			t.Errorf("%v: %s", err, &junit)
 		}
-		if result.Page(report.Screen{}) == "" || result.Markdown() == "" {
+		if (render.Screen{}).Run(result) == "" || render.Markdown(result) == "" {
 			t.Error("there is nothing to show")
 		}
 	})

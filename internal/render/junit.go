@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"cmp"
@@ -7,11 +7,14 @@ import (
 	"io"
 	"strings"
 
+	"dsr/internal/report"
 	"dsr/internal/text"
 	"dsr/orchestrator"
 )
 
-type junitSuites struct {
+// The elements and attributes are those of Jenkins's junit-10.xsd, which allows
+// "skipped" on a suite but not on the root.
+type junitRoot struct {
 	XMLName xml.Name `xml:"testsuites"`
 	junitTotals
 	Suite junitSuite `xml:"testsuite"`
@@ -22,12 +25,12 @@ type junitTotals struct {
 	Tests    int    `xml:"tests,attr"`
 	Failures int    `xml:"failures,attr"`
 	Errors   int    `xml:"errors,attr"`
-	Skipped  int    `xml:"skipped,attr"`
 	Time     string `xml:"time,attr"`
 }
 
 type junitSuite struct {
 	junitTotals
+	Skipped   int         `xml:"skipped,attr"`
 	Timestamp string      `xml:"timestamp,attr"`
 	Cases     []junitCase `xml:"testcase"`
 }
@@ -50,10 +53,23 @@ type junitNote struct {
 
 // WriteJUnit writes a test case for each task. A run that did not pass always
 // holds a failure or an error, so that no reader takes it for green.
-func (r *Result) WriteJUnit(w io.Writer) error {
-	suite := junitSuite{Timestamp: r.Started.UTC().Format("2006-01-02T15:04:05")}
+func WriteJUnit(w io.Writer, r *report.Result) error {
+	suite := newJUnitSuite(r)
+	data, err := xml.MarshalIndent(junitRoot{junitTotals: suite.junitTotals, Suite: suite}, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, data)
+	return err
+}
+
+func newJUnitSuite(r *report.Result) junitSuite {
+	suite := junitSuite{
+		junitTotals: junitTotals{Name: "dsr", Time: junitTime(r.Seconds)},
+		Timestamp:   r.Started.UTC().Format("2006-01-02T15:04:05"),
+	}
 	for _, task := range r.Tasks {
-		c := junitCase{Name: text.Plain(task.ID), Class: "dsr", Time: junitTime(task.Span), Out: task.junitOut()}
+		c := junitCase{Name: text.Plain(task.ID), Class: "dsr", Time: junitTime(task.Seconds), Out: junitOut(task)}
 		switch task.Status {
 		case orchestrator.Passed:
 		case orchestrator.Failed:
@@ -66,30 +82,30 @@ func (r *Result) WriteJUnit(w io.Writer) error {
 		suite.Cases = append(suite.Cases, c)
 	}
 	if r.Status != orchestrator.Passed && (r.Error != nil || suite.Failures == 0) {
-		suite.Cases = append(suite.Cases, junitCase{Name: "(run)", Class: "dsr", Time: "0.000", Error: newJUnitNote(r.Verdict, "")})
+		run := junitCase{Name: "(run)", Class: "dsr", Time: junitTime(0), Error: newJUnitNote(r.Verdict, "")}
+		suite.Cases = append(suite.Cases, run)
 		suite.Errors++
 	}
-	suite.Name, suite.Tests, suite.Time = "dsr", len(suite.Cases), junitTime(r.Span)
-	data, err := xml.MarshalIndent(junitSuites{junitTotals: suite.junitTotals, Suite: suite}, "", "  ")
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, data)
-	return err
+	suite.Tests = len(suite.Cases)
+	return suite
 }
 
-func junitTime(span Span) string { return fmt.Sprintf("%.3f", span.Seconds) }
+func junitTime(seconds float64) string { return fmt.Sprintf("%.3f", seconds) }
 
-func newJUnitNote(verdict Verdict, output string) *junitNote {
+func newJUnitNote(verdict report.Verdict, output string) *junitNote {
 	message := cmp.Or(verdict.Message(), string(verdict.Status))
-	return &junitNote{Line(message, 2*noteWidth), string(verdict.Cause), strings.TrimSpace(text.Plain(message + "\n" + output))}
+	return &junitNote{
+		Message: Line(message, 2*noteWidth),
+		Type:    string(verdict.Cause),
+		Text:    strings.TrimSpace(text.Plain(message + "\n" + output)),
+	}
 }
 
-func (t *Task) junitOut() string {
-	if t.Model == "" {
-		return text.Plain(t.Answer)
+func junitOut(t *report.Task) string {
+	out := text.Clip(t.Answer, 4*outputLimit)
+	if t.Model != "" {
+		out = fmt.Sprintf("%s tier, %s; %s\n\n%s", t.Tier, t.Used(), Spend(t.Usage), out)
 	}
-	out := fmt.Sprintf("%s tier, %s; %s\n\n%s", t.Tier, t.Used(), Spend(t.Usage), text.Clip(t.Answer, 4*outputLimit))
 	// Jenkins and GitLab attach the file that such a marker names.
 	return strings.ReplaceAll(strings.TrimSpace(text.Plain(out)), "[[ATTACHMENT|", "[[ATTACHMENT |")
 }

@@ -1,4 +1,4 @@
-package report
+package render
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"dsr/internal/report"
 	"dsr/internal/text"
 	"dsr/orchestrator"
 )
@@ -18,10 +19,10 @@ const (
 
 // Markdown returns the run as a summary for a step of GitHub Actions. Tasks that
 // did not pass come first, so that they are the last to be left out.
-func (r *Result) Markdown() string {
+func Markdown(r *report.Result) string {
 	var out strings.Builder
-	fmt.Fprintf(&out, "### dsr: %s\n\n%s\n\n", escapeMarkdown(string(r.Status)), escapeMarkdown(r.Totals()))
-	for _, line := range []string{Line(r.Message(), 4*noteWidth), r.Whereabouts()} {
+	fmt.Fprintf(&out, "### dsr: %s\n\n%s\n\n", escapeMarkdown(string(r.Status)), escapeMarkdown(Totals(r)))
+	for _, line := range []string{Line(r.Message(), 4*noteWidth), Whereabouts(r)} {
 		if line != "" {
 			out.WriteString(escapeMarkdown(line) + "\n\n")
 		}
@@ -32,13 +33,14 @@ func (r *Result) Markdown() string {
 	out.WriteString("| " + strings.Join(taskHeader, " | ") + " |\n|")
 	out.WriteString(strings.NewReplacer("l", " :-- |", "r", " --: |").Replace(taskAlign) + "\n")
 	rank := map[orchestrator.Status]int{orchestrator.Failed: -1, orchestrator.Passed: 1}
-	tasks := slices.SortedStableFunc(slices.Values(r.Tasks), func(a, b *Task) int { return rank[a.Status] - rank[b.Status] })
+	tasks := slices.Clone(r.Tasks)
+	slices.SortStableFunc(tasks, func(a, b *report.Task) int { return rank[a.Status] - rank[b.Status] })
 	for i, task := range tasks {
 		if out.Len() > summaryLimit {
 			fmt.Fprintf(&out, "\n%s left out.\n", Count(len(tasks)-i, "more task"))
 			break
 		}
-		for _, cell := range task.row(Screen{}) {
+		for _, cell := range (Screen{}).taskRow(task) {
 			out.WriteString("| " + escapeMarkdown(cell) + " ")
 		}
 		out.WriteString("|\n")
@@ -67,13 +69,14 @@ func escapeMarkdown(line string) string {
 }
 
 // Annotations returns the workflow commands that mark each failure on GitHub.
-func (r *Result) Annotations() string {
+func Annotations(r *report.Result) string {
 	data := strings.NewReplacer("%", "%25", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 	var lines []string
 	annotate := func(title, message string) {
-		lines = append(lines, fmt.Sprintf("::error title=%s::%s\n", property.Replace(Line(title, nameWidth)),
-			data.Replace(Block(text.Clip(message, outputLimit), ""))))
+		title = property.Replace(Line(title, nameWidth))
+		message = data.Replace(Block(text.Clip(message, outputLimit), ""))
+		lines = append(lines, fmt.Sprintf("::error title=%s::%s\n", title, message))
 	}
 	if r.Error != nil {
 		annotate("dsr", *r.Error)
@@ -83,12 +86,13 @@ func (r *Result) Annotations() string {
 			annotate("dsr task "+task.ID, task.Message()+"\n"+task.ErrorOutput)
 		}
 	}
-	if more := len(lines) - annotationLimit + 1; more > 1 {
+	if len(lines) > annotationLimit {
+		more := len(lines) - annotationLimit + 1
 		lines = lines[:annotationLimit-1]
 		annotate("dsr", fmt.Sprintf("%d more tasks failed", more))
 	}
 	if len(lines) == 0 && r.Status != orchestrator.Passed {
-		annotate("dsr", fmt.Sprintf("the run was %s: %s", r.Status, r.Counts()))
+		annotate("dsr", fmt.Sprintf("the run was %s: %s", r.Status, Counts(r.Counts())))
 	}
 	return strings.Join(lines, "")
 }

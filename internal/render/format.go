@@ -1,60 +1,13 @@
-package report
+package render
 
 import (
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
-	"dsr/internal/text"
 	"dsr/orchestrator"
 )
 
-// Line returns the start of s as one harmless line of at most width columns.
-func Line(s string, width int) string {
-	s = strings.TrimSpace(s)
-	if most := 16 * width; len(s) > most {
-		s = strings.ToValidUTF8(s[:most], "") + "…"
-	}
-	return Defuse(text.Line(s, width))
-}
-
-// Block returns s as harmless lines, each behind an indent.
-func Block(s, indent string) string {
-	return indent + strings.ReplaceAll(Defuse(strings.TrimRight(text.Plain(s), "\n")), "\n", "\n"+indent)
-}
-
-// workflowCommands are what GitHub Actions obeys when a line of a log begins "::name".
-var workflowCommands = []string{
-	"add-mask", "add-matcher", "add-path", "debug", "echo", "endgroup", "error", "group", "internal-set-repo-path",
-	"notice", "remove-matcher", "save-state", "set-env", "set-output", "stop-commands", "warning",
-}
-
-// Defuse puts a space into each marker that would make a CI runner take a line
-// of its log for a command.
-func Defuse(s string) string {
-	s = strings.ReplaceAll(s, "##[", "## [")
-	if !strings.Contains(s, "::") {
-		return s
-	}
-	var out strings.Builder
-	for s != "" {
-		end := strings.IndexAny(s, "\r\n") + 1
-		if end == 0 {
-			end = len(s)
-		}
-		line := s[:end]
-		if rest, ok := strings.CutPrefix(strings.TrimSpace(line), "::"); ok {
-			name := strings.ToLower(rest[:max(strings.IndexAny(rest, " :"), 0)])
-			if slices.Contains(workflowCommands, name) {
-				line = strings.Replace(line, "::", ": :", 1)
-			}
-		}
-		out.WriteString(line)
-		s = s[end:]
-	}
-	return out.String()
-}
+const dateLayout = "2006-01-02 15:04"
 
 // Dollars writes an amount with enough digits to tell it from nothing.
 func Dollars(usd float64) string {
@@ -113,4 +66,12 @@ func Spend(usage orchestrator.Usage) string {
 	}
 	return fmt.Sprintf("%s, %s tokens in (%s cached), %s out", cost,
 		tokens(usage.InputTokens), tokens(usage.CachedTokens), tokens(usage.OutputTokens))
+}
+
+// ShortRoute names a model and its effort, without the provider.
+func ShortRoute(model, effort string) string {
+	if effort != "" {
+		model += " (" + effort + ")"
+	}
+	return Line(model, nameWidth)
 }
