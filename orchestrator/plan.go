@@ -40,6 +40,8 @@ type Task struct {
 	ID     string   `json:"id"`
 	Prompt string   `json:"prompt"`
 	Needs  []string `json:"needs,omitempty"`
+	// Title is the subject of the task's commit and pull request. It is one plain line, or empty.
+	Title string `json:"title,omitempty"`
 	// Item reaches the task's commands as $DSR_ITEM.
 	Item string `json:"item,omitempty"`
 

@@ -83,12 +83,16 @@ func validateAgainst(t *testing.T, schema *jsonschema.Schema, source string) err
 func TestTheManualsExamplesLoad(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("XDG_CONFIG_HOME", dir)
-	if err := os.MkdirAll(dir+"/pkg/a", 0o700); err != nil {
+	issues := []byte(`[{"number": 12, "title": "A crash", "body": ""}]`)
+	lint := func(string) (taskfile.Output, error) {
+		return taskfile.Output{Stdout: []byte(`[{"filename": "a"}]`)}, nil
+	}
+	if err := errors.Join(os.MkdirAll(dir+"/pkg/a", 0o700), os.WriteFile(dir+"/issues.json", issues, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	for page, load := range map[string]func(source string) error{
 		"task-files": func(source string) error {
-			_, err := taskfile.Load("example", strings.NewReader(source), taskfile.Options{Dir: dir})
+			_, err := taskfile.Load("example", strings.NewReader(source), taskfile.Options{Dir: dir, Run: lint})
 			return err
 		},
 		"config": func(source string) error {

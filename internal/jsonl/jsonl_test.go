@@ -21,7 +21,7 @@ func TestRead(t *testing.T) {
 		{"an array", "[" + a + "]", "", "f:1: not a JSON object"},
 		{"a wrong type", `{"text":1}`, "", `f:1: "text" can't be a JSON number`},
 		{"Latin-1", "{\"text\":\"caf\xe9\"}", "", "f:1: not UTF-8"},
-		{"an endless line", a + "\n" + strings.Repeat("x", jsonl.MaxLine+1), "a", "f:2: the line is longer than the limit of 16 MiB"},
+		{"an endless line", a + "\n" + strings.Repeat("x", jsonl.MaxLine+1), "a", "f:2: the line is longer"},
 	} {
 		texts := ""
 		err := jsonl.Read("f", strings.NewReader(tt.data), func(line object) error {

@@ -23,17 +23,21 @@ type document struct {
 
 // entry is a task as it is written.
 type entry struct {
-	ID     string         `yaml:"id" doc:"A name of letters, digits, dots, dashes and underscores. Made from the prompt if omitted."`
+	ID     string         `yaml:"id" doc:"A name of letters, digits, - _ and dots. Made from the prompt if omitted."`
+	Title  string         `yaml:"title" doc:"The subject of the task's commit and pull request."`
 	Prompt string         `yaml:"prompt" doc:"What to do."`
-	Needs  []string       `yaml:"needs" doc:"Tasks that must pass first. This one starts from their files and is given their answers."`
+	Needs  []string       `yaml:"needs" doc:"Tasks that must pass first. This one gets their files and answers."`
 	Each   *yamlfile.Node `yaml:"each" doc:"One task for each item: {{item}} in the prompt, $DSR_ITEM in commands."`
 	settings
 }
 
-// globs is the form of "each" that lists paths.
-type globs struct {
+// source is the form of "each" that says where the items come from.
+type source struct {
 	Glob    []string `yaml:"glob" list:"commas" doc:"Paths under the working folder. End with / for folders alone."`
 	Exclude []string `yaml:"exclude" list:"commas" doc:"Globs of paths to leave out."`
+	File    string   `yaml:"file" doc:"A JSON array, JSON Lines or lines of text, by its path from this file."`
+	Run     string   `yaml:"run" doc:"A command that prints such a list. It runs read-only, with no network or token."`
+	GroupBy string   `yaml:"groupBy" doc:"One task for each value of this field. {{items}} holds the value's rows."`
 }
 
 // settings holds the fields that "defaults" may give.
@@ -43,7 +47,7 @@ type settings struct {
 	Protect  []string           `yaml:"protect" list:"commas" doc:"Globs of paths that the task may not change."`
 	Repairs  int                `yaml:"repairs" doc:"How many more tries an agent gets after a failed check."`
 	Escalate bool               `yaml:"escalate" doc:"After a failure, try again on the next tier."`
-	Start    orchestrator.Start `yaml:"start" enum:"scored,cheapest" doc:"cheapest begins a verified task on the easy tier."`
+	Start    orchestrator.Start `yaml:"start" enum:"scored,cheapest" doc:"cheapest begins a checked task on easy."`
 	Tier     tiers.Tier         `yaml:"tier" doc:"The starting tier, in place of the scored one."`
 	Provider string             `yaml:"provider" doc:"Pins the provider on every tier."`
 	Model    string             `yaml:"model" doc:"Pins the model on every tier. May be provider/model."`
@@ -56,7 +60,7 @@ type settings struct {
 	Schema   *yamlfile.Node     `yaml:"schema" doc:"A JSON Schema for the answer, or its path from this file."`
 	Timeout  time.Duration      `yaml:"timeout" range:"positive" doc:"How long the task may take."`
 	MaxTurns int                `yaml:"maxTurns" range:"positive" doc:"How many turns an agent may take."`
-	Budget   float64            `yaml:"budget" range:"positive" doc:"The most, in USD, that the task and its children may spend."`
+	Budget   float64            `yaml:"budget" range:"positive" doc:"The most USD that the task and its children spend."`
 }
 
 func settingsOf(t orchestrator.Task) settings {
@@ -71,7 +75,7 @@ func settingsOf(t orchestrator.Task) settings {
 // task returns the entry as a task, less its schema.
 func (e entry) task() orchestrator.Task {
 	return orchestrator.Task{
-		ID: e.ID, Prompt: e.Prompt, Needs: e.Needs,
+		ID: e.ID, Title: e.Title, Prompt: e.Prompt, Needs: e.Needs,
 		Setup: e.Setup, Verify: e.Verify, Protect: e.Protect, Repairs: e.Repairs, Escalate: e.Escalate,
 		Start: e.Start, Tier: e.Tier, Pin: tiers.Route{Provider: e.Provider, Model: e.Model, Effort: e.Effort},
 		Mode: e.Mode, Agent: e.Agent, System: e.System, Tools: e.Tools, ReadOnly: e.ReadOnly,
@@ -82,14 +86,21 @@ func (e entry) task() orchestrator.Task {
 // Schema returns the JSON Schema of task files, for editors.
 func Schema() *jsonschema.Schema {
 	describe := func(parent *jsonschema.Schema, key string, s *jsonschema.Schema) {
-		s.Description, parent.Properties[key] = parent.Properties[key].Description, s
+		s.Description = parent.Properties[key].Description
+		parent.Properties[key] = s
 	}
 	ref := func() *jsonschema.Schema { return &jsonschema.Schema{Ref: "#/definitions/task"} }
 
-	task, glob := yamlfile.Schema[entry](), yamlfile.Schema[globs]()
+	from := yamlfile.Schema[source]()
+	for _, key := range []string{"glob", "file", "run"} {
+		from.OneOf = append(from.OneOf, &jsonschema.Schema{Required: []string{key}})
+	}
+	objects := &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{Type: "object"}}
+
+	task := yamlfile.Schema[entry]()
 	task.Type, task.Types = "", []string{"string", "object"}
-	task.Required, glob.Required = []string{"prompt"}, []string{"glob"}
-	describe(task, "each", &jsonschema.Schema{AnyOf: append(yamlfile.Schema[[]string]().AnyOf, glob)})
+	task.Required = []string{"prompt"}
+	describe(task, "each", &jsonschema.Schema{AnyOf: append(yamlfile.Schema[[]string]().AnyOf, objects, from)})
 
 	file := yamlfile.Schema[document]()
 	file.Type, file.Types = "", []string{"object", "array"}

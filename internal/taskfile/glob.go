@@ -29,7 +29,8 @@ const (
 func (l *loader) checkGlobs(patterns []string, node *yamlfile.Node) (ok bool) {
 	ok = true
 	for _, pattern := range patterns {
-		if problem := globProblem(pattern); problem != "" {
+		problem := globProblem(pattern)
+		if problem != "" {
 			l.file.Errorf(node, "%q %s", text.Line(pattern, 60), problem)
 			ok = false
 		}
@@ -44,9 +45,10 @@ func globProblem(pattern string) string {
 	if !doublestar.ValidatePattern(pattern) {
 		return "is not a valid glob"
 	}
-	switch forms, stars := expansion(pattern); {
+	forms, stars := expansion(pattern)
+	switch {
 	case forms > maxAlternatives:
-		return fmt.Sprintf("stands for more than the limit of %d globs; use fewer braces, or a list of globs", maxAlternatives)
+		return fmt.Sprintf("stands for more than the limit of %d globs; use fewer braces", maxAlternatives)
 	case stars > maxDoubleStars:
 		return fmt.Sprintf("has more than the limit of %d **", maxDoubleStars)
 	}
@@ -62,7 +64,8 @@ func expansion(pattern string) (forms float64, stars int) {
 	}
 	open := []group{{forms: 1}}
 	for i := 0; i < len(pattern); i++ {
-		switch g := &open[len(open)-1]; {
+		g := &open[len(open)-1]
+		switch {
 		case pattern[i] == '\\':
 			i++
 		case pattern[i] == '[':
@@ -88,13 +91,14 @@ func expansion(pattern string) (forms float64, stars int) {
 }
 
 // matches returns, in order, the paths that the glob form of "each" names.
-func (l *loader) matches(each *yamlfile.Node) []string {
-	var g globs
-	if l.file.Decode(each, &g); len(g.Glob) == 0 {
+func (l *loader) matches(g source, each *yamlfile.Node) []string {
+	if len(g.Glob) == 0 {
 		l.file.Errorf(each, `"each" needs a glob, or a list of items`)
 		return nil
 	}
-	if !l.checkGlobs(g.Glob, yamlfile.Lookup(each, "glob")) || !l.checkGlobs(g.Exclude, yamlfile.Lookup(each, "exclude")) {
+	soundGlobs := l.checkGlobs(g.Glob, yamlfile.Lookup(each, "glob"))
+	soundExcludes := l.checkGlobs(g.Exclude, yamlfile.Lookup(each, "exclude"))
+	if !soundGlobs || !soundExcludes {
 		return nil
 	}
 	if l.ignored == nil {
@@ -113,10 +117,11 @@ func (l *loader) matches(each *yamlfile.Node) []string {
 	return slices.Sorted(maps.Keys(found))
 }
 
-// glob's error completes a sentence about the pattern.
+// glob returns the paths that match a pattern. Its error reads as the rest of a sentence that names the pattern.
 func (l *loader) glob(pattern string, exclude []string) (paths []string, err error) {
 	foldersOnly := strings.HasSuffix(pattern, "/")
-	if pattern = path.Clean(pattern); !fs.ValidPath(pattern) {
+	pattern = path.Clean(pattern)
+	if !fs.ValidPath(pattern) {
 		return nil, fault.Errorf("leads outside the working folder").WithHint("write it relative to %s", l.Dir)
 	}
 	root, err := os.OpenRoot(l.Dir)
@@ -125,7 +130,9 @@ func (l *loader) glob(pattern string, exclude []string) (paths []string, err err
 	}
 	defer func() { _ = root.Close() }()
 	err = doublestar.GlobWalk(visible{root.FS(), l.ignored}, pattern, func(p string, d fs.DirEntry) error {
-		excluded := slices.ContainsFunc(exclude, func(glob string) bool { return doublestar.MatchUnvalidated(path.Clean(glob), p) })
+		excluded := slices.ContainsFunc(exclude, func(glob string) bool {
+			return doublestar.MatchUnvalidated(path.Clean(glob), p)
+		})
 		if !excluded && (d.IsDir() || !foldersOnly) {
 			paths = append(paths, p)
 		}
@@ -162,7 +169,8 @@ func (v visible) Stat(name string) (fs.FileInfo, error) { return fs.Stat(v.FS, n
 
 // ignoredPaths asks git what it ignores under dir. An ignored folder is one entry.
 func ignoredPaths(dir string) map[string]bool {
-	cmd := exec.Command("git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	cmd := exec.Command("git", "-c", "core.fsmonitor=false",
+		"ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 	cmd.Dir = dir
 	out, _ := cmd.Output() // outside git, nothing is ignored
 	ignored := map[string]bool{}

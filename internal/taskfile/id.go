@@ -20,13 +20,19 @@ func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r)
 func (l *loader) checkID(e entry, node *yamlfile.Node) {
 	id := e.ID
 	if e.Each != nil {
-		id = fill(id, "x")
+		id = parseTemplate(id, true).bare("x")
 	}
-	if len(id) > maxID || strings.ContainsFunc(id, func(r rune) bool { return !isWordRune(r) && !strings.ContainsRune("-_.+", r) }) ||
-		id[0] == '.' || id[0] == '-' || strings.Contains(id, "..") || strings.HasSuffix(id, ".") || strings.HasSuffix(id, ".lock") {
-		l.file.Errorf(l.at(node, "id"), "an id names a git ref: use up to %d bytes of letters and digits, with - _ . between them", maxID).Hint =
-			fmt.Sprintf("try %q", slug(id, promptSlug))
+	if !isID(id) {
+		const rule = "an id names a git ref: use up to %d bytes of letters and digits, with - _ . between them"
+		l.file.Errorf(l.at(node, "id"), rule, maxID).Hint = fmt.Sprintf("try %q", slug(id, promptSlug))
 	}
+}
+
+func isID(id string) bool {
+	isOdd := func(r rune) bool { return !isWordRune(r) && !strings.ContainsRune("-_.+", r) }
+	badStart := strings.HasPrefix(id, ".") || strings.HasPrefix(id, "-")
+	badEnd := strings.HasSuffix(id, ".") || strings.HasSuffix(id, ".lock")
+	return len(id) <= maxID && !badStart && !badEnd && !strings.ContainsFunc(id, isOdd) && !strings.Contains(id, "..")
 }
 
 // How many bytes of a prompt, and of an item, go into an id.
@@ -36,7 +42,8 @@ const promptSlug, itemSlug = 32, 64
 func slug(s string, limit int) string {
 	var b strings.Builder
 	for word := range strings.FieldsFuncSeq(s, func(r rune) bool { return !isWordRune(r) && r != '_' }) {
-		if word = strings.ToLower(word); b.Len()+len(word) >= limit {
+		word = strings.ToLower(word)
+		if b.Len()+len(word) >= limit {
 			if b.Len() == 0 {
 				return strings.ToValidUTF8(word[:limit], "")
 			}
@@ -63,10 +70,12 @@ func (l *loader) settleIDs() {
 	copies := map[string]int{}
 	for i := range l.tasks {
 		seed, ok := l.unnamed[i]
-		if t := &l.tasks[i]; ok && uses[t.ID] > 1 {
+		t := &l.tasks[i]
+		if ok && uses[t.ID] > 1 {
 			sum := sha256.Sum256([]byte(seed))
 			t.ID = fmt.Sprintf("%s-%x", t.ID, sum[:3])
-			if copies[t.ID]++; copies[t.ID] > 1 {
+			copies[t.ID]++
+			if copies[t.ID] > 1 {
 				t.ID = fmt.Sprintf("%s-%d", t.ID, copies[t.ID])
 			}
 		}
@@ -83,8 +92,10 @@ func (l *loader) linkGroups() {
 		var needs []string
 		seen := map[string]bool{}
 		add := func(id string) {
-			if total++; !seen[id] {
-				seen[id], needs = true, append(needs, id)
+			total++
+			if !seen[id] {
+				seen[id] = true
+				needs = append(needs, id)
 			}
 		}
 		for _, need := range t.Needs {

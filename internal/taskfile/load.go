@@ -1,7 +1,7 @@
 // Package taskfile turns a task file into the tasks of a plan.
 //
 // Start with [Load]. It reports every fault at once, with its position, and
-// what it returns is sure to be a valid plan.
+// what it returns is a valid plan, or no task at all if its lists are empty.
 package taskfile
 
 import (
@@ -35,10 +35,14 @@ const tooManyTasks = "the file has more than the limit of %d tasks"
 type Options struct {
 	// Dir is the working folder, which globs are relative to; "" for the current one.
 	Dir string
-	// Trust lets the file name a schema outside the checkout.
+	// Trust lets the file name a schema or a list outside the checkout.
 	Trust bool
 	// Base holds the fields from flags. The file's defaults go over it.
 	Base orchestrator.Task
+	// Run runs the command of `each: {run: ...}`. If it is nil, a file with one is refused.
+	Run func(command string) (Output, error)
+	// Only, if set, keeps just the tasks or entries with these ids, and what they need.
+	Only []string
 	// Check, if set, sees each finished task and may change it. Its error is
 	// reported at the field that it names, as task files spell that.
 	Check func(*orchestrator.Task) (field string, err error)
@@ -63,8 +67,8 @@ type loader struct {
 	full bool
 }
 
-// Load reads a task file from r. Its name appears in errors, and schema paths
-// are relative to its folder.
+// Load reads a task file from r. Its name appears in errors, and the paths of
+// schemas and lists are relative to its folder.
 func Load(name string, r io.Reader, opts Options) ([]orchestrator.Task, error) {
 	data, err := text.Read(name, r, MaxSize)
 	if err != nil {
@@ -77,10 +81,14 @@ func Load(name string, r io.Reader, opts Options) ([]orchestrator.Task, error) {
 	if err := file.CheckVersion(Version); err != nil {
 		return nil, err
 	}
-	if opts.Dir, err = filepath.Abs(opts.Dir); err != nil {
+	opts.Dir, err = filepath.Abs(opts.Dir)
+	if err != nil {
 		return nil, err
 	}
-	l := &loader{Options: opts, file: file, schemas: map[any]json.RawMessage{}, groups: map[string][]int{}, unnamed: map[int]string{}}
+	l := &loader{
+		Options: opts, file: file,
+		schemas: map[any]json.RawMessage{}, groups: map[string][]int{}, unnamed: map[int]string{},
+	}
 	l.read()
 	if len(l.tasks) > 0 && !l.full {
 		l.settleIDs()
@@ -91,6 +99,9 @@ func Load(name string, r io.Reader, opts Options) ([]orchestrator.Task, error) {
 	}
 	if err := file.Err(); err != nil {
 		return nil, err
+	}
+	if len(opts.Only) > 0 {
+		return l.only()
 	}
 	return l.tasks, nil
 }
@@ -114,7 +125,8 @@ func (l *loader) read() {
 		if l.full {
 			return
 		}
-		if e, ok := l.entry(node, doc.Defaults); ok {
+		e, ok := l.entry(node, doc.Defaults)
+		if ok {
 			l.expand(e, node)
 		}
 	}
@@ -134,14 +146,17 @@ func (l *loader) entry(node *yamlfile.Node, defaults settings) (e entry, ok bool
 		l.file.Decode(node, &e)
 		prompt = yamlfile.Lookup(node, "prompt")
 	default:
-		l.file.Errorf(node, "a task must be a prompt, or fields such as id and prompt").Hint = `put quotes around a prompt that starts with "[" or "#"`
+		l.file.Errorf(node, "a task must be a prompt, or fields such as id and prompt").Hint =
+			`put quotes around a prompt that starts with "[" or "#"`
 		return e, false
 	}
-	e.Prompt += l.restOfPrompt(prompt)
+	e.Prompt += l.restOf("prompt", prompt)
+	e.Title += l.restOf("title", yamlfile.Lookup(node, "title"))
 	if word := l.file.IdleAnchor(prompt); word != "" {
 		l.file.Errorf(prompt, "YAML reads %q as an anchor, and drops it", word).Hint = "put quotes around the prompt"
 	}
-	if e.ID = strings.TrimSpace(e.ID); e.ID != "" {
+	e.ID = strings.TrimSpace(e.ID)
+	if e.ID != "" {
 		l.checkID(e, node)
 	}
 	if e.Needs != nil {
@@ -171,7 +186,7 @@ func (l *loader) at(node *yamlfile.Node, field string) *yamlfile.Node {
 
 // add appends a task unless that passes a limit.
 func (l *loader) add(t orchestrator.Task, node *yamlfile.Node) {
-	l.expanded += len(t.Prompt) + len(t.System) + len(t.Schema) + len(t.Setup) + len(t.Verify)
+	l.expanded += len(t.Prompt) + len(t.System) + len(t.Schema) + len(t.Setup) + len(t.Verify) + len(t.Item)
 	for _, s := range slices.Concat(t.Protect, t.Tools, t.Needs) {
 		l.expanded += len(s) + 16 // the string's header counts, or short ones would be free
 	}
@@ -196,7 +211,8 @@ func (l *loader) overLimit(node *yamlfile.Node, format string, limit int) {
 // validate applies the caller's check and the plan's own, and gives each fault its position.
 func (l *loader) validate() {
 	for i := 0; l.Check != nil && i < len(l.tasks); i++ {
-		if field, err := l.Check(&l.tasks[i]); err != nil {
+		field, err := l.Check(&l.tasks[i])
+		if err != nil {
 			l.file.Errorf(l.at(l.nodes[i], field), "%v", err)
 		}
 	}
@@ -219,15 +235,18 @@ func (l *loader) place(fault *orchestrator.PlanError, names []string) {
 	node := l.at(l.nodes[fault.Task], fault.Field)
 	switch {
 	case fault.Field == "needs":
-		if i := slices.IndexFunc(node.Content, func(need *yamlfile.Node) bool { return need.Value == fault.Need }); i >= 0 {
+		i := slices.IndexFunc(node.Content, func(need *yamlfile.Node) bool { return need.Value == fault.Need })
+		if i >= 0 {
 			node = node.Content[i]
 		}
-		if placed := l.file.Errorf(node, "%s", text.Clip(fault.Message, 2000)); !strings.HasPrefix(fault.Message, "cycle") {
+		placed := l.file.Errorf(node, "%s", text.Clip(fault.Message, 2000))
+		if !l.file.Crowded() && !slices.Contains(names, fault.Need) {
 			placed.Hint = l.file.Hint(fault.Need, names)
 		}
 	case fault.Field == "prompt" && yamlfile.IsMap(node) && l.tasks[fault.Task].Prompt == "":
 		if node == l.nodes[fault.Task] { // otherwise the decoder has explained it
-			l.file.Errorf(node, "%s", fault.Message).Hint = `add "prompt:", or put quotes around a one-line task that holds ": "`
+			l.file.Errorf(node, "%s", fault.Message).Hint =
+				`add "prompt:", or put quotes around a one-line task that holds ": "`
 		}
 	default:
 		l.file.Errorf(node, "%s", fault.Message)

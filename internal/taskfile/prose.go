@@ -8,17 +8,20 @@ import (
 	"dsr/internal/yamlfile"
 )
 
-// restOfPrompt returns what YAML took for a comment, though it is a number such
+// restOf returns what YAML took for a comment after a field's prose, though it is a number such
 // as that of "fix bug #12". It faults a comment that may be either, such as "#fff".
-func (l *loader) restOfPrompt(prompt *yamlfile.Node) string {
-	if rest := l.file.CutNumber(prompt); rest != "" {
-		return rest
+func (l *loader) restOf(field string, prose *yamlfile.Node) string {
+	rest := l.file.CutNumber(prose)
+	cut := l.file.CloseComment(prose)
+	switch {
+	case strings.HasPrefix(cut, "#{{"):
+		cut, _, _ = strings.Cut(cut, " # ")
+		return " " + strings.TrimSpace(cut)
+	case rest == "" && len(cut) > 1 && !strings.ContainsAny(cut[1:2], " \t#"):
+		l.file.Errorf(prose, "YAML reads %q as a comment, which cuts the %s short", text.Line(cut, 40), field).Hint =
+			"put quotes around the " + field + `, or a space after "#" if that is a comment`
 	}
-	if cut := l.file.CloseComment(prompt); len(cut) > 1 && !strings.ContainsAny(cut[1:2], " \t#") {
-		l.file.Errorf(prompt, "YAML reads %q as a comment, which cuts the prompt short", text.Line(cut, 40)).Hint =
-			`put quotes around the prompt, or a space after "#" if that is a comment`
-	}
-	return ""
+	return rest
 }
 
 // checkCommand faults a command whose own quotes hold what YAML took for a comment.
@@ -39,6 +42,6 @@ func isSentence(node *yamlfile.Node) bool {
 		return false
 	}
 	key, value := node.Content[0], node.Content[1]
-	return yamlfile.IsText(key) && yamlfile.IsBare(key) && len(value.Content) == 0 && yamlfile.IsBare(value) &&
-		yamlfile.Suggest(key.Value, yamlfile.Keys(reflect.TypeFor[entry]())) == ""
+	plain := yamlfile.IsText(key) && yamlfile.IsBare(key) && len(value.Content) == 0 && yamlfile.IsBare(value)
+	return plain && yamlfile.Suggest(key.Value, yamlfile.Keys(reflect.TypeFor[entry]())) == ""
 }

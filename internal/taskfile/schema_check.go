@@ -22,6 +22,10 @@ const (
 )
 
 // schemaCheck finds what the validator would take, and then ignore, never pass or never finish.
+//
+// It follows references itself because the validator overflows the stack on a loop of them. The library that
+// finds such loops, santhosh-tekuri/jsonschema v6.0.3, makes 21,285 allocations before main starts: eleven
+// times those of all dsr's other packages together.
 type schemaCheck struct {
 	file  *yamlfile.File
 	sound bool
@@ -51,7 +55,8 @@ func checkSchema(file *yamlfile.File, root *yamlfile.Node) (_ *yamlfile.Node, so
 		c.count(part)
 	}
 	address := c.bases[root].String()
-	if draft := c.draft(yamlfile.Lookup(root, "$schema")); draft != "" {
+	draft := c.draft(yamlfile.Lookup(root, "$schema"))
+	if draft != "" {
 		root = with(root, "$schema", draft)
 	}
 	if c.hasID { // Generators write bare names, where the validator wants whole addresses.
@@ -82,10 +87,11 @@ func (c *schemaCheck) draft(declared *yamlfile.Node) string {
 	if declared != nil {
 		_, name, _ = strings.Cut(strings.TrimSuffix(declared.Value, "#"), "://json-schema.org/")
 	}
-	switch {
-	case declared != nil && !slices.Contains([]string{
+	known := []string{
 		"schema", "draft-04/schema", "draft-06/schema", "draft-07/schema", "draft/2019-09/schema", "draft/2020-12/schema",
-	}, name):
+	}
+	switch {
+	case declared != nil && !slices.Contains(known, name):
 		c.faultf(declared, "this draft of JSON Schema is not supported").Hint =
 			`use draft 2020-12 or draft-07, or remove "$schema"`
 	case c.old != nil && c.recent != nil:
@@ -101,11 +107,13 @@ func (c *schemaCheck) draft(declared *yamlfile.Node) string {
 func (c *schemaCheck) walk(schema *yamlfile.Node, base *url.URL) {
 	base = c.register(schema, base)
 	c.checkKeywords(schema)
-	for _, sub := range slices.Concat(
+	subschemas := slices.Concat(
 		sameValue(schema),
-		listed(schema, "items", "prefixItems", "contains", "additionalItems", "unevaluatedItems", "additionalProperties", "unevaluatedProperties", "propertyNames"),
+		listed(schema, "items", "prefixItems", "contains", "additionalItems", "unevaluatedItems"),
+		listed(schema, "additionalProperties", "unevaluatedProperties", "propertyNames"),
 		named(schema, "properties", "patternProperties", "$defs", "definitions"),
-	) {
+	)
+	for _, sub := range subschemas {
 		c.walk(sub, base)
 	}
 }
@@ -113,19 +121,25 @@ func (c *schemaCheck) walk(schema *yamlfile.Node, base *url.URL) {
 // register records the names of a part, and returns its base.
 func (c *schemaCheck) register(schema *yamlfile.Node, base *url.URL) *url.URL {
 	for _, id := range listed(schema, "$id") {
-		switch address, err := base.Parse(id.Value); {
+		address, err := base.Parse(id.Value)
+		switch {
 		case err != nil:
 			c.faultf(id, "$id %q is not an address", id.Value)
 		case address.Fragment != "":
-			c.old, c.targets[base.String()+"#"+address.Fragment] = id, schema
+			c.old = id
+			c.targets[base.String()+"#"+address.Fragment] = schema
 		default:
-			base, c.targets[address.String()], c.hasID = address, schema, true
+			base = address
+			c.targets[address.String()] = schema
+			c.hasID = true
 		}
 	}
 	for _, anchor := range listed(schema, "$anchor", "$dynamicAnchor") {
-		c.recent, c.targets[base.String()+"#"+anchor.Value] = anchor, schema
+		c.recent = anchor
+		c.targets[base.String()+"#"+anchor.Value] = schema
 	}
-	c.parts, c.bases[schema] = append(c.parts, schema), base
+	c.parts = append(c.parts, schema)
+	c.bases[schema] = base
 	return base
 }
 
@@ -151,7 +165,8 @@ func (c *schemaCheck) checkKeywords(schema *yamlfile.Node) {
 			}
 		case "dependencies":
 			c.old = key
-		case "prefixItems", "unevaluatedItems", "unevaluatedProperties", "dependentRequired", "dependentSchemas", "minContains", "maxContains":
+		case "prefixItems", "unevaluatedItems", "unevaluatedProperties",
+			"dependentRequired", "dependentSchemas", "minContains", "maxContains":
 			c.recent = key
 		case "$recursiveRef":
 			c.faultf(key, "$recursiveRef is not supported").Hint = "use $ref"
@@ -171,7 +186,8 @@ func (c *schemaCheck) count(schema *yamlfile.Node) int {
 	c.checks[schema] = 0
 	next := sameValue(schema)
 	for _, ref := range listed(schema, "$ref", "$dynamicRef") {
-		if target := c.pointed(c.bases[schema], ref.Value); target != nil {
+		target := c.resolve(c.bases[schema], ref.Value)
+		if target != nil {
 			next = append(next, target)
 		} else {
 			c.faultf(ref, "$ref %q names no part of this schema", ref.Value).Hint =
@@ -183,14 +199,14 @@ func (c *schemaCheck) count(schema *yamlfile.Node) int {
 		total = min(total+c.count(sub), maxChecks+1)
 	}
 	if total > maxChecks && c.sound {
-		c.faultf(schema, "with its references followed, this applies more than the limit of %d schemas to one value", maxChecks)
+		c.faultf(schema, "its references apply more than the limit of %d schemas to one value", maxChecks)
 	}
 	c.checks[schema] = total
 	return total
 }
 
-// pointed returns the part that a reference such as "#/$defs/a", "#a" or "a.json" names, or nil.
-func (c *schemaCheck) pointed(base *url.URL, ref string) *yamlfile.Node {
+// resolve returns the part that a reference such as "#/$defs/a", "#a" or "a.json" names, or nil.
+func (c *schemaCheck) resolve(base *url.URL, ref string) *yamlfile.Node {
 	if base == nil { // The reference is in something that is no part, such as an example.
 		return nil
 	}
@@ -212,7 +228,8 @@ func (c *schemaCheck) pointed(base *url.URL, ref string) *yamlfile.Node {
 
 // member looks into a list or a mapping, which may hold thousands of definitions.
 func (c *schemaCheck) member(node *yamlfile.Node, name string) *yamlfile.Node {
-	if i, err := strconv.Atoi(name); err == nil && yamlfile.IsList(node) && i >= 0 && i < len(node.Content) {
+	i, err := strconv.Atoi(name)
+	if err == nil && yamlfile.IsList(node) && i >= 0 && i < len(node.Content) {
 		return node.Content[i]
 	}
 	if c.members[node] == nil {
@@ -226,7 +243,10 @@ func (c *schemaCheck) member(node *yamlfile.Node, name string) *yamlfile.Node {
 
 // sameValue returns the subschemas that apply to the very value that schema does.
 func sameValue(schema *yamlfile.Node) []*yamlfile.Node {
-	return append(listed(schema, "allOf", "anyOf", "oneOf", "not", "if", "then", "else"), named(schema, "dependentSchemas", "dependencies")...)
+	return slices.Concat(
+		listed(schema, "allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
+		named(schema, "dependentSchemas", "dependencies"),
+	)
 }
 
 func listed(schema *yamlfile.Node, keywords ...string) (subs []*yamlfile.Node) {

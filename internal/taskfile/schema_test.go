@@ -13,20 +13,26 @@ import (
 func TestSchemasAsGeneratorsWriteThem(t *testing.T) {
 	const ints = `type: array, items: {type: integer}`
 	for name, source := range map[string]string{
-		"$defs":                `{properties: {a: {$ref: "#/$defs/List%5Bint%5D"}}, $defs: {"List[int]": {` + ints + `}}}`,
-		"definitions":          `{$schema: "http://json-schema.org/draft-07/schema#", $ref: "#/definitions/R", definitions: {R: {properties: {a: {` + ints + `}}}}}`,
+		"$defs": `{properties: {a: {$ref: "#/$defs/List%5Bint%5D"}}, $defs: {"List[int]": {` + ints + `}}}`,
+		"definitions": `{$schema: "http://json-schema.org/draft-07/schema#", $ref: "#/definitions/R",` +
+			`definitions: {R: {properties: {a: {` + ints + `}}}}}`,
 		"draft-07 with no #":   `{$schema: "http://json-schema.org/draft-07/schema", properties: {a: {` + ints + `}}}`,
 		"draft-04":             `{$schema: "http://json-schema.org/draft-04/schema#", properties: {a: {` + ints + `}}}`,
 		"no draft in its name": `{$schema: "http://json-schema.org/schema#", properties: {a: {` + ints + `}}}`,
 		"2019-09":              `{$schema: "https://json-schema.org/draft/2019-09/schema", properties: {a: {` + ints + `}}}`,
 		"a tuple, no draft":    `{properties: {a: {items: [{type: integer}]}}}`,
-		"a tuple, wrong draft": `{$schema: "http://json-schema.org/draft-07/schema#", properties: {a: {prefixItems: [{type: integer}]}}}`,
-		"$anchor":              `{properties: {a: {$ref: "#ints"}}, $defs: {x: {$anchor: ints, ` + ints + `}}}`,
-		"an $id as an anchor":  `{$id: "https://example.com/r.json#", properties: {a: {$ref: "#ints"}}, definitions: {x: {$id: "#ints", ` + ints + `}}}`,
-		"a whole address":      `{$id: "https://example.com/r", properties: {a: {$ref: "https://example.com/r#/$defs/x"}}, $defs: {x: {` + ints + `}}}`,
-		"a URN":                `{$id: "urn:example:r", properties: {a: {$ref: "#/$defs/x"}}, $defs: {x: {` + ints + `}}}`,
-		"bare names":           `{$id: Root, properties: {a: {$ref: Ints}, next: {$ref: Root}}, $defs: {x: {$id: Ints, ` + ints + `}}}`,
-		"a bundle":             `{properties: {a: {$ref: x.json}}, $defs: {x: {$id: x.json, $ref: "#/$defs/y", $defs: {y: {` + ints + `}}}}}`,
+		"a tuple, wrong draft": `{$schema: "http://json-schema.org/draft-07/schema#",` +
+			`properties: {a: {prefixItems: [{type: integer}]}}}`,
+		"$anchor": `{properties: {a: {$ref: "#ints"}}, $defs: {x: {$anchor: ints, ` + ints + `}}}`,
+		"an $id as an anchor": `{$id: "https://example.com/r.json#", properties: {a: {$ref: "#ints"}},` +
+			`definitions: {x: {$id: "#ints", ` + ints + `}}}`,
+		"a whole address": `{$id: "https://example.com/r", properties: {a: {$ref: "https://example.com/r#/$defs/x"}},` +
+			`$defs: {x: {` + ints + `}}}`,
+		"a URN": `{$id: "urn:example:r", properties: {a: {$ref: "#/$defs/x"}}, $defs: {x: {` + ints + `}}}`,
+		"bare names": `{$id: Root, properties: {a: {$ref: Ints}, next: {$ref: Root}},` +
+			`$defs: {x: {$id: Ints, ` + ints + `}}}`,
+		"a bundle": `{properties: {a: {$ref: x.json}},` +
+			`$defs: {x: {$id: x.json, $ref: "#/$defs/y", $defs: {y: {` + ints + `}}}}}`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			var schema jsonschema.Schema

@@ -4,12 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"dsr/internal/checkout"
 	"dsr/internal/text"
 	"dsr/internal/yamlfile"
 )
@@ -57,33 +55,17 @@ func (l *loader) schema(node *yamlfile.Node) json.RawMessage {
 	default:
 		schema, err = l.schemaFile(node.Value)
 	}
-	if err != nil {
-		l.file.Errorf(node, "%v", err)
-	}
+	l.noFault(node, err)
 	l.schemas[key] = schema
 	return schema
 }
 
 func (l *loader) schemaFile(path string) (json.RawMessage, error) {
-	folder := filepath.Dir(l.file.Name)
-	if !filepath.IsAbs(folder) {
-		folder = filepath.Join(l.Dir, folder)
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(folder, path)
-	}
-	if l.Trust {
-		return LoadSchema(path)
-	}
-	root := checkout.Root(l.Dir)
-	if !checkout.Holds(root, path) && !checkout.Holds(root, folder) && !strings.HasPrefix(folder, l.Dir+"/") {
-		root = checkout.Root(folder) // a task file from elsewhere has its schemas beside it
-	}
-	data, err := checkout.ReadFile(root, path, MaxSchema)
+	name, data, err := l.readBeside(path, MaxSchema)
 	if err != nil {
 		return nil, err
 	}
-	return parseSchema(checkout.Show(l.Dir, path), data)
+	return parseSchema(name, data)
 }
 
 // compile returns node as JSON, and faults it unless answers can be checked against it.
@@ -121,8 +103,10 @@ func compile(file *yamlfile.File, node *yamlfile.Node) json.RawMessage {
 
 // explain puts an error of the JSON decoder in the schema's own terms.
 func explain(err error) error {
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return fmt.Errorf("%q can't be a JSON %s", mismatch.Field[strings.LastIndex(mismatch.Field, ".")+1:], mismatch.Value)
+	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	if !ok || mismatch.Field == "" {
+		return err
 	}
-	return err
+	keyword := mismatch.Field[strings.LastIndex(mismatch.Field, ".")+1:]
+	return fmt.Errorf("%q can't be a JSON %s", keyword, mismatch.Value)
 }
