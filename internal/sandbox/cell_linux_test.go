@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -254,22 +253,5 @@ func TestGuardPutsBackWhatChanged(t *testing.T) {
 	w.holds(w.outside+"/pre-push", "")
 	if !strings.Contains(readSmall(gitDir+"/config"+refusedSuffix), "planted") {
 		t.Error("the refused config was not kept")
-	}
-}
-
-func TestOnlyAPlainCommandSkipsTheShell(t *testing.T) {
-	for script, want := range map[string][]string{
-		"cat a.go":            {"cat", "a.go"},
-		"ls -l # what's here": {"ls", "-l"},
-		"ls # one\nls two":    nil,
-		"cat a#b":             nil,
-		`grep "a #b" c`:       nil,
-		`cat a\ #b`:           nil,
-		"cat *.go":            nil,
-		"make test":           nil,
-	} {
-		if got := plainWords(script); !slices.Equal(got, want) {
-			t.Errorf("%q gives %q, want %q", script, got, want)
-		}
 	}
 }

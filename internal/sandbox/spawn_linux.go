@@ -2,9 +2,7 @@ package sandbox
 
 import (
 	"fmt"
-	"path/filepath"
 	"runtime"
-	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -13,10 +11,10 @@ import (
 // A program is a list of system calls for a new process to make before it execs.
 //
 // os/exec can't mount, join a namespace or load a filter between fork and exec,
-// and the usual cure, starting dsr again as a helper, costs several times as
-// much as the command. Nor can Go code run in a forked child. So the calls are
-// written down here, and a loop in assembly makes them in a vforked child,
-// which shares dsr's memory and leaves each result in its step.
+// and Go code can't run in a forked child. The usual cure is to start dsr again
+// as a helper, but that was measured at 2.4 ms a command: half of a whole turn.
+// So the calls are written down here, and a loop in assembly makes them in a
+// vforked child, which shares dsr's memory and leaves each result in its step.
 type program struct {
 	steps []step
 	names []string // of the steps, for errors
@@ -94,44 +92,10 @@ func (p *program) texts(list []string) uintptr {
 	return first(p, pointers)
 }
 
-// exec ends the program with argv. If that is a shell with nothing to do but
-// start one program, it first tries to do without the shell, which takes as
-// long to start as most such programs take to run.
+// exec ends the program by running argv.
 func (p *program) exec(argv, env []string) {
 	p.call("unblock signals", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, ref(p, uint64(0)), 0, maskSize)
-	envp := p.texts(env)
-	if words := plainWords(argv[len(argv)-1]); words != nil {
-		args := p.texts(words)
-		for _, dir := range searchPath(env) {
-			p.try(unix.SYS_EXECVE, p.text(filepath.Join(dir, words[0])), args, envp)
-		}
-	}
-	p.call("run "+argv[0], unix.SYS_EXECVE, p.text(argv[0]), p.texts(argv), envp)
-}
-
-// plainWords splits a script that calls a common program and has no shell
-// syntax in it but a comment. For any other it returns nil.
-func plainWords(script string) []string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789 _-./:,+@%="
-	if command, comment, _ := strings.Cut(script, " #"); !strings.Contains(comment, "\n") {
-		script = command
-	}
-	switch name, _, _ := strings.Cut(script, " "); name {
-	case "cat", "ls", "head", "tail", "wc", "grep", "rg", "find", "sed", "diff", "git":
-		if strings.Trim(script, plain) == "" {
-			return strings.Fields(script)
-		}
-	}
-	return nil
-}
-
-func searchPath(env []string) []string {
-	for _, entry := range env {
-		if path, ok := strings.CutPrefix(entry, "PATH="); ok {
-			return filepath.SplitList(path)
-		}
-	}
-	return nil
+	p.call("run "+argv[0], unix.SYS_EXECVE, p.text(argv[0]), p.texts(argv), p.texts(env))
 }
 
 // run returns the id of the process that reached the last step, which the
@@ -140,7 +104,8 @@ func (p *program) run() (pid int, err error) {
 	p.call("exit", unix.SYS_EXIT)
 	all, old := unix.Sigset_t{Val: [16]uint64{^uint64(0)}}, unix.Sigset_t{}
 	runtime.LockOSThread()
-	if err = unix.PthreadSigmask(unix.SIG_SETMASK, &all, &old); err == nil {
+	err = unix.PthreadSigmask(unix.SIG_SETMASK, &all, &old)
+	if err == nil {
 		runSteps(&p.steps[0])
 		err = unix.PthreadSigmask(unix.SIG_SETMASK, &old, nil)
 	}
