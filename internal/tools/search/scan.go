@@ -21,14 +21,13 @@ const (
 // scanner searches one file after another, a block of whole lines at a time.
 type scanner struct {
 	*matcher
-	dfa    *dfa
 	block  []byte
 	folded []byte
 	next   []int // for each literal, where it next occurs in the block
 }
 
 func newScanner(m *matcher) *scanner {
-	return &scanner{matcher: m, dfa: newDFA(m.program), block: make([]byte, blockSize), next: make([]int, len(m.literals))}
+	return &scanner{matcher: m, block: make([]byte, blockSize), next: make([]int, len(m.literals))}
 }
 
 // scan returns up to limit matching lines. A file with a NUL byte near its start has none.
@@ -86,7 +85,8 @@ func (s *scanner) appendMatches(matches []Match, path string, lines []byte, numb
 		start := from + bytes.LastIndexByte(lines[from:at], '\n') + 1
 		line, _, _ := bytes.Cut(lines[start:], []byte{'\n'})
 		from = start + len(line) + 1
-		if line = bytes.TrimSuffix(line, []byte{'\r'}); !s.dfa.matches(line) {
+		line = bytes.TrimSuffix(line, []byte{'\r'})
+		if !s.re.Match(line) {
 			continue
 		}
 		number, counted = number+bytes.Count(lines[counted:start], []byte{'\n'}), start

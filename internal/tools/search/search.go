@@ -7,6 +7,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -17,6 +18,8 @@ import (
 	"sync/atomic"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"dsr/internal/git/ignore"
 )
 
 // Files is what a search may see.
@@ -87,7 +90,7 @@ func Grep(ctx context.Context, files Files, q Query, pattern string) (Result, er
 
 // selector decides which files a query's glob selects.
 type selector struct {
-	glob    glob
+	glob    ignore.Glob
 	reverse bool
 	bases   []string // the folders from which the glob may start, each with a final slash
 	prefix  string   // the folders that the glob begins with
@@ -95,9 +98,8 @@ type selector struct {
 
 func newSelector(pattern string, bases ...string) (selector, error) {
 	var s selector
-	if pattern, s.reverse = strings.CutPrefix(pattern, "!"); pattern == "" {
-		pattern = "*"
-	}
+	pattern, s.reverse = strings.CutPrefix(pattern, "!")
+	pattern = cmp.Or(pattern, "*")
 	if !doublestar.ValidatePattern(pattern) {
 		return s, fmt.Errorf("%q is not a valid glob", pattern)
 	}
@@ -107,8 +109,10 @@ func newSelector(pattern string, bases ...string) (selector, error) {
 	if path.IsAbs(pattern) {
 		bases = []string{"/"}
 	}
-	s.glob = newGlob(strings.TrimPrefix(path.Clean(pattern), "/"), strings.Contains(pattern, "/"))
-	if prefix, _ := doublestar.SplitPattern(s.glob.pattern); prefix != "." && !s.reverse {
+	anchored := strings.Contains(pattern, "/")
+	pattern = strings.TrimPrefix(path.Clean(pattern), "/")
+	s.glob = ignore.NewGlob(pattern, anchored)
+	if prefix, _ := doublestar.SplitPattern(pattern); prefix != "." && !s.reverse {
 		s.prefix = prefix + "/"
 	}
 	for _, base := range slices.Compact(bases) {
@@ -120,7 +124,7 @@ func newSelector(pattern string, bases ...string) (selector, error) {
 func (s *selector) selects(file, name string) bool {
 	return s.reverse != slices.ContainsFunc(s.bases, func(base string) bool {
 		rel, below := strings.CutPrefix(file, base)
-		return below && s.glob.matches(rel, name)
+		return below && s.glob.Matches(rel, name)
 	})
 }
 
@@ -154,8 +158,11 @@ func (f *firstMatches) add(matches []Match) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	at, _ := slices.BinarySearchFunc(f.matches, matches[0].Path, func(m Match, path string) int { return strings.Compare(m.Path, path) })
-	if f.matches = slices.Insert(f.matches, at, matches...); len(f.matches) > f.limit {
+	at, _ := slices.BinarySearchFunc(f.matches, matches[0].Path, func(m Match, path string) int {
+		return strings.Compare(m.Path, path)
+	})
+	f.matches = slices.Insert(f.matches, at, matches...)
+	if len(f.matches) > f.limit {
 		f.matches = f.matches[:f.limit+1]
 		f.last.Store(new(f.matches[f.limit].Path))
 	}

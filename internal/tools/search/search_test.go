@@ -47,7 +47,8 @@ func (t tree) list(tb testing.TB, sub string) []string {
 
 func (t tree) git(tb testing.TB, args ...string) string {
 	tb.Helper()
-	cmd := exec.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+	identity := []string{"-c", "user.name=test", "-c", "user.email=test@example.com"}
+	cmd := exec.Command("git", append(identity, args...)...)
 	cmd.Dir, cmd.Env = t.Dir(), []string{"HOME=" + t.Dir(), "GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.Output()
 	must(tb, err)
@@ -66,7 +67,8 @@ func TestIgnoresWhatGitIgnores(t *testing.T) {
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	files := map[string]string{}
 	for range 150 {
-		files[pick("", "a/", "b/", "a/b/", "a/a/b/", "b/c d/")+pick("x", "y", "x.o", "y.go", "1.o", "#h", "!n", "{x,y}", "s ", ".v", "文字.o")] = ""
+		folder := pick("", "a/", "b/", "a/b/", "a/a/b/", "b/c d/")
+		files[folder+pick("x", "y", "x.o", "y.go", "1.o", "#h", "!n", "{x,y}", "s ", ".v", "文字.o")] = ""
 	}
 	top := newTree(t, files)
 	top.git(t, "init", "-q")
@@ -76,13 +78,15 @@ func TestIgnoresWhatGitIgnores(t *testing.T) {
 			rules := pick("", "", "\uFEFF")
 			for range random.IntN(5) {
 				rules += pick("", "", "!") + pick("", "", "", "/", "**/", "a/", "*/", "a/**/") +
-					pick("a", "b", "x", "*", "**", "*.o", "x*", "?", "[xy].*", "[!x].o", "[[:digit:]].o", "#h", `\#h`, `\!n`, "{x,y}", `s\ `, "c d", "[", ".*") +
+					pick("a", "b", "x", "*", "**", "*.o", "x*", "?", "[xy].*", "[!x].o", "[[:digit:]].o",
+						"#h", `\#h`, `\!n`, "{x,y}", `s\ `, "c d", "[", ".*") +
 					pick("", "", "", "/", "/**", "/*", "  ") + pick("\n", "\r\n")
 			}
 			all += fmt.Sprintf("%s: %q\n", name, rules)
 			must(t, os.WriteFile(filepath.Join(top.Dir(), name), []byte(rules), 0o666))
 		}
-		want := strings.FieldsFunc(top.git(t, "ls-files", "-z", "--others", "--exclude-standard"), func(r rune) bool { return r == 0 })
+		listed := top.git(t, "ls-files", "-z", "--others", "--exclude-standard")
+		want := strings.FieldsFunc(listed, func(r rune) bool { return r == 0 })
 		if got := top.list(t, ""); !slices.Equal(got, want) {
 			t.Fatalf("%sgot  %q\nwant %q", all, got, want)
 		}
@@ -94,7 +98,9 @@ func TestIgnoresWhatGitIgnores(t *testing.T) {
 }
 
 func TestIgnoreFilesOutsideGitAndInWorktrees(t *testing.T) {
-	top := newTree(t, map[string]string{".gitignore": "*.log\nvendor\n", "sub/a.log": "", "sub/a.go": "", "vendor/b.go": ""})
+	top := newTree(t, map[string]string{
+		".gitignore": "*.log\nvendor\n", "sub/a.log": "", "sub/a.go": "", "vendor/b.go": "",
+	})
 	want := func(in tree, sub string, names ...string) {
 		t.Helper()
 		if got := in.list(t, sub); !slices.Equal(got, names) {
@@ -107,7 +113,9 @@ func TestIgnoreFilesOutsideGitAndInWorktrees(t *testing.T) {
 	top.git(t, "init", "-q")
 	top.git(t, "commit", "-q", "--allow-empty", "-m", "Start")
 	top.git(t, "worktree", "add", "-q", "vendor/tree")
-	for name, content := range map[string]string{".git/info/exclude": "*.tmp", "vendor/tree/c.tmp": "", "vendor/tree/c.log": ""} {
+	for name, content := range map[string]string{
+		".git/info/exclude": "*.tmp", "vendor/tree/c.tmp": "", "vendor/tree/c.log": "",
+	} {
 		must(t, os.WriteFile(filepath.Join(top.Dir(), name), []byte(content), 0o666))
 	}
 	want(top+"/vendor/tree", "", "c.log")
@@ -164,7 +172,8 @@ func TestScanReadsFilesAsTheyAreSaved(t *testing.T) {
 func TestScanShowsThePartOfAHugeLineThatMatches(t *testing.T) {
 	for _, before := range []int{blockSize - 1, maxLine - 3, maxLine - 100} {
 		got := scanText(t, "needle", "a\n"+strings.Repeat("x", before)+"needle"+strings.Repeat("字", 500)+"\nneedle")
-		if len(got) != 2 || got[0].Line != 2 || got[1].Line != 3 || !regexp.MustCompile(`^…x+needle字+…?$`).MatchString(got[0].Text) {
+		if len(got) != 2 || got[0].Line != 2 || got[1].Line != 3 ||
+			!regexp.MustCompile(`^…x+needle字+…?$`).MatchString(got[0].Text) {
 			t.Errorf("after %d bytes: got %v", before, got)
 		}
 	}
@@ -200,7 +209,8 @@ func TestShortcutsLoseNoMatch(t *testing.T) {
 	}
 	for range 20_000 {
 		checkScan(t,
-			some(1, "", "(?i)")+some(5, "a", "ab", "k", "S", "é", "字", `\*`, ".", "|", "(a|Kb)", "(?:b)", "*", "+", "?", "{2}", "{0,2}", "^", "$", `\b`, `\B`, `\s`, `\n`, `\w`, "[^a]", `\x{FFFD}`),
+			some(1, "", "(?i)")+some(5, "a", "ab", "k", "S", "é", "字", `\*`, ".", "|", "(a|Kb)", "(?:b)", "*", "+", "?",
+				"{2}", "{0,2}", "^", "$", `\b`, `\B`, `\s`, `\n`, `\w`, "[^a]", `\x{FFFD}`),
 			some(30, "a", "b", "A", "B", "K", "s", "\u212A", "ſ", "É", "é", "字", "*", " ", "\n", "\n", "\r\n", "\r", "\xe9"))
 	}
 }
@@ -208,26 +218,6 @@ func TestShortcutsLoseNoMatch(t *testing.T) {
 func FuzzScan(f *testing.F) {
 	f.Add(`(?i)\bask|b+$`, "Aſk\r\nbb\n")
 	f.Fuzz(checkScan)
-}
-
-func FuzzIgnore(f *testing.F) {
-	f.Add("!/a/**/[[:digit:]]\\ \r\n", "a/b/1 ")
-	f.Fuzz(func(t *testing.T, rules, path string) {
-		// A last rule has the last word, whatever came before it.
-		all := (*ignoreRules)(nil).with("/", strings.NewReader("#\n"+rules+"\n!*\n"))
-		if name := filepath.Base(path); name != "/" && all.ignores("/"+path, name, false) {
-			t.Errorf("%q is ignored", path)
-		}
-	})
-}
-
-func TestAPatternWithTooManyStatesStillMatches(t *testing.T) {
-	random := rand.New(rand.NewPCG(5, 5))
-	content := make([]byte, 20_000)
-	for i := range content {
-		content[i] = "ababababababababababababababababababab\n"[random.IntN(39)]
-	}
-	checkScan(t, "a[ab]{14}$", string(content))
 }
 
 func TestIgnoresWhatTheUserIgnores(t *testing.T) {

@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
+
+	"dsr/internal/git/ignore"
 )
 
 // batchSize is how many entries of a folder are one piece of work.
@@ -59,11 +61,11 @@ func (d descriptor) close() { _ = unix.Close(int(d)) }
 
 // folder stays open until the last batch of its entries is done.
 type folder struct {
-	file   *os.File
-	fd     descriptor
-	path   string // with a final slash
-	ignore *ignoreRules
-	users  atomic.Int64
+	file  *os.File
+	fd    descriptor
+	path  string // with a final slash
+	rules *ignore.Rules
+	users atomic.Int64
 }
 
 func (f *folder) release() {
@@ -93,7 +95,7 @@ func (w *walker) start(path string) error {
 		return err
 	}
 	if info, err := top.Stat(); err == nil && info.IsDir() {
-		w.enter(top, descriptor(top.Fd()), asFolder(path), ignoreAbove(w.files, path))
+		w.enter(top, descriptor(top.Fd()), asFolder(path), ignore.Above(w.files.Open, path, w.files.Dir()))
 		return nil
 	}
 	_ = top.Close()
@@ -107,25 +109,25 @@ func (w *walker) start(path string) error {
 	return err
 }
 
-func (w *walker) enter(file *os.File, fd descriptor, path string, ignore *ignoreRules) {
+func (w *walker) enter(file *os.File, fd descriptor, path string, rules *ignore.Rules) {
 	entries, err := file.ReadDir(-1)
 	w.note(err)
 	// In order, so that the first matches are found first and the rest is skipped.
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	has := func(name string) bool {
-		_, found := slices.BinarySearchFunc(entries, name, func(e fs.DirEntry, name string) int { return strings.Compare(e.Name(), name) })
-		return found
+		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	}
 	if has(".git") {
-		ignore = repositoryIgnore(w.files, path)
+		rules = ignore.Repository(w.files.Open, path)
 	}
 	if has(".gitignore") && !w.files.Hidden(path+".gitignore") {
-		if own, err := (entry{parent: fd, name: ".gitignore"}).open(); err == nil {
-			ignore = ignore.with(path, own)
+		own, err := entry{parent: fd, name: ".gitignore"}.open()
+		if err == nil {
+			rules = rules.With(path, own)
 			own.close()
 		}
 	}
-	f := &folder{file: file, fd: fd, path: path, ignore: ignore}
+	f := &folder{file: file, fd: fd, path: path, rules: rules}
 	f.users.Store(1)
 	defer f.release()
 	for batch := range slices.Chunk(entries, batchSize) {
@@ -148,11 +150,12 @@ func (w *walker) step(f *folder, d fs.DirEntry) {
 	switch {
 	case w.ctx.Err() != nil || e.name == ".git" || !w.found.wants(e.path):
 	case d.IsDir() && !w.selector.enters(e.path+"/"), !d.IsDir() && !w.selector.selects(e.path, e.name):
-	case f.ignore.ignores(e.path, e.name, d.IsDir()) || w.files.Hidden(e.path):
+	case f.rules.Ignores(e.path, d.IsDir()) || w.files.Hidden(e.path):
 	case d.IsDir():
 		fd, err := e.open()
-		if w.note(err); err == nil {
-			w.enter(os.NewFile(uintptr(fd), e.path), fd, e.path+"/", f.ignore)
+		w.note(err)
+		if err == nil {
+			w.enter(os.NewFile(uintptr(fd), e.path), fd, e.path+"/", f.rules)
 		}
 	default:
 		matches, err := w.visit(e)
