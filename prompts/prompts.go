@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/toolname"
 	"dsr/scoring"
 )
 
@@ -113,18 +114,19 @@ func (s Set) Guidance(round int, complexTask bool) string {
 func FirstTools(mode scoring.Mode) []string {
 	switch mode {
 	case scoring.Spec:
-		return []string{"read", "grep", "glob", "edit", "bash"}
+		return []string{toolname.Read, toolname.Grep, toolname.Glob, toolname.Edit, toolname.Bash}
 	case scoring.React:
-		return []string{"read", "write", "edit", "bash"}
+		return []string{toolname.Read, toolname.Write, toolname.Edit, toolname.Bash}
 	case scoring.Weak:
-		return []string{"bash", "edit"}
+		return []string{toolname.Bash, toolname.Edit}
 	case scoring.Mixed:
-		return []string{"read", "grep", "glob", "write", "edit", "bash"}
+		return []string{toolname.Read, toolname.Grep, toolname.Glob, toolname.Write, toolname.Edit, toolname.Bash}
 	}
 	return nil
 }
 
 // Join makes paragraphs of the parts that are not empty.
 func Join(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" }), "\n\n")
+	parts = slices.DeleteFunc(slices.Clone(parts), func(part string) bool { return part == "" })
+	return strings.Join(parts, "\n\n")
 }

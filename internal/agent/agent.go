@@ -1,5 +1,6 @@
 // Package agent holds the one agent loop: check the limits, ask the model, run
-// its calls, and repeat.
+// its calls, and repeat. A turn is one request to the model, with the tool calls
+// of its reply.
 //
 // An [Agent] changes its [Conversation] only by emitting events, so each step is
 // on record before the next begins.
@@ -8,8 +9,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sync/semaphore"
 
@@ -18,12 +17,6 @@ import (
 	"dsr/orchestrator"
 	"dsr/prompts"
 	"dsr/tiers"
-)
-
-const (
-	warnRepeats  = 3
-	stuckRepeats = 6
-	stuckCuts    = 3
 )
 
 // Agent is a model with tools, in a conversation.
@@ -57,37 +50,31 @@ type Toolbox interface {
 // Tell adds a message from the user, or from dsr on their behalf.
 func (a *Agent) Tell(text string) {
 	for len(a.Conversation.unanswered) > 0 {
-		a.answer(a.Conversation.unanswered[0], a.cutOff())
+		a.fail(a.Conversation.unanswered[0], "cut-off")
 	}
-	a.Emit(orchestrator.Event{Kind: orchestrator.KindMessage, Message: &orchestrator.Message{Role: orchestrator.User, Text: text}})
+	message := orchestrator.Message{Role: orchestrator.User, Text: text}
+	a.Emit(orchestrator.Event{Kind: orchestrator.KindMessage, Message: &message})
 }
 
-// Run goes on from wherever the conversation stands until the model answers.
-// Its error is an [*orchestrator.Failure] that names why it did not.
+// Run goes on from wherever the conversation stands, until the model answers or a
+// tool's result is final. Its error is an [*orchestrator.Failure] that names why
+// neither came. With [orchestrator.CauseTurns], the work itself may well be done.
 func (a *Agent) Run(ctx context.Context) (answer string, err error) {
 	c := a.Conversation
 	for err == nil {
 		switch last := c.last(); {
-		case last.Role == orchestrator.Assistant && len(last.Calls) == 0 && !c.cut:
-			return last.Text, checkAnswer(last.Text)
+		case last.Role == orchestrator.Assistant && c.progress.lastReply == replyAnswer:
+			return last.Text, nil
 		case ctx.Err() != nil:
 			err = ctx.Err()
 		case len(c.unanswered) > 0:
 			err = a.runCalls(ctx)
-		case c.round.gaveUp != nil:
-			return "", c.round.gaveUp
-		case c.round.repeats >= stuckRepeats:
-			return "", orchestrator.Failf(orchestrator.CauseStuck, "stuck: the same call had the same result %d times", c.round.repeats)
-		case c.round.cuts >= stuckCuts:
-			return "", orchestrator.Failf(orchestrator.CauseStuck, "stuck: the output limit cut %d replies in a row", c.round.cuts)
-		case c.round.turns >= a.MaxTurns:
-			return "", orchestrator.Failf(orchestrator.CauseTurns, "no answer within the limit of %d turns (--max-turns)", a.MaxTurns)
-		case last.Role == orchestrator.Assistant:
-			a.Tell(a.Prompts.Text("cut"))
-		case last.Role == orchestrator.Tool && c.round.repeats >= warnRepeats:
-			a.Tell(a.Prompts.Text("repeat", "count", strconv.Itoa(c.round.repeats)))
+		case c.progress.gaveUp != nil:
+			return "", c.progress.gaveUp
+		case c.endedBy != "":
+			return c.finalAnswer, nil
 		default:
-			err = a.turn(ctx)
+			err = a.startTurn(ctx)
 		}
 	}
 	if ctx.Err() != nil {
@@ -96,19 +83,14 @@ func (a *Agent) Run(ctx context.Context) (answer string, err error) {
 	return "", err
 }
 
-// checkAnswer fails a tool call that the server left as text: nothing was done.
-func checkAnswer(answer string) error {
-	for tag := range strings.FieldsSeq("<tool_call> <function= [TOOL_CALLS] <|python_tag|> <｜tool▁call <｜DSML｜") {
-		if strings.HasPrefix(strings.TrimSpace(answer), tag) {
-			return orchestrator.Failf(orchestrator.CauseStuck, "the reply is a tool call that the server did not parse").
-				WithHint("start llama.cpp with --jinja, or vLLM with --enable-auto-tool-choice and a --tool-call-parser")
-		}
+// startTurn gets the model's next reply, making room for it if need be.
+func (a *Agent) startTurn(ctx context.Context) error {
+	if failure := a.limitReached(); failure != nil {
+		return failure
 	}
-	return nil
-}
-
-// turn gets the model's next reply, making room for it if need be.
-func (a *Agent) turn(ctx context.Context) error {
+	if reminder := a.reminder(); reminder != "" {
+		a.Tell(reminder)
+	}
 	if a.nearlyFull() {
 		// A history that can't shrink may still fit: the provider decides.
 		if err := a.compact(ctx); err != nil && !overflowed(err) {
@@ -116,31 +98,36 @@ func (a *Agent) turn(ctx context.Context) error {
 		}
 	}
 	for {
-		err := a.reply(ctx)
-		if !overflowed(err) {
-			return err
+		refusal := a.requestReply(ctx)
+		if !overflowed(refusal) {
+			return refusal
 		}
-		if stuck := a.compact(ctx); overflowed(stuck) {
-			return orchestrator.Failf(orchestrator.CauseContext, "%v; %v", err, stuck).
+		err := a.compact(ctx)
+		if overflowed(err) {
+			return orchestrator.Failf(orchestrator.CauseContext, "%v; %v", refusal, err).
 				WithHint("shorten the task, or route it to a model with a larger context window")
-		} else if stuck != nil {
-			return stuck
+		}
+		if err != nil {
+			return err
 		}
 	}
 }
 
-func (a *Agent) reply(ctx context.Context) error {
+func (a *Agent) requestReply(ctx context.Context) error {
 	c := a.Conversation
 	request := llm.Request{System: c.System, History: c.history, CacheKey: "dsr-" + string(c.Mode)}
 	for _, tool := range a.Tools.Offer(ctx, c.replies == 0) {
-		request.Tools = append(request.Tools, llm.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
+		offer := llm.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema}
+		request.Tools = append(request.Tools, offer)
 	}
 	reply, err := a.ask(ctx, request)
 	if err != nil {
 		return err
 	}
 	reply.Message.Failed = reply.Cut
-	a.Emit(orchestrator.Event{Kind: orchestrator.KindMessage, Message: &reply.Message, Route: reply.Route, Usage: &reply.Usage})
+	a.Emit(orchestrator.Event{
+		Kind: orchestrator.KindMessage, Message: &reply.Message, Route: reply.Route, Usage: &reply.Usage,
+	})
 	return nil
 }
 

@@ -9,16 +9,15 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dsr/internal/text"
+	"dsr/internal/toolname"
 	"dsr/internal/tools"
 	"dsr/orchestrator"
 )
 
 // The tools that the loop itself knows.
 const (
-	GiveUp = "give_up"
-	// Subagent only waits for other agents. It takes no slot, and after an
-	// interruption it is run again to take up the same children.
-	Subagent = "subagent"
+	GiveUp   = toolname.GiveUp
+	Subagent = toolname.Subagent
 )
 
 type giveUpInput struct {
@@ -49,11 +48,14 @@ func (a *Agent) runCalls(ctx context.Context) error {
 	group := []tools.Tool{a.Tools.Find(ctx, first.Name)}
 	delegates := first.Name == Subagent
 	switch {
-	case c.cut:
-		a.answer(first, tools.Failf("%s", a.Prompts.Text("cut")))
+	case c.progress.lastReply == replyCut:
+		a.fail(first, "cut")
+		return nil
+	case c.endedBy != "":
+		a.answer(first, tools.Failf("Not run: %s had ended the work.", c.endedBy))
 		return nil
 	case c.begun[first.ID] && !group[0].ReadOnly && !delegates:
-		a.answer(first, a.cutOff())
+		a.fail(first, "cut-off")
 		return nil
 	}
 	calls := []orchestrator.Call{first}
@@ -102,12 +104,19 @@ func (a *Agent) answer(call orchestrator.Call, result tools.Result) {
 	if result.Refusal != "" {
 		a.Emit(orchestrator.Event{Kind: orchestrator.KindRefused, Text: result.Refusal})
 	}
-	a.Emit(orchestrator.Event{Kind: orchestrator.KindMessage, Message: &orchestrator.Message{
+	event := orchestrator.Event{Kind: orchestrator.KindMessage, Message: &orchestrator.Message{
 		Role: orchestrator.Tool, CallID: call.ID, Text: cmp.Or(result.Text, "(no output)"), Failed: result.Failed,
-	}})
+	}}
+	if result.Final {
+		event.Name, event.Text = call.Name, result.Answer
+	}
+	a.Emit(event)
 }
 
-func (a *Agent) cutOff() tools.Result { return tools.Failf("%s", a.Prompts.Text("cut-off")) }
+// fail answers a call with the prompt that says why it was not run.
+func (a *Agent) fail(call orchestrator.Call, prompt string) {
+	a.answer(call, tools.Failf("%s", a.Prompts.Text(prompt)))
+}
 
 // summarise picks the argument that tells a person most about a call.
 func summarise(call orchestrator.Call) string {

@@ -16,7 +16,7 @@ const bytesPerToken = 3
 
 func (a *Agent) nearlyFull() bool {
 	c := a.Conversation
-	return a.window > 0 && c.tokens+(c.history.Size()-c.counted)/bytesPerToken > a.window*3/4
+	return a.window > 0 && c.countedTokens+(c.history.Size()-c.countedBytes)/bytesPerToken > a.window*3/4
 }
 
 // compact replaces the older part of the history with the task's own words and

@@ -21,7 +21,7 @@ type Budget struct {
 	Cause orchestrator.Cause
 }
 
-// meter holds the reservation of one request at a time.
+// meter implements [llm.Meter]. It holds the reservation of one request at a time.
 type meter struct {
 	budgets []Budget
 	emit    func(orchestrator.Event)
@@ -33,14 +33,16 @@ func (m *meter) Reserve(ctx context.Context, q llm.Quote) (int, error) {
 		return q.MaxOutput, nil
 	}
 	if !q.Priced {
-		return 0, orchestrator.Failf(m.budgets[0].Cause, "the price of %s is unknown, so no budget can hold; set it under models in the config", q.Route)
+		return 0, orchestrator.Failf(m.budgets[0].Cause,
+			"the price of %s is unknown, so no budget can hold; set it under models in the config", q.Route)
 	}
 	cost := func(output int) float64 { return q.InputUSD + float64(output)*q.OutputTokenUSD }
 	least, most := cost(min(leastOutput, q.MaxOutput)), cost(q.MaxOutput)
 	granted := most
 	for _, budget := range m.budgets {
 		var err error
-		if granted, err = budget.Reserve(ctx, least, granted); err != nil {
+		granted, err = budget.Reserve(ctx, least, granted)
+		if err != nil {
 			m.settle(0)
 			return 0, budget.explain(err, least)
 		}
@@ -63,7 +65,8 @@ func (m *meter) settle(cost float64) {
 		m.budgets[i].Settle(granted, cost)
 		if limit, spent := m.budgets[i].Balance(); cost > granted && spent > limit {
 			m.emit(orchestrator.Event{Kind: orchestrator.KindWarning, Text: fmt.Sprintf(
-				"the budget of $%.4f is passed: the provider counted $%.4f for a request that was limited to $%.4f", limit, cost, granted)})
+				"the budget of $%.4f is passed: the provider counted $%.4f for a request that was limited to $%.4f",
+				limit, cost, granted)})
 		}
 	}
 	m.granted = nil
@@ -78,5 +81,8 @@ func (b Budget) explain(err error, need float64) error {
 		whose = "task's"
 	}
 	limit, spent := b.Balance()
-	return orchestrator.Failf(b.Cause, "the %s budget of $%s can't pay for another request: $%.4f is spent, and the next may cost $%.4f", whose, strconv.FormatFloat(math.Round(limit*1e6)/1e6, 'f', -1, 64), spent, need)
+	dollars := strconv.FormatFloat(math.Round(limit*1e6)/1e6, 'f', -1, 64)
+	return orchestrator.Failf(b.Cause,
+		"the %s budget of $%s can't pay for another request: $%.4f is spent, and the next may cost $%.4f",
+		whose, dollars, spent, need)
 }

@@ -81,8 +81,8 @@ func Load(projectDir, home string) (set *Set, warnings []string) {
 	for _, dir := range dirs {
 		// A stranger's link could put one of the user's own files into a prompt.
 		mayRead := func(file string) bool {
-			return dir == home || checkout.Holds(root, file) ||
-				home != "" && slices.ContainsFunc(folders, func(folder string) bool { return checkout.Holds(filepath.Join(home, folder), file) })
+			atHome := func(folder string) bool { return checkout.Holds(filepath.Join(home, folder), file) }
+			return dir == home || checkout.Holds(root, file) || home != "" && slices.ContainsFunc(folders, atHome)
 		}
 		for _, folder := range folders {
 			for _, err := range set.readFolder(filepath.Join(dir, folder), mayRead) {
@@ -100,7 +100,8 @@ func (s *Set) readFolder(dir string, mayRead func(file string) bool) (errs []err
 			strings.EqualFold(entry.Name(), "README.md") || strings.HasPrefix(entry.Name(), ".") {
 			return err
 		}
-		if count++; count > MaxFiles {
+		count++
+		if count > MaxFiles {
 			return fmt.Errorf("more than the limit of %d agent files", MaxFiles)
 		}
 		agent, err := readFile(filepath.Join(dir, name), mayRead)
@@ -169,8 +170,8 @@ func (s *Set) Get(name string) (Agent, error) {
 	for _, agent := range s.All() {
 		names = append(names, agent.Name)
 	}
-	return Agent{}, fault.Errorf("unknown agent %q", name).
-		WithHint("%s", cmp.Or(yamlfile.DidYouMean(name, names), "the agents are "+text.Line(strings.Join(names, ", "), 300)))
+	hint := cmp.Or(yamlfile.DidYouMean(name, names), "the agents are "+text.Line(strings.Join(names, ", "), 300))
+	return Agent{}, fault.Errorf("unknown agent %q", name).WithHint("%s", hint)
 }
 
 // All returns every agent that can be used, in order of name.

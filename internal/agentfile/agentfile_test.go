@@ -27,19 +27,24 @@ func TestFilesForClaudeCodeLoadAsTheyAre(t *testing.T) {
 		"model: sonnet[1m]":         {Tier: tiers.Medium},
 		"model: opus\neffort: max":  {Tier: tiers.Hard, Pin: tiers.Route{Effort: tiers.Max}},
 		"permissionMode: plan":      {ReadOnly: true},
-		"model: m\nprovider: p\nmode: spec\ntier: easy": {Pin: tiers.Route{Provider: "p", Model: "m"}, Mode: scoring.Spec, Tier: tiers.Easy},
+		"model: m\nprovider: p\nmode: spec\ntier: easy": {
+			Pin: tiers.Route{Provider: "p", Model: "m"}, Mode: scoring.Spec, Tier: tiers.Easy,
+		},
 		"tools: WebFetch": {Tools: []string{}, Notes: []string{"left out, as dsr has no such tool: WebFetch"}},
 		"tools: Read, Bash(git diff:*, ls), Agent (a)": {
-			Tools: []string{"read"}, Notes: []string{"left out, as dsr can't grant part of a tool: Bash(git diff:*, ls), Agent(a)"},
+			Tools: []string{"read"},
+			Notes: []string{"left out, as dsr can't grant part of a tool: Bash(git diff:*, ls), Agent(a)"},
 		},
 		"tool: read":           {Tools: []string{"read"}},
 		"disallowedTool: bsah": {Disallowed: []string{"bash"}, Notes: []string{"withheld: bsah as bash"}},
 		"disallowedTools: Write, Bash(rm:*), WebSearch": {
-			Disallowed: []string{"write", "bash"}, Notes: []string{"withheld whole, as dsr can't withhold part of a tool: Bash(rm:*)"},
+			Disallowed: []string{"write", "bash"},
+			Notes:      []string{"withheld whole, as dsr can't withhold part of a tool: Bash(rm:*)"},
 		},
 	} {
 		want.Name, want.Source, want.Persona = "a", "a.md", "You help."
-		if got, err := parse("a.md", []byte("---\n"+front+"\n---\nYou help.\n")); err != nil || !reflect.DeepEqual(got, want) {
+		got, err := parse("a.md", []byte("---\n"+front+"\n---\nYou help.\n"))
+		if err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %+v, %v", front, got, err)
 		}
 	}
@@ -104,7 +109,9 @@ func FuzzParse(f *testing.F) {
 func TestACheckoutsLinksLeadOnlyToAgents(t *testing.T) {
 	dir, home := t.TempDir(), t.TempDir()
 	for name, target := range map[string]string{
-		"inside": filepath.Join(dir, "docs/a.md"), "shared": filepath.Join(home, ".claude/agents/b.md"), "private": filepath.Join(home, "notes.md"),
+		"inside":  filepath.Join(dir, "docs/a.md"),
+		"shared":  filepath.Join(home, ".claude/agents/b.md"),
+		"private": filepath.Join(home, "notes.md"),
 	} {
 		link := filepath.Join(dir, ".dsr/agents", name+".md")
 		if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.MkdirAll(filepath.Dir(target), 0o700),

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"dsr/internal/fault"
+	"dsr/internal/toolname"
 	"dsr/internal/yamlfile"
 	"dsr/scoring"
 	"dsr/tiers"
@@ -95,7 +96,8 @@ func (a *Agent) disallow(list []string) {
 	for _, word := range splitTools(list) {
 		name, inPart := toolName(word)
 		if name == "" {
-			if name = yamlfile.Suggest(word, []string{"write", "edit", "bash", "subagent"}); name != "" {
+			name = yamlfile.Suggest(word, []string{toolname.Write, toolname.Edit, toolname.Bash, toolname.Subagent})
+			if name != "" {
 				misspelt = append(misspelt, word+" as "+name)
 			}
 		}
@@ -127,16 +129,17 @@ func toolName(word string) (name string, inPart bool) {
 		}
 		return name, inPart
 	}
-	switch name = strings.ToLower(name); name {
-	case "read", "write", "edit", "bash", "grep", "glob", "subagent", "give_up", "router_status", "router_mode",
-		"tool_router_discover", "tool_router_activate", "tool_router_deactivate", "*":
-		return name, inPart
-	case "multiedit":
-		return "edit", inPart
+	name = strings.ToLower(name)
+	switch name {
+	case "multiedit", toolname.ApplyPatch:
+		return toolname.Edit, inPart
 	case "ls":
-		return "glob", inPart
+		return toolname.Glob, inPart
 	case "task", "agent":
-		return "subagent", inPart
+		return toolname.Subagent, inPart
+	}
+	if name == "*" || slices.Contains(toolname.All(), name) {
+		return name, inPart
 	}
 	return "", inPart
 }

@@ -10,35 +10,35 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
 )
 
 // New returns a tool whose arguments are the fields of the struct In. A field is
 // named by its json tag, described by its jsonschema tag, and required unless it
-// is omitempty or omitzero. Arguments that don't fit never reach run.
+// is omitempty or omitzero. One described as "-" is taken but not offered.
+// Arguments that don't fit never reach run.
 func New[In any](name, description string, run func(context.Context, In) Result) Tool {
 	sig := signatureOf(reflect.TypeFor[In]())
 	return Tool{
-		Name: name, Description: description, Schema: sig.schema,
+		Name: name, Description: description, Schema: sig.offered, Accepts: sig.accepted,
 		Run: func(ctx context.Context, arguments json.RawMessage) Result {
 			var in In
 			if err := sig.decode(arguments, &in); err != nil {
-				return Failf("%s: %v; it takes {%s}", name, err, sig.usage)
+				return Failf("%s: %v; it takes {%s}", name, err, sig.usage())
 			}
 			return run(ctx, in)
 		},
 	}
 }
 
-// Failf returns a failed result.
-func Failf(format string, args ...any) Result {
-	return Result{Text: fmt.Sprintf(format, args...), Failed: true}
-}
+// notOffered is the description of an argument that requests leave out.
+const notOffered = "-"
 
 // signature describes a tool's arguments.
 type signature struct {
-	schema   json.RawMessage
-	required []string
-	usage    string
+	accepted *jsonschema.Schema
+	offered  json.RawMessage
 }
 
 // signatures holds a *signature for each reflect.Type, since every agent builds its own tools.
@@ -48,30 +48,60 @@ func signatureOf(t reflect.Type) *signature {
 	if sig, ok := signatures.Load(t); ok {
 		return sig.(*signature)
 	}
-	sig := &signature{schema: appendSchema(nil, t, "")}
-	var names []string
-	for _, p := range parameters(t) {
-		if p.optional {
-			names = append(names, p.name+"?")
-		} else {
-			names, sig.required = append(names, p.name), append(sig.required, p.name)
+	schema, err := jsonschema.ForType(t, nil)
+	if err != nil {
+		panic(err) // The type is dsr's own.
+	}
+	makePortable(schema)
+	offered := *schema
+	offered.Properties = map[string]*jsonschema.Schema{} // Some providers refuse an object with none.
+	for name, property := range schema.Properties {
+		if property.Description != notOffered {
+			offered.Properties[name] = property
 		}
 	}
-	sig.usage = strings.Join(names, ", ")
+	encoded, _ := json.Marshal(offered) // An inferred schema always encodes.
+	sig := &signature{accepted: schema, offered: encoded}
 	signatures.Store(t, sig)
 	return sig
+}
+
+// makePortable removes what some providers refuse: a list of types, and additionalProperties.
+func makePortable(schema *jsonschema.Schema) {
+	if len(schema.Types) > 0 {
+		schema.Type, schema.Types = schema.Types[len(schema.Types)-1], nil // The other is "null".
+	}
+	schema.AdditionalProperties = nil
+	if schema.Items != nil {
+		makePortable(schema.Items)
+	}
+	for _, property := range schema.Properties {
+		makePortable(property)
+	}
+}
+
+func (s *signature) usage() string {
+	var names []string
+	for _, name := range s.accepted.PropertyOrder {
+		if slices.Contains(s.accepted.Required, name) {
+			names = append(names, name)
+		} else if s.accepted.Properties[name].Description != notOffered {
+			names = append(names, name+"?")
+		}
+	}
+	return strings.Join(names, ", ")
 }
 
 func (s *signature) decode(arguments json.RawMessage, in any) error {
 	if len(bytes.TrimSpace(arguments)) == 0 {
 		arguments = json.RawMessage("{}")
 	}
-	var given map[string]present
+	var given map[string]json.RawMessage
 	if err := json.Unmarshal(arguments, &given); err != nil {
 		return errors.New("the arguments are not a JSON object")
 	}
-	for _, name := range s.required {
-		if !given[name] {
+	for _, name := range s.accepted.Required {
+		if given[name] == nil || string(given[name]) == "null" {
 			return fmt.Errorf("%q is missing", name)
 		}
 	}
@@ -79,83 +109,11 @@ func (s *signature) decode(arguments json.RawMessage, in any) error {
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(in)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%q must be of type %s, not %s", mismatch.Field, jsonType(mismatch.Type), mismatch.Value)
+		wanted := signatureOf(mismatch.Type).accepted.Type
+		return fmt.Errorf("%q must be of type %s, not %s", mismatch.Field, wanted, mismatch.Value)
 	}
 	if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil
-}
-
-// present decodes to true from any JSON value but null.
-type present bool
-
-func (p *present) UnmarshalJSON(value []byte) error {
-	*p = string(value) != "null"
-	return nil
-}
-
-type parameter struct {
-	name, description string
-	optional          bool
-	typ               reflect.Type
-}
-
-func parameters(t reflect.Type) []parameter {
-	var list []parameter
-	for _, field := range reflect.VisibleFields(t) {
-		tag := strings.Split(field.Tag.Get("json"), ",")
-		if tag[0] != "" && tag[0] != "-" {
-			optional := slices.Contains(tag[1:], "omitempty") || slices.Contains(tag[1:], "omitzero")
-			list = append(list, parameter{tag[0], field.Tag.Get("jsonschema"), optional, field.Type})
-		}
-	}
-	return list
-}
-
-// appendSchema keeps to the subset of JSON Schema that every provider takes, and
-// to the order of the fields, which is the order in which models write them.
-func appendSchema(b []byte, t reflect.Type, description string) []byte {
-	if t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	b = fmt.Appendf(b, `{"type":%q`, jsonType(t))
-	if description != "" {
-		quoted, _ := json.Marshal(description) // A string always encodes.
-		b = fmt.Appendf(b, `,"description":%s`, quoted)
-	}
-	switch t.Kind() {
-	case reflect.Slice:
-		b = appendSchema(append(b, `,"items":`...), t.Elem(), "")
-	case reflect.Struct:
-		var properties, required []string
-		for _, p := range parameters(t) {
-			properties = append(properties, string(appendSchema(fmt.Appendf(nil, "%q:", p.name), p.typ, p.description)))
-			if !p.optional {
-				required = append(required, `"`+p.name+`"`)
-			}
-		}
-		b = fmt.Appendf(b, `,"properties":{%s}`, strings.Join(properties, ","))
-		if required != nil {
-			b = fmt.Appendf(b, `,"required":[%s]`, strings.Join(required, ","))
-		}
-	}
-	return append(b, '}')
-}
-
-func jsonType(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.Bool:
-		return "boolean"
-	case reflect.Int, reflect.Int64:
-		return "integer"
-	case reflect.Float64:
-		return "number"
-	case reflect.Slice:
-		return "array"
-	case reflect.Struct, reflect.Map:
-		return "object"
-	default:
-		return "string"
-	}
 }
