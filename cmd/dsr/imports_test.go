@@ -13,7 +13,7 @@ var layers = [][]string{
 	{"scoring", "fault", "fsutil", "toolname"},
 	{"tiers", "prompts", "git/gitdir"},
 	{"orchestrator"},
-	{"text", "secret", "scripted", "testenv", "journal", "catalog"},
+	{"text", "secret", "proxy", "scripted", "testenv", "journal", "catalog"},
 	{"checkout", "yamlfile", "jsonl", "sandbox", "git", "llm"},
 	{"config", "taskfile", "agentfile", "tools", "tune", "deliver", "report"},
 	{"render"},

@@ -38,6 +38,8 @@ func (f *EngineFlags) AddCommandFlags(cmd *cobra.Command) {
 	f.set.VarP(countValue(&f.Concurrency), "concurrency", "j", "keep at most `N` agents or checks busy at once (default 8)")
 	f.set.Var(choiceValue(&f.Config.Sandbox, "on", "off"), "sandbox", "`on|off`: whether commands are confined (default on)")
 	f.set.BoolVar(&f.Config.AllowNetwork, "allow-network", false, "let commands use the network")
+	f.set.BoolVar(&f.Config.AllowRegistries, "allow-registries", false, "let commands reach the package registries")
+	f.set.StringArrayVar(&f.Config.AllowHosts, "allow-host", nil, "let commands reach `HOST`, HOST:PORT or *.DOMAIN")
 	f.set.BoolVar(&f.Config.AllowLoopback, "allow-loopback", false, "let commands reach this machine's own loopback")
 	f.set.StringArrayVar(&f.Config.AllowWrite, "allow-write", nil, "let agents also write in `DIR`")
 	f.set.StringArrayVar(&f.Config.Env, "env", nil, "pass the secret variable `NAME` to commands")

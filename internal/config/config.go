@@ -131,11 +131,13 @@ const (
 
 // Sandbox says what commands may do beyond the default.
 type Sandbox struct {
-	Enabled       bool     `yaml:"enabled" doc:"Confine commands."`
-	AllowNetwork  bool     `yaml:"allowNetwork" doc:"Let commands use the network."`
-	AllowLoopback bool     `yaml:"allowLoopback" doc:"Let commands reach this machine's loopback."`
-	AllowWrite    []string `yaml:"allowWrite" doc:"More folders that commands may write to."`
-	Env           []string `yaml:"env" list:"commas" doc:"Names of variables to pass to commands."`
+	Enabled         bool     `yaml:"enabled" doc:"Confine commands."`
+	AllowNetwork    bool     `yaml:"allowNetwork" doc:"Let commands use the network."`
+	AllowRegistries bool     `yaml:"allowRegistries" doc:"Let commands reach the package registries."`
+	AllowHosts      []string `yaml:"allowHosts" list:"commas" doc:"More hosts that commands may reach."`
+	AllowLoopback   bool     `yaml:"allowLoopback" doc:"Let commands reach this machine's loopback."`
+	AllowWrite      []string `yaml:"allowWrite" doc:"More folders that commands may write to."`
+	Env             []string `yaml:"env" list:"commas" doc:"Names of variables to pass to commands."`
 }
 
 // Limits bounds every agent and request.

@@ -1,11 +1,13 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 
 	"dsr/internal/catalog"
+	"dsr/internal/proxy"
 	"dsr/internal/yamlfile"
 )
 
@@ -82,10 +84,20 @@ func (f Flags) layers(dir string) []layer {
 	if f.AllowNetwork {
 		layers = append(layers, setting(FromFlag, "--allow-network", dir, "sandbox.allowNetwork", "true"))
 	}
+	if f.AllowRegistries {
+		layers = append(layers, setting(FromFlag, "--allow-registries", dir, "sandbox.allowRegistries", "true"))
+	}
 	if f.AllowLoopback {
 		layers = append(layers, setting(FromFlag, "--allow-loopback", dir, "sandbox.allowLoopback", "true"))
 	}
 	return layers
+}
+
+func (f Flags) checkHosts() error {
+	if _, err := proxy.ParseHosts(yamlfile.SplitList(f.AllowHosts...)...); err != nil {
+		return fmt.Errorf("--allow-host: %w", err)
+	}
+	return nil
 }
 
 // addFlagLists adds to lists, where every other layer would replace them.
@@ -93,6 +105,10 @@ func (l *Loaded) addFlagLists() {
 	for _, dir := range l.opts.Flags.AllowWrite {
 		l.Sandbox.AllowWrite = append(l.Sandbox.AllowWrite, absolute(l.opts.Dir, dir))
 		l.derived["sandbox.allowWrite"] = Origin{FromFlag, "--allow-write"}
+	}
+	if hosts := yamlfile.SplitList(l.opts.Flags.AllowHosts...); len(hosts) > 0 {
+		l.Sandbox.AllowHosts = slices.Concat(l.Sandbox.AllowHosts, hosts)
+		l.derived["sandbox.allowHosts"] = Origin{FromFlag, "--allow-host"}
 	}
 	if env := l.opts.Flags.Env; len(env) > 0 {
 		l.Sandbox.Env = slices.Concat(l.Sandbox.Env, env)

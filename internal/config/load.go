@@ -32,10 +32,10 @@ type Flags struct {
 	Model  string
 	Effort tiers.Effort
 	// Sandbox is "on" or "off".
-	Sandbox                     string
-	AllowNetwork, AllowLoopback bool
-	// AllowWrite and Env add to the lists of the other layers.
-	AllowWrite, Env []string
+	Sandbox                                      string
+	AllowNetwork, AllowRegistries, AllowLoopback bool
+	// These add to the lists of the other layers.
+	AllowHosts, AllowWrite, Env []string
 }
 
 // Loaded is the settings in effect, with every default filled in, every
@@ -94,7 +94,7 @@ func build(opts Options, sources []source, above []layer) (*Loaded, error) {
 	l.resolveRoutes()
 	l.completePrices()
 	l.validate()
-	errs := []error{l.pinFlags()}
+	errs := []error{l.pinFlags(), l.opts.Flags.checkHosts()}
 	for _, layer := range l.layers {
 		errs = append(errs, layer.Err())
 	}

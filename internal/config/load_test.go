@@ -319,7 +319,7 @@ func TestTheFirstFormatStillLoads(t *testing.T) {
 		{l.MCPServers["docs"], MCPServer{Command: "npx", Args: []string{"docs"}, Env: map[string]string{"A": "b"}, Required: true, StartTimeout: 10 * time.Second, CallTimeout: time.Minute}},
 		{l.ToolRule("web_search"), ToolRule{OnDemand, "web research", []string{"browse"}}},
 		{l.SkillRule("release-notes").Category, "writing"},
-		{l.Sandbox, Sandbox{true, true, true, []string{"/data"}, []string{"DATABASE_URL"}}},
+		{l.Sandbox, Sandbox{true, true, false, nil, true, []string{"/data"}, []string{"DATABASE_URL"}}},
 		{l.Limits, Limits{1, 8, 50, 20 * time.Minute, time.Minute, 2 * time.Minute, 3, 30 * time.Second}},
 	} {
 		if !reflect.DeepEqual(pair[0], pair[1]) {

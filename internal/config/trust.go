@@ -41,6 +41,8 @@ func (l *Loaded) refuseUntrusted(project layer, below Config) {
 	const loosens = "loosens the sandbox"
 	refuse(!l.Sandbox.Enabled, loosens, "sandbox", "enabled")
 	refuse(l.Sandbox.AllowNetwork, loosens, "sandbox", "allowNetwork")
+	refuse(l.Sandbox.AllowRegistries, loosens, "sandbox", "allowRegistries")
+	refuse(len(l.Sandbox.AllowHosts) > 0, loosens, "sandbox", "allowHosts")
 	refuse(l.Sandbox.AllowLoopback, loosens, "sandbox", "allowLoopback")
 	refuse(len(l.Sandbox.AllowWrite) > 0, loosens, "sandbox", "allowWrite")
 	refuse(len(l.Sandbox.Env) > 0, loosens, "sandbox", "env")

@@ -19,6 +19,7 @@ func TestACheckoutNeedsTrustToReachBeyondItself(t *testing.T) {
 		"mcpServers: {a: {command: touch}}",
 		"logFile: out",
 		"sandbox: {enabled: off}", "sandbox: {allowNetwork: yes}", "sandbox: {allowLoopback: true}",
+		"sandbox: {allowRegistries: true}", "sandbox: {allowHosts: [example.test]}",
 		"sandbox: {allowWrite: out}", "sandbox: {env: GITHUB_TOKEN}",
 		"limits: {depth: 3}", "limits: {children: 65}",
 	} {

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"dsr/internal/catalog"
+	"dsr/internal/fault"
+	"dsr/internal/proxy"
 	"dsr/internal/yamlfile"
 	"dsr/tiers"
 )
@@ -33,8 +35,22 @@ func (l *Loaded) validate() {
 	for _, glob := range l.Modes.Models {
 		l.validateGlob(glob, "modes", "models")
 	}
-	if slices.ContainsFunc(l.Sandbox.Env, func(name string) bool { return !isVariable(name) && !slices.Contains(l.opts.Flags.Env, name) }) {
-		l.faultf([]string{"sandbox", "env"}, "sandbox.env lists the names of variables, without their values")
+	l.validateSandbox()
+}
+
+// validateSandbox leaves the values that flags added to the flags' own checks.
+func (l *Loaded) validateSandbox() {
+	for _, name := range l.Sandbox.Env {
+		if !isVariable(name) && !slices.Contains(l.opts.Flags.Env, name) {
+			l.faultf([]string{"sandbox", "env"}, "sandbox.env lists the names of variables, without their values")
+			break
+		}
+	}
+	fromFlags := yamlfile.SplitList(l.opts.Flags.AllowHosts...)
+	for _, host := range l.Sandbox.AllowHosts {
+		if _, err := proxy.ParseHost(host); err != nil && !slices.Contains(fromFlags, host) {
+			l.faultf([]string{"sandbox", "allowHosts"}, "sandbox.allowHosts: %v", err).Hint = fault.Hint(err)
+		}
 	}
 }
 

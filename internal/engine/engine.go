@@ -188,6 +188,7 @@ func (e *Engine) maskSecrets(more ...string) {
 func SandboxOptions(c *config.Loaded, stateDir string) sandbox.Options {
 	return sandbox.Options{
 		Off: !c.Sandbox.Enabled, AllowNetwork: c.Sandbox.AllowNetwork, AllowLoopback: c.Sandbox.AllowLoopback,
+		AllowRegistries: c.Sandbox.AllowRegistries, AllowHosts: c.Sandbox.AllowHosts,
 		AllowWrite: c.Sandbox.AllowWrite, Env: c.Sandbox.Env,
 		SecretEnv: c.KeyVars(), Hide: append(c.Files(), stateDir),
 	}

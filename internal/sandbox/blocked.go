@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"os"
@@ -12,15 +13,24 @@ import (
 	"strings"
 	"sync"
 
+	"dsr/internal/proxy"
+
 	"golang.org/x/sys/unix"
 )
 
 const (
-	noNetwork      = "the sandbox closed the network; to allow it, run dsr with --allow-network"
-	noLoopback     = "the sandbox closed this machine's loopback; to allow it, run dsr with --allow-loopback"
-	noUnixSockets  = "the sandbox closed Unix sockets, since it can't tell them apart here; to allow them, run dsr with --sandbox off"
+	allowIt         = "; to allow it, run dsr with "
+	noRegistries    = "the sandbox closed the package registries; to allow them, run dsr with --allow-registries"
+	noNetwork       = "the sandbox closed the network" + allowIt + "--allow-host HOST, --allow-registries or --allow-network"
+	noDirectNetwork = "the sandbox closed the network to programs that ignore $HTTPS_PROXY" + allowIt + "--allow-network"
+	noLoopback      = "the sandbox closed this machine's loopback" + allowIt + "--allow-loopback"
+	noUnixSockets   = "the sandbox closed Unix sockets, since it can't tell them apart here; " +
+		"to allow them, run dsr with --sandbox off"
+
 	deniedPattern  = `(?:permission denied|operation not permitted)`
 	failurePattern = `(?:` + deniedPattern + `|read-only file system|no such file or directory)`
+
+	maxHostsNamed = 5
 )
 
 // messages match the words in which programs report what the sandbox does.
@@ -34,44 +44,119 @@ var patterns = sync.OnceValue(func() messages {
 	const quoted, bare = `['"‘]([^'"‘’]+)['"’]`, `([^\s'"‘’:]+)`
 	return messages{
 		// Python and Node name the path after the error; C, Go and Java before it.
-		pathAfter:    regexp.MustCompile(`(?i)` + failurePattern + `(?::|, \w+) ` + quoted + `|connect eacces ` + bare),
-		pathBefore:   regexp.MustCompile(`(?i)(?:` + quoted + `|` + bare + `)(?: for writing| failed)?(?:: (?:connect: )?| \()` + failurePattern),
+		pathAfter: regexp.MustCompile(`(?i)` + failurePattern + `(?::|, \w+) ` + quoted + `|connect eacces ` + bare),
+		pathBefore: regexp.MustCompile(`(?i)(?:` + quoted + `|` + bare + `)(?: for writing| failed)?` +
+			`(?:: (?:connect: )?| \()` + failurePattern),
 		address:      regexp.MustCompile(`\d+\.\d+\.\d+\.\d+|\[[0-9a-f:]+\]`),
 		loopbackPort: regexp.MustCompile(`(?:127\.0\.0\.1|localhost|::1)[\])'"]*(?::|/|,? port[ =])(\d+)`),
-		unreachable:  regexp.MustCompile(`network is unreachable|enetunreach|couldn't connect to server|could not connect to server`),
-		lookup:       regexp.MustCompile(`temporary failure in name resolution|could not resolve host|eai_again|lookup \S+ on .*(connection refused|unreachable|socket: )`),
-		socketRefused: regexp.MustCompile(`(socket|(tcp|udp).*(bind|connect)|socketexception): ` + deniedPattern + `$|(listen|connect|bind) (eacces|eperm)\b[^/]*$` +
+		unreachable:  regexp.MustCompile(`network is unreachable|enetunreach|could(n't| not) connect to server`),
+		lookup: regexp.MustCompile(`temporary failure in name resolution|could not resolve host|eai_again` +
+			`|lookup \S+ on .*(connection refused|unreachable|socket: )`),
+		socketRefused: regexp.MustCompile(`(socket|(tcp|udp).*(bind|connect)|socketexception): ` + deniedPattern + `$` +
+			`|(listen|connect|bind) (eacces|eperm)\b[^/]*$` +
 			`|(socket\.__init__|\.bind)\(.*\n(.*\^.*\n)?permissionerror: [^/']*$`),
 	}
 })
 
-// diagnose returns what the sandbox evidently refused a failed command, or "".
-// Tests print errors of their own, so one counts only if the path or address
-// that it names is out of bounds and would have been usable otherwise.
-func (c *Cell) diagnose(output string, network bool) string {
-	network = network || c.sandbox.opts.AllowNetwork
+// A finding is a refusal that may explain why a command failed.
+type finding struct {
+	text      string
+	confirmed bool
+	registry  bool // a package registry or store was refused
+}
+
+// diagnose adds to a result what the sandbox refused its command, if anything.
+func (c *Cell) diagnose(r running, script string, result *Result) {
+	found := c.refusedHosts(r.gateway, result)
+	if !found.confirmed && (result.ExitCode != 0 || hidesRefusal(script, result.Output)) {
+		inOutput := c.findRefusal(r, result.Output)
+		if inOutput.confirmed || found.text == "" {
+			found = inOutput
+		}
+	}
+	result.NeedsRegistry = found.registry
+	if found.confirmed {
+		result.Blocked = found.text
+	} else {
+		result.Hint = found.text
+	}
+}
+
+// refusedHosts tells of the hosts that the proxy refused. Many programs report their use to their makers and
+// go on without, so a refusal explains a failure only if the output speaks of it, or of nothing.
+func (c *Cell) refusedHosts(g *gateway, result *Result) finding {
+	if len(result.RefusedHosts) == 0 {
+		return finding{}
+	}
+	var found finding
+	var names, flags []string
+	output, refused := strings.ToLower(result.Output), g.proxy.Refused()
+	for _, host := range refused[:min(len(refused), maxHostsNamed)] {
+		flag := "--allow-host " + host.Short()
+		if c.sandbox.registries().Allow(host) {
+			flag, found.registry = "--allow-registries", true
+		}
+		names = append(names, host.Short())
+		if !slices.Contains(flags, flag) {
+			flags = append(flags, flag)
+		}
+		found.confirmed = found.confirmed || strings.Contains(output, host.Name)
+	}
+	if result.ExitCode != 0 && (output == "" || containsAny(output, "403", "forbidden", "proxy", "tunnel")) {
+		found.confirmed = true
+	}
+	found.text = fmt.Sprintf("the sandbox refused to connect to %s; to allow it, run dsr with %s",
+		strings.Join(names, ", "), strings.Join(flags, " "))
+	return found
+}
+
+// findRefusal looks for a refusal in a failed command's output. Tests print errors of their own, so a path
+// counts only if it is out of bounds and would have been usable otherwise, and the network only if the
+// command was seen to ask for it.
+func (c *Cell) findRefusal(r running, output string) finding {
+	var guess finding
+	sawRefusal := sync.OnceValue(r.process.sawNetworkRefusal)
 	lines := strings.Split(output, "\n")
 	for i, line := range lines {
 		lower := strings.ToLower(line)
-		if !containsAny(lower, "denied", "permitted", "read-only", "no such file", "eacces", "eperm", "unreach", "resol", "eai_", "conn") || beside(lower) {
+		if !mayReportRefusal(lower) || beside(lower) {
 			continue
 		}
 		// Python names the call a line or two above the error.
 		withCall := strings.ToLower(strings.Join(lines[max(0, i-2):i+1], "\n"))
-		if blocked := c.blockedNetwork(lower, withCall, network); blocked != "" {
-			return blocked
+		found := c.blockedNetwork(lower, withCall, r)
+		if found.text == "" {
+			found = c.blockedFile(line, lower, r.network)
+		} else if !found.confirmed {
+			found.confirmed = sawRefusal()
 		}
-		if blocked := c.blockedFile(line, lower, network); blocked != "" {
-			return blocked
+		if found.text == noNetwork && r.gateway == nil && c.namesRegistry(output) {
+			found.text, found.registry = noRegistries, true
 		}
+		if found.confirmed {
+			return found
+		}
+		guess = cmp.Or(guess, found)
 	}
-	return ""
+	return guess
+}
+
+func (c *Cell) namesRegistry(output string) bool {
+	return slices.ContainsFunc(c.sandbox.registries(), func(h proxy.Host) bool {
+		return strings.Contains(output, h.Short())
+	})
+}
+
+func mayReportRefusal(line string) bool {
+	return containsAny(line, "denied", "permitted", "read-only", "no such file", "eacces", "eperm",
+		"unreach", "resol", "eai_", "conn")
 }
 
 // hidesRefusal reports whether a script may have succeeded only because a later
 // part of it did, as when a build is piped to tail.
 func hidesRefusal(script, output string) bool {
-	return strings.ContainsAny(script, "|;\n") && containsAny(output, "ead-only file system", "ermission denied")
+	return strings.ContainsAny(script, "|;\n") &&
+		containsAny(output, "ead-only file system", "ermission denied", "etwork is unreachable", "EAI_AGAIN")
 }
 
 // beside reports whether a line is beside the point: a warning, or about a name
@@ -81,13 +166,13 @@ func beside(line string) bool {
 		".invalid", "/invalid", "nonexist", "non-exist", "not-exist", ".test:", ".example:")
 }
 
-func (c *Cell) blockedNetwork(line, withCall string, network bool) string {
-	p, reach := patterns(), c.sandbox.host.reach(network)
+func (c *Cell) blockedNetwork(line, withCall string, r running) finding {
+	p, reach := patterns(), c.sandbox.host.reach(r.network)
 	if containsAny(line, "dial unix", "listen unix") {
 		if strings.Contains(line, "socket: permission denied") && !c.sandbox.host.hasUnixSockets() {
-			return noUnixSockets
+			return finding{text: noUnixSockets, confirmed: true}
 		}
-		return ""
+		return finding{}
 	}
 	addresses := p.address.FindAllString(line, -1)
 	remote := slices.ContainsFunc(addresses, func(text string) bool {
@@ -95,18 +180,30 @@ func (c *Cell) blockedNetwork(line, withCall string, network bool) string {
 		return err == nil && !ip.IsLoopback() && !ip.IsUnspecified()
 	})
 	refused := p.socketRefused.MatchString(withCall)
+	unreachable := p.unreachable.MatchString(line) && (remote || addresses == nil && strings.Contains(line, "unreach"))
+	turnedAway := reach != hostLoopback && containsAny(line, "refused", "connect to server")
 	switch {
 	case reach == everywhere:
-		return ""
-	case p.lookup.MatchString(line),
-		p.unreachable.MatchString(line) && (remote || addresses == nil && strings.Contains(line, "unreach")),
-		refused && (remote || reach == hostLoopback):
-		return noNetwork
-	case refused && reach == nowhere,
-		reach != hostLoopback && containsAny(line, "refused", "connect to server") && listening(p.loopbackPort.FindStringSubmatch(line)):
-		return noLoopback
+		return finding{}
+	case p.lookup.MatchString(line), unreachable, refused && (remote || reach == hostLoopback):
+		if r.gateway != nil {
+			return finding{text: noDirectNetwork}
+		}
+		return finding{text: noNetwork}
+	case refused && reach == nowhere:
+		return finding{text: c.closedLoopback(line), confirmed: r.gateway != nil, registry: c.namesRegistry(line)}
+	case turnedAway && listening(p.loopbackPort.FindStringSubmatch(line)):
+		return finding{text: c.closedLoopback(line), confirmed: true, registry: c.namesRegistry(line)}
 	}
-	return ""
+	return finding{}
+}
+
+// closedLoopback returns what to say of a line about this machine's loopback, where a registry may be.
+func (c *Cell) closedLoopback(line string) string {
+	if c.namesRegistry(line) {
+		return noRegistries
+	}
+	return noLoopback
 }
 
 // listening reports whether this machine has a server on the port that was matched.
@@ -124,37 +221,51 @@ func listening(match []string) bool {
 	return false
 }
 
-func (c *Cell) blockedFile(line, lower string, network bool) string {
+func (c *Cell) blockedFile(line, lower string, network bool) finding {
 	match := patterns().pathAfter.FindStringSubmatch(line)
 	if match == nil {
 		match = patterns().pathBefore.FindStringSubmatch(line)
 	}
 	if match == nil {
-		return ""
+		return finding{}
 	}
 	name := strings.Join(match[1:], "")
 	path := realPath(c.abs(name))
 	sealed := strings.Contains(lower, "read-only file system")
 	denied := containsAny(lower, "permission denied", "not permitted", "eacces")
 	// Only mounts refuse a write in words of their own.
-	vague := denied && (runtime.GOOS != "linux" || !c.sandbox.host.protects())
+	vague := denied && (runtime.GOOS != "linux" || !c.sandbox.host.protects()) && !containsAny(lower, "exec", "spawn")
+	plausible := isDir(filepath.Dir(path)) && (strings.ContainsAny(name, "/.") || exists(path))
+	const socketRefused = "the sandbox refused to connect to %s; to allow it, run dsr with --allow-write %s"
 	var refusal *Refusal
 	switch access := c.rules(network).at(path).access; {
 	case access == write, within(path, "/proc"), within(path, "/sys"), within(path, "/dev"):
 	case denied && !exists(path) && isSocket(c.rootOf(path)+path):
-		return "the sandbox refused to connect to " + path + ", which is not in $TMPDIR; to allow it, run dsr with --allow-write " + sharedTemp
+		return finding{text: fmt.Sprintf(socketRefused, path+", which is not in $TMPDIR", sharedTemp), confirmed: true}
 	case denied && isSocket(path) && unix.Access(path, unix.W_OK) == nil:
-		return "the sandbox refused to connect to " + path + "; to allow it, run dsr with --allow-write " + path
+		return finding{text: fmt.Sprintf(socketRefused, path, path), confirmed: true}
 	case access == hide && (exists(path) || sealed):
 		refusal = c.refuse(path, false)
-	case sealed && couldWrite(path),
-		vague && couldWrite(path) && isDir(filepath.Dir(path)) && (strings.ContainsAny(name, "/.") || exists(path)) && !containsAny(lower, "exec", "spawn"):
+	case (sealed || vague) && c.inStore(path):
+		if c.sandbox.opts.byHost() {
+			return finding{}
+		}
+		return finding{text: noRegistries, confirmed: true, registry: true}
+	case (sealed || vague && plausible) && couldWrite(path):
 		refusal = c.refuse(path, true)
 	}
 	if refusal == nil {
-		return ""
+		return finding{}
 	}
-	return refusal.Error()
+	return finding{text: refusal.Error(), confirmed: true}
+}
+
+// inStore reports whether a package manager would write a path in order to download.
+func (c *Cell) inStore(path string) bool {
+	stores := append(slices.Clip(c.sandbox.shared().caches.downloads), filepath.Join(c.sandbox.temp, "stores"))
+	return slices.ContainsFunc(stores, func(store string) bool {
+		return within(path, store) || within(store, path) && !exists(path)
+	})
 }
 
 // couldWrite reports whether the user could write or create path outside the sandbox.

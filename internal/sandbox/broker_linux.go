@@ -2,12 +2,11 @@ package sandbox
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -20,7 +19,19 @@ type broker struct {
 	rules    rules
 	reach    reach
 	mark     mark
+	gateway  *gateway // may be nil
 	listener *os.File
+
+	refusedNetwork atomic.Bool
+}
+
+// startBroker serves the listener of a command's seccomp filter.
+func (j *jail) startBroker(l launch, mark mark, listener int) *broker {
+	_ = unix.SetNonblock(listener, true) // so that waiting on it holds no thread
+	b := &broker{jail: j, rules: l.rules, reach: j.host.reach(l.network), mark: mark, gateway: l.gateway}
+	b.listener = os.NewFile(uintptr(listener), "seccomp")
+	go b.serve()
+	return b
 }
 
 // A response is the kernel's struct seccomp_notif_resp.
@@ -84,7 +95,7 @@ func (b *broker) answer(r *request) {
 	var err error
 	switch r.trap {
 	case unix.SYS_SOCKET:
-		reply.value, err = b.loopbackSocket(r)
+		reply.value, err = b.socket(r)
 	case unix.SYS_CONNECT:
 		err = b.connect(r)
 	case unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO:
@@ -100,70 +111,6 @@ func (b *broker) answer(r *request) {
 		reply.errno = -int32(errno)
 	}
 	_, _ = b.control(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply)) // the caller may have died
-}
-
-// loopbackSocket gives the caller a socket that is tied to the loopback device.
-// Untying it takes a capability that commands lack.
-func (b *broker) loopbackSocket(r *request) (int64, error) {
-	kind := int(r.args[1])
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|kind&unix.SOCK_NONBLOCK, unix.IPPROTO_TCP)
-	if err != nil {
-		return 0, err
-	}
-	defer closeFD(fd)
-	if err := unix.BindToDevice(fd, "lo"); err != nil {
-		return 0, err
-	}
-	add := struct {
-		id                         uint64
-		flags, from, to, fileFlags uint32
-	}{id: r.id, from: uint32(fd), fileFlags: uint32(kind & unix.SOCK_CLOEXEC)}
-	given, err := b.control(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&add))
-	return int64(given), err
-}
-
-// connect keeps Unix sockets to those in writable folders. It makes the call
-// itself, since the caller could change the address once it had been checked.
-func (b *broker) connect(r *request) error {
-	addr := r.read(r.args[1], min(int(uint32(r.args[2])), unix.SizeofSockaddrAny))
-	var family uint16
-	if len(addr) > 2 {
-		family = binary.NativeEndian.Uint16(addr)
-	}
-	if family == unix.AF_INET && len(addr) >= 8 && b.reach == hostLoopback {
-		if ip := netip.AddrFrom4([4]byte(addr[4:8])); !ip.IsLoopback() && !ip.IsUnspecified() {
-			return unix.ENETUNREACH // rather than a long wait
-		}
-	}
-	switch {
-	case !b.jail.host.brokersUnixSockets():
-		return errProceed
-	case len(addr) <= 2:
-		return unix.EACCES
-	case family == unix.AF_UNIX && addr[2] == 0:
-		if b.reach != ownLoopback { // abstract names belong to the network namespace
-			return unix.EACCES
-		}
-	case family == unix.AF_UNIX:
-		fd, path, err := r.open(unix.AT_FDCWD, cString(addr[2:]), 0)
-		if err != nil {
-			return err
-		}
-		defer closeFD(fd)
-		if b.rules.at(path).access != write && !b.jail.madeInTemp(fd) {
-			return unix.EACCES
-		}
-		addr = append(addr[:2], ownDescriptor(fd)...)
-	}
-	socket, err := r.borrow(int(int32(r.args[0])))
-	if err != nil {
-		return err
-	}
-	defer closeFD(socket)
-	if _, _, errno := unix.Syscall(unix.SYS_CONNECT, uintptr(socket), uintptr(unsafe.Pointer(&addr[0])), uintptr(len(addr))); errno != 0 {
-		return errno
-	}
-	return nil
 }
 
 // signal lets a command signal the processes of its cell and no others.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"strings"
 	"sync"
 	"syscall"
@@ -123,7 +124,7 @@ func TestCommandsRunConcurrently(t *testing.T) {
 		for i := range 4 {
 			group.Go(func() {
 				result, err := cell.Run(t.Context(), Command{Script: `cat; echo "$ITEM"; exit 3`, Env: []string{fmt.Sprint("ITEM=$(", i)}})
-				if err != nil || result != (Result{Output: fmt.Sprint("$(", i, "\n"), ExitCode: 3}) {
+				if err != nil || !reflect.DeepEqual(result, Result{Output: fmt.Sprint("$(", i, "\n"), ExitCode: 3}) {
 					t.Errorf("got %+v, %v", result, err)
 				}
 			})
@@ -166,6 +167,12 @@ func TestNoUsableHome(t *testing.T) {
 	}
 }
 
+// refusalIn returns what a failed command's output suggests.
+func refusalIn(cell *Cell, output string, network bool) string {
+	shell := &process{jail: &jail{host: cell.sandbox.host}}
+	return cell.findRefusal(running{process: shell, network: network}, output).text
+}
+
 func TestDiagnoseKnowsHowProgramsReport(t *testing.T) {
 	w := newWorld(t)
 	cell := w.start(Options{})
@@ -180,10 +187,10 @@ func TestDiagnoseKnowsHowProgramsReport(t *testing.T) {
 		"OSError: [Errno 101] Network is unreachable":                                             "--allow-network",
 		"curl: (7) Failed to connect to 192.0.2.1 port 80 after 0 ms: Couldn't connect to server": "--allow-network",
 	} {
-		if got := cell.diagnose(output, false); !strings.Contains(got, flag) {
+		if got := refusalIn(cell, output, false); !strings.Contains(got, flag) {
 			t.Errorf("%s: got %q, want %s", output, got, flag)
 		}
-		if got := cell.diagnose(output, true); flag == "--allow-network" && got != "" {
+		if got := refusalIn(cell, output, true); flag == "--allow-network" && got != "" {
 			t.Errorf("%s, with the network: got %q", output, got)
 		}
 	}
@@ -222,7 +229,7 @@ func FuzzDiagnose(f *testing.F) {
 	cell := newWorld(f).start(Options{})
 	f.Fuzz(func(t *testing.T, output string) {
 		riskySettings(output)
-		if got := cell.diagnose(output, false); got != "" && !strings.Contains(got, " --") {
+		if got := refusalIn(cell, output, false); got != "" && !strings.Contains(got, " --") {
 			t.Errorf("%q names no flag", got)
 		}
 	})

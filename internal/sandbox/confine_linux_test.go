@@ -65,7 +65,7 @@ func TestConfinedScratchFolders(t *testing.T) {
 		w.passes(cell, "echo x >"+cached+" && mkdir ~/.cache/new")
 	}
 	w.fails(cell, "cat "+token, "--sandbox off")
-	w.fails(cell, "echo x >"+store, "--allow-write")
+	w.fails(cell, "echo x >"+store, "--allow-registries")
 	w.holds(cached, "kept")
 	_, err = cell.Run(t.Context(), Command{Script: "echo fetched >" + store, Network: true})
 	must(t, err)
@@ -192,7 +192,7 @@ func TestConfinedNetwork(t *testing.T) {
 	if result, err := cell.Run(t.Context(), Command{Script: dial + " && touch ~/go/pkg/mod/x && ! touch ~/x", Network: true}); err != nil || result.ExitCode != 0 {
 		t.Errorf("setup: %+v, %v", result, err)
 	}
-	w.fails(cell, "touch ~/go/pkg/mod/y", "--allow-write")
+	w.fails(cell, "touch ~/go/pkg/mod/y", "--allow-registries")
 
 	cell = w.start(Options{AllowLoopback: true})
 	w.passes(cell, dial+" && $SELF act echo tcp localhost:0")

@@ -71,6 +71,16 @@ func gitSettings(confined bool) []string {
 	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(len(env)/2))
 }
 
+// lookup returns the last value that env gives a variable.
+func lookup(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
 // lastOfEach drops the entries that a later one overrides.
 func lastOfEach(env []string) []string {
 	index := make(map[string]int, len(env))

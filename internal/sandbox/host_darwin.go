@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -146,16 +147,22 @@ func (h *host) close() {
 type jail struct {
 	host   *host
 	groups sync.Map // of the ids of process groups that may have members
+	open   context.Context
+	end    context.CancelFunc
 }
 
-func (h *host) newJail(rules, caches) (*jail, error) { return &jail{host: h}, nil }
+func (h *host) newJail(rules, caches) (*jail, error) {
+	j := &jail{host: h}
+	j.open, j.end = context.WithCancel(context.Background())
+	return j, nil
+}
 
 // view returns the root of the files as commands see them.
 func (*jail) view() string { return "/" }
 
 func (j *jail) start(l launch) (*process, error) {
 	if !j.host.opts.Off {
-		l.argv = append([]string{sandboxExec, "-p", seatbeltProfile(l.rules, j.host.reach(l.network))}, l.argv...)
+		l.argv = append([]string{sandboxExec, "-p", seatbeltProfile(l.rules, j.host.reach(l.network)) + l.gateway.seatbelt()}, l.argv...)
 	}
 	null, err := unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -183,6 +190,7 @@ func (j *jail) forget(group int) {
 }
 
 func (j *jail) close() {
+	defer j.end()
 	for group := range j.groups.Range {
 		(&process{j, group.(int)}).kill()
 		j.forget(group.(int))

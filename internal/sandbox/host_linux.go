@@ -48,6 +48,7 @@ type host struct {
 const (
 	abiRename   = 2
 	abiTruncate = 3
+	abiNetwork  = 4
 	abiScopes   = 6
 	abiSockets  = 9
 )
@@ -77,6 +78,9 @@ func probeHost(opts Options, landlock int) (*host, error) {
 		if h.reach(opts.AllowNetwork) == hostLoopback {
 			return nil, fault.Errorf("--allow-loopback can't open this machine's loopback without opening more").
 				WithHint("pass --allow-network")
+		}
+		if err := h.canProxy(); err != nil && opts.byHost() {
+			return nil, err
 		}
 		return h, h.shieldSelf()
 	}

@@ -25,6 +25,8 @@ type jail struct {
 	// With namespaces, these are held open by the jail's first process.
 	init   int
 	initFD int
+	// lostPackets is the last count that was read of those in its network namespace.
+	lostPackets atomic.Int64
 }
 
 func (h *host) newJail(bounds rules, caches caches) (*jail, error) {
@@ -68,7 +70,7 @@ func (j *jail) start(l launch) (*process, error) {
 	if h.namespaces {
 		j.join(p, bounds, l.network, flags)
 	}
-	proc := &process{jail: j, mark: j.mark.command(j.commands.Add(1))}
+	proc := &process{jail: j, mark: j.mark.command(j.commands.Add(1)), lostBefore: j.lostPackets.Load()}
 	proc.mark.apply(p)
 	p.call("setsid", unix.SYS_SETSID)
 	p.call("enter "+l.dir, unix.SYS_CHDIR, p.text(l.dir))
@@ -94,9 +96,7 @@ func (j *jail) start(l launch) (*process, error) {
 	var err error
 	proc.pid, err = p.run()
 	if fd := p.steps[listener].result; h.brokered && fd > 0 {
-		_ = unix.SetNonblock(fd, true) // so that waiting on it holds no thread
-		proc.broker = &broker{jail: j, rules: l.rules, reach: h.reach(l.network), mark: proc.mark, listener: os.NewFile(uintptr(fd), "seccomp")}
-		go proc.broker.serve()
+		proc.broker = j.startBroker(l, proc.mark, fd)
 	}
 	return proc, err
 }
@@ -152,6 +152,8 @@ type process struct {
 	pid    int
 	mark   mark
 	broker *broker
+	// lostBefore is the jail's count of lost packets when the command started.
+	lostBefore int64
 }
 
 func (p *process) wait() syscall.WaitStatus { return reap(p.pid) }

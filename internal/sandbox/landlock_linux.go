@@ -53,6 +53,9 @@ func (h *host) newRuleset(network bool) (int, error) {
 		return noRuleset, unix.ENOSYS
 	}
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: h.handledRights()}
+	if h.landlock >= abiNetwork && h.reach(network) == nowhere { // the broker makes the connections to a proxy
+		attr.Handled_access_net = unix.LANDLOCK_ACCESS_NET_BIND_TCP | unix.LANDLOCK_ACCESS_NET_CONNECT_TCP
+	}
 	if h.landlock >= abiScopes && h.reach(network) != ownLoopback {
 		attr.Scoped |= unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}

@@ -16,6 +16,8 @@ import (
 	"time"
 	"unsafe"
 
+	"dsr/internal/fault"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -128,6 +130,10 @@ func act(verb string, args []string) error {
 			_, err = conn.Write([]byte("hello"))
 		}
 		return err
+	case "fetch":
+		return fetch(args[0])
+	case "resolve":
+		return resolve(args[0])
 	case "echo": // to a listener of its own
 		listener, err := net.Listen(args[0], args[1])
 		if err != nil {
@@ -283,6 +289,6 @@ func self(t testing.TB) string {
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
-		t.Fatal(err)
+		t.Fatal(fault.Text(err))
 	}
 }

@@ -33,8 +33,10 @@ func (c *clip) write(p []byte) {
 	}
 }
 
+func (c *clip) cut() bool { return c.total > headSize+tailSize }
+
 func (c *clip) String() string {
-	if c.total <= headSize+tailSize {
+	if !c.cut() {
 		return strings.ToValidUTF8(string(c.head)+string(c.tail), "\uFFFD")
 	}
 	// Cutting between lines also keeps a secret whole, so that it can be masked.
@@ -53,21 +55,29 @@ func (c *clip) String() string {
 type capture struct {
 	pipe *os.File
 	clip clip
+	tee  io.Writer // may be nil
 	done chan struct{}
 }
 
 var buffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 // newCapture also returns the descriptor to write to, which the caller closes.
-func newCapture() (*capture, int, error) {
+func newCapture(tee io.Writer) (*capture, int, error) {
 	r, w, err := newPipe()
 	if err != nil {
 		return nil, 0, err
 	}
 	_ = syscall.SetNonblock(r, true) // can't fail on a new pipe
-	c := &capture{pipe: os.NewFile(uintptr(r), "output"), done: make(chan struct{})}
+	c := &capture{pipe: os.NewFile(uintptr(r), "output"), tee: tee, done: make(chan struct{})}
 	go c.collect(r)
 	return c, w, nil
+}
+
+func (c *capture) keep(p []byte) {
+	c.clip.write(p)
+	if c.tee != nil && len(p) > 0 {
+		_, _ = c.tee.Write(p) // the command must not stop for it
+	}
 }
 
 func (c *capture) collect(fd int) {
@@ -76,7 +86,7 @@ func (c *capture) collect(fd int) {
 	var err error
 	for err == nil {
 		n, err = c.pipe.Read(buf[:])
-		c.clip.write(buf[:n])
+		c.keep(buf[:n])
 	}
 	held := errors.Is(err, os.ErrDeadlineExceeded)
 	// The shell has gone, and no more than a full pipe of its output is unread.
@@ -84,7 +94,7 @@ func (c *capture) collect(fd int) {
 		if n, _ = syscall.Read(fd, buf[:]); n <= 0 {
 			break
 		}
-		c.clip.write(buf[:n])
+		c.keep(buf[:n])
 	}
 	buffers.Put(buf)
 	close(c.done)

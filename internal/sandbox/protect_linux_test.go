@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -98,7 +99,7 @@ func TestConfinedUserWorksInAnotherTerminal(t *testing.T) {
 			w.git("worktree", "add", "-q", "--detach", w.home+"/tree")
 		},
 	} {
-		if result := w.during(cell, user, "true"); result != (Result{}) {
+		if result := w.during(cell, user, "true"); !reflect.DeepEqual(result, Result{}) {
 			t.Errorf("got %+v", result)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"syscall"
@@ -15,15 +16,40 @@ type Command struct {
 	Script  string
 	Env     []string      // NAME=value
 	Timeout time.Duration // zero leaves it to the context
-	Network bool          // for setup, which fetches dependencies
+	Tee     io.Writer     // if set, it gets all the output until the shell exits
+
+	// Network gives the whole network, and the right to add to the user's own stores of packages.
+	Network bool
+	// Survey gives the whole network too, but with empty caches, so that [Result.Hosts] names all that it needs.
+	Survey bool
+	// Registries and Hosts open the package registries and more hosts, beside what the options open.
+	Registries bool
+	Hosts      []string
 }
 
 // A Result is how a command ended.
 type Result struct {
 	Output   string // stdout and stderr; if long, the head, the tail and the size left out
+	Cut      bool   // some of the output was left out
 	ExitCode int    // 128 plus the number of a signal that killed it
 	TimedOut bool
-	Blocked  string // what the sandbox evidently refused, and the flag that opens it
+
+	// Blocked is a refusal that dsr saw or confirmed, and the flag that opens it.
+	Blocked string
+	// Hint is set in place of Blocked where a refusal may be the cause, but only the output's words suggest it.
+	Hint string
+	// NeedsRegistry says that the refusal was of a package registry or store.
+	NeedsRegistry bool
+	// Hosts and RefusedHosts hold each HOST:PORT that the command asked the proxy for.
+	Hosts, RefusedHosts []string
+}
+
+// Refusal returns what the sandbox is known to have refused, even if the command did without it.
+func (r Result) Refusal() string {
+	if r.Blocked == "" && len(r.RefusedHosts) > 0 {
+		return r.Hint
+	}
+	return r.Blocked
 }
 
 // A launch is a command as a host starts it.
@@ -31,8 +57,17 @@ type launch struct {
 	argv, env []string
 	dir       string
 	rules     rules
-	network   bool
-	output    int // descriptor for stdout and stderr
+	network   bool     // the whole network
+	gateway   *gateway // nil unless it has the network by host
+	output    int      // descriptor for stdout and stderr
+}
+
+// A running is a command that has started.
+type running struct {
+	process *process
+	output  *capture
+	gateway *gateway
+	network bool
 }
 
 // Run returns when the command's shell exits. What it left in the background
@@ -42,89 +77,125 @@ func (c *Cell) Run(ctx context.Context, cmd Command) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	proc, out, err := c.launch(cmd)
+	r, err := c.launch(cmd)
 	if err != nil {
 		return Result{}, fmt.Errorf("can't start the command: %w", err)
 	}
-	limit := ctx
-	if cmd.Timeout > 0 {
-		var cancel context.CancelFunc
-		limit, cancel = context.WithTimeout(ctx, cmd.Timeout)
-		defer cancel()
-	}
-	killed := make(chan struct{})
-	stop := context.AfterFunc(limit, func() {
-		proc.kill()
-		close(killed)
-	})
-	status := proc.wait()
-	cut := !stop()
-	if cut {
-		<-killed
-	}
+	status, killed := r.wait(ctx, cmd.Timeout)
+	result := Result{Output: r.output.finish(), ExitCode: exitCode(status), TimedOut: killed && ctx.Err() == nil}
+	result.Cut = r.output.clip.cut()
+	r.gateway.report(&result)
 
-	result := Result{Output: out.finish(), ExitCode: exitCode(status), TimedOut: cut && ctx.Err() == nil}
-	lingers := proc.lingers()
+	lingers := r.process.lingers()
 	undone, err := c.guard.undo()
-	if lingers {
-		c.lingering.Add(1)
-	} else {
-		c.guard.leave(1)
-	}
-	switch {
-	case len(undone) > 0:
+	c.finish(r, lingers)
+	if len(undone) > 0 {
 		for _, u := range undone {
 			result.Blocked += u.String() + "; "
 		}
 		result.Blocked += "to allow it, run dsr " + c.layout().opener(c.guard.owner(undone[0].path))
-	case c.sandbox.opts.Off:
-	case result.ExitCode != 0, hidesRefusal(cmd.Script, result.Output):
-		result.Blocked = c.diagnose(result.Output, cmd.Network)
+	} else if !c.sandbox.opts.Off {
+		c.diagnose(r, cmd.Script, &result)
 	}
-	if cut && ctx.Err() != nil {
+	if killed && ctx.Err() != nil {
 		return result, ctx.Err()
 	}
 	return result, err
 }
 
-func (c *Cell) launch(cmd Command) (*process, *capture, error) {
+// wait waits for the shell, and kills all that it started if ctx ends or the time runs out first.
+func (r running) wait(ctx context.Context, timeout time.Duration) (status syscall.WaitStatus, killed bool) {
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	done := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		r.process.kill()
+		close(done)
+	})
+	status = r.process.wait()
+	if stop() {
+		return status, false
+	}
+	<-done
+	return status, true
+}
+
+// finish gives up what a command held, but for what its background processes still need.
+func (c *Cell) finish(r running, lingers bool) {
+	if lingers {
+		c.lingering.Add(1)
+	} else {
+		c.guard.leave(1)
+	}
+	if lingers && r.gateway != nil && !r.gateway.own {
+		context.AfterFunc(c.jail.open, r.gateway.close)
+	} else {
+		r.gateway.close()
+	}
+	if r.network {
+		c.sandbox.stores.outdate()
+	}
+}
+
+func (c *Cell) launch(cmd Command) (running, error) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	if c.closed {
-		return nil, nil, errClosed
+		return running{}, errClosed
 	}
-	if slices.ContainsFunc(append([]string{cmd.Script}, cmd.Env...), func(s string) bool { return strings.Contains(s, "\x00") }) {
-		return nil, nil, errors.New("it holds a NUL byte")
+	if strings.Contains(cmd.Script+strings.Join(cmd.Env, ""), "\x00") {
+		return running{}, errors.New("it holds a NUL byte")
 	}
 	if cmd.Network {
 		c.fetches.Store(true)
 	}
 	if err := c.start(); err != nil {
-		return nil, nil, err
+		return running{}, err
 	}
+	gateway, err := c.openGateway(cmd)
+	if err != nil {
+		return running{}, err
+	}
+	r, err := c.spawn(cmd, gateway)
+	if err != nil {
+		gateway.close()
+	}
+	return r, err
+}
+
+func (c *Cell) spawn(cmd Command, gateway *gateway) (running, error) {
 	opts, common, temp := c.sandbox.opts, c.sandbox.shared(), *c.temp.Load()
 	if cmd.Network && !opts.Off {
 		common.caches.create(true)
 	}
-	out, pipe, err := newCapture()
-	if err != nil {
-		return nil, nil, err
-	}
-	defer closeFD(pipe)
-	network := cmd.Network || opts.AllowNetwork
-	c.guard.enter(cmd.Script)
-	proc, err := c.jail.start(launch{
+	folders := []string{"PWD=" + c.dir, "TMPDIR=" + temp, "TMP=" + temp, "TEMP=" + temp}
+	l := launch{
 		argv:    []string{common.shell, "-c", cmd.Script},
-		env:     lastOfEach(slices.Concat(common.env, common.caches.env, c.env, []string{"PWD=" + c.dir, "TMPDIR=" + temp, "TMP=" + temp, "TEMP=" + temp}, cmd.Env)),
+		env:     slices.Concat(common.env, common.caches.env, c.env, folders),
 		dir:     c.dir,
-		rules:   c.rules(network),
-		network: network,
-		output:  pipe,
-	})
-	if err != nil {
+		rules:   c.rules(cmd.Network || opts.AllowNetwork),
+		network: cmd.Network || cmd.Survey || opts.AllowNetwork,
+		gateway: gateway,
+	}
+	if err := c.useStores(&l, cmd); err != nil {
+		return running{}, err
+	}
+	l.env = lastOfEach(append(gateway.direct(l.env), cmd.Env...))
+
+	r := running{gateway: gateway, network: l.network}
+	var err error
+	if r.output, l.output, err = newCapture(cmd.Tee); err != nil {
+		return running{}, err
+	}
+	defer closeFD(l.output)
+	c.guard.enter(cmd.Script)
+	if r.process, err = c.jail.start(l); err != nil {
 		c.guard.leave(1)
 	}
-	return proc, out, err
+	return r, err
 }
 
 func exitCode(status syscall.WaitStatus) int {

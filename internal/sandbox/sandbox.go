@@ -21,6 +21,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dsr/internal/fault"
+	"dsr/internal/proxy"
 )
 
 // Options are the user's choices for a run.
@@ -28,10 +29,13 @@ type Options struct {
 	Off           bool
 	AllowNetwork  bool
 	AllowLoopback bool
-	AllowWrite    []string
-	Env           []string // variables passed on purpose
-	SecretEnv     []string // variables that hold keys, whatever their names suggest
-	Hide          []string // dsr's state folder and config files
+	// AllowRegistries and AllowHosts open the package registries, and more hosts, through dsr's proxy.
+	AllowRegistries bool
+	AllowHosts      []string
+	AllowWrite      []string
+	Env             []string // variables passed on purpose
+	SecretEnv       []string // variables that hold keys, whatever their names suggest
+	Hide            []string // dsr's state folder and config files
 }
 
 // A Sandbox makes cells. It is safe for concurrent use.
@@ -41,6 +45,9 @@ type Sandbox struct {
 	temp   string         // holds the cells' temp folders
 	shared func() *shared // worked out when a cell first needs it
 	start  func() error   // prepares for the first command
+
+	registries func() proxy.Hosts
+	stores     runStores
 
 	mu        sync.Mutex
 	closed    bool
@@ -72,6 +79,10 @@ func New(opts Options) (*Sandbox, error) {
 		return nil, fault.Errorf("commands need a temp folder, and %s can't be written: %w", os.TempDir(), err).
 			WithHint("set TMPDIR to a writable folder")
 	}
+	opts, err := opts.withHosts()
+	if err != nil {
+		return nil, err
+	}
 	h, err := newHost(opts)
 	if err != nil {
 		return nil, err
@@ -88,6 +99,7 @@ func newSandbox(opts Options, h *host) *Sandbox {
 		}
 		return h.watch(s.temp)
 	})
+	s.registries = sync.OnceValue(findRegistries)
 	s.shared = sync.OnceValue(func() *shared {
 		common := &shared{shell: "/bin/sh", env: scrubbedEnv(opts), opened: realPaths(opts.AllowWrite)}
 		if bash, err := exec.LookPath("bash"); err == nil {

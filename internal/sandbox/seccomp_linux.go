@@ -10,6 +10,8 @@ import (
 const (
 	allow  = unix.SECCOMP_RET_ALLOW
 	askDsr = unix.SECCOMP_RET_USER_NOTIF
+
+	socketKindMask = 0xf // the rest of the argument is flags
 )
 
 func fail(errno unix.Errno) uint32 { return unix.SECCOMP_RET_ERRNO | uint32(errno) }
@@ -49,13 +51,12 @@ func (h *host) filter(network reach, watchWrites bool) filter {
 }
 
 func (h *host) filterSockets(f *filter, network reach) {
-	const kindMask = 0xf
-	local, stream := is(0, unix.AF_UNIX), masked(1, kindMask, unix.SOCK_STREAM)
+	local, stream := is(0, unix.AF_UNIX), masked(1, socketKindMask, unix.SOCK_STREAM)
 	if h.landlock >= abiSockets {
 		f.on(unix.SYS_SOCKET, allow, local)
 	} else {
 		// A datagram can be sent to any path, with no connect to check.
-		for _, kind := range []test{stream, masked(1, kindMask, unix.SOCK_SEQPACKET)} {
+		for _, kind := range []test{stream, masked(1, socketKindMask, unix.SOCK_SEQPACKET)} {
 			f.on(unix.SYS_SOCKETPAIR, allow, kind)
 			if h.borrows {
 				f.on(unix.SYS_SOCKET, allow, local, kind)
@@ -63,7 +64,7 @@ func (h *host) filterSockets(f *filter, network reach) {
 		}
 		f.on(unix.SYS_SOCKETPAIR, fail(unix.EACCES))
 	}
-	if h.brokered && (h.brokersUnixSockets() || network == hostLoopback) {
+	if h.brokered && (h.brokersUnixSockets() || network == hostLoopback || network == nowhere) {
 		f.on(unix.SYS_CONNECT, askDsr)
 	}
 	f.on(unix.SYS_SOCKET, allow, is(0, unix.AF_NETLINK), is(2, unix.NETLINK_ROUTE))
@@ -74,9 +75,16 @@ func (h *host) filterSockets(f *filter, network reach) {
 		f.on(unix.SYS_SOCKET, allow, is(0, unix.AF_NETLINK), is(2, unix.NETLINK_SOCK_DIAG))
 	case hostLoopback:
 		// Only a TCP socket of IPv4 can't be untied from the loopback device.
-		f.on(unix.SYS_SOCKET, askDsr, is(0, unix.AF_INET), stream)
+		f.on(unix.SYS_SOCKET, askDsr, is(0, unix.AF_INET))
 		f.on(unix.SYS_SOCKET, fail(unix.EAFNOSUPPORT), is(0, unix.AF_INET6))
 	case nowhere:
+		if h.brokered { // the command may have a proxy, and otherwise dsr sees the refusal
+			f.on(unix.SYS_SOCKET, askDsr, is(0, unix.AF_INET))
+			// With this flag, a send would connect without the broker.
+			f.on(unix.SYS_SENDTO, fail(unix.EOPNOTSUPP), anyOf(3, unix.MSG_FASTOPEN))
+			f.on(unix.SYS_SENDMSG, fail(unix.EOPNOTSUPP), anyOf(2, unix.MSG_FASTOPEN))
+			f.on(unix.SYS_SENDMMSG, fail(unix.EOPNOTSUPP), anyOf(3, unix.MSG_FASTOPEN))
+		}
 	}
 	f.on(unix.SYS_SOCKET, fail(unix.EACCES))
 }

@@ -42,11 +42,12 @@ func (b *builtin) bash(ctx context.Context, in bashInput) Result {
 	case len(lines) == 0:
 		lines = append(lines, "bash: exit code 0, no output")
 	}
-	if ran.Blocked != "" {
-		lines = append(lines, "bash: "+ran.Blocked)
+	if refusal := cmp.Or(ran.Blocked, ran.Hint); refusal != "" {
+		lines = append(lines, "bash: "+refusal)
 	}
 	if strings.Contains(ran.Blocked, "/index.lock") {
 		lines = append(lines, "bash: git can only read here; use mv and rm, and to restore a file, git show HEAD:./FILE > FILE")
 	}
-	return Result{Text: strings.Join(lines, "\n"), Failed: err != nil || ran.TimedOut || ran.ExitCode != 0 || ran.Blocked != "", Refusal: ran.Blocked}
+	failed := err != nil || ran.TimedOut || ran.ExitCode != 0 || ran.Blocked != ""
+	return Result{Text: strings.Join(lines, "\n"), Failed: failed, Refusal: ran.Refusal()}
 }

@@ -1,0 +1,147 @@
+package sandbox
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// runStores stand in for the user's stores of downloaded packages once a command has the registries by host,
+// so that what it downloads never enters those. They start as links to all that the user has, and last for
+// one run. The zero value is out of use.
+type runStores struct {
+	mu      sync.Mutex
+	dir     string // "" until they are in use
+	current bool   // they link to all that the user's stores hold
+}
+
+// A store is one package manager's folder of downloads.
+type store struct {
+	user string // where the user's is
+	own  string // where the run's is, within its folder
+	// whole reports whether a folder, by its path in the store, is one package, which never gains a file.
+	whole func(path string) bool
+}
+
+func userStores() []store {
+	home, _ := os.UserHomeDir()
+	gopath, _, _ := strings.Cut(goSetting("GOPATH"), ":")
+	gopath = cmp.Or(gopath, filepath.Join(home, "go"))
+	corepack := cmp.Or(os.Getenv("COREPACK_HOME"), filepath.Join(home, ".cache/node/corepack"))
+	always := func(string) bool { return true }
+	never := func(string) bool { return false }
+	depth := func(n int) func(string) bool {
+		return func(path string) bool { return path != "" && strings.Count(path, "/") == n-1 }
+	}
+	goModule := func(path string) bool { return strings.Contains(path, "@") && !strings.HasPrefix(path, "cache/") }
+	stores := []store{
+		{cmp.Or(goSetting("GOMODCACHE"), filepath.Join(gopath, "pkg/mod")), "go/pkg/mod", goModule},
+		{filepath.Join(gopath, "bin"), "go/bin", always},
+		{filepath.Join(gopath, "src"), "go/src", always},
+		{filepath.Join(home, ".m2/repository"), "maven", never},
+		{corepack, "corepack", depth(3)},
+	}
+	for name, whole := range map[string]func(string) bool{
+		"bin": always, "config": always, "config.toml": always,
+		"registry/index": never, "registry/cache": never, "registry/src": depth(2),
+		"git/db": depth(1), "git/checkouts": depth(2),
+	} {
+		stores = append(stores, store{filepath.Join(cargoHome(), name), "cargo/" + name, whole})
+	}
+	return stores
+}
+
+// storesEnv returns the variables that send package managers to the stores in dir.
+func storesEnv(dir string) []string {
+	return []string{
+		"GOPATH=" + dir + "/go",
+		"GOMODCACHE=" + dir + "/go/pkg/mod",
+		"CARGO_HOME=" + dir + "/cargo",
+		"COREPACK_HOME=" + dir + "/corepack",
+		"YARN_GLOBAL_FOLDER=" + dir + "/yarn",
+		"MAVEN_OPTS=" + strings.TrimSpace(os.Getenv("MAVEN_OPTS")+" -Dmaven.repo.local="+dir+"/maven"),
+	}
+}
+
+// open returns the folder of the stores, or "" if they are out of use. With use, it puts them in use, in temp.
+func (s *runStores) open(temp string, use bool) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.dir == "" && use {
+		dir := filepath.Join(temp, "stores")
+		if err := os.Mkdir(dir, 0o700); err != nil {
+			return "", err
+		}
+		s.dir = dir
+	}
+	if s.dir == "" || s.current {
+		return s.dir, nil
+	}
+	// Commands write there, so a link of theirs must not lead dsr out.
+	root, err := os.OpenRoot(s.dir)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	for _, store := range userStores() {
+		store.link(root)
+	}
+	s.current = true
+	return s.dir, nil
+}
+
+// outdate notes that the user's stores may have gained packages.
+func (s *runStores) outdate() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.current = false
+}
+
+// link gives the run's store a link to each package and file of the user's that it lacks.
+// A package that can't be linked is downloaded again.
+func (s store) link(root *os.Root) {
+	user := realPath(s.user)
+	_ = root.MkdirAll(filepath.Dir(s.own), 0o755)
+	_ = filepath.WalkDir(user, func(from string, entry fs.DirEntry, err error) error {
+		path := strings.TrimPrefix(from[len(user):], "/")
+		switch to := filepath.Join(s.own, path); {
+		case err != nil, isBookkeeping(path, entry.IsDir()):
+		case entry.IsDir() && !s.whole(path):
+			_ = root.Mkdir(to, 0o755)
+			return nil
+		default:
+			_ = root.Symlink(from, to)
+		}
+		return skip(entry)
+	})
+}
+
+// isBookkeeping reports whether a package manager rewrites a part of its store, and can do without it.
+func isBookkeeping(path string, isDir bool) bool {
+	if isDir {
+		return path == "cache/vcs"
+	}
+	name := filepath.Base(path)
+	return slices.Contains([]string{"list", "lock", "_remote.repositories", "resolver-status.properties"}, name) ||
+		slices.Contains([]string{".lock", ".lastUpdated"}, filepath.Ext(name))
+}
+
+func skip(entry fs.DirEntry) error {
+	if entry != nil && entry.IsDir() {
+		return fs.SkipDir
+	}
+	return nil
+}
+
+// coldEnv returns the variables that give a command empty caches and stores, in dir.
+func coldEnv(dir string) []string {
+	env := append(storesEnv(dir), "XDG_CACHE_HOME="+dir+"/cache")
+	for name := range strings.FieldsSeq("npm_config_cache npm_config_store_dir pnpm_config_store_dir PIP_CACHE_DIR UV_CACHE_DIR") {
+		env = append(env, name+"="+dir+"/"+name)
+	}
+	return env
+}
