@@ -43,8 +43,10 @@ func (r *Repo) Apply(ctx context.Context, from, to string, only ...string) ([]st
 	}
 	defer fsutil.Discard(temp)
 
-	a := &application{pin: p, repo: r, temp: temp, from: from, to: to, disk: newProber(r.Root), keep: []string{".", r.Prefix}}
-	if changes, err = a.spareIgnored(ctx, changes); err != nil {
+	a := &application{pin: p, repo: r, temp: temp, from: from, to: to, disk: newProber(r.Root)}
+	a.keep = []string{".", r.Prefix}
+	changes, err = a.spareIgnored(ctx, changes)
+	if err != nil {
 		return nil, err
 	}
 	changes = among(changes, only)
@@ -163,7 +165,8 @@ func (a *application) plan(ctx context.Context, changes []change) ([]change, err
 			blocked = append(blocked, c.path)
 		}
 	}
-	if blocked = append(blocked, a.inTheWay(todo)...); len(blocked) > 0 {
+	blocked = append(blocked, a.inTheWay(todo)...)
+	if len(blocked) > 0 {
 		slices.Sort(blocked)
 		return nil, &OverwriteError{Files: slices.Compact(blocked)}
 	}
@@ -252,7 +255,8 @@ func (a *application) inTheWay(todo []change) (blocked []string) {
 		}
 		if k := a.disk.kind(c.path); k == folder || k == special {
 			_ = filepath.WalkDir(filepath.Join(a.dir, c.path), func(name string, entry fs.DirEntry, err error) error {
-				if name = strings.TrimPrefix(name, a.dir+"/"); err != nil || !entry.IsDir() && !deleted[name] {
+				name = strings.TrimPrefix(name, a.dir+"/")
+				if err != nil || !entry.IsDir() && !deleted[name] {
 					blocked = append(blocked, name)
 				}
 				return nil

@@ -61,8 +61,10 @@ func TestApplyThatFailsPutsEverythingBack(t *testing.T) {
 
 func TestUndoKeepsLineEndings(t *testing.T) {
 	t.Parallel()
-	for _, setting := range []string{"true", "git config core.autocrlf true", "git config core.autocrlf input", "echo '* text=auto' >.gitattributes", "echo '* eol=crlf' >.gitattributes"} {
-		f := newFixture(t, `printf '1\r\n' >old`+commitAll+setting+`; printf '1\r\n' >dos; printf '1\n' >unix; git add dos unix`)
+	for _, setting := range []string{"true", "git config core.autocrlf true", "git config core.autocrlf input",
+		"echo '* text=auto' >.gitattributes", "echo '* eol=crlf' >.gitattributes"} {
+		f := newFixture(t, `printf '1\r\n' >old`+commitAll+setting+
+			`; printf '1\r\n' >dos; printf '1\n' >unix; git add dos unix`)
 		files, before := contents(t, f.Root), f.snapshot()
 		f.sh(`printf '2\r\n' | tee -a old >>dos; printf '2\n' >>unix`)
 		edited, after := contents(t, f.Root), f.snapshot()
@@ -96,7 +98,8 @@ func TestUnreadableUntrackedFileIsLeftOut(t *testing.T) {
 
 func TestApplyRefusesToDropWhatAFilterHides(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, "git config filter.strip.clean 'grep -v output'; echo 'book filter=strip' >.gitattributes; echo 1 >book"+commitAll)
+	f := newFixture(t, "git config filter.strip.clean 'grep -v output';"+
+		"echo 'book filter=strip' >.gitattributes; echo 1 >book"+commitAll)
 	work := f.work(f.head(), "echo 2 >book")
 	f.sh("echo output >>book")
 	_, err := f.Apply(t.Context(), f.head(), work)

@@ -16,7 +16,8 @@ func largeCheckout(b *testing.B, files int) *fixture {
 	var script strings.Builder
 	script.WriteString("commit refs/heads/main\ncommitter u <u> 1 +0000\ndata 0\n")
 	for i := range files {
-		fmt.Fprintf(&script, "M 644 inline p%d/q%d/f%d.go\ndata 1024\n%s", i/500, i/25, i, strings.Repeat(fmt.Sprintf("%63d\n", i), 16))
+		fmt.Fprintf(&script, "M 644 inline p%d/q%d/f%d.go\ndata 1024\n%s", i/500, i/25, i,
+			strings.Repeat(fmt.Sprintf("%63d\n", i), 16))
 	}
 	ok(b, f.userGit().run(b.Context(), script.String(), "fast-import"))
 	f.sh("git reset -q --hard; find p* -type f -exec touch -t 202001010000 {} +; git update-index -q --refresh")
@@ -54,7 +55,8 @@ func BenchmarkCheckout(b *testing.B) {
 			task := func(release bool) {
 				ctx, tree := b.Context(), f.get(base)
 				n++
-				ok(b, os.WriteFile(filepath.Join(tree.Dir, fmt.Sprintf("p%d/q%d/f%d.go", n/500, n/25, n)), []byte("edited\n"), 0o644))
+				ok(b, os.WriteFile(filepath.Join(tree.Dir, fmt.Sprintf("p%d/q%d/f%d.go", n/500, n/25, n)), []byte("edited\n"),
+					0o644))
 				work := f.must(tree.Snapshot(ctx, base))
 				if release {
 					tree.Release()
@@ -75,12 +77,12 @@ func BenchmarkBranch(b *testing.B) {
 	f := newFixture(b, "touch a"+commitAll+"touch uncommitted")
 	head, base := f.head(), f.snapshot()
 	for _, commits := range []int{1_000, 10_000} {
-		steps := make([]step, commits)
+		steps := make([]Entry, commits)
 		for i := range steps {
 			empty := entry{"100644", "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"}
-			steps[i] = step{stamp: fixedStamp("Task"), changes: []change{{path: fmt.Sprintf("%d/%d", i/100, i), to: empty}}}
+			steps[i] = Entry{stamp: fixedStamp("Task"), changes: []change{{path: fmt.Sprintf("%d/%d", i/100, i), to: empty}}}
 		}
-		tip := f.must(importSteps(b.Context(), f.pin, base, steps))
+		tip := f.must(importChain(b.Context(), f.pin, base, steps))
 		measure(b, fmt.Sprint(commits), func(i int) {
 			ok(b, f.Branch(b.Context(), fmt.Sprint("dsr/", commits, "-", i), head, base, tip))
 		})

@@ -16,20 +16,25 @@ func TestBatchInSpecialCheckouts(t *testing.T) {
 	const history = files + commitAll + "echo 2 >d/x" + commitAll
 	const clone = history + "git config uploadpack.allowFilter true; git clone -q \"file://$PWD\" ../c "
 	for name, c := range map[string]struct{ script, dir string }{
-		"no commit":         {script: files},
-		"detached":          {script: history + "git checkout -q HEAD^"},
-		"subfolder":         {history, "d"},
-		"linked worktree":   {history + "git worktree add -q ../w; echo 3 >../w/d/x", "../w"},
-		"separate git dir":  {clone + "--separate-git-dir ../g", "../c"},
-		"shallow":           {clone + "--depth 1; touch ../c/new", "../c"},
-		"sparse":            {script: history + "git sparse-checkout set --sparse-index d; mkdir other; touch other/new"},
-		"sparse partial":    {clone + "--filter=blob:none --sparse; git -C ../c sparse-checkout set d; touch ../c/new", "../c"},
+		"no commit":        {script: files},
+		"detached":         {script: history + "git checkout -q HEAD^"},
+		"subfolder":        {history, "d"},
+		"linked worktree":  {history + "git worktree add -q ../w; echo 3 >../w/d/x", "../w"},
+		"separate git dir": {clone + "--separate-git-dir ../g", "../c"},
+		"shallow":          {clone + "--depth 1; touch ../c/new", "../c"},
+		"sparse":           {script: history + "git sparse-checkout set --sparse-index d; mkdir other; touch other/new"},
+		"sparse partial": {clone + "--filter=blob:none --sparse; " + "git -C ../c sparse-checkout set d; touch ../c/new",
+			"../c"},
 		"merge in progress": {script: history + "git checkout -qb other HEAD^; echo 3 >d/x" + commitAll + "! git merge main"},
-		"hidden edits":      {script: history + "git update-index --assume-unchanged d/x; git update-index --skip-worktree far/x; echo 3 | tee d/x >far/x"},
-		"split index":       {script: history + "git config core.splitIndex true; git update-index --split-index --index-version 4; echo 1 >new; git add -N new"},
-		"index is locked":   {script: history + "touch new .git/index.lock"},
-		"SHA-256":           {script: "rm -rf .git; git init -q --object-format=sha256\n" + history + "rm far/x"},
-		"failing hooks":     {script: history + "for h in pre-commit post-checkout reference-transaction post-index-change; do echo 'exit 1' >.git/hooks/$h; chmod +x .git/hooks/$h; done"},
+		"hidden edits": {script: history + "git update-index --assume-unchanged d/x; " +
+			"git update-index --skip-worktree far/x; echo 3 | tee d/x >far/x"},
+		"split index": {script: history + "git config core.splitIndex true; " +
+			"git update-index --split-index --index-version 4; echo 1 >new; git add -N new"},
+		"index is locked": {script: history + "touch new .git/index.lock"},
+		"SHA-256":         {script: "rm -rf .git; git init -q --object-format=sha256\n" + history + "rm far/x"},
+		"failing hooks": {script: history +
+			"for h in pre-commit post-checkout reference-transaction post-index-change; " +
+			"do echo 'exit 1' >.git/hooks/$h; chmod +x .git/hooks/$h; done"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -82,7 +87,8 @@ func TestEditInASubmoduleIsNeverLost(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, withSubmodules)
 	base := f.snapshot()
-	for script, want := range map[string]string{"echo 2 >lib/inner/y": "lib/inner/y", "touch lib/new": "lib/new", "rm lib/x": "lib/x", "touch unused/new": "unused/new"} {
+	for script, want := range map[string]string{"echo 2 >lib/inner/y": "lib/inner/y", "touch lib/new": "lib/new",
+		"rm lib/x": "lib/x", "touch unused/new": "unused/new"} {
 		t.Log(script)
 		tip := f.task(base, script)
 		err := f.Branch(t.Context(), "dsr/run", f.head(), base, tip)
@@ -112,8 +118,10 @@ func TestLFS(t *testing.T) {
 	equal(t, sh(t, clone.get(clone.must(clone.Import(ctx, record, base))).Dir, "cat a.bin"), "bigger")
 }
 
-const withFilter = `echo 'tr a-z A-Z' >up.sh; git config filter.up.clean 'sh up.sh'; git config filter.up.smudge 'tr A-Z a-z'
-	git config filter.up.required true; echo 'a filter=up' >.gitattributes; echo oNe >a; touch -t 202001010000 a` + commitAll
+const withFilter = `echo 'tr a-z A-Z' >up.sh
+	git config filter.up.clean 'sh up.sh'; git config filter.up.smudge 'tr A-Z a-z'
+	git config filter.up.required true; echo 'a filter=up' >.gitattributes
+	echo oNe >a; touch -t 202001010000 a` + commitAll
 
 func TestTreesUseTheCheckoutsFilterAndNotTheirOwnCopy(t *testing.T) {
 	t.Parallel()
@@ -140,7 +148,8 @@ func TestFilterOutsideTheCheckoutWorksInPlace(t *testing.T) {
 }
 
 func TestGitInTheCheckoutIsNotRun(t *testing.T) {
-	f := newFixture(t, "touch a"+commitAll+`mkdir -p .venv/bin; printf '#!/bin/sh\nexit 9\n' >.venv/bin/git; chmod +x .venv/bin/git`)
+	f := newFixture(t, "touch a"+commitAll+
+		`mkdir -p .venv/bin; printf '#!/bin/sh\nexit 9\n' >.venv/bin/git; chmod +x .venv/bin/git`)
 	t.Setenv("PATH", filepath.Join(f.Root, ".venv", "bin")+":"+os.Getenv("PATH"))
 	equal(t, f.changed(f.head(), f.snapshot()), ".venv/bin/git")
 }
@@ -155,7 +164,8 @@ func TestNothingAnAgentWritesRunsAProgram(t *testing.T) {
 			echo '* filter=x diff=x merge=x' >.gitattributes; echo 2 >>x
 			hooks=$(git rev-parse --git-path hooks); mkdir -p "$hooks"
 			for h in reference-transaction post-index-change post-checkout; do cp ` + marker + `.sh "$hooks/$h"; done
-			for key in filter.x.clean filter.x.smudge diff.x.textconv diff.x.command diff.external merge.x.driver core.pager core.fsmonitor; do
+			for key in filter.x.clean filter.x.smudge diff.x.textconv diff.x.command diff.external \
+				merge.x.driver core.pager core.fsmonitor; do
 				git config $key ` + marker + `.sh
 			done
 		) done

@@ -9,24 +9,25 @@ import (
 
 const ownName, ownEmail = "dsr", "dsr@localhost"
 
-// A stamp is all of a commit but its files and its parent.
+// A stamp is all of a commit but its files and its first parent.
 type stamp struct {
-	who     string // name, address and time, as git stores them
-	message string
+	author, committer string // name, address and time, as git stores them
+	message           string
+	merged            []string // a merge's other parents
 }
 
 // fixedStamp is the same every time, so that equal files give an equal commit.
 func fixedStamp(message string) stamp {
-	return stamp{ownName + " <" + ownEmail + "> 946684800 +0000", message + "\n"}
+	const who = ownName + " <" + ownEmail + "> 946684800 +0000"
+	return stamp{author: who, committer: who, message: message + "\n"}
 }
 
 func (p *pin) userStamp(message string) stamp {
 	name, email := p.user()
 	now := time.Now()
-	return stamp{
-		who:     fmt.Sprintf("%s <%s> %d %s", name, email, now.Unix(), now.Format("-0700")),
-		message: strings.TrimSpace(strings.ReplaceAll(message, "\x00", "")) + "\n",
-	}
+	who := fmt.Sprintf("%s <%s> %d %s", name, email, now.Unix(), now.Format("-0700"))
+	message = strings.TrimSpace(strings.ReplaceAll(message, "\x00", ""))
+	return stamp{author: who, committer: who, message: message + "\n"}
 }
 
 func (r *Repo) commit(ctx context.Context, p *pin, tree, parent string, s stamp) (string, error) {
@@ -34,7 +35,10 @@ func (r *Repo) commit(ctx context.Context, p *pin, tree, parent string, s stamp)
 	if parent != "" {
 		header += "\nparent " + parent
 	}
-	body := fmt.Sprintf("%s\nauthor %s\ncommitter %[2]s\n\n%s", header, s.who, s.message)
+	for _, other := range s.merged {
+		header += "\nparent " + other
+	}
+	body := fmt.Sprintf("%s\nauthor %s\ncommitter %s\n\n%s", header, s.author, s.committer, s.message)
 	commit, err := p.line(ctx, body, "hash-object", "-t", "commit", "-w", "--stdin")
 	if err != nil {
 		return "", err
@@ -43,8 +47,8 @@ func (r *Repo) commit(ctx context.Context, p *pin, tree, parent string, s stamp)
 	return commit, nil
 }
 
-// snapshotOf returns a child of parent that holds tree, or parent if it does.
-func (r *Repo) snapshotOf(ctx context.Context, p *pin, tree, parent string) (string, error) {
+// commitIfChanged returns a child of parent that holds tree, or parent if it does.
+func (r *Repo) commitIfChanged(ctx context.Context, p *pin, tree, parent string, s stamp) (string, error) {
 	before, err := r.TreeOf(ctx, parent)
 	if err != nil {
 		return "", err
@@ -52,12 +56,17 @@ func (r *Repo) snapshotOf(ctx context.Context, p *pin, tree, parent string) (str
 	if before == tree && parent != "" {
 		return parent, nil
 	}
-	return r.commit(ctx, p, tree, parent, fixedStamp("Snapshot of the working files"))
+	return r.commit(ctx, p, tree, parent, s)
+}
+
+func (r *Repo) snapshotOf(ctx context.Context, p *pin, tree, parent string) (string, error) {
+	return r.commitIfChanged(ctx, p, tree, parent, fixedStamp("Snapshot of the working files"))
 }
 
 // treesOf is [Repo.TreeOf] for two commits.
 func (r *Repo) treesOf(ctx context.Context, from, to string) (before, after string, err error) {
-	if before, err = r.TreeOf(ctx, from); err != nil {
+	before, err = r.TreeOf(ctx, from)
+	if err != nil {
 		return "", "", err
 	}
 	after, err = r.TreeOf(ctx, to)

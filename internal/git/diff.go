@@ -8,11 +8,14 @@ import (
 	"strings"
 )
 
+// absentMode is the mode that git gives to a path with nothing at it.
+const absentMode = "000000"
+
 // An entry is what a commit holds at one path.
 type entry struct{ mode, hash string }
 
 func (e entry) isFile() bool {
-	return e.mode != "" && e.mode != "000000" && e.mode != gitlinkMode
+	return e.mode != "" && e.mode != absentMode && e.mode != gitlinkMode
 }
 
 // A change is a path whose entry differs between two commits.
@@ -47,7 +50,8 @@ func (r *Repo) diffTree(ctx context.Context, w io.Writer, from, to string, args 
 		return err
 	}
 	// Git would read the whole index, and use none of it.
-	return p.withoutIndex().stream(ctx, nil, w, slices.Concat([]string{"diff-tree", "-r", "--ignore-submodules=none", before, after}, args)...)
+	command := []string{"diff-tree", "-r", "--ignore-submodules=none", before, after}
+	return p.withoutIndex().stream(ctx, nil, w, append(command, args...)...)
 }
 
 func (p *pin) withoutIndex() git {
@@ -81,6 +85,11 @@ func (r *Repo) Holds(ctx context.Context, commit, path string) (bool, error) {
 	}
 	kind, err := p.withoutIndex().line(ctx, commit+":"+path+"\n", "cat-file", "--batch-check=%(objecttype)")
 	return !strings.HasSuffix(kind, " missing"), err
+}
+
+// WritePatch writes the whole change between two commits as a patch for git apply.
+func (r *Repo) WritePatch(ctx context.Context, w io.Writer, from, to string) error {
+	return r.diffTree(ctx, w, from, to, "--binary", "--find-renames")
 }
 
 const maxDiff = 256 << 10

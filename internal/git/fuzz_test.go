@@ -35,7 +35,9 @@ func FuzzHistory(f *testing.F) {
 	fix := newFixture(f, "touch first"+commitAll)
 	base, word := fix.head(), regexp.MustCompile(`^[!-~]([ -~]*[!-~])?$`)
 	f.Fuzz(func(t *testing.T, name, task string) {
-		if name = "x" + name; !fs.ValidPath(name) || strings.Contains(strings.ToLower(name), "git") || strings.Contains(name, "\x00") || !word.MatchString(task) {
+		name = "x" + name
+		if !fs.ValidPath(name) || strings.Contains(strings.ToLower(name), "git") || strings.Contains(name, "\x00") ||
+			!word.MatchString(task) {
 			t.Skip()
 		}
 		var quoted string
@@ -44,14 +46,16 @@ func FuzzHistory(f *testing.F) {
 		}
 		const commit = "commit refs/heads/work\ncommitter u <u@example.com> 1 +0000\ndata %d\n%s\n%s\n"
 		message, add := "Do it\n\nTask: "+task+"\n", "M 644 inline \"%s\"\ndata 0\n"
-		stream := fmt.Sprintf(commit, len(message), message, "from "+base+"\n"+fmt.Sprintf(add+add, "also", quoted)) + fmt.Sprintf(commit, 5, "Empty", "")
+		stream := fmt.Sprintf(commit, len(message), message, "from "+base+"\n"+fmt.Sprintf(add+add, "also", quoted)) +
+			fmt.Sprintf(commit, 5, "Empty", "")
 		ok(t, os.WriteFile(filepath.Join(fix.GitDir, "stream"), []byte(stream), 0o600))
 		sh(t, fix.Root, "git -c core.protectNTFS=false fast-import --quiet --force <.git/stream")
 		log, err := fix.History(t.Context(), "work", base, "Task")
 		ok(t, err)
-		if len(log) != 2 || log[0].Parent != base || log[0].Trailer != task || !slices.Equal(log[0].Files, []string{"also", name}) ||
+		if len(log) != 2 || log[0].Parent != base || log[0].Trailer != task ||
+			!slices.Equal(log[0].Files, []string{"also", name}) ||
 			log[1].Parent != log[0].Commit || log[1].Trailer != "" || log[1].Files != nil {
-			t.Errorf("got %q", log)
+			t.Errorf("got %+v", log)
 		}
 	})
 }
@@ -105,7 +109,8 @@ func FuzzLivesInCheckout(f *testing.F) {
 		defer func() { ok(t, os.Remove(r.Root+"/bin/"+name)) }()
 		ok(t, os.WriteFile(r.Root+"/my "+name, nil, 0o600))
 		equal(t, r.livesInCheckout(`sh "my `+name+`"`), true)
-		for _, form := range []string{" %s ", " ./bin/%s;", `|"bin/%s" `, " --script='bin/%s' ", "<bin/%s>", " " + r.Root + "/bin/%s ", " $PWD/bin/%s ", " %s\n", " bin/%s* "} {
+		for _, form := range []string{" %s ", " ./bin/%s;", `|"bin/%s" `, " --script='bin/%s' ", "<bin/%s>", " " + r.Root +
+			"/bin/%s ", " $PWD/bin/%s ", " %s\n", " bin/%s* "} {
 			if command := before + strings.Replace(form, "%s", name, 1) + after; !r.livesInCheckout(command) {
 				t.Errorf("%q is taken to run nothing of the checkout", command)
 			}

@@ -50,7 +50,8 @@ func (r *Repo) baseGit() git {
 // relative ones, which would lead into whichever tree git runs in.
 func splitPath(root string) (outside, inside []string) {
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		switch target, _ := filepath.EvalSymlinks(dir); {
+		target, _ := filepath.EvalSymlinks(dir)
+		switch {
 		case !filepath.IsAbs(dir) || target == "":
 		case fsutil.Within(target, root):
 			inside = append(inside, dir)
@@ -128,14 +129,15 @@ func (g git) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args
 	// A child is signalled when the thread that started it ends, so hold on to it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	switch err := cmd.Run(); {
-	case err == nil:
+	err := cmd.Run()
+	if err == nil {
 		return nil
-	case ctx.Err() != nil:
-		return ctx.Err()
-	default:
-		return fmt.Errorf("git %s in %s: %s (%w)", args[0], filepath.Base(g.dir), text.Clip(strings.TrimSpace(stderr.String()), 2000), err)
 	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	said := text.Clip(strings.TrimSpace(stderr.String()), 2000)
+	return fmt.Errorf("git %s in %s: %s (%w)", args[0], filepath.Base(g.dir), said, err)
 }
 
 // output returns what git printed, even when it failed.

@@ -67,7 +67,8 @@ func killAfter(t *testing.T, f *fixture, commands int) (edited bool) {
 	trace, w, err := os.Pipe()
 	ok(t, err)
 	cmd := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
-	cmd.Env = append(os.Environ(), "WORKSPACE_TEST_ROOT="+f.Root, "WORKSPACE_TEST_STATE="+f.state, "PATH="+bin+":"+os.Getenv("PATH"))
+	cmd.Env = append(os.Environ(), "WORKSPACE_TEST_ROOT="+f.Root, "WORKSPACE_TEST_STATE="+f.state, "PATH="+bin+":"+
+		os.Getenv("PATH"))
 	cmd.Stdout, cmd.ExtraFiles = w, []*os.File{w}
 	ok(t, errors.Join(cmd.Start(), w.Close()))
 	for lines := bufio.NewScanner(trace); lines.Scan(); {

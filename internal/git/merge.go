@@ -57,7 +57,9 @@ func (r *Repo) Overlay(ctx context.Context, onto, from, work string, only ...str
 	for i, c := range changes {
 		records[i] = c.to.mode + " " + c.to.hash + "\t" + c.path
 	}
-	return r.amend(ctx, onto, func(_ *pin, g git) error { return g.feed(ctx, records, "update-index", "-z", "--index-info") })
+	return r.amend(ctx, onto, func(_ *pin, g git) error {
+		return g.feed(ctx, records, "update-index", "-z", "--index-info")
+	})
 }
 
 // amend returns a child of onto with what edit does to an index of its files, or
@@ -111,7 +113,8 @@ func (r *Repo) mergeTrees(ctx context.Context, p *pin, tip, from, work string) (
 			return "", err
 		}
 	}
-	out, err := p.withoutIndex().list(ctx, "", "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", sides[0], sides[1])
+	out, err := p.withoutIndex().list(ctx, "", "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages",
+		sides[0], sides[1])
 	if exitedWith(err, 1) && len(out) > 0 {
 		return "", &ConflictError{Files: conflictPaths(out[1:], sides)}
 	}

@@ -9,7 +9,8 @@ import (
 
 func TestMergeNeedsNoIdentityAndNamesConflicts(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, "seq 9 >a; echo 'log merge=union' >.gitattributes; touch log"+commitAll+"git config commit.gpgsign true")
+	f := newFixture(t, "seq 9 >a; echo 'log merge=union' >.gitattributes; touch log"+commitAll+
+		"git config commit.gpgsign true")
 	ctx, base := t.Context(), f.head()
 	first := f.task(base, "seq 0 9 >a; touch d; echo 1 >log")
 	second := f.work(base, "seq 10 >a; echo 2 >log")
@@ -38,7 +39,8 @@ func TestBranchHoldsNoUncommittedWork(t *testing.T) {
 	f := newFixture(t, "seq 9 >a; touch b"+commitAll+"echo mine >>a; echo secret >notes")
 	head, base := f.head(), f.snapshot()
 	tip := base
-	scripts := []string{`rm b; mkdir b; touch 'b/"x\'`, "echo 0 | cat - a >t; mv t a", "mv a c", "echo -1 | cat - c >t; mv t c", "rm -r b; touch b"}
+	scripts := []string{`rm b; mkdir b; touch 'b/"x\'`, "echo 0 | cat - a >t; mv t a", "mv a c",
+		"echo -1 | cat - c >t; mv t c", "rm -r b; touch b"}
 	for _, script := range scripts {
 		tip = f.task(tip, script)
 	}

@@ -45,7 +45,7 @@ func (r *Repo) KeepAll(ctx context.Context, commits map[string]string) error {
 	var commands []string
 	for _, ref := range refs {
 		if !fsutil.Within(ref, ownRefs) || strings.Contains(ref, "..") {
-			return fmt.Errorf("workspace: %q is not a ref under %s", ref, ownRefs)
+			return fmt.Errorf("%q is not a ref under %s", ref, ownRefs)
 		}
 		if commit := commits[ref]; commit == "" {
 			commands = append(commands, "delete "+ref, "")
@@ -79,7 +79,8 @@ func (r *Repo) updatingRefs(refs []string, update func(git) error) error {
 func (r *Repo) breakLocks(refs []string) (broke bool) {
 	for _, ref := range refs {
 		lock := filepath.Join(r.CommonDir, ref+".lock")
-		if info, err := os.Lstat(lock); err == nil && time.Since(info.ModTime()) >= lockPatience {
+		info, err := os.Lstat(lock)
+		if err == nil && time.Since(info.ModTime()) >= lockPatience {
 			broke = os.Remove(lock) == nil || broke
 		}
 	}

@@ -82,7 +82,8 @@ func (m *Remote) Fetch(ctx context.Context, commits ...string) error {
 	if err := CheckHashes(wanted...); err != nil || len(wanted) == 0 {
 		return err
 	}
-	_, err := m.transfer(ctx, m.git.setting("protocol.version", "2"), strings.Join(wanted, "\n")+"\n", "fetch", "--quiet", "--stdin",
+	_, err := m.transfer(ctx, m.git.setting("protocol.version", "2"), strings.Join(wanted, "\n")+"\n", "fetch", "--quiet",
+		"--stdin",
 		"--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules", "--", m.name)
 	if err == nil {
 		m.got(wanted...)
@@ -101,7 +102,8 @@ func (m *Remote) Refs(ctx context.Context, prefix string) (map[string]string, er
 	out, err := m.transfer(ctx, m.git, "", "ls-remote", "--refs", "--", m.name, prefix, prefix+"/*")
 	refs := map[string]string{}
 	for line := range strings.Lines(out) {
-		if commit, ref, _ := strings.Cut(strings.TrimSpace(line), "\t"); fsutil.Within(ref, prefix) {
+		commit, ref, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		if fsutil.Within(ref, prefix) {
 			refs[ref] = commit
 		}
 	}
@@ -113,11 +115,13 @@ func (m *Remote) Refs(ctx context.Context, prefix string) (map[string]string, er
 // negotiate it first asks what the remote has, which is worth the time when the
 // commit builds on others that no ref here shows to be there.
 func (m *Remote) Claim(ctx context.Context, ref, commit string, negotiate bool) (string, error) {
-	err := m.push(ctx, m.git.setting("push.negotiate", fmt.Sprint(negotiate)), "--force-with-lease="+ref+":", commit+":"+ref)
+	err := m.push(ctx, m.git.setting("push.negotiate", fmt.Sprint(negotiate)), "--force-with-lease="+ref+":", commit+":"+
+		ref)
 	if err == nil {
 		return commit, nil
 	}
-	if refs, _ := m.Refs(ctx, ref); refs[ref] != "" {
+	refs, _ := m.Refs(ctx, ref) // the push's error says more
+	if refs[ref] != "" {
 		return refs[ref], nil
 	}
 	return "", err
@@ -135,11 +139,13 @@ func (m *Remote) Delete(ctx context.Context, refs ...string) error {
 
 func (m *Remote) push(ctx context.Context, g git, option string, refspecs ...string) error {
 	for _, refspec := range refspecs {
-		if ref := refspec[strings.IndexByte(refspec, ':')+1:]; !fsutil.Within(ref, ownRefs) {
-			return fmt.Errorf("workspace: %q is not a ref under %s", ref, ownRefs)
+		ref := refspec[strings.IndexByte(refspec, ':')+1:]
+		if !fsutil.Within(ref, ownRefs) {
+			return fmt.Errorf("%q is not a ref under %s", ref, ownRefs)
 		}
 	}
-	args := []string{"push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", option, "--", m.name}
+	args := []string{"push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no",
+		option, "--", m.name}
 	_, err := m.transfer(ctx, g, "", append(args, refspecs...)...)
 	return err
 }
@@ -148,8 +154,10 @@ func (m *Remote) push(ctx context.Context, g git, option string, refspecs ...str
 // what is new in a push, git walks every commit that is dated after it, and a
 // snapshot's own date is fixed, long ago.
 func (m *Remote) Redate(ctx context.Context, snapshot, parent string) (string, error) {
-	g := m.git.with("GIT_AUTHOR_NAME="+ownName, "GIT_AUTHOR_EMAIL="+ownEmail, "GIT_COMMITTER_NAME="+ownName, "GIT_COMMITTER_EMAIL="+ownEmail)
-	return g.line(ctx, "", "commit-tree", "--no-gpg-sign", "-m", "Snapshot of the working files", "-p", parent, snapshot+"^{tree}")
+	g := m.git.with("GIT_AUTHOR_NAME="+ownName, "GIT_AUTHOR_EMAIL="+ownEmail, "GIT_COMMITTER_NAME="+ownName,
+		"GIT_COMMITTER_EMAIL="+ownEmail)
+	return g.line(ctx, "", "commit-tree", "--no-gpg-sign", "-m", "Snapshot of the working files", "-p", parent, snapshot+
+		"^{tree}")
 }
 
 // Pack returns a commit that holds only the given files. Its parents, of which
@@ -160,7 +168,8 @@ func (m *Remote) Pack(ctx context.Context, files map[string][]byte, parents ...s
 	}
 	const branch = ownRefs + "/parcel"
 	var script bytes.Buffer
-	fmt.Fprintf(&script, "commit %s\nmark :1\ncommitter %s <%s> %d +0000\ndata 0\n", branch, ownName, ownEmail, time.Now().Unix())
+	fmt.Fprintf(&script, "commit %s\nmark :1\ncommitter %s <%s> %d +0000\ndata 0\n", branch, ownName, ownEmail,
+		time.Now().Unix())
 	for _, parent := range slices.Compact(slices.Sorted(slices.Values(parents))) {
 		if parent != "" {
 			fmt.Fprintf(&script, "merge %s\n", parent)
@@ -182,30 +191,27 @@ func (m *Remote) Unpack(ctx context.Context, name string, commits ...string) ([]
 	if err := m.Fetch(ctx, commits...); err != nil || len(commits) == 0 {
 		return nil, err
 	}
-	var names strings.Builder
-	for _, commit := range commits {
-		fmt.Fprintf(&names, "%s:%s\n", commit, name)
-	}
-	var out bytes.Buffer
-	if err := m.git.stream(ctx, strings.NewReader(names.String()), &out, "cat-file", "--batch=%(objecttype) %(objectsize)"); err != nil {
-		return nil, err
+	names := make([]string, len(commits))
+	for i, commit := range commits {
+		names[i] = commit + ":" + name
 	}
 	files := make([][]byte, len(commits))
+	err := m.git.readObjects(ctx, names, func(i int, content []byte) { files[i] = content })
+	if err != nil {
+		return nil, err
+	}
 	for i, commit := range commits {
-		var size int
-		header, _ := out.ReadString('\n')
-		if _, err := fmt.Sscanf(header, "blob %d", &size); err != nil || commit == "" {
+		if files[i] == nil || commit == "" {
 			return nil, fmt.Errorf("commit %s holds no %s", commit, name)
 		}
-		files[i] = out.Next(size)
-		out.Next(len("\n"))
 	}
 	return files, nil
 }
 
 // CheckPortable fails if a commit's files need more than a push takes along.
 func (m *Remote) CheckPortable(ctx context.Context, commit string) error {
-	err := m.git.run(ctx, "", "grep", "--quiet", "-E", `^[^#]*[[:space:]]filter=lfs`, commit, "--", ":(top,glob)**/.gitattributes")
+	err := m.git.run(ctx, "", "grep", "--quiet", "-E", `^[^#]*[[:space:]]filter=lfs`, commit, "--",
+		":(top,glob)**/.gitattributes")
 	switch {
 	case err == nil:
 		return errors.New("this repository uses Git LFS, whose files don't travel with a ref")

@@ -70,7 +70,8 @@ func Private(ctx context.Context, dir, gitDir string) (*Repo, error) {
 	if err := makeGitDir(gitDir, map[string]string{"HEAD": unborn}); err != nil {
 		return nil, err
 	}
-	if gitDir, err = resolve(gitDir); err != nil {
+	gitDir, err = resolve(gitDir)
+	if err != nil {
 		return nil, err
 	}
 	r := &Repo{Root: root, GitDir: gitDir, CommonDir: gitDir, pinDir: filepath.Join(gitDir, "dsr")}

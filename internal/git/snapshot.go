@@ -107,7 +107,8 @@ func (r *Repo) copyIndex(p *pin) error {
 	fsutil.Discard(filepath.Join(p.scratch, "index.lock"))
 	entries, err := os.ReadDir(r.GitDir)
 	for _, entry := range entries {
-		if name := entry.Name(); entry.Type().IsRegular() && (name == "index" || strings.HasPrefix(name, "sharedindex.")) {
+		name := entry.Name()
+		if entry.Type().IsRegular() && (name == "index" || strings.HasPrefix(name, "sharedindex.")) {
 			fsutil.Discard(filepath.Join(p.scratch, name))
 			err = errors.Join(err, copyFile(p.scratch, name, filepath.Join(r.GitDir, name)))
 		}

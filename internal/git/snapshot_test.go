@@ -25,17 +25,20 @@ func TestFind(t *testing.T) {
 }
 
 func TestOldGitIsRefused(t *testing.T) {
-	for version, want := range map[string]bool{"2.37.9": false, "1.99.0": false, "2.38.0": true, "2.39.5 (Apple Git-154)": true, "3.0.0": true, "?": false} {
+	for version, want := range map[string]bool{"2.37.9": false, "1.99.0": false, "2.38.0": true,
+		"2.39.5 (Apple Git-154)": true, "3.0.0": true, "?": false} {
 		equal(t, checkVersion("git version "+version) == nil, want)
 	}
 }
 
 func TestSnapshotHoldsTheCheckoutAsItStandsAndLeavesItAlone(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, "for n in a b c d; do echo 1 >$n; done; echo '*.log' >.gitignore; echo mine >.git/info/exclude"+commitAll)
+	f := newFixture(t, "for n in a b c d; do echo 1 >$n; done; "+
+		"echo '*.log' >.gitignore; echo mine >.git/info/exclude"+commitAll)
 	equal(t, f.snapshot(), f.head())
 
-	f.sh("echo 2 >a; git stash -q; echo 2 >a; git add a; echo 2 >b; rm c; touch new x.log mine forced.log; git add -f forced.log")
+	f.sh("echo 2 >a; git stash -q; echo 2 >a; git add a; echo 2 >b; rm c")
+	f.sh("touch new x.log mine forced.log; git add -f forced.log")
 	const state = "cksum .git/index; git status --porcelain; git for-each-ref"
 	before := f.sh(state)
 	f = f.reopen()
@@ -86,7 +89,8 @@ func TestFolderOutsideGit(t *testing.T) {
 
 func TestInheritedGitVariablesAreIgnored(t *testing.T) {
 	f := newFixture(t, "echo 1 >a"+commitAll+"echo 2 >a")
-	for _, name := range []string{"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_CONFIG"} {
+	for _, name := range []string{"GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR",
+		"GIT_CONFIG"} {
 		t.Setenv(name, "/nonexistent")
 	}
 	equal(t, f.changed(f.head(), f.snapshot()), "a")
@@ -106,7 +110,8 @@ func TestRefs(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, "touch a"+commitAll+"mkdir -p .git/refs/dsr/r1; touch -t 202001010000 .git/refs/dsr/r1/killed.lock")
 	ctx, head := t.Context(), f.head()
-	ok(t, f.KeepAll(ctx, map[string]string{Ref("r1", "a b/..文.lock"): head, Ref("r1", "killed"): head, Ref("r10", "a"): head}))
+	ok(t, f.KeepAll(ctx, map[string]string{Ref("r1", "a b/..文.lock"): head, Ref("r1", "killed"): head,
+		Ref("r10", "a"): head}))
 	refs, err := f.Refs(ctx, Ref("r1"))
 	ok(t, err)
 	sameFiles(t, refs, map[string]string{"refs/dsr/r1/a%20b%2F%2E%2E文%2Elock": head, "refs/dsr/r1/killed": head})

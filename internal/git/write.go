@@ -53,7 +53,8 @@ func (a *application) write(changes []change) error {
 
 func (a *application) rollBack(root *os.Root, done []change) (err error) {
 	for _, c := range slices.Backward(done) {
-		if failure := a.put(root, c.path, backupFiles, a.disk.kind(c.path) == file); failure != nil {
+		failure := a.put(root, c.path, backupFiles, a.disk.kind(c.path) == file)
+		if failure != nil {
 			err = errors.Join(err, fmt.Errorf("can't put back %s: %w", c.path, failure))
 		}
 	}
@@ -113,7 +114,8 @@ func (a *application) matchStyle(c change) error {
 	}
 	mode := info.Mode().Perm()
 	if c.from.mode != c.to.mode {
-		if mode &^= 0o111; c.to.mode == "100755" {
+		mode &^= 0o111
+		if c.to.mode == "100755" {
 			mode |= mode & 0o444 >> 2
 		}
 	}
@@ -127,7 +129,8 @@ func matchLineEndings(next, expected, actual string) error {
 		return nil
 	}
 	for _, convert := range []func(string) string{withLF, withCRLF} {
-		if content, ok := readSmall(next); ok && convert(want) == have && !strings.Contains(content, "\x00") {
+		content, ok := readSmall(next)
+		if ok && convert(want) == have && !strings.Contains(content, "\x00") {
 			return os.WriteFile(next, []byte(convert(content)), 0o600)
 		}
 	}
@@ -139,7 +142,8 @@ func withCRLF(s string) string { return strings.ReplaceAll(withLF(s), "\n", "\r\
 
 // readSmall reads a plain file of up to 64 MiB. Larger ones go by their hashes alone.
 func readSmall(name string) (string, bool) {
-	if info, err := os.Lstat(name); err != nil || !info.Mode().IsRegular() || info.Size() > 64<<20 {
+	info, err := os.Lstat(name)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > 64<<20 {
 		return "", false
 	}
 	content, err := os.ReadFile(name)
@@ -147,7 +151,8 @@ func readSmall(name string) (string, bool) {
 }
 
 func readPair(one, other string) (first, second string, ok bool) {
-	if first, ok = readSmall(one); ok {
+	first, ok = readSmall(one)
+	if ok {
 		second, ok = readSmall(other)
 	}
 	return first, second, ok
