@@ -52,7 +52,8 @@ type Tokens struct{ Input, Cached, CacheWrite, Output int }
 func (p Price) Cost(t Tokens) float64 {
 	p = p.at(t.Input)
 	fresh := max(t.Input-t.Cached-t.CacheWrite, 0)
-	return (float64(fresh)*p.Input + float64(t.Cached)*p.Cached + float64(t.CacheWrite)*p.CacheWrite + float64(t.Output)*p.Output) / 1e6
+	input := float64(fresh)*p.Input + float64(t.Cached)*p.Cached + float64(t.CacheWrite)*p.CacheWrite
+	return (input + float64(t.Output)*p.Output) / 1e6
 }
 
 // Ceiling returns the most that so many input tokens can cost, and the cost of
@@ -73,5 +74,10 @@ func (p Price) at(input int) Price {
 	if p.Long != nil && input > p.Long.Above {
 		in, out = max(p.Long.InputTimes, 1), max(p.Long.OutputTimes, 1)
 	}
-	return Price{Input: p.Input * in, Cached: p.Cached * in, CacheWrite: cmp.Or(p.CacheWrite, p.Input) * in, Output: p.Output * out}
+	return Price{
+		Input:      p.Input * in,
+		Cached:     p.Cached * in,
+		CacheWrite: cmp.Or(p.CacheWrite, p.Input) * in,
+		Output:     p.Output * out,
+	}
 }

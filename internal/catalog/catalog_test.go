@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"encoding/json"
 	"math"
 	"os"
 	"path/filepath"
@@ -32,17 +31,8 @@ func TestKeyGoesOnlyToItsOwnProvider(t *testing.T) {
 	} {
 		got := c.given.Resolved(c.name)
 		if got.Type != c.typ || got.APIKeyEnv != c.variable || !reflect.DeepEqual(got.Resolved(c.name), got) {
-			t.Errorf("%s %+v: got %+v; want type %s and key %q, and no change the second time", c.name, c.given, got, c.typ, c.variable)
-		}
-	}
-}
-
-func TestDialectsSpellEffortsAsJSON(t *testing.T) {
-	for _, d := range dialects {
-		for _, effort := range tiers.Efforts {
-			if members := d.Effort(effort); members == "" || !json.Valid([]byte("{"+members+"}")) {
-				t.Errorf("%s spells %s as %q", d.Type, effort, members)
-			}
+			t.Errorf("%s %+v: got %+v; want type %s and key %q, and no change the second time", c.name, c.given, got, c.typ,
+				c.variable)
 		}
 	}
 }
@@ -51,7 +41,8 @@ func TestPresetsNamePricedModelsAndTheirEfforts(t *testing.T) {
 	for _, p := range Presets() {
 		for _, tier := range tiers.All {
 			route := p.Tiers[tier].Or(tiers.Route{Provider: p.Provider, Model: p.Model})
-			if m := (Table{}).Lookup(p.Provider, p.Provider, route.Model); p.KeyEnv == "" || m.Price == nil || !slices.Contains(m.Efforts, route.Effort) {
+			m := Table{}.Lookup(p.Provider, p.Provider, route.Model)
+			if p.KeyEnv == "" || m.Price == nil || !slices.Contains(m.Efforts, route.Effort) {
 				t.Errorf("%s tier %v: table has %+v", tier, route, m)
 			}
 		}
@@ -59,8 +50,10 @@ func TestPresetsNamePricedModelsAndTheirEfforts(t *testing.T) {
 }
 
 func TestLookup(t *testing.T) {
-	table := Models(map[string]Model{"deepseek/deepseek-flash": {Context: 7}, "proxy/deepseek-flash": {Efforts: noEfforts}})
-	if m := table.Lookup("proxy", "deepseek", "deepseek-flash"); m.Context != 7 || len(m.Efforts) != 0 || m.Price.Output != 1.2 {
+	table := Models(map[string]Model{"deepseek/deepseek-flash": {Context: 7},
+		"proxy/deepseek-flash": {Efforts: noEfforts}})
+	if m := table.Lookup("proxy", "deepseek", "deepseek-flash"); m.Context != 7 || len(m.Efforts) != 0 ||
+		m.Price.Output != 1.2 {
 		t.Errorf("overrides under a custom name: %+v", m)
 	}
 	if m := table.Lookup("deepseek", "deepseek", "deepseek-v4-flash"); m.Context != 7 || len(m.Efforts) != 4 {
@@ -89,8 +82,10 @@ func TestCostAndCeiling(t *testing.T) {
 }
 
 const upstreamSample = `{"openai": {"models": {
-	"a": {"reasoning_options": [{"type": "effort", "values": ["high", null, "none", "ultra"]}], "limit": {"context": 100, "output": 10},
-		"cost": {"input": 1, "output": 2, "tiers": [{"input": 3, "output": 4, "tier": {"size": 80}}, {"input": 2, "output": 3, "tier": {"size": 50}}]}},
+	"a": {"reasoning_options": [{"type": "effort", "values": ["high", null, "none", "ultra"]}],
+		"limit": {"context": 100, "output": 10},
+		"cost": {"input": 1, "output": 2, "tiers": [{"input": 3, "output": 4, "tier": {"size": 80}},
+			{"input": 2, "output": 3, "tier": {"size": 50}}]}},
 	"a-plain": {"reasoning": false, "cost": {"input": 0, "output": 0}},
 	"embedding": {"tool_call": false},
 	"broken": {"limit": {"context": -1}}}},
@@ -103,8 +98,10 @@ func TestRefresh(t *testing.T) {
 		t.Fatalf("stored %d, error %v; want 2", n, err)
 	}
 	table, err := Table{}.WithRefreshed(dir)
-	want := Model{[]tiers.Effort{tiers.Off, tiers.High}, 100, 10, &Price{Input: 1, Cached: 1, Output: 2, Long: &LongPrice{50, 3, 2}}}
-	if got := table.Lookup("openai", "openai", "a"); err != nil || !reflect.DeepEqual(got, want) || table.Date() <= builtInDate {
+	want := Model{[]tiers.Effort{tiers.Off, tiers.High}, 100, 10,
+		&Price{Input: 1, Cached: 1, Output: 2, Long: &LongPrice{50, 3, 2}}}
+	if got := table.Lookup("openai", "openai", "a"); err != nil || !reflect.DeepEqual(got, want) ||
+		table.Date() <= builtInDate {
 		t.Errorf("got %+v of %s, error %v; want %+v", got, table.Date(), err, want)
 	}
 	if got := table.Lookup("openai", "openai", "a-plain"); got.Price != nil || got.Efforts == nil {

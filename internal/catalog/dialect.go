@@ -17,6 +17,20 @@ const (
 	Messages  Format = "messages"
 )
 
+// EffortStyle is how a server of chat completions takes an effort.
+type EffortStyle int
+
+// The styles. All but OpenRouter's send reasoning_effort, and differ in how they turn thinking on and off.
+const (
+	StandardEffort EffortStyle = iota
+	DeepSeekEffort
+	KimiEffort
+	OpenRouterEffort
+	QwenEffort
+	VLLMEffort
+	ZaiEffort
+)
+
 // Dialect is all that sets one type of provider apart from the others.
 type Dialect struct {
 	Type    string
@@ -28,16 +42,10 @@ type Dialect struct {
 	KeyHeader string
 	Headers   [][2]string
 
-	// EffortOff and EffortOn are the members that a request gains for effort
-	// "off" and for the others, whose name replaces LEVEL.
-	EffortOff, EffortOn string
+	EffortStyle EffortStyle
 	// Efforts is what a model outside the table is taken to accept; nil for any.
 	Efforts []tiers.Effort
 
-	// CapField names the limit on output tokens.
-	CapField string
-	// CacheKeyField, if set, names the member that groups requests by prefix.
-	CacheKeyField string
 	// ReasoningFor globs the models that need reasoning_content, even empty, on
 	// each assistant message. Others get reasoning back in the field it came in.
 	ReasoningFor string
@@ -45,11 +53,12 @@ type Dialect struct {
 	CacheMarkFor string
 	// UnsignedCall is the extra_content for a call that another model made.
 	UnsignedCall string
-	// ReportsCost says that usage.cost is the bill in US dollars.
-	ReportsCost bool
-	// PriceCap, for a broker whose upstreams differ in price, formats the member
-	// that caps the dollars for a million tokens of input and of output.
-	PriceCap string
+	// ToolStream says that the server holds back a tool call until it is whole,
+	// and may time out meanwhile, unless the request sets tool_stream.
+	ToolStream bool
+	// Broker says that upstreams of different prices serve a model. A request caps
+	// the price, and the reply's usage.cost is the bill in US dollars.
+	Broker bool
 
 	// Lists is the type under which the table holds this one's models, if not
 	// its own. Upstream is its name in the models.dev catalogue.
@@ -59,66 +68,43 @@ type Dialect struct {
 // Compatible is the type of any other server that speaks chat completions.
 const Compatible = "compatible"
 
-const (
-	plainOff = `"reasoning_effort":"none"`
-	plainOn  = `"reasoning_effort":"LEVEL"`
-	nestOff  = `"reasoning":{"effort":"none"}`
-	nestOn   = `"reasoning":{"effort":"LEVEL"}`
-	thinkOff = `"thinking":{"type":"disabled"}`
-)
-
 var dialects = []Dialect{{
 	Type: "deepseek", Format: Chat, BaseURL: "https://api.deepseek.com", KeyEnv: "DEEPSEEK_API_KEY",
-	EffortOff: thinkOff, EffortOn: `"thinking":{"type":"enabled"},` + plainOn, Efforts: offLowHighMax,
-	CapField: "max_tokens", ReasoningFor: "*", Upstream: "deepseek",
+	EffortStyle: DeepSeekEffort, Efforts: offLowHighMax, ReasoningFor: "*", Upstream: "deepseek",
 }, {
 	Type: "openai", Format: Responses, BaseURL: "https://api.openai.com/v1", KeyEnv: "OPENAI_API_KEY",
-	EffortOff: nestOff, EffortOn: nestOn,
-	CapField: "max_output_tokens", CacheKeyField: "prompt_cache_key", Upstream: "openai",
+	Upstream: "openai",
 }, {
-	Type: "azure", Format: Responses, KeyEnv: "AZURE_OPENAI_API_KEY", KeyHeader: "Api-Key",
-	EffortOff: nestOff, EffortOn: nestOn,
-	CapField: "max_output_tokens", CacheKeyField: "prompt_cache_key", Lists: "openai",
+	Type: "azure", Format: Responses, KeyEnv: "AZURE_OPENAI_API_KEY", KeyHeader: "Api-Key", Lists: "openai",
 }, {
 	Type: "anthropic", Format: Messages, BaseURL: "https://api.anthropic.com/v1", KeyEnv: "ANTHROPIC_API_KEY",
 	KeyHeader: "X-Api-Key", Headers: [][2]string{{"Anthropic-Version", "2023-06-01"}},
-	EffortOff: thinkOff, EffortOn: `"thinking":{"type":"adaptive"},"output_config":{"effort":"LEVEL"}`, Efforts: offToMax,
-	CapField: "max_tokens", Upstream: "anthropic",
+	Efforts: offToMax, Upstream: "anthropic",
 }, {
-	Type: "gemini", Format: Chat, BaseURL: "https://generativelanguage.googleapis.com/v1beta/openai", KeyEnv: "GEMINI_API_KEY",
-	EffortOff: plainOff, EffortOn: plainOn, Efforts: lowToHigh,
-	CapField: "max_tokens", Upstream: "google",
+	Type: "gemini", Format: Chat, BaseURL: "https://generativelanguage.googleapis.com/v1beta/openai",
+	KeyEnv: "GEMINI_API_KEY", Efforts: lowToHigh, Upstream: "google",
 	UnsignedCall: `{"google":{"thought_signature":"skip_thought_signature_validator"}}`,
 }, {
 	Type: "openrouter", Format: Chat, BaseURL: "https://openrouter.ai/api/v1", KeyEnv: "OPENROUTER_API_KEY",
-	EffortOff: nestOff, EffortOn: nestOn,
-	CapField: "max_tokens", ReasoningFor: "deepseek/*", CacheMarkFor: "anthropic/*", ReportsCost: true, Upstream: "openrouter",
-	PriceCap: `"provider":{"max_price":{"prompt":%g,"completion":%g}}`,
+	EffortStyle: OpenRouterEffort, ReasoningFor: "deepseek/*", CacheMarkFor: "anthropic/*", Broker: true,
+	Upstream: "openrouter",
 }, {
 	Type: "ollama", Format: Chat, BaseURL: "http://localhost:11434/v1",
-	EffortOff: plainOff, EffortOn: plainOn, CapField: "max_tokens",
 }, {
 	Type: "llamacpp", Format: Chat, BaseURL: "http://localhost:8080/v1",
-	EffortOff: plainOff, EffortOn: plainOn, CapField: "max_tokens",
 }, {
-	Type: "vllm", Format: Chat, BaseURL: "http://localhost:8000/v1",
-	EffortOff: `"chat_template_kwargs":{"enable_thinking":false,"thinking":false}`, EffortOn: plainOn,
-	CapField: "max_tokens",
+	Type: "vllm", Format: Chat, BaseURL: "http://localhost:8000/v1", EffortStyle: VLLMEffort,
 }, {
-	Type: "qwen", Format: Chat, BaseURL: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1", KeyEnv: "DASHSCOPE_API_KEY",
-	EffortOff: `"enable_thinking":false`, EffortOn: `"enable_thinking":true,` + plainOn,
-	CapField: "max_tokens", Upstream: "alibaba",
+	Type: "qwen", Format: Chat, BaseURL: "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+	KeyEnv: "DASHSCOPE_API_KEY", EffortStyle: QwenEffort, Upstream: "alibaba",
 }, {
 	Type: "zai", Format: Chat, BaseURL: "https://api.z.ai/api/paas/v4", KeyEnv: "ZAI_API_KEY",
-	EffortOff: thinkOff, EffortOn: `"thinking":{"type":"enabled","clear_thinking":false},` + plainOn,
-	CapField: "max_tokens", Upstream: "zai",
+	EffortStyle: ZaiEffort, ToolStream: true, Upstream: "zai",
 }, {
 	Type: "kimi", Format: Chat, BaseURL: "https://api.moonshot.ai/v1", KeyEnv: "MOONSHOT_API_KEY",
-	EffortOff: thinkOff, EffortOn: plainOn,
-	CapField: "max_tokens", ReasoningFor: "*", Upstream: "moonshotai",
+	EffortStyle: KimiEffort, ReasoningFor: "*", Upstream: "moonshotai",
 }, {
 	Type: Compatible, Format: Chat, ReasoningFor: "*deepseek*",
-	EffortOff: plainOff, EffortOn: plainOn, CapField: "max_tokens",
 }}
 
 // DialectOf returns the dialect of a provider type.
@@ -129,17 +115,6 @@ func DialectOf(providerType string) (Dialect, bool) {
 		}
 	}
 	return Dialect{}, false
-}
-
-// Effort returns the JSON members that ask for e, or "" for the zero Effort.
-func (d Dialect) Effort(e tiers.Effort) string {
-	switch e {
-	case "":
-		return ""
-	case tiers.Off:
-		return d.EffortOff
-	}
-	return strings.ReplaceAll(d.EffortOn, "LEVEL", string(e))
 }
 
 // Types lists the provider types.

@@ -59,7 +59,8 @@ var builtIn = []Entry{
 	{"gemini/gemini-4-hydrogen", Model{lowToHigh, 1_048_576, 65_536, &Price{1.50, 0.075, 7.50, 0, nil}}},
 	{"gemini/gemini-4-neon", Model{lowToHigh, 1_048_576, 65_536, &Price{3, 0.15, 15, 0, nil}}},
 
-	{"openrouter/deepseek/deepseek-v4.1-flash-1214", Model{offLowHighMax, 1_048_576, 943_718, &Price{0.034, 0.0165, 0.60, 0, nil}}},
+	{"openrouter/deepseek/deepseek-v4.1-flash-1214",
+		Model{offLowHighMax, 1_048_576, 943_718, &Price{0.034, 0.0165, 0.60, 0, nil}}},
 	{"openrouter/anthropic/claude-sonnet-5.6", Model{lowToMax, 1_000_000, 128_000, &Price{2, 0.10, 10, 2.50, nil}}},
 	{"openrouter/anthropic/claude-opus-5.6", Model{lowToMax, 1_000_000, 128_000, &Price{4, 0.20, 20, 5, nil}}},
 

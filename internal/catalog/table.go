@@ -63,5 +63,8 @@ func (m Model) or(other Model) Model {
 	if m.Efforts == nil {
 		m.Efforts = other.Efforts
 	}
-	return Model{m.Efforts, cmp.Or(m.Context, other.Context), cmp.Or(m.MaxOutput, other.MaxOutput), cmp.Or(m.Price, other.Price)}
+	m.Context = cmp.Or(m.Context, other.Context)
+	m.MaxOutput = cmp.Or(m.MaxOutput, other.MaxOutput)
+	m.Price = cmp.Or(m.Price, other.Price)
+	return m
 }

@@ -99,7 +99,11 @@ func (m upstreamModel) price() *Price {
 	p := Price{Input: c.Input, Cached: cmp.Or(c.CacheRead, c.Input), Output: c.Output, CacheWrite: c.CacheWrite}
 	for _, t := range c.Tiers {
 		long := cmp.Or(p.Long, &LongPrice{Above: t.Tier.Size})
-		p.Long = &LongPrice{min(long.Above, t.Tier.Size), max(long.InputTimes, t.Input/c.Input), max(long.OutputTimes, t.Output/c.Output)}
+		p.Long = &LongPrice{
+			Above:       min(long.Above, t.Tier.Size),
+			InputTimes:  max(long.InputTimes, t.Input/c.Input),
+			OutputTimes: max(long.OutputTimes, t.Output/c.Output),
+		}
 	}
 	return &p
 }

@@ -3,9 +3,9 @@ package llm
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"math"
 	"net/http"
+	"slices"
+	"time"
 
 	"dsr/internal/catalog"
 	"dsr/internal/text"
@@ -20,15 +20,16 @@ const (
 	minUsefulOutput = 1024
 )
 
-// errPaused is the fault of a request that was not sent, because its route was
-// paused while it waited for the meter.
+// errPaused ends a request that was not sent, because its route was paused while
+// it waited for the meter.
 var errPaused = &requestError{text: "paused"}
 
 // attempt is one HTTP request.
 type attempt struct {
-	*leg
-	call       *call
-	lessons    lessons
+	*callRoute
+	call *call
+	// adjusted is the route's adjustments as they were when the request was made.
+	adjusted   adjustments
 	used       tiers.Route
 	transcript *transcript
 	// maxOutput is the limit on output that is sent; 0 for none.
@@ -38,7 +39,7 @@ type attempt struct {
 // run fails with a *requestError, the meter's error or the context's cause.
 func (a *attempt) run(ctx context.Context) (Reply, error) {
 	c := a.call
-	err := a.route.acquire(ctx, admission{c.opts.MaxWait, c.hasOther(a.leg), a.notify})
+	err := a.route.acquire(ctx, admission{c.opts.MaxWait, c.hasOther(a.callRoute), a.notify})
 	if err != nil {
 		return Reply{}, err
 	}
@@ -48,61 +49,77 @@ func (a *attempt) run(ctx context.Context) (Reply, error) {
 		a.route.release(false, nil)
 		return Reply{}, err
 	}
-	d := draft{limit: a.maxOutput}
-	var cut bool
-	f := a.send(ctx, &d)
-	if f == nil {
-		f = a.truncated(ctx, &d)
-	}
-	if f == nil {
-		cut, f = d.verdict()
-	}
+	acc := &accumulator{limit: a.maxOutput}
+	start := time.Now()
+	reply, f := a.exchange(ctx, acc)
 	if f == nil {
 		a.route.release(true, nil)
-		return a.reply(&d, cut), nil
+		return reply, nil
 	}
 	a.explain(f)
 	a.route.release(false, f)
-	var wasted orchestrator.Usage
-	if !f.free || d.produced > 0 || d.tokens != (catalog.Tokens{}) {
-		wasted = a.usage(&d, false)
-	}
+	wasted := a.wasted(acc, f, time.Since(start))
 	c.Meter.Waste(a.used, wasted)
+	f.billsOutput = wasted.OutputTokens > 1 // Anthropic counts one before any is written.
 	if ctx.Err() != nil {
 		return Reply{}, context.Cause(ctx)
 	}
 	return Reply{}, f
 }
 
+func (a *attempt) exchange(ctx context.Context, acc *accumulator) (Reply, *requestError) {
+	if f := a.send(ctx, acc); f != nil {
+		return Reply{}, f
+	}
+	if f := a.truncated(ctx, acc); f != nil {
+		return Reply{}, f
+	}
+	acc.dropRepeatedCalls()
+	cut, f := acc.outcome(a.call.History.hasReply)
+	if f != nil {
+		return Reply{}, f
+	}
+	t := a.transcript
+	reply := Reply{
+		Message: acc.message(a.call.History, t, cut),
+		Route:   a.used,
+		Usage:   a.usage(acc, 0),
+		Cut:     cut,
+		Window:  a.window(),
+		Price:   a.model.Price,
+	}
+	if acc.tokens.Input > 0 {
+		t.countedSize, t.countedTokens, t.lastOutput = t.size, acc.tokens.Input, acc.tokens.Output
+	}
+	return reply, nil
+}
+
 func (a *attempt) notify(news string) { a.call.Notify(a.name + ": " + news) }
 
-// prepare encodes the request and reserves its cost.
+// prepare settles what the request asks for, and reserves its cost.
 func (a *attempt) prepare(ctx context.Context) error {
 	c := a.call
-	a.lessons, a.used = a.route.health().lessons, a.asked
-	a.used.Effort = a.lessons.effort(a.asked.Effort, a.model.Efforts)
-	c.announce(a.leg, a.used)
-	a.transcript = c.History.transcript(style{a.format, a.name, a.replay(), a.dialect.UnsignedCall}, c.System, c.Tools)
-
+	a.adjusted, a.used = a.route.health().adjustments, a.asked
+	a.used.Effort = a.adjusted.effort(a.asked.Effort, a.model.Efforts)
+	c.announce(a.callRoute, a.used)
+	a.transcript = c.History.transcript(prefix{a.dialect.Format, a.name, c.System, c.Tools})
 	if f := a.wouldTruncate(); f != nil {
 		return f
 	}
-	q := Quote{Route: a.used, MaxOutput: a.outputLimit(a.transcript.tokens(bytesPerToken))}
-	if price := a.dearest(); price != nil {
-		q.Priced = true
-		q.InputUSD, q.OutputTokenUSD = price.Ceiling(a.transcript.mostTokens())
-	}
+	q := a.quote()
 	allowed, err := c.Meter.Reserve(ctx, q)
 	if err != nil {
 		return err
 	}
-	if a.route.health().cooling {
+	if a.route.health().paused {
 		c.Meter.Waste(a.used, orchestrator.Usage{})
 		return errPaused
 	}
 	// A guess at the limit of an unknown model could be refused, so it is sent
 	// only where it bounds a cost or the API demands it.
-	if allowed < q.MaxOutput || q.OutputTokenUSD > 0 || a.model.MaxOutput+a.lessons.maxOutput+a.room > 0 || a.dialect.Format == catalog.Messages {
+	boundsCost := allowed < q.MaxOutput || q.OutputTokenUSD > 0
+	known := a.model.MaxOutput > 0 || a.adjusted.maxOutput > 0 || a.room > 0
+	if boundsCost || known || a.dialect.Format == catalog.Messages {
 		a.maxOutput = max(min(allowed, q.MaxOutput), 1)
 		if a.dialect.Format == catalog.Responses {
 			a.maxOutput = max(a.maxOutput, minOutput)
@@ -111,22 +128,9 @@ func (a *attempt) prepare(ctx context.Context) error {
 	return nil
 }
 
-// dearest returns the highest price at which the request can be served, or nil
-// if that is unknown.
-func (a *attempt) dearest() *catalog.Price {
-	if a.model.Price == nil || a.dialect.PriceCap == "" {
-		return a.model.Price
-	}
-	return new(a.model.Price.Times(a.markup()))
-}
-
-// markup is how many times the listed price a broker's upstream may charge. It
-// doubles with each failure, as the cheap upstreams may be the ones that are down.
-func (a *attempt) markup() float64 { return math.Ldexp(2, a.lessons.dearer+min(a.failures, 3)) }
-
 // outputLimit leaves ample room for thinking and a large file, but far less
 // than most models allow: a budget must cover all of it while a request runs.
-func (a *attempt) outputLimit(inputTokens int) int {
+func (a *attempt) outputLimit() int {
 	limit := 32_000
 	switch a.used.Effort {
 	case tiers.High, "":
@@ -138,9 +142,9 @@ func (a *attempt) outputLimit(inputTokens int) int {
 		limit = 32_000
 	}
 	if window := a.window(); window > 0 {
-		limit = min(limit, max(window-inputTokens, minUsefulOutput))
+		limit = min(limit, max(window-a.transcript.tokens(bytesPerToken), minUsefulOutput))
 	}
-	for _, most := range [...]int{a.model.MaxOutput, a.lessons.maxOutput, a.room} {
+	for _, most := range [...]int{a.model.MaxOutput, a.adjusted.maxOutput, a.room} {
 		if most > 0 {
 			limit = min(limit, most)
 		}
@@ -149,90 +153,53 @@ func (a *attempt) outputLimit(inputTokens int) int {
 }
 
 func (a *attempt) window() int {
-	if a.lessons.window > 0 && a.model.Context > 0 {
-		return min(a.lessons.window, a.model.Context)
+	if a.adjusted.window > 0 && a.model.Context > 0 {
+		return min(a.adjusted.window, a.model.Context)
 	}
-	return cmp.Or(a.lessons.window, a.model.Context)
+	return cmp.Or(a.adjusted.window, a.model.Context)
 }
 
 func (a *attempt) replay() replay {
 	if a.matches(a.dialect.ReasoningFor) {
 		return replayAlways
 	}
-	return a.lessons.replay
+	return a.adjusted.replay
 }
 
-// head returns the members of the request that precede its transcript.
-func (a *attempt) head() []byte {
-	head := fmt.Appendf(nil, `{"model":%s,"stream":true,%s`, marshal(a.modelID), a.format.options(a))
-	if effort := a.dialect.Effort(a.used.Effort); effort != "" {
-		head = append(head, effort+","...)
+// wantsSummary reports whether to ask for a running summary of the reasoning.
+// Without one, Claude and GPT stream only pings while they think, which looks
+// just like a stall.
+func (a *attempt) wantsSummary() bool {
+	if a.dialect.Format == catalog.Chat || a.adjusted.noSummary || a.adjusted.noReasoning {
+		return false
 	}
-	if a.maxOutput > 0 {
-		head = fmt.Appendf(head, `"%s":%d,`, cmp.Or(a.lessons.capField, a.dialect.CapField), a.maxOutput)
+	if a.used.Effort != "" {
+		return a.used.Effort != tiers.Off
 	}
-	if key := a.call.CacheKey; key != "" && a.dialect.CacheKeyField != "" {
-		head = fmt.Appendf(head, `"%s":%s,`, a.dialect.CacheKeyField, marshal(portableID(key)))
-	}
-	return head
+	// On Messages, asking for a summary turns thinking on, so ask only if it can't be off.
+	turnsOn := a.dialect.Format == catalog.Messages && slices.Contains(a.model.Efforts, tiers.Off)
+	return a.asked.Effort == "" && len(a.model.Efforts) > 0 && !turnsOn
 }
 
-func (a *attempt) reply(d *draft, cut bool) Reply {
-	t := a.transcript
-	reply := Reply{Message: d.message(a.call.History, t, cut), Route: a.used, Usage: a.usage(d, true), Cut: cut, Window: a.window()}
-	if d.tokens.Input > 0 {
-		t.countedBytes, t.countedTokens, t.lastOutput = t.buf.Len(), d.tokens.Input, d.tokens.Output
-	}
-	return reply
-}
-
-// usage prices what the provider counted, and estimates what it did not.
-func (a *attempt) usage(d *draft, complete bool) orchestrator.Usage {
-	t := d.tokens
-	if t.Input == 0 {
-		t.Input = a.transcript.tokens(bytesPerToken)
-	}
-	if t.Output == 0 || !complete && d.finish == "" {
-		size := d.text.Len() + d.reasoning.Len()
-		for _, call := range d.calls {
-			size += len(call.Name) + len(call.Arguments)
-		}
-		estimate := (max(size, d.produced) + bytesPerToken - 1) / bytesPerToken
-		t.Output = max(t.Output, min(estimate, cmp.Or(a.maxOutput, estimate)))
-	}
-	t.Cached = min(t.Cached, t.Input)
-	u := orchestrator.Usage{InputTokens: t.Input, CachedTokens: t.Cached, OutputTokens: t.Output}
-	switch {
-	case d.cost != nil && a.dialect.ReportsCost:
-		u.CostUSD = *d.cost
-	case a.model.Price != nil:
-		u.CostUSD = a.model.Price.Cost(t)
-	default:
-		u.Unpriced = true
-	}
-	return u
-}
-
-// explain makes a fault fit to show, and adds what to do about it.
+// explain makes an error fit to show, and adds what to do about it.
 func (a *attempt) explain(f *requestError) {
 	f.text = text.Line(a.mask(f.text), 400)
-	if f.says("max price") {
-		f.hint = "correct the price of " + a.name + " under models, or run dsr models --refresh"
-	}
-	if f.kind != unusable || f.hint != "" {
-		return
-	}
-	env, name := a.provider.APIKeyEnv, a.asked.Provider
+	env := a.provider.APIKeyEnv
 	switch {
+	case f.says("max price"):
+		f.hint = "correct the price of " + a.name + " under models, or run dsr models --refresh"
+	case f.timeout > 0:
+		f.hint = "if the model is only slow, raise limits.idleTimeout or limits.outputTimeout"
+	case f.kind != unusable || f.hint != "":
+	case f.outOfCredit() || f.status == http.StatusPaymentRequired || f.says("quota", "balance", "limit exceeded"):
+		f.hint = "top up the account, or add a fallback route"
 	case f.keyRefused() && a.hasKey:
 		f.hint = "check the key in " + env
 	case f.keyRefused() && env != "":
 		f.hint = "no key was sent; set " + env
 	case f.keyRefused():
-		f.hint = "no key was sent; name its variable in providers." + name + ".apiKeyEnv"
+		f.hint = "no key was sent; name its variable in providers." + a.asked.Provider + ".apiKeyEnv"
 	case f.modelUnknown() || f.status == http.StatusMethodNotAllowed:
 		f.hint = "check the model's name (dsr models lists some) and the URL, " + plainURL(a.url)
-	case f.status == http.StatusPaymentRequired || f.says("quota", "balance"):
-		f.hint = "top up the account, or add a fallback route"
 	}
 }

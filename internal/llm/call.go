@@ -14,36 +14,24 @@ import (
 	"dsr/tiers"
 )
 
-const (
-	// quickRetries is how often a route is tried again before a fallback is.
-	quickRetries = 2
-	maxBackoff   = 4 * time.Second
-	// leastRefusing is how long a route must answer only 429 to be given up.
-	leastRefusing = 30 * time.Second
-	// maxAmendments bounds how often a refusal may change a request.
-	maxAmendments = 12
-)
-
 // call is one Complete: the requests that it takes to get a reply.
 type call struct {
 	Request
 	client *Client
 	opts   Options
-	legs   []*leg
+	routes []*callRoute
 }
 
-// leg is one of a call's routes, with how the call has fared on it.
-type leg struct {
+// callRoute is one of a call's routes, with how the call has fared on it.
+type callRoute struct {
 	*target
 	asked tiers.Route
-	// requestError is the latest. Once out is set the leg is not tried again.
-	fault *requestError
-	out   bool
-	// strikes counts the failures since the route's count of replies was served.
-	failures, strikes, served int
-	notBefore, unreachedSince time.Time
-	amendments                int
-	// room is the most output that fits the context window; 0 if unknown.
+	// err is the latest failure. Once givenUp is set the route is not tried again.
+	err     *requestError
+	givenUp bool
+	retryState
+	adjustCount int
+	// room is the most output that the route will allow this request; 0 if unknown.
 	room int
 }
 
@@ -58,187 +46,129 @@ func (c *Client) newCall(req Request) *call {
 		req.History = &History{}
 	}
 	call := &call{Request: req, client: c, opts: *c.options.Load()}
-	for _, r := range req.Routes {
-		l := &leg{asked: r}
-		var err error
-		if l.target, err = c.target(r); err != nil {
-			l.fault, l.out = &requestError{text: err.Error(), hint: fault.Hint(err)}, true
+	for _, asked := range req.Routes {
+		target, err := c.target(asked)
+		r := &callRoute{target: target, asked: asked}
+		if err != nil {
+			r.err, r.givenUp = &requestError{text: err.Error(), hint: fault.Hint(err)}, true
 		}
-		call.legs = append(call.legs, l)
+		call.routes = append(call.routes, r)
 	}
 	return call
 }
 
 func (c *call) run(ctx context.Context) (Reply, error) {
-	for l := c.pick(); l != nil; {
-		if err := sleep(ctx, time.Until(l.notBefore)); err != nil {
+	for r := c.pick(); r != nil; {
+		if err := sleep(ctx, time.Until(r.notBefore)); err != nil {
 			return Reply{}, err
 		}
-		a := &attempt{leg: l, call: c}
+		a := &attempt{callRoute: r, call: c}
 		reply, err := a.run(ctx)
-		f, faulted := errors.AsType[*requestError](err)
-		switch {
-		case !faulted:
+		f, failed := errors.AsType[*requestError](err)
+		if !failed {
 			return reply, err
-		case f == errPaused, c.amend(a, f):
-			continue
+		}
+		again := f == errPaused || a.adjust(f)
+		switch {
+		case again:
+		case f.tooLargeForAccount() && c.hasOther(r):
+			f.kind = rejected // A fallback can take the request whole.
+			r = c.nextAfter(r, f)
 		case f.kind == overflow:
-			return Reply{}, &orchestrator.Failure{Cause: orchestrator.CauseContext, Message: l.name + ": " + f.text}
+			return Reply{}, orchestrator.Failf(orchestrator.CauseContext, "%s: %s", r.name, f.text)
 		case f.kind == filtered:
-			return Reply{}, &orchestrator.Failure{Cause: orchestrator.CauseFiltered, Message: l.name + ": " + f.text}
-		case f != errLeft:
-			c.strike(l, f)
+			return Reply{}, orchestrator.Failf(orchestrator.CauseFiltered, "%s: %s", r.name, f.text)
+		case f == errRouteDown:
+			r = c.pick()
+		default:
+			r = c.nextAfter(r, f)
 		}
-		next := c.pick()
-		// A pause that the provider asked for is the limiter's to announce.
-		if pause := max(time.Until(l.notBefore), 0); next == l && f != errLeft && f.wait < pause+time.Second/10 {
-			c.Notify(fmt.Sprintf("%s: %s; trying again in %v", l.name, f.text, round(pause)))
-		}
-		l = next
 	}
 	return Reply{}, c.failure()
 }
 
-// pick returns the first leg whose route is up. If all are down they take
-// turns, so that none fails untried. It returns nil when every leg is out.
-func (c *call) pick() *leg {
-	var least *leg
-	for _, l := range c.legs {
-		if l.out {
-			continue
-		}
-		reason := l.route.avoid()
-		if reason == "" {
-			return l
-		}
-		if l.fault == nil {
-			l.fault = &requestError{text: reason}
-		}
-		if least == nil || l.failures < least.failures {
-			least = l
-		}
+// nextAfter records a failure on r, and returns the route to try next, or nil.
+func (c *call) nextAfter(r *callRoute, f *requestError) *callRoute {
+	r.recordFailure(f, c.opts)
+	next := c.pick()
+	pause := max(time.Until(r.notBefore), 0)
+	// A pause that the provider asked for is the limiter's to announce.
+	if next == r && f.wait < pause+time.Second/10 {
+		c.Notify(fmt.Sprintf("%s: %s; trying again in %v", r.name, f.text, round(pause)))
 	}
-	return least
+	return next
 }
 
-// hasOther reports whether the call could go anywhere but l.
-func (c *call) hasOther(l *leg) bool {
-	return slices.ContainsFunc(c.legs, func(other *leg) bool { return other != l && !other.out })
+// pick returns the first route that is up. If all are down they alternate, so
+// that none fails untried. It returns nil when every route is given up.
+func (c *call) pick() *callRoute {
+	var leastTried *callRoute
+	for _, r := range c.routes {
+		if r.givenUp {
+			continue
+		}
+		reason := r.route.avoid()
+		if reason == "" {
+			return r
+		}
+		if r.err == nil {
+			r.err = &requestError{text: reason}
+		}
+		if leastTried == nil || r.failures < leastTried.failures {
+			leastTried = r
+		}
+	}
+	return leastTried
+}
+
+// hasOther reports whether the call could go anywhere but r.
+func (c *call) hasOther(r *callRoute) bool {
+	return slices.ContainsFunc(c.routes, func(other *callRoute) bool { return other != r && !other.givenUp })
 }
 
 // announce tells of a fallback or a change of effort, once for a conversation.
-func (c *call) announce(l *leg, used tiers.Route) {
-	first, before := c.legs[0], c.History.used
-	if c.History.used = used; used == before {
+func (c *call) announce(r *callRoute, used tiers.Route) {
+	before := c.History.used
+	if used == before {
 		return
 	}
-	if moved := used.Provider != before.Provider || used.Model != before.Model; moved && l != first {
-		c.Notify(fmt.Sprintf("%s; falling back to %v", strings.Join(c.reasons(c.legs[:slices.Index(c.legs, l)]), "; "), used))
+	c.History.used = used
+	moved := used.Provider != before.Provider || used.Model != before.Model
+	skipped := c.routes[:slices.Index(c.routes, r)]
+	if moved && len(skipped) > 0 {
+		c.Notify(fmt.Sprintf("%s; falling back to %v", reasons(skipped), used))
 	} else if moved && before.Model != "" {
 		c.Notify(fmt.Sprintf("going back to %v", used))
 	}
 	switch used.Effort {
-	case l.asked.Effort:
+	case r.asked.Effort:
 	case "":
-		c.Notify(fmt.Sprintf("%s does not take effort %s; sending none", l.name, l.asked.Effort))
+		c.Notify(fmt.Sprintf("%s does not take effort %s; sending none", r.name, r.asked.Effort))
 	default:
-		c.Notify(fmt.Sprintf("%s does not take effort %s; using %s", l.name, l.asked.Effort, used.Effort))
+		c.Notify(fmt.Sprintf("%s does not take effort %s; using %s", r.name, r.asked.Effort, used.Effort))
 	}
 }
 
-// amend reports whether a refusal has changed the request, so that it is worth
-// sending again at once.
-func (c *call) amend(a *attempt, f *requestError) bool {
-	if f.kind != rejected && f.kind != overflow || a.amendments >= maxAmendments {
-		return false
-	}
-	var change string
-	switch {
-	case f.kind == overflow:
-		window, room := measureOverflow(f, a.maxOutput)
-		if window >= minUsefulOutput/4 {
-			a.route.teach(func(l *lessons) { l.window = window })
-		}
-		if room >= minUsefulOutput && (room < a.maxOutput || a.maxOutput == 0) {
-			a.room, change = room, fmt.Sprintf("has room for only %d output tokens", room)
-		}
-	case f.says("signature", "different conversation", "prefix_mismatch", "encrypted", "cannot be modified", "provided without") &&
-		!f.says("not supported") && c.History.dropSigned():
-		change = "refused its earlier reasoning, which is now left out"
-	default:
-		a.route.teach(func(l *lessons) { change = l.learn(a, f) })
-	}
-	if change == "" {
-		return false
-	}
-	a.amendments++
-	c.Notify(fmt.Sprintf("%s %s; trying again", a.name, change))
-	return true
-}
-
-// strike records a fault, and decides when the leg may be tried again, if ever.
-func (c *call) strike(l *leg, f *requestError) {
-	l.fault = f
-	if f.kind == rejected || f.kind == unusable {
-		l.out = true
-		if f.kind == unusable {
-			l.route.markDown(f.text, unusableRest, false)
-		}
-		return
-	}
-	// Failures count against a route only while it serves nobody.
-	h := l.route.health()
-	if h.served != l.served {
-		l.served, l.strikes = h.served, 0
-	}
-	l.failures++
-	l.strikes++
-	retries, strikes := c.opts.Retries, l.strikes
-	if h.served > 0 {
-		retries *= 2
-	} else if h.hopeless {
-		retries = min(retries, quickRetries)
-	}
-	if f.kind == throttled {
-		strikes = h.refusals
-		l.out = retries == 0 || strikes > retries && h.refusingFor > leastRefusing
-	} else {
-		l.out = strikes > retries || l.failures > 5*c.opts.Retries || l.unreachable(f)
-		l.notBefore = time.Now().Add(backoff(strikes, maxBackoff))
-	}
-	if strikes > min(retries, quickRetries) || f.stalledFor >= longSilence {
-		l.route.markDown(f.text, outageRest, l.out)
-	}
-}
-
-// unreachable reports whether connecting has failed for so long that the
-// retries left, each a timeout, are not worth waiting for.
-func (l *leg) unreachable(f *requestError) bool {
-	if !f.free || f.status != 0 || l.strikes == 1 || l.unreachedSince.IsZero() {
-		l.unreachedSince = time.Now()
-	}
-	return time.Since(l.unreachedSince) > 30*time.Second
-}
-
-func (c *call) reasons(legs []*leg) (reasons []string) {
-	for _, l := range legs {
-		if l.fault == nil {
+// reasons says why each of the routes gave no reply.
+func reasons(routes []*callRoute) string {
+	var list []string
+	for _, r := range routes {
+		if r.err == nil {
 			continue
 		}
-		reason := l.asked.Provider + "/" + l.asked.Model + ": " + l.fault.text
-		if l.failures > 1 {
-			reason += fmt.Sprintf(" (%d tries)", l.failures)
+		reason := r.asked.Provider + "/" + r.asked.Model + ": " + r.err.text
+		if r.failures > 1 {
+			reason += fmt.Sprintf(" (%d tries)", r.failures)
 		}
-		reasons = append(reasons, reason)
+		list = append(list, reason)
 	}
-	return reasons
+	return strings.Join(list, "; ")
 }
 
 func (c *call) failure() error {
-	message := orElse(strings.Join(c.reasons(c.legs), "; "), "no route is configured")
-	failure := &orchestrator.Failure{Cause: orchestrator.CauseRoute, Message: message}
-	for _, l := range c.legs {
-		failure.Hint = orElse(failure.Hint, l.fault.hint)
+	failure := orchestrator.Failf(orchestrator.CauseRoute, "%s", orElse(reasons(c.routes), "no route is configured"))
+	for _, r := range c.routes {
+		failure.Hint = orElse(failure.Hint, r.err.hint)
 	}
 	return failure
 }

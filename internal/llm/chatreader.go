@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -17,17 +16,19 @@ const maxCalls = 1000
 
 type chatChunk struct {
 	Choices []struct {
-		Delta   *chatDelta      `json:"delta"`
-		Message *chatDelta      `json:"message"` // from a server that does not stream
-		Finish  string          `json:"finish_reason"`
-		Usage   *chatUsage      `json:"usage"`
-		Error   json.RawMessage `json:"error"`
+		Delta   *chatDelta `json:"delta"`
+		Message *chatDelta `json:"message"` // from a server that does not stream
+		Finish  string     `json:"finish_reason"`
+		// Upstream is the finish reason that a broker was given.
+		Upstream anyString       `json:"native_finish_reason"`
+		Usage    *chatUsage      `json:"usage"`
+		Error    json.RawMessage `json:"error"`
 	} `json:"choices"`
 	Usage *chatUsage `json:"usage"`
 	Groq  struct {
 		Usage *chatUsage `json:"usage"`
 	} `json:"x_groq"`
-	Fingerprint loose           `json:"system_fingerprint"`
+	Fingerprint anyString       `json:"system_fingerprint"`
 	Object      string          `json:"object"`
 	Error       json.RawMessage `json:"error"`
 }
@@ -42,11 +43,11 @@ type chatDelta struct {
 }
 
 type callFragment struct {
-	Index    *int  `json:"index"`
-	ID       loose `json:"id"`
+	Index    *int      `json:"index"`
+	ID       anyString `json:"id"`
 	Function struct {
-		Name      string `json:"name"`
-		Arguments loose  `json:"arguments"`
+		Name      string    `json:"name"`
+		Arguments anyString `json:"arguments"`
 	} `json:"function"`
 	Extra json.RawMessage `json:"extra_content"`
 }
@@ -56,7 +57,7 @@ type chatContent struct{ text, thinking string }
 
 func (c *chatContent) UnmarshalJSON(data []byte) error {
 	if data[0] != '[' {
-		return (*loose)(&c.text).UnmarshalJSON(data)
+		return (*anyString)(&c.text).UnmarshalJSON(data)
 	}
 	var parts []struct {
 		Text     string `json:"text"`
@@ -97,7 +98,7 @@ type cacheDetails struct {
 }
 
 type chatReader struct {
-	*draft
+	*accumulator
 	open    []*openCall
 	details []*detail
 	refused bool
@@ -119,10 +120,11 @@ func (r *chatReader) event(name string, data []byte) *requestError {
 	}
 	r.count(cmp.Or(chunk.Usage, chunk.Groq.Usage))
 	if present(chunk.Error) || name == "error" || chunk.Object == "error" {
-		return classify(0, data)
+		return streamError(data)
 	}
 	r.fingerprint = cmp.Or(r.fingerprint, string(chunk.Fingerprint))
-	if r.billed = len(chunk.Choices) == 0 && r.tokens.Output > 0; len(chunk.Choices) == 0 {
+	r.billed = len(chunk.Choices) == 0 && r.tokens.Output > 0
+	if len(chunk.Choices) == 0 {
 		return nil
 	}
 	choice := chunk.Choices[0]
@@ -130,7 +132,7 @@ func (r *chatReader) event(name string, data []byte) *requestError {
 		r.count(choice.Usage)
 	}
 	if present(choice.Error) {
-		return classify(0, choice.Error)
+		return streamError(choice.Error)
 	}
 	if choice.Delta != nil {
 		r.delta(choice.Delta)
@@ -138,12 +140,16 @@ func (r *chatReader) event(name string, data []byte) *requestError {
 		r.delta(choice.Message)
 	}
 	if len(r.open) > maxCalls {
-		return &requestError{kind: rejected, text: fmt.Sprintf("the reply is past the limit of %d tool calls", maxCalls)}
+		return errorf(rejected, "the reply is past the limit of %d tool calls", maxCalls)
 	}
 	// A closing "stop" must not hide an earlier "length".
 	r.finish = cmp.Or(r.finish, choice.Finish)
 	if choice.Finish != "" && choice.Finish != "stop" {
 		r.finish = choice.Finish
+	}
+	// A broker may round an ending that it does not know to "stop".
+	if end := endingOf(string(choice.Upstream)); end == blocked || end == malformedCall {
+		r.finish = string(choice.Upstream)
 	}
 	return nil
 }
@@ -177,7 +183,8 @@ func (r *chatReader) delta(d *chatDelta) {
 	r.reasoning.WriteString(reasoning)
 	r.produced += len(d.Content.text) + len(reasoning) + len(d.Refusal)
 	for _, raw := range d.Details {
-		if size := r.addDetail(raw); reasoning == "" {
+		size := r.addDetail(raw)
+		if reasoning == "" {
 			r.produced += size
 		}
 	}

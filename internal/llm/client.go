@@ -32,7 +32,7 @@ type Options struct {
 	// A request is given up after IdleTimeout without a byte, or OutputTimeout
 	// without output from the model.
 	IdleTimeout, OutputTimeout time.Duration
-	// MaxWait is the longest wait for a rate limit to lift.
+	// MaxWait is the longest wait for a rate limit to lift, or for a route that has served to come back.
 	MaxWait time.Duration
 	// Retries is how often in a row a request is tried again on a route that
 	// serves nobody; twice that if it has served before. Negative means never.
@@ -64,7 +64,7 @@ func newHTTPClient() *http.Client {
 	return &http.Client{
 		Transport: &http.Transport{
 			Proxy:                  http.ProxyFromEnvironment,
-			OnProxyConnectResponse: proxyFault,
+			OnProxyConnectResponse: proxyError,
 			DialContext:            (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 			TLSHandshakeTimeout:    10 * time.Second,
 			MaxIdleConnsPerHost:    512,
@@ -76,7 +76,8 @@ func newHTTPClient() *http.Client {
 		// A key travels in headers that net/http would pass to any host.
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			first := via[0]
-			if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method || len(via) > 3 {
+			sameOrigin := next.URL.Scheme == first.URL.Scheme && next.URL.Host == first.URL.Host
+			if !sameOrigin || next.Method != first.Method || len(via) > 3 {
 				return http.ErrUseLastResponse
 			}
 			return nil
@@ -85,7 +86,7 @@ func newHTTPClient() *http.Client {
 }
 
 // Update replaces the options for later requests. Limiters, dead routes and
-// learnt efforts stay.
+// adjustments stay.
 func (c *Client) Update(opts Options) {
 	if opts.Getenv == nil {
 		opts.Getenv = os.Getenv
@@ -114,7 +115,8 @@ func (c *Client) Check(r tiers.Route) error {
 // Priced reports whether the price of a route's model is known.
 func (c *Client) Priced(r tiers.Route) bool {
 	opts := c.options.Load()
-	return opts.Models.Lookup(r.Provider, opts.Providers[r.Provider].Resolved(r.Provider).Type, r.Model).Price != nil
+	provider := opts.Providers[r.Provider].Resolved(r.Provider)
+	return opts.Models.Lookup(r.Provider, provider.Type, r.Model).Price != nil
 }
 
 // Probe sends a route the cheapest request that shows it to work, with no retry.

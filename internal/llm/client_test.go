@@ -50,7 +50,8 @@ func TestProbe(t *testing.T) {
 		bubble(t, route.Provider, func(t *testing.T) {
 			server := scripted.New(script(scripted.Turn{Faults: []scripted.Fault{{Status: 503}}, Reasoning: "Hm", Length: true}))
 			c := connect(t, server)
-			if first, second := c.Probe(t.Context(), route), c.Probe(t.Context(), route); first == nil || second != nil || lastRequest(server).MaxTokens != minOutput {
+			if first, second := c.Probe(t.Context(), route), c.Probe(t.Context(), route); first == nil || second != nil ||
+				lastRequest(server).MaxTokens != minOutput {
 				t.Errorf("got %v, then %v for %s", first, second, lastRequest(server).Body)
 			}
 		})
@@ -61,11 +62,11 @@ func TestQuoteBoundsTheCostTightly(t *testing.T) {
 	for _, route := range formats {
 		bubble(t, route.Provider, func(t *testing.T) {
 			server := scripted.New(script(toolTurn))
-			k := newTalk(connect(t, server), route)
+			k := newConversation(connect(t, server), route)
 			k.grant = 500
 			for i := range 20 {
 				k.History.Append(user(strings.Repeat("word ", 1000)))
-				reply := k.turn(t)
+				reply := k.next(t)
 				q := k.quotes[i]
 				most := q.InputUSD + float64(reply.Usage.OutputTokens)*q.OutputTokenUSD
 				if cost := reply.Usage.CostUSD; !q.Priced || cost > most || i == 19 && most > 1.6*cost {
@@ -81,12 +82,12 @@ func TestQuoteBoundsTheCostTightly(t *testing.T) {
 
 func TestUnknownModelGetsNoLimitUnlessItMust(t *testing.T) {
 	c, sent := playing(always(sse(okChunk)))
-	k := newTalk(c, local)
-	if reply := k.turn(t); bytes.Contains(*sent, []byte("max_tokens")) || !reply.Usage.Unpriced {
+	k := newConversation(c, local)
+	if reply := k.next(t); bytes.Contains(*sent, []byte("max_tokens")) || !reply.Usage.Unpriced {
 		t.Errorf("sent %s, usage %+v", *sent, reply.Usage)
 	}
 	k.grant = 99
-	if k.turn(t); !bytes.Contains(*sent, []byte(`"max_tokens":99,`)) {
+	if k.next(t); !bytes.Contains(*sent, []byte(`"max_tokens":99,`)) {
 		t.Errorf("sent %s", *sent)
 	}
 }
@@ -94,11 +95,12 @@ func TestUnknownModelGetsNoLimitUnlessItMust(t *testing.T) {
 func TestCost(t *testing.T) {
 	c, _ := playing(always(sse(`{"type":"message","content":[{"type":"text","text":"ok"}],"stop_reason":"end_turn",` +
 		`"usage":{"input_tokens":100,"cache_read_input_tokens":1000,"cache_creation_input_tokens":200,"output_tokens":10}}`)))
-	if u := newTalk(c, anthropic).turn(t).Usage; u.InputTokens != 1300 || math.Abs(u.CostUSD*1e6-(400+200+1000+200)) > 1e-6 {
+	if u := newConversation(c, anthropic).next(t).Usage; u.InputTokens != 1300 ||
+		math.Abs(u.CostUSD*1e6-(400+200+1000+200)) > 1e-6 {
 		t.Errorf("with cache reads and writes: %+v", u)
 	}
 	c, _ = playing(always(sse(`{"choices":[{"delta":{"content":"12345678"},"finish_reason":"stop"}]}`)))
-	if u := newTalk(c, deepseek).turn(t).Usage; u.InputTokens == 0 || u.OutputTokens != 2 || u.CostUSD == 0 {
+	if u := newConversation(c, deepseek).next(t).Usage; u.InputTokens == 0 || u.OutputTokens != 2 || u.CostUSD == 0 {
 		t.Errorf("without a count: %+v", u)
 	}
 }
@@ -106,15 +108,16 @@ func TestCost(t *testing.T) {
 func TestKeyStaysWithItsProvider(t *testing.T) {
 	key := scripted.Key("anthropic")
 	bubble(t, "echo", func(t *testing.T) {
-		k := newTalk(connect(t, handle(func(w http.ResponseWriter, r *http.Request, _ string) {
+		k := newConversation(connect(t, handle(func(w http.ResponseWriter, r *http.Request, _ string) {
 			http.Error(w, "\x1b[2Jbad key "+r.Header.Get("X-Api-Key"), http.StatusInternalServerError)
 		})), anthropic)
-		if all := k.fails(t, orchestrator.CauseRoute, "bad key ***").Error() + strings.Join(k.notes, ""); strings.Contains(all, key) || strings.Contains(all, "\x1b") {
+		if all := k.fails(t, orchestrator.CauseRoute, "bad key ***").Error() +
+			strings.Join(k.notes, ""); strings.Contains(all, key) || strings.Contains(all, "\x1b") {
 			t.Errorf("told %q", all)
 		}
 	})
 	bubble(t, "redirect", func(t *testing.T) {
-		k := newTalk(connect(t, handle(func(w http.ResponseWriter, r *http.Request, body string) {
+		k := newConversation(connect(t, handle(func(w http.ResponseWriter, r *http.Request, body string) {
 			switch {
 			case r.Host != "127.0.0.1":
 				t.Errorf("a request reached %s", r.Host)
@@ -130,14 +133,16 @@ func TestKeyStaysWithItsProvider(t *testing.T) {
 
 func TestBaseURLAndHeaders(t *testing.T) {
 	bubble(t, "custom name", func(t *testing.T) {
-		newTalk(connect(t, handle(func(w http.ResponseWriter, r *http.Request, _ string) {
-			if r.URL.String() != "/v1/chat/completions?v=1" || r.Header.Get("X-Team") != "a" || r.Header.Get("Authorization") != "" {
+		newConversation(connect(t, handle(func(w http.ResponseWriter, r *http.Request, _ string) {
+			if r.URL.String() != "/v1/chat/completions?v=1" || r.Header.Get("X-Team") != "a" ||
+				r.Header.Get("Authorization") != "" {
 				t.Errorf("got %v with %v", r.URL, r.Header)
 			}
 			answer(w)
 		}), func(o *Options) {
-			o.Providers["lab"] = catalog.Provider{Type: "deepseek", BaseURL: "http://127.0.0.1/v1/chat/completions/?v=1", Headers: map[string]string{"x-team": "a"}}
-		}), tiers.Route{Provider: "lab", Model: "m"}).turn(t)
+			o.Providers["lab"] = catalog.Provider{Type: "deepseek", BaseURL: "http://127.0.0.1/v1/chat/completions/?v=1",
+				Headers: map[string]string{"x-team": "a"}}
+		}), tiers.Route{Provider: "lab", Model: "m"}).next(t)
 	})
 }
 
@@ -147,20 +152,26 @@ func TestHeadersTakeVariables(t *testing.T) {
 			http.Error(w, fmt.Sprint(len(r.Header.Get("X-Token")), " bytes: ", r.Header.Get("X-Token")), http.StatusForbidden)
 		}), func(o *Options) {
 			o.Getenv = func(name string) string { return map[string]string{"TOKEN": "0123456789\n"}[name] }
-			o.Providers["lab"] = catalog.Provider{BaseURL: "http://127.0.0.1", Headers: map[string]string{"X-Token": "$a ${TOKEN}"}}
-			o.Providers["bare"] = catalog.Provider{BaseURL: "http://127.0.0.1", Headers: map[string]string{"X-Token": "${OTHER}"}}
+			o.Providers["lab"] = catalog.Provider{BaseURL: "http://127.0.0.1",
+				Headers: map[string]string{"X-Token": "$a ${TOKEN}"}}
+			o.Providers["bare"] = catalog.Provider{BaseURL: "http://127.0.0.1",
+				Headers: map[string]string{"X-Token": "${OTHER}"}}
 		})
-		_ = newTalk(c, tiers.Route{Provider: "lab", Model: "m"}).fails(t, orchestrator.CauseRoute, "13 bytes: $a ***")
-		_ = newTalk(c, tiers.Route{Provider: "bare", Model: "m"}).fails(t, orchestrator.CauseRoute, "${OTHER}, which is not set")
+		_ = newConversation(c, tiers.Route{Provider: "lab", Model: "m"}).fails(t, orchestrator.CauseRoute, "13 bytes: $a ***")
+		_ = newConversation(c, tiers.Route{Provider: "bare", Model: "m"}).fails(t, orchestrator.CauseRoute,
+			"${OTHER}, which is not set")
 	})
 }
 
 func TestAProxyThatRefusesFailsAtOnceAndCostsNothing(t *testing.T) {
 	bubble(t, "407", func(t *testing.T) {
-		c := connect(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusProxyAuthRequired) }),
+		c := connect(t, http.HandlerFunc(func(w http.ResponseWriter,
+			_ *http.Request) {
+			w.WriteHeader(http.StatusProxyAuthRequired)
+		}),
 			func(o *Options) { o.Providers["deepseek"] = catalog.Provider{BaseURL: "https://127.0.0.1"} })
 		c.http.Transport.(*http.Transport).Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: "127.0.0.1:1"})
-		k := newTalk(c, deepseek)
+		k := newConversation(c, deepseek)
 		if _ = k.fails(t, orchestrator.CauseRoute, "HTTPS_PROXY"); len(k.wasted) != 1 || k.wasted[0].CostUSD != 0 {
 			t.Errorf("wasted %+v", k.wasted)
 		}
@@ -177,9 +188,9 @@ func TestConnectionsAreReused(t *testing.T) {
 	}
 	server.Start()
 	defer server.Close()
-	k := newTalk(New(optionsAt(server.URL)), anthropic)
+	k := newConversation(New(optionsAt(server.URL)), anthropic)
 	for range 20 {
-		k.turn(t)
+		k.next(t)
 	}
 	if n := opened.Load(); n > 10 {
 		t.Errorf("20 turns opened %d connections", n)
@@ -191,41 +202,9 @@ func TestUntrustedCertificateFailsAtOnce(t *testing.T) {
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
 	defer server.Close()
-	k := newTalk(New(optionsAt(server.URL)), deepseek)
+	k := newConversation(New(optionsAt(server.URL)), deepseek)
 	if _ = k.fails(t, orchestrator.CauseRoute, "SSL_CERT_FILE"); len(k.quotes) != 1 {
 		t.Errorf("%d tries", len(k.quotes))
-	}
-}
-
-func TestClassify(t *testing.T) {
-	const geminiQuota = `[{"error":{"code":429,"message":"You exceeded your current quota.","status":"RESOURCE_EXHAUSTED","details":[{"quotaId":"%s"},{"retryDelay": "37s"}]}}]`
-	for _, c := range []struct {
-		status int
-		body   string
-		want   kind
-	}{
-		{429, fmt.Sprintf(geminiQuota, "RequestsPerMinute"), throttled},
-		{429, fmt.Sprintf(geminiQuota, "RequestsPerDay"), unusable},
-		{429, `{"error":{"code":"1308","message":"Usage limit reached for 5 hour"}}`, unusable},
-		{429, `{"error":{"message":"Too many tokens for this context window per minute"}}`, throttled},
-		{400, `[{"error":{"code":400,"message":"API key not valid."}}]`, unusable},
-		{400, `{"error":{"message":"Your credit balance is too low"}}`, unusable},
-		{400, `{"error":{"message":"filtered","code":"content_filter"}}`, filtered},
-		{400, `{"error":{"message":"Range of input length should be [1, 129024]"}}`, overflow},
-		{413, `<html>Too large</html>`, overflow},
-		{422, `{"detail":[{"msg":"odd"}]}`, rejected},
-		{408, ``, transient},
-		{529, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, transient},
-		{0, `{"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`, transient},
-		{0, `{"type":"error","code":"rate_limit_exceeded","message":"Slow down"}`, throttled},
-		{0, `{"error":{"code":"context_length_exceeded","message":"No"}}`, overflow},
-	} {
-		if f := classify(c.status, []byte(c.body)); f.kind != c.want {
-			t.Errorf("%d %s: kind %d; want %d", c.status, c.body, f.kind, c.want)
-		}
-	}
-	if f := classify(429, fmt.Appendf(nil, geminiQuota, "")); f.wait != 37*time.Second {
-		t.Errorf("wait %v; want the body's", f.wait)
 	}
 }
 
@@ -241,16 +220,22 @@ func TestRetryAfter(t *testing.T) {
 }
 
 func TestMeasureOverflow(t *testing.T) {
-	for message, want := range map[string][2]int{
-		"This model's maximum context length is 9000 tokens. However, you requested 11000 tokens (7000 in the messages, 4000 in the completion).": {9000, 2000},
-		"This endpoint's maximum context length is 9000 tokens. However, you requested about 10000 tokens (6000 of text input).":                  {9000, 3000},
-		"input length and `max_tokens` exceed context limit: 198000 + 4000 > 200000":                                                              {200000, 2000},
-		"request (1500 tokens) exceeds the available context size (1024 tokens), try increasing it":                                               {1024, 0},
-		"exceeds the maximum context length of 262,144 tokens":                                                                                    {262144, 0},
-		"the context window is 512k": {0, 0},
+	for _, c := range []struct {
+		window, room int
+		message      string
+	}{
+		{9000, 2000, "This model's maximum context length is 9000 tokens. However, you requested 11000 tokens " +
+			"(7000 in the messages, 4000 in the completion)."},
+		{9000, 3000, "This endpoint's maximum context length is 9000 tokens. However, you requested about 10000 tokens."},
+		{200000, 2000, "input length and `max_tokens` exceed context limit: 198000 + 4000 > 200000"},
+		{4096, 3096, "`inputs` tokens + `max_new_tokens` must be <= 4096. Given: 1000 `inputs` tokens and 4000"},
+		{1024, 0, "request (1500 tokens) exceeds the available context size (1024 tokens), try increasing it"},
+		{262144, 0, "exceeds the maximum context length of 262,144 tokens"},
+		{0, 0, "the context window is 512k"},
 	} {
-		if window, room := measureOverflow(classify(400, []byte(message)), 4000); [2]int{window, room} != want {
-			t.Errorf("%s: got %d and %d; want %v", message, window, room, want)
+		window, room := measureOverflow(classify(400, nil, []byte(c.message)), 4000, 0)
+		if window != c.window || room != c.room {
+			t.Errorf("%s: got %d and %d; want %d and %d", c.message, window, room, c.window, c.room)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package llm
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"net/http"
@@ -41,12 +42,13 @@ func TestEveryProviderAcceptsSeveralToolTurns(t *testing.T) {
 				s := script(silent, scripted.Turn{Reasoning: "Hm.", Calls: toolTurn.Calls}, silent, scripted.Turn{Text: "Done."})
 				s.Usage = &scripted.Usage{Input: 1000, Cached: 400, Output: 50}
 				server := scripted.New(s)
-				k := newTalk(connect(t, server), route)
+				k := newConversation(connect(t, server), route)
 				var reply Reply
 				for range 4 {
-					reply = k.turn(t)
+					reply = k.next(t)
 				}
-				if u := reply.Usage; reply.Message.Text != "Done." || u.InputTokens != 1000 || u.CachedTokens != 400 || u.OutputTokens != 50 {
+				if u := reply.Usage; reply.Message.Text != "Done." || u.InputTokens != 1000 || u.CachedTokens != 400 ||
+					u.OutputTokens != 50 {
 					t.Errorf("got %+v", reply)
 				}
 				if sent := lastRequest(server).Effort; sent != orElse(string(reply.Route.Effort), "default") {
@@ -59,12 +61,12 @@ func TestEveryProviderAcceptsSeveralToolTurns(t *testing.T) {
 }
 
 func TestBoundThinkingGoesBackOnlyAfterItsOwnPrefix(t *testing.T) {
-	changes := map[string]func(*testing.T, *talk){
-		"resume":     func(t *testing.T, k *talk) { k.reload(t) },
-		"activation": func(_ *testing.T, k *talk) { k.Tools = append(k.Tools, bashTool) },
-		"no tools":   func(_ *testing.T, k *talk) { k.Tools = nil },
-		"mode":       func(_ *testing.T, k *talk) { k.System = "Plan first." },
-		"compaction": func(_ *testing.T, k *talk) {
+	changes := map[string]func(*testing.T, *conversation){
+		"resume":     func(t *testing.T, k *conversation) { k.reload(t) },
+		"activation": func(_ *testing.T, k *conversation) { k.Tools = append(k.Tools, bashTool) },
+		"no tools":   func(_ *testing.T, k *conversation) { k.Tools = nil },
+		"mode":       func(_ *testing.T, k *conversation) { k.System = "Plan first." },
+		"compaction": func(_ *testing.T, k *conversation) {
 			tail := k.History.Messages()[4:]
 			k.History = &History{}
 			k.History.Append(user("fix <it>"), user("A summary."))
@@ -75,13 +77,13 @@ func TestBoundThinkingGoesBackOnlyAfterItsOwnPrefix(t *testing.T) {
 		for name, change := range changes {
 			bubble(t, route.Provider+" "+name, func(t *testing.T) {
 				server := scripted.New(script(toolTurn))
-				k := newTalk(connect(t, server), route)
-				k.turn(t)
-				k.turn(t)
+				k := newConversation(connect(t, server), route)
+				k.next(t)
+				k.next(t)
 				change(t, k)
-				k.turn(t)
+				k.next(t)
 				k.reload(t)
-				k.turn(t)
+				k.next(t)
 				want := 1
 				if name == "resume" {
 					want = 3
@@ -98,13 +100,13 @@ func TestBoundThinkingGoesBackOnlyAfterItsOwnPrefix(t *testing.T) {
 func TestRefusedSignatureIsDropped(t *testing.T) {
 	bubble(t, "anthropic", func(t *testing.T) {
 		server := scripted.New(script(toolTurn))
-		k := newTalk(connect(t, server), anthropic)
-		k.turn(t)
+		k := newConversation(connect(t, server), anthropic)
+		k.next(t)
 		reply := &k.History.Messages()[1]
 		reply.Native = bytes.Replace(reply.Native, []byte("Look"), []byte("***"), 1)
-		k.turn(t)
-		k.turn(t)
-		k.heard(t, "refused its earlier reasoning")
+		k.next(t)
+		k.next(t)
+		k.wantNotice(t, "refused its earlier reasoning")
 		if n := len(server.Requests()); n != 4 || thoughts(lastRequest(server)) != 1 {
 			t.Errorf("%d requests; want 4, the last with the newer thinking", n)
 		}
@@ -119,7 +121,7 @@ func TestFallbackBetweenEachPair(t *testing.T) {
 			}
 			bubble(t, from.Provider+" to "+to.Provider, func(t *testing.T) {
 				server, down := scripted.New(script(toolTurn)), false
-				k := newTalk(connect(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				k := newConversation(connect(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 					if down && strings.HasPrefix(r.URL.Path, "/"+from.Provider) {
 						_, _ = io.Copy(io.Discard, r.Body)
 						w.WriteHeader(http.StatusServiceUnavailable)
@@ -129,17 +131,17 @@ func TestFallbackBetweenEachPair(t *testing.T) {
 				})), from, to)
 				for i, want := range []tiers.Route{from, from, to, to, from} {
 					if down = want == to; i == 4 {
-						_ = sleep(t.Context(), outageRest)
+						_ = sleep(t.Context(), outageCooldown)
 					}
-					if got := k.turn(t).Route; got != want {
+					if got := k.next(t).Route; got != want {
 						t.Fatalf("turn %d went to %v; want %v", i, got, want)
 					}
 					if i == 2 && bytes.Contains(lastRequest(server).Body, []byte("Look")) {
 						t.Errorf("another model's reasoning was sent: %s", lastRequest(server).Body)
 					}
 				}
-				k.heard(t, "HTTP 503: Service Unavailable (3 tries); falling back to "+to.String())
-				k.heard(t, "going back to "+from.String())
+				k.wantNotice(t, "HTTP 503: Service Unavailable (3 tries); falling back to "+to.String())
+				k.wantNotice(t, "going back to "+from.String())
 				noRefusals(t, server)
 			})
 		}
@@ -155,24 +157,27 @@ func TestAnyHistoryIsAccepted(t *testing.T) {
 			c := connect(t, server)
 			for seed := range uint64(40) {
 				r := rand.New(rand.NewPCG(seed, 0))
-				k := newTalk(c, route)
+				k := newConversation(c, route)
 				k.Tools = k.Tools[:r.IntN(2)]
 				for i := range r.IntN(6) {
-					m := orchestrator.Message{Role: orchestrator.Assistant, Text: texts[r.IntN(4)], Reasoning: "theirs", Origin: "other/model"}
+					m := orchestrator.Message{Role: orchestrator.Assistant, Text: texts[r.IntN(4)], Reasoning: "theirs",
+						Origin: "other/model"}
 					for j := range r.IntN(3) {
 						id := "functions.read:" + strings.Repeat("x", 20*i+j)
-						m.Calls = append(m.Calls, orchestrator.Call{ID: id, Name: []string{"read", "a.b", ""}[r.IntN(3)], Arguments: arguments[r.IntN(5)]})
+						m.Calls = append(m.Calls,
+							orchestrator.Call{ID: id, Name: []string{"read", "a.b", ""}[r.IntN(3)], Arguments: arguments[r.IntN(5)]})
 					}
 					k.History.Append(m)
 					for _, call := range m.Calls[:r.IntN(len(m.Calls)+1)] {
-						k.History.Append(orchestrator.Message{Role: orchestrator.Tool, CallID: call.ID, Text: texts[r.IntN(4)], Failed: r.IntN(2) == 0})
+						k.History.Append(orchestrator.Message{Role: orchestrator.Tool, CallID: call.ID, Text: texts[r.IntN(4)],
+							Failed: r.IntN(2) == 0})
 					}
 					for range r.IntN(3) {
 						k.History.Append(user(texts[r.IntN(4)]))
 					}
 				}
 				k.History.Append(orchestrator.Message{Role: orchestrator.Tool, CallID: "orphan", Text: "late"})
-				k.turn(t)
+				k.next(t)
 				if sent := lastRequest(server).Body; len(k.Tools) == 0 && bytes.Contains(sent, []byte(`"tools"`)) {
 					t.Errorf("no tools, but sent %s", sent)
 				}
@@ -190,9 +195,9 @@ func TestOutputLimitCutsAReply(t *testing.T) {
 				scripted.Turn{Reasoning: "Write it.", Calls: []scripted.Call{{Name: "read", Arguments: `{"pa`}}, Length: true},
 				scripted.Turn{Text: "Done."},
 			))
-			k := newTalk(connect(t, server), route)
+			k := newConversation(connect(t, server), route)
 			for _, want := range []bool{true, true, false} {
-				if got := k.turn(t).Cut; got != want {
+				if got := k.next(t).Cut; got != want {
 					t.Errorf("Cut is %v; want %v", got, want)
 				}
 				k.History.Append(user("go on"))
@@ -204,10 +209,13 @@ func TestOutputLimitCutsAReply(t *testing.T) {
 
 var cannedTurns = map[tiers.Route]string{
 	deepseek: sse(
-		`{"choices":[{"delta":{"reasoning_content":"hm","tool_calls":[{"id":"c","function":{"name":"read","arguments":"{}"}}]},"finish_reason":"tool_calls"}]}`,
+		`{"choices":[{"delta":{"reasoning_content":"hm","tool_calls":[{"id":"c","function":{"name":"read",`+
+			`"arguments":"{}"}}]},"finish_reason":"tool_calls"}]}`,
 		`{"usage":{"prompt_tokens":9,"completion_tokens":3}}`, "[DONE]"),
-	openai: sse(`{"type":"response.completed","response":{"output":[{"type":"reasoning","id":"r","encrypted_content":"e"},` +
-		`{"type":"function_call","call_id":"c","name":"read","arguments":"{}"}],"usage":{"input_tokens":9,"output_tokens":3}}}`),
+	openai: sse(`{"type":"response.completed","response":{"output":[{"type":"reasoning","id":"r",` +
+		`"encrypted_content":"e"},` +
+		`{"type":"function_call","call_id":"c","name":"read","arguments":"{}"}],"usage":{"input_tokens":9,` +
+		`"output_tokens":3}}}`),
 	anthropic: sse(
 		`{"type":"message_start","message":{"usage":{"input_tokens":9}}}`,
 		`{"type":"content_block_start","index":0,"content_block":{"type":"thinking","thinking":"hm","signature":"s"}}`,
@@ -216,9 +224,9 @@ var cannedTurns = map[tiers.Route]string{
 		`{"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":3}}`, `{"type":"message_stop"}`),
 }
 
-// BenchmarkTurn reports the client's own time for turns 2 and 200 of a
-// conversation that reaches 1 MB: encoding, handing over the body, reading the
-// reply and appending it.
+// BenchmarkTurn reports the client's own time for turns 2, 50 and 200 of a
+// conversation that reaches 1 MB: encoding the request, reading the reply and
+// appending it.
 func BenchmarkTurn(b *testing.B) {
 	result := strings.Repeat("a line of \"code\"\n", 310)
 	for _, route := range formats {
@@ -229,17 +237,17 @@ func BenchmarkTurn(b *testing.B) {
 			})
 			var spent [201]float64
 			for b.Loop() {
-				k := newTalk(c, route)
+				k := newConversation(c, route)
 				for turn := 1; turn <= 200; turn++ {
 					start := b.Elapsed()
-					k.turn(b)
+					k.next(b)
 					k.History.Append(user(result))
 					spent[turn] += float64(b.Elapsed() - start)
 				}
 			}
-			b.ReportMetric(spent[2]/float64(b.N), "ns/turn2")
-			b.ReportMetric(spent[200]/float64(b.N), "ns/turn200")
-			b.ReportMetric(spent[200]/spent[2], "ratio")
+			for _, turn := range []int{2, 50, 200} {
+				b.ReportMetric(spent[turn]/float64(b.N), fmt.Sprint("ns/turn", turn))
+			}
 		})
 	}
 }

@@ -15,12 +15,12 @@ type detail struct {
 }
 
 type detailHead struct {
-	Type      string `json:"type"`
-	Index     loose  `json:"index"`
-	Format    string `json:"format"`
-	Signature string `json:"signature"`
-	Text      string `json:"text"`
-	Summary   string `json:"summary"`
+	Type      string    `json:"type"`
+	Index     anyString `json:"index"`
+	Format    string    `json:"format"`
+	Signature string    `json:"signature"`
+	Text      string    `json:"text"`
+	Summary   string    `json:"summary"`
 }
 
 // textMember names the member that grows, or "" for an entry that comes whole.
@@ -44,7 +44,8 @@ func (r *chatReader) addDetail(raw json.RawMessage) int {
 		d = r.details[n-1]
 	}
 	// A signature ends the text that it signs.
-	if d == nil || head.textMember() == "" || d.Type != head.Type || d.Index != head.Index || d.Signature != "" && piece != "" {
+	continues := d != nil && d.Type == head.Type && d.Index == head.Index && (d.Signature == "" || piece == "")
+	if !continues || head.textMember() == "" {
 		d = &detail{detailHead: head, members: members}
 		r.details = append(r.details, d)
 	}
@@ -71,7 +72,7 @@ func (r *chatReader) closeDetails() {
 		if needText {
 			r.reasoning.WriteString(d.text.String())
 		}
-		r.bound = r.bound || strings.HasPrefix(d.Format, "anthropic") || d.Format == "" && d.Signature != ""
+		r.signed = r.signed || strings.HasPrefix(d.Format, "anthropic") || d.Format == "" && d.Signature != ""
 		entries = append(entries, d.members)
 	}
 	if entries != nil {

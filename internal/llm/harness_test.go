@@ -31,7 +31,8 @@ var (
 	formats   = []tiers.Route{deepseek, openai, anthropic}
 	allRoutes = []tiers.Route{deepseek, openai, anthropic, gemini, router, local}
 
-	readTool = Tool{"read", "Reads a file.", json.RawMessage(`{"type": "object", "properties": {"path": {"type": "string"}}}`)}
+	readTool = Tool{"read", "Reads a file.",
+		json.RawMessage(`{"type": "object", "properties": {"path": {"type": "string"}}}`)}
 	bashTool = Tool{Name: "bash"}
 )
 
@@ -116,7 +117,8 @@ func always(body string) func() io.Reader { return func() io.Reader { return str
 
 func sse(events ...string) string { return "data: " + strings.Join(events, "\n\ndata: ") + "\n\n" }
 
-const okChunk = `{"choices":[{"delta":{"content":"ok"},"finish_reason":"stop"}],"usage":{"prompt_tokens":10,"completion_tokens":1}}`
+const okChunk = `{"choices":[{"delta":{"content":"ok"},"finish_reason":"stop"}],"usage":{"prompt_tokens":10,` +
+	`"completion_tokens":1}}`
 
 func answer(w http.ResponseWriter) { fmt.Fprint(w, sse(okChunk, "[DONE]")) }
 
@@ -136,8 +138,8 @@ func user(text string) orchestrator.Message {
 	return orchestrator.Message{Role: orchestrator.User, Text: text}
 }
 
-// talk is a conversation that keeps what the client tells its owner.
-type talk struct {
+// conversation keeps what the client tells its owner.
+type conversation struct {
 	Request
 	client *Client
 	notes  []string
@@ -147,8 +149,8 @@ type talk struct {
 	grant int
 }
 
-func newTalk(c *Client, routes ...tiers.Route) *talk {
-	k := &talk{client: c}
+func newConversation(c *Client, routes ...tiers.Route) *conversation {
+	k := &conversation{client: c}
 	k.Request = Request{
 		Routes: routes, System: "Be brief.", Tools: []Tool{readTool}, History: &History{}, CacheKey: "key",
 		Meter: k, Notify: func(text string) { k.notes = append(k.notes, text) },
@@ -157,7 +159,7 @@ func newTalk(c *Client, routes ...tiers.Route) *talk {
 	return k
 }
 
-func (k *talk) Reserve(_ context.Context, q Quote) (int, error) {
+func (k *conversation) Reserve(_ context.Context, q Quote) (int, error) {
 	k.quotes = append(k.quotes, q)
 	if k.grant > 0 {
 		return min(k.grant, q.MaxOutput), nil
@@ -165,10 +167,12 @@ func (k *talk) Reserve(_ context.Context, q Quote) (int, error) {
 	return q.MaxOutput, nil
 }
 
-func (k *talk) Waste(_ tiers.Route, used orchestrator.Usage) { k.wasted = append(k.wasted, used) }
+func (k *conversation) Waste(_ tiers.Route, used orchestrator.Usage) {
+	k.wasted = append(k.wasted, used)
+}
 
 // try asks for a reply, and appends it with a result for each call.
-func (k *talk) try(ctx context.Context) (Reply, error) {
+func (k *conversation) try(ctx context.Context) (Reply, error) {
 	reply, err := k.client.Complete(ctx, k.Request)
 	if err == nil {
 		k.History.Append(reply.Message)
@@ -179,7 +183,7 @@ func (k *talk) try(ctx context.Context) (Reply, error) {
 	return reply, err
 }
 
-func (k *talk) turn(t testing.TB) Reply {
+func (k *conversation) next(t testing.TB) Reply {
 	t.Helper()
 	reply, err := k.try(t.Context())
 	if err != nil {
@@ -188,16 +192,17 @@ func (k *talk) turn(t testing.TB) Reply {
 	return reply
 }
 
-func (k *talk) fails(t *testing.T, cause orchestrator.Cause, words string) error {
+func (k *conversation) fails(t *testing.T, cause orchestrator.Cause, words string) error {
 	t.Helper()
 	_, err := k.try(t.Context())
-	if f, ok := errors.AsType[*orchestrator.Failure](err); !ok || f.Cause != cause || !strings.Contains(fault.Text(f), words) {
+	if f, ok := errors.AsType[*orchestrator.Failure](err); !ok || f.Cause != cause ||
+		!strings.Contains(fault.Text(f), words) {
 		t.Fatalf("got %#v; want cause %s and the words %q", err, cause, words)
 	}
 	return err
 }
 
-func (k *talk) heard(t *testing.T, words string) {
+func (k *conversation) wantNotice(t *testing.T, words string) {
 	t.Helper()
 	if !strings.Contains(strings.Join(k.notes, "\n"), words) {
 		t.Errorf("notes %q lack %q", k.notes, words)
@@ -205,7 +210,7 @@ func (k *talk) heard(t *testing.T, words string) {
 }
 
 // reload rebuilds the history as a resume does, through JSON.
-func (k *talk) reload(t *testing.T) {
+func (k *conversation) reload(t *testing.T) {
 	var messages []orchestrator.Message
 	if err := json.Unmarshal(marshal(k.History.Messages()), &messages); err != nil {
 		t.Fatal(err)

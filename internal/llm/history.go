@@ -8,13 +8,13 @@ import (
 	"dsr/tiers"
 )
 
-// History is a conversation that only grows. It keeps the bytes that were last
-// sent, so that a turn costs no more time as it gets long. The zero History is
-// empty. One goroutine uses it at a time.
+// History is a conversation that only grows. The zero History is empty.
+// One goroutine uses it at a time.
 type History struct {
 	messages []orchestrator.Message
 	size     int
 	callIDs  map[string]bool
+	hasReply bool
 
 	sent *transcript
 	// unsigned counts the leading messages whose signed reasoning a provider refused.
@@ -30,6 +30,7 @@ func (h *History) Append(messages ...orchestrator.Message) {
 	}
 	for _, m := range messages {
 		h.size += len(m.Text) + len(m.Reasoning)
+		h.hasReply = h.hasReply || m.Role == orchestrator.Assistant
 		for _, call := range m.Calls {
 			h.size += len(call.Name) + len(call.Arguments)
 			h.callIDs[call.ID] = true
@@ -44,11 +45,21 @@ func (h *History) Messages() []orchestrator.Message { return slices.Clip(h.messa
 // Size returns the bytes of text, reasoning and calls in the conversation.
 func (h *History) Size() int { return h.size }
 
-// transcript returns the conversation in wire form, encoding only what is new
-// unless the style, system prompt or tools have changed.
-func (h *History) transcript(s style, system string, tools []Tool) *transcript {
-	if h.sent == nil || !h.sent.continues(s, system, tools) {
-		h.sent = newTranscript(s, system, tools)
+// Bound reports whether some message holds signed reasoning, which an edit of the
+// messages before it would make invalid.
+func (h *History) Bound() bool {
+	isReasoning := func(it item) bool { return it.Kind == reasoningItem }
+	return slices.ContainsFunc(h.messages, func(m orchestrator.Message) bool {
+		n := parseNative(m.Native)
+		return n.PrefixHash != "" && (n.Details != nil || slices.ContainsFunc(n.Items, isReasoning))
+	})
+}
+
+// transcript returns the conversation as it is sent after p. It goes over only
+// the new messages, unless p has changed.
+func (h *History) transcript(p prefix) *transcript {
+	if h.sent == nil || !h.sent.equal(p) {
+		h.sent = newTranscript(p)
 	}
 	for t := h.sent; t.messages < len(h.messages); t.messages++ {
 		t.add(h.messages[t.messages], t.messages >= h.unsigned)
@@ -57,15 +68,11 @@ func (h *History) transcript(s style, system string, tools []Tool) *transcript {
 	return h.sent
 }
 
-// dropSigned leaves the signed reasoning so far out of later requests, and
-// reports whether the last request had any.
-func (h *History) dropSigned() bool {
-	if h.sent == nil || !h.sent.signed {
-		return false
-	}
-	h.sent, h.unsigned = nil, len(h.messages)
-	return true
-}
+// hasSigned reports whether the last request held signed reasoning.
+func (h *History) hasSigned() bool { return h.sent != nil && h.sent.signed }
+
+// dropSigned leaves the signed reasoning so far out of later requests.
+func (h *History) dropSigned() { h.sent, h.unsigned = nil, len(h.messages) }
 
 // nameCalls gives a new id to each call that has none or repeats one.
 func (h *History) nameCalls(calls []orchestrator.Call) {

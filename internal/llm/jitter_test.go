@@ -21,7 +21,7 @@ func TestRunsThatFailTogetherReturnApart(t *testing.T) {
 			waits := make([]time.Duration, 40)
 			for i := range waits {
 				start := time.Now()
-				newTalk(connect(t, afterFaults(c.fault)), deepseek).turn(t)
+				newConversation(connect(t, afterFaults(c.fault)), deepseek).next(t)
 				waits[i] = time.Since(start)
 			}
 			if first, last := slices.Min(waits), slices.Max(waits); first < c.least || last > c.most || last-first < first/100 {

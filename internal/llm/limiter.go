@@ -22,16 +22,16 @@ type waiter struct {
 	wake  chan struct{}
 }
 
-// admission is the terms on which a request waits its turn.
+// admission is the terms on which a request waits in the queue.
 type admission struct {
 	maxWait time.Duration
 	// canLeave says that the request has somewhere else to go if the route goes down.
 	canLeave bool
-	announce func(string)
+	notify   func(string)
 }
 
-// errLeft is the fault of a request that stopped waiting for a route that went down.
-var errLeft = &requestError{text: "went down"}
+// errRouteDown ends a request that stopped waiting for a route that went down.
+var errRouteDown = &requestError{text: "went down"}
 
 func (l *limiter) resize(size int) {
 	l.mu.Lock()
@@ -47,7 +47,7 @@ func (l *limiter) next() *waiter {
 	}
 	now := time.Now()
 	for _, w := range l.queue {
-		if r := w.route; !now.Before(r.coolUntil) && (r.limit == 0 || r.inFlight < r.limit) {
+		if r := w.route; !now.Before(r.pausedUntil) && (r.limit == 0 || r.inFlight < r.limit) {
 			return w
 		}
 	}
@@ -56,18 +56,18 @@ func (l *limiter) next() *waiter {
 
 func (l *limiter) wakeNext() {
 	if w := l.next(); w != nil {
-		w.nudge()
+		w.signal()
 	}
 }
 
 // wakeAll has every waiter look again, as their terms may no longer be met.
 func (l *limiter) wakeAll() {
 	for _, w := range l.queue {
-		w.nudge()
+		w.signal()
 	}
 }
 
-func (w *waiter) nudge() {
+func (w *waiter) signal() {
 	select {
 	case w.wake <- struct{}{}:
 	default:
@@ -87,25 +87,25 @@ func (r *route) acquire(ctx context.Context, terms admission) error {
 	}()
 	arrived, announced := time.Now(), time.Time{}
 	for first := true; ctx.Err() == nil; first = false {
-		pause := time.Until(r.coolUntil)
+		pause := time.Until(r.pausedUntil)
 		if r.next() == w {
 			r.active++
 			r.inFlight++
 			return nil
 		}
-		if f := r.worthWaiting(terms, arrived, pause); f != nil {
+		if f := r.reasonToLeave(terms, arrived, pause); f != nil {
 			return f
 		}
 		news := ""
-		if pause > 0 && r.coolUntil.Sub(announced) > time.Second/2 {
-			news, announced = fmt.Sprintf("%s; waiting %v", r.coolReason, round(pause)), r.coolUntil
+		if pause > 0 && r.pausedUntil.Sub(announced) > time.Second/2 {
+			news, announced = fmt.Sprintf("%s; waiting %v", r.pauseReason, round(pause)), r.pausedUntil
 		} else if first {
 			news = fmt.Sprintf("waiting for a turn, with %d in flight", r.active)
 		}
 		r.wakeNext()
 		r.mu.Unlock()
 		if news != "" {
-			terms.announce(news)
+			terms.notify(news)
 		}
 		w.sleep(ctx, pause)
 		r.mu.Lock()
@@ -113,27 +113,25 @@ func (r *route) acquire(ctx context.Context, terms admission) error {
 	return context.Cause(ctx)
 }
 
-// worthWaiting returns why a request should leave the queue, or nil.
-func (r *route) worthWaiting(terms admission, arrived time.Time, pause time.Duration) *requestError {
+// reasonToLeave returns why a request should leave the queue, or nil.
+func (r *route) reasonToLeave(terms admission, arrived time.Time, pause time.Duration) *requestError {
 	// Only time in which the route has refused everyone counts as waiting.
 	waited := time.Duration(0)
-	if r.refusals > 0 {
-		waited = min(time.Since(arrived), time.Since(r.refusingSince))
+	if r.throttles > 0 {
+		waited = min(time.Since(arrived), time.Since(r.throttledSince))
 	}
 	switch {
 	case pause > 0 && waited+pause > terms.maxWait:
-		return &requestError{
-			kind: unusable,
-			text: fmt.Sprintf("%s; a wait of %v is past the limit of %v", r.coolReason, round(waited+pause), terms.maxWait),
-			hint: "resume later, add a fallback route, or raise limits.maxWait",
-		}
+		f := errorf(unusable, "%s; a wait of %v is past the limit of %v", r.pauseReason, round(waited+pause), terms.maxWait)
+		f.hint = "resume later, add a fallback route, or raise limits.maxWait"
+		return f
 	case terms.canLeave && r.downSince.After(arrived):
-		return errLeft
+		return errRouteDown
 	}
 	return nil
 }
 
-// sleep returns when w is nudged, ctx ends, or a positive pause is over.
+// sleep returns when w is signalled, ctx ends, or a positive pause is over.
 func (w *waiter) sleep(ctx context.Context, pause time.Duration) {
 	var over <-chan time.Time
 	if pause > 0 {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"dsr/internal/catalog"
 	"dsr/orchestrator"
 	"dsr/tiers"
 )
@@ -39,7 +40,8 @@ type Tool struct {
 	Schema            json.RawMessage
 }
 
-// Reply is a model's whole answer to a request.
+// Reply is a model's whole answer to a request. It may be empty, but not the
+// first in a conversation: that one is asked for again.
 type Reply struct {
 	Message orchestrator.Message
 	// Route is what was really sent.
@@ -49,6 +51,8 @@ type Reply struct {
 	Cut bool
 	// Window is the context size, in tokens, of the model that answered; 0 if unknown.
 	Window int
+	// Price is that of the model that answered; nil if unknown.
+	Price *catalog.Price
 }
 
 // Meter guards spending. Each Reserve that succeeds is followed either by one
@@ -58,7 +62,7 @@ type Meter interface {
 	// output tokens that the request may ask for: q.MaxOutput or fewer.
 	Reserve(ctx context.Context, q Quote) (maxOutput int, err error)
 	// Waste settles a request that gave no reply. Used is zero if the provider
-	// refused it, and an estimate if it broke off without a count.
+	// refused it, and what it may have cost if it ended without a count.
 	Waste(route tiers.Route, used orchestrator.Usage)
 }
 

@@ -1,21 +1,22 @@
 package llm
 
 import (
-	"cmp"
-	"encoding/json"
-	"slices"
-	"strings"
-
-	"dsr/internal/catalog"
 	"dsr/orchestrator"
 )
 
 // responsesFormat is OpenAI's Responses API, with nothing stored on its side.
 type responsesFormat struct{}
 
-type responsesText struct {
-	Role    string `json:"role"`
-	Content string `json:"content"`
+type responsesRequest struct {
+	Model     string           `json:"model"`
+	Stream    bool             `json:"stream"`
+	Store     bool             `json:"store"`
+	Include   []string         `json:"include,omitempty"`
+	Reasoning reasoningOptions `json:"reasoning,omitzero"`
+	MaxOutput int              `json:"max_output_tokens,omitempty"`
+	CacheKey  string           `json:"prompt_cache_key,omitempty"`
+	Tools     []responsesTool  `json:"tools,omitempty"`
+	Input     []any            `json:"input"`
 }
 
 type responsesTool struct {
@@ -24,217 +25,76 @@ type responsesTool struct {
 	Strict bool `json:"strict"`
 }
 
+type responsesText struct {
+	Role    orchestrator.Role `json:"role"`
+	Content string            `json:"content"`
+}
+
+type responsesCall struct {
+	Type      string `json:"type"`
+	CallID    string `json:"call_id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+}
+
+type responsesResult struct {
+	Type   string `json:"type"`
+	CallID string `json:"call_id"`
+	Output string `json:"output"`
+}
+
 func (responsesFormat) path() string { return "/responses" }
 
-func (responsesFormat) options(a *attempt) string {
-	if a.lessons.noReasoning || a.model.Efforts != nil && len(a.model.Efforts) == 0 {
-		return `"store":false,`
+func (responsesFormat) reader(acc *accumulator) reader { return &responsesReader{accumulator: acc} }
+
+func (responsesFormat) request(a *attempt) any {
+	t := a.transcript
+	req := responsesRequest{Model: a.modelID, Stream: true, MaxOutput: a.maxOutput}
+	req.Reasoning.Effort = effortName(a.used.Effort)
+	takesNoEffort := a.model.Efforts != nil && len(a.model.Efforts) == 0
+	if !a.adjusted.noReasoning && !takesNoEffort {
+		req.Include = []string{"reasoning.encrypted_content"}
 	}
-	return `"store":false,"include":["reasoning.encrypted_content"],`
-}
-
-func (responsesFormat) begin(t *transcript) {
-	if len(t.tools) > 0 {
-		tools := make([]responsesTool, len(t.tools))
-		for i, tool := range t.tools {
-			tools[i] = responsesTool{Type: "function", function: function{tool.Name, tool.Description, tool.schema()}}
-		}
-		t.member("tools", tools)
+	if a.wantsSummary() {
+		req.Reasoning.Summary = "auto"
 	}
-	t.write(`"input":[`)
-	if t.system != "" {
-		t.next("system")
-		t.value(responsesText{"system", t.system})
+	if a.call.CacheKey != "" {
+		req.CacheKey = portableID(a.call.CacheKey)
 	}
-}
-
-func (responsesFormat) user(t *transcript, text string) {
-	t.next(orchestrator.User)
-	t.value(responsesText{"user", text})
-}
-
-func (responsesFormat) result(t *transcript, callID, text string, _ bool) {
-	t.next(orchestrator.Tool)
-	t.write(`{"type":"function_call_output","call_id":`)
-	t.value(callID)
-	t.write(`,"output":`)
-	t.value(text)
-	t.write("}")
-}
-
-func (responsesFormat) assistant(t *transcript, m turn) {
-	for it, call := range m.items(responsesText{"assistant", m.text}, `{"type":"function_call"}`) {
-		t.next(orchestrator.Assistant)
-		t.open(it)
-		if call != nil {
-			t.write(`,"call_id":`)
-			t.value(call.ID)
-			t.write(`,"name":`)
-			t.value(call.Name)
-			t.write(`,"arguments":`)
-			t.value(call.Arguments)
-		}
-		t.write("}")
+	for _, tool := range t.tools {
+		req.Tools = append(req.Tools, responsesTool{Type: "function", function: function(tool)})
 	}
-}
-
-func (responsesFormat) end(*transcript) string { return "]}" }
-
-func (responsesFormat) reader(d *draft) reader { return &responsesReader{draft: d} }
-
-type responsesEvent struct {
-	Type     string          `json:"type"`
-	Delta    loose           `json:"delta"`
-	Item     json.RawMessage `json:"item"`
-	Response *response       `json:"response"`
-	Error    json.RawMessage `json:"error"`
-	Object   string          `json:"object"`
-}
-
-type response struct {
-	Status     string            `json:"status"`
-	Output     []json.RawMessage `json:"output"`
-	Error      json.RawMessage   `json:"error"`
-	Incomplete struct {
-		Reason string `json:"reason"`
-	} `json:"incomplete_details"`
-	Usage struct {
-		Input   count        `json:"input_tokens"`
-		Output  count        `json:"output_tokens"`
-		Details cacheDetails `json:"input_tokens_details"`
-	} `json:"usage"`
-}
-
-type outputItem struct {
-	raw       json.RawMessage
-	Type      string       `json:"type"`
-	ID        string       `json:"id"`
-	CallID    string       `json:"call_id"`
-	Name      string       `json:"name"`
-	Arguments loose        `json:"arguments"`
-	Encrypted string       `json:"encrypted_content"`
-	Content   []outputPart `json:"content"`
-	Summary   []outputPart `json:"summary"`
-}
-
-type outputPart struct {
-	Text    string `json:"text"`
-	Refusal string `json:"refusal"`
-}
-
-type responsesReader struct {
-	*draft
-	items []outputItem
-	// streamed is the text of the deltas, for a server that sends no whole items.
-	streamed strings.Builder
-}
-
-func (r *responsesReader) event(name string, data []byte) *requestError {
-	var e responsesEvent
-	if err := json.Unmarshal(data, &e); err != nil {
-		return unreadable(err)
+	if t.System != "" {
+		req.Input = append(req.Input, responsesText{"system", t.System})
 	}
-	r.produced += len(e.Delta)
-	if e.Object == "response" {
-		if err := json.Unmarshal(data, &e.Response); err != nil {
-			return unreadable(err)
-		}
-		e.Type = "response." + e.Response.Status
-	}
-	switch kind := strings.TrimPrefix(cmp.Or(e.Type, name), "response."); {
-	case kind == "error" || present(e.Error):
-		return classify(0, data)
-	case kind == "output_text.delta":
-		r.streamed.WriteString(string(e.Delta))
-	case kind == "output_item.added":
-		r.produced++
-	case kind == "output_item.done":
-		r.produced++
-		return r.add(e.Item)
-	case kind == "completed" || kind == "incomplete" || kind == "failed":
-		return r.conclude(kind, cmp.Or(e.Response, &response{}))
-	}
-	return nil
-}
-
-func (r *responsesReader) add(raw json.RawMessage) *requestError {
-	it := outputItem{raw: raw}
-	if err := json.Unmarshal(raw, &it); err != nil {
-		return unreadable(err)
-	}
-	if it.Type != "" {
-		r.items = append(r.items, it)
-	}
-	return nil
-}
-
-func (r *responsesReader) conclude(status string, resp *response) *requestError {
-	u := resp.Usage
-	r.tokens = catalog.Tokens{Input: u.Input.int(), Cached: u.Details.Cached.int(), CacheWrite: u.Details.Written.int(), Output: u.Output.int()}
-	if present(resp.Error) {
-		return classify(0, resp.Error)
-	}
-	// The final list fills the gaps of the stream: items that were never
-	// announced as done, and encrypted reasoning that Azure gives only here.
-	if streamed := r.items; len(resp.Output) >= len(streamed) {
-		r.items = nil
-		for _, raw := range resp.Output {
-			if f := r.add(raw); f != nil {
-				return f
+	for _, e := range t.entries {
+		switch e.Role {
+		case orchestrator.Tool:
+			req.Input = append(req.Input, responsesResult{"function_call_output", e.CallID, e.Text})
+		case orchestrator.Assistant:
+			for _, p := range e.parts() {
+				req.Input = append(req.Input, responsesItem(p))
 			}
-		}
-		for i, final := range r.items {
-			j := slices.IndexFunc(streamed, func(it outputItem) bool { return it.ID == final.ID && it.Type == final.Type })
-			if j >= 0 && final.ID != "" && (streamed[j].Encrypted != "" || final.Encrypted == "") {
-				r.items[i] = streamed[j]
-			}
+		default:
+			req.Input = append(req.Input, responsesText{e.Role, e.Text})
 		}
 	}
-	r.finish, r.last = cmp.Or(resp.Incomplete.Reason, status), true
-	return nil
+	return req
 }
 
-func (r *responsesReader) close() {
-	var thoughts []string
-	replayable := true
-	for _, it := range r.items {
-		switch it.Type {
-		case "reasoning":
-			for _, part := range slices.Concat(it.Summary, it.Content) {
-				thoughts = append(thoughts, part.Text)
-			}
-			// With nothing stored, an id alone names an item that the server can't find.
-			replayable = replayable && (it.Encrypted != "" || len(it.Content) > 0)
-			r.keep(it.raw, thought)
-		case "message":
-			for _, part := range it.Content {
-				r.text.WriteString(part.Text)
-				if part.Refusal != "" && r.finish != "" {
-					r.finish = "refusal"
-				}
-			}
-			r.keep(it.raw, prose)
-		case "function_call":
-			r.calls = append(r.calls, orchestrator.Call{ID: it.CallID, Name: it.Name, Arguments: string(it.Arguments)})
-			r.keep(without(it.raw, "call_id", "name", "arguments"), toolCall)
-		}
+func responsesItem(p part) any {
+	switch {
+	case p.call == nil && p.raw == nil:
+		return responsesText{orchestrator.Assistant, p.text}
+	case p.call == nil:
+		return p.raw
+	case p.raw == nil:
+		return responsesCall{"function_call", p.call.ID, p.call.Name, p.call.Arguments}
 	}
-	r.reasoning.WriteString(strings.Join(thoughts, "\n\n"))
-	if r.text.Len() == 0 && r.streamed.Len() > 0 {
-		r.text.WriteString(r.streamed.String())
-		replayable = false
-	}
-	r.bind(replayable)
-}
-
-// without returns a JSON object less some of its members.
-func without(object json.RawMessage, names ...string) json.RawMessage {
-	var members map[string]json.RawMessage
-	if json.Unmarshal(object, &members) != nil {
-		return object
-	}
-	for _, name := range names {
-		delete(members, name)
-	}
-	return marshal(members)
+	// The model's own item goes back with any members that dsr does not know.
+	item := members(p.raw)
+	item["call_id"] = marshal(p.call.ID)
+	item["name"] = marshal(p.call.Name)
+	item["arguments"] = marshal(p.call.Arguments)
+	return item
 }

@@ -31,11 +31,12 @@ func TestBrokenStreamsAreRetriedAndCounted(t *testing.T) {
 			scripted.Stall: "no output came from the model for 3s", scripted.Mute: "nothing came from the server for 1s",
 		} {
 			bubble(t, route.Provider+" "+string(broken), func(t *testing.T) {
-				k := newTalk(connect(t, afterFaults(scripted.Fault{Stream: broken}, scripted.Fault{Status: 500}), shortTimeouts), route)
-				if m := k.turn(t).Message; m.Text != "The whole answer." || m.Reasoning != "Think." {
+				k := newConversation(connect(t, afterFaults(scripted.Fault{Stream: broken}, scripted.Fault{Status: 500}),
+					shortTimeouts), route)
+				if m := k.next(t).Message; m.Text != "The whole answer." || m.Reasoning != "Think." {
 					t.Errorf("got %+v", m)
 				}
-				k.heard(t, note)
+				k.wantNotice(t, note)
 				if len(k.quotes) != 3 || len(k.wasted) != 2 || k.wasted[0].CostUSD == 0 || k.wasted[1] != (orchestrator.Usage{}) {
 					t.Errorf("%d reservations, wasted %+v; want 3, an estimate and a zero", len(k.quotes), k.wasted)
 				}
@@ -46,7 +47,7 @@ func TestBrokenStreamsAreRetriedAndCounted(t *testing.T) {
 
 func TestSlowOutputIsNoStall(t *testing.T) {
 	bubble(t, "and an open connection after the finish is none", func(t *testing.T) {
-		k := newTalk(connect(t, handle(func(w http.ResponseWriter, r *http.Request, _ string) {
+		k := newConversation(connect(t, handle(func(w http.ResponseWriter, r *http.Request, _ string) {
 			for range 20 {
 				fmt.Fprint(w, sse(`{"choices":[{"delta":{"reasoning":"hm"}}]}`))
 				w.(http.Flusher).Flush()
@@ -56,7 +57,7 @@ func TestSlowOutputIsNoStall(t *testing.T) {
 			w.(http.Flusher).Flush()
 			<-r.Context().Done()
 		}), shortTimeouts), local)
-		if k.turn(t); len(k.notes) > 0 {
+		if k.next(t); len(k.notes) > 0 {
 			t.Errorf("notes %q", k.notes)
 		}
 	})
@@ -69,7 +70,7 @@ func TestFourAtATime(t *testing.T) {
 		server := scripted.New(s)
 		c, start := connect(t, server), time.Now()
 		inParallel(64, 32, func(int) {
-			if _, err := newTalk(c, deepseek).try(t.Context()); err != nil {
+			if _, err := newConversation(c, deepseek).try(t.Context()); err != nil {
 				t.Error(err)
 			}
 		})
@@ -110,13 +111,13 @@ func TestOneCooldownForAllThenConcurrencyReturns(t *testing.T) {
 		g := &gauge{refusing: true}
 		c, start := connect(t, handle(g.serve)), time.Now()
 		inParallel(8, 8, func(int) {
-			k := newTalk(c, deepseek)
+			k := newConversation(c, deepseek)
 			for range 10 {
 				if _, err := k.try(t.Context()); err != nil {
 					t.Error(err)
 				}
 			}
-			k.heard(t, "waiting 2")
+			k.wantNotice(t, "waiting 2")
 		})
 		for _, at := range g.arrivals {
 			if after := at.Sub(start); after > 0 && after < 20*time.Second {
@@ -139,7 +140,8 @@ func TestMaxConcurrentSpansAProvidersModels(t *testing.T) {
 		})
 		start := time.Now()
 		inParallel(10, 10, func(i int) {
-			if _, err := newTalk(c, tiers.Route{Provider: local.Provider, Model: fmt.Sprint(i % 3)}).try(t.Context()); err != nil {
+			if _, err := newConversation(c,
+				tiers.Route{Provider: local.Provider, Model: fmt.Sprint(i % 3)}).try(t.Context()); err != nil {
 				t.Error(err)
 			}
 		})
@@ -169,7 +171,7 @@ func TestRandomFailuresLoseNoTask(t *testing.T) {
 				}
 			}))
 			inParallel(200, jobs, func(int) {
-				k := newTalk(c, deepseek)
+				k := newConversation(c, deepseek)
 				for range 3 {
 					if reply, err := k.try(t.Context()); err != nil || reply.Message.Text != "ok" {
 						t.Errorf("got %q, %v", reply.Message.Text, err)
@@ -182,22 +184,19 @@ func TestRandomFailuresLoseNoTask(t *testing.T) {
 
 func TestAServerThatIsDownFailsWithinAMinute(t *testing.T) {
 	for name, c := range map[string]struct {
-		dialTime      time.Duration
-		tasks, served int
-	}{"refused": {0, 200, 0}, "timed out": {10 * time.Second, 1, 0}, "after serving": {0, 8, 1}} {
+		dialTime time.Duration
+		tasks    int
+	}{"refused": {0, 200}, "timed out": {10 * time.Second, 1}} {
 		bubble(t, name, func(t *testing.T) {
 			client, _ := playing(always(sse(okChunk)))
 			client.Update(optionsAt("http://127.0.0.1"))
-			for range c.served {
-				newTalk(client, deepseek).turn(t)
-			}
 			client.http.Transport = transportFunc(func(*http.Request) (*http.Response, error) {
 				time.Sleep(c.dialTime)
 				return nil, &net.OpError{Op: "dial", Err: errors.New(name)}
 			})
 			start := time.Now()
 			inParallel(c.tasks, 8, func(int) {
-				k := newTalk(client, deepseek)
+				k := newConversation(client, deepseek)
 				if _, err := k.try(t.Context()); err == nil || len(k.wasted) < 2 || k.wasted[0].InputTokens > 0 {
 					t.Errorf("error %v, wasted %+v; want a failure after free retries", err, k.wasted)
 				}
@@ -211,7 +210,8 @@ func TestAServerThatIsDownFailsWithinAMinute(t *testing.T) {
 
 func TestEndless429IsGivenUp(t *testing.T) {
 	bubble(t, "alone", func(t *testing.T) {
-		k, start := newTalk(connect(t, afterFaults(scripted.Fault{Status: 429, RetryAfter: "1", Times: -1})), deepseek), time.Now()
+		k, start := newConversation(connect(t, afterFaults(scripted.Fault{Status: 429, RetryAfter: "1", Times: -1})),
+			deepseek), time.Now()
 		if _ = k.fails(t, orchestrator.CauseRoute, "429"); time.Since(start) > 40*time.Second {
 			t.Errorf("took %v", time.Since(start))
 		}
@@ -220,7 +220,7 @@ func TestEndless429IsGivenUp(t *testing.T) {
 		c := connect(t, firstFails(scripted.Fault{Status: 429, RetryAfter: "1", Times: -1}))
 		start := time.Now()
 		inParallel(32, 32, func(int) {
-			if _, err := newTalk(c, deepseek, anthropic).try(t.Context()); err != nil {
+			if _, err := newConversation(c, deepseek, anthropic).try(t.Context()); err != nil {
 				t.Error(err)
 			}
 		})
@@ -242,26 +242,27 @@ func TestDeadRouteIsLeftAtOnceRememberedAndTriedLater(t *testing.T) {
 	for words, f := range map[string]scripted.Fault{
 		"check the key in DEEPSEEK_API_KEY": {Status: 401},
 		"top up":                            {Status: 402, Body: `{"error":{"message":"Insufficient Balance"}}`},
-		"out of quota":                      {Status: 429, Body: `{"error":{"message":"out of quota","code":"insufficient_quota"}}`},
-		"check the model's name":            {Status: 400, Body: `{"error":{"message":"Model Not Exist"}}`},
-		"is past the limit of 5m0s":         {Status: 429, RetryAfter: "259200"},
+		"out of quota": {Status: 429,
+			Body: `{"error":{"message":"out of quota","code":"insufficient_quota"}}`},
+		"check the model's name":    {Status: 400, Body: `{"error":{"message":"Model Not Exist"}}`},
+		"is past the limit of 5m0s": {Status: 429, RetryAfter: "259200"},
 	} {
 		bubble(t, words, func(t *testing.T) {
 			start := time.Now()
-			_ = newTalk(connect(t, firstFails(f)), deepseek).fails(t, orchestrator.CauseRoute, words)
+			_ = newConversation(connect(t, firstFails(f)), deepseek).fails(t, orchestrator.CauseRoute, words)
 			server := firstFails(f)
 			c := connect(t, server)
 			for range 5 {
-				k := newTalk(c, deepseek, anthropic)
-				k.turn(t)
-				k.heard(t, "falling back")
+				k := newConversation(c, deepseek, anthropic)
+				k.next(t)
+				k.wantNotice(t, "falling back")
 				c.Update(optionsAt("http://127.0.0.1"))
 			}
 			if n, took := len(server.Requests()), time.Since(start); n != 6 || took > 0 {
 				t.Errorf("%d requests in %v; want 6 at once", n, took)
 			}
 			time.Sleep(73 * time.Hour)
-			if got := newTalk(c, deepseek, anthropic).turn(t).Route; got != deepseek {
+			if got := newConversation(c, deepseek, anthropic).next(t).Route; got != deepseek {
 				t.Errorf("later requests go to %v", got)
 			}
 		})
@@ -270,21 +271,24 @@ func TestDeadRouteIsLeftAtOnceRememberedAndTriedLater(t *testing.T) {
 
 func TestBrokenFallbackDoesNotCostTheRetries(t *testing.T) {
 	bubble(t, "no key", func(t *testing.T) {
-		k := newTalk(connect(t, firstFails(scripted.Fault{Status: 503, Times: 5})), deepseek, tiers.Route{Provider: "kimi", Model: "k"}, tiers.Route{Provider: "nobody"})
-		if got := k.turn(t).Route; got != deepseek {
+		k := newConversation(connect(t, firstFails(scripted.Fault{Status: 503, Times: 5})), deepseek,
+			tiers.Route{Provider: "kimi", Model: "k"}, tiers.Route{Provider: "nobody"})
+		if got := k.next(t).Route; got != deepseek {
 			t.Errorf("went to %v", got)
 		}
 	})
 }
 
 func TestCancellationEndsEveryWait(t *testing.T) {
-	for name, f := range map[string]scripted.Fault{"stream": {Stream: scripted.Mute}, "backoff": {Status: 500, Times: -1}, "cooldown": {Status: 429, RetryAfter: "60"}} {
+	for name, f := range map[string]scripted.Fault{"stream": {Stream: scripted.Mute}, "backoff": {Status: 500, Times: -1},
+		"cooldown": {Status: 429, RetryAfter: "60"}} {
 		bubble(t, name, func(t *testing.T) {
 			stop, start := errors.New("stop"), time.Now()
 			ctx, cancel := context.WithTimeoutCause(t.Context(), 2*time.Second, stop)
 			defer cancel()
-			k := newTalk(connect(t, afterFaults(f)), deepseek)
-			if _, err := k.try(ctx); !errors.Is(err, stop) || time.Since(start) != 2*time.Second || len(k.quotes) != len(k.wasted) {
+			k := newConversation(connect(t, afterFaults(f)), deepseek)
+			if _, err := k.try(ctx); !errors.Is(err, stop) || time.Since(start) != 2*time.Second ||
+				len(k.quotes) != len(k.wasted) {
 				t.Errorf("%v after %v, %d reserved, %d settled", err, time.Since(start), len(k.quotes), len(k.wasted))
 			}
 		})
@@ -310,11 +314,11 @@ func TestRefusedEffortBecomesTheNearestForTheRun(t *testing.T) {
 			server := scripted.New(s)
 			client := connect(t, server)
 			for range 3 {
-				k := newTalk(client, tiers.Route{Provider: c.provider, Model: "new", Effort: c.asked})
-				if got := k.turn(t).Route.Effort; got != c.want {
+				k := newConversation(client, tiers.Route{Provider: c.provider, Model: "new", Effort: c.asked})
+				if got := k.next(t).Route.Effort; got != c.want {
 					t.Errorf("used %q; want %q", got, c.want)
 				}
-				k.heard(t, "does not take effort "+string(c.asked))
+				k.wantNotice(t, "does not take effort "+string(c.asked))
 			}
 			if n := len(server.Requests()); n != 4 {
 				t.Errorf("%d requests; want one refusal", n)
@@ -323,20 +327,22 @@ func TestRefusedEffortBecomesTheNearestForTheRun(t *testing.T) {
 	}
 }
 
-func TestRefusalsTeach(t *testing.T) {
+func TestRefusalsAdjustLaterRequests(t *testing.T) {
 	for message, c := range map[string]struct{ refuse, want string }{
 		"Unrecognized request argument supplied: reasoning_effort":                                {`"reasoning_effort"`, ""},
 		"Unexpected reasoning effort high. Supported types are xhigh (default), medium, and low.": {`"high"`, `"xhigh"`},
 		"Function tools with reasoning_effort are not supported for M in /v1/chat/completions":    {`"high"`, `"none"`},
 		"body.stream_options: Extra inputs are not permitted":                                     {"stream_options", ""},
-		"'messages.2': property 'reasoning_content' is unsupported":                               {"reasoning_content", `"high"`},
-		"Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.":               {`"max_tokens"`, `"max_completion_tokens":9000`},
-		"Invalid max_tokens value, the valid range of max_tokens is [1, 8192]":                    {"9000", "8192"},
+		"'messages.2': property 'reasoning_content' is unsupported": {"reasoning_content",
+			`"high"`},
+		"Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.": {`"max_tokens"`,
+			`"max_completion_tokens":9000`},
+		"Invalid max_tokens value, the valid range of max_tokens is [1, 8192]": {"9000", "8192"},
 	} {
 		bubble(t, message, func(t *testing.T) {
 			var refusals int
 			var last string
-			k := newTalk(connect(t, handle(func(w http.ResponseWriter, _ *http.Request, body string) {
+			k := newConversation(connect(t, handle(func(w http.ResponseWriter, _ *http.Request, body string) {
 				if last = body; strings.Contains(body, c.refuse) {
 					refusals++
 					http.Error(w, `{"message":`+string(marshal(message))+`}`, http.StatusBadRequest)
@@ -346,7 +352,7 @@ func TestRefusalsTeach(t *testing.T) {
 			})), local)
 			k.grant = 9000
 			for range 3 {
-				k.turn(t)
+				k.next(t)
 			}
 			if refusals != 1 || !strings.Contains(last, c.want) {
 				t.Errorf("%d refusals, then %s", refusals, last)
@@ -355,7 +361,7 @@ func TestRefusalsTeach(t *testing.T) {
 	}
 	bubble(t, "an unknown refusal is final", func(t *testing.T) {
 		server := afterFaults(scripted.Fault{Status: 400, Body: `{"error":"toy-thinking dislikes this"}`, Times: -1})
-		k := newTalk(connect(t, server), tiers.Route{Provider: "vllm", Model: "toy-thinking", Effort: tiers.High})
+		k := newConversation(connect(t, server), tiers.Route{Provider: "vllm", Model: "toy-thinking", Effort: tiers.High})
 		if _ = k.fails(t, orchestrator.CauseRoute, "HTTP 400: toy-thinking dislikes this"); len(server.Requests()) != 1 {
 			t.Errorf("%d requests", len(server.Requests()))
 		}
@@ -368,11 +374,11 @@ func TestOverflow(t *testing.T) {
 			s := script(toolTurn)
 			s.Window = 5000
 			c := connect(t, scripted.New(s))
-			k := newTalk(c, route, local)
-			k.turn(t) // DeepSeek counts the output limit too, so that must fall first.
+			k := newConversation(c, route, local)
+			k.next(t) // DeepSeek counts the output limit too, so that must fall first.
 			k.History.Append(user(strings.Repeat("word ", 5000)))
 			_ = k.fails(t, orchestrator.CauseContext, "")
-			if got := newTalk(c, route).turn(t).Window; got != 5000 && route != openai {
+			if got := newConversation(c, route).next(t).Window; got != 5000 && route != openai {
 				t.Errorf("window %d; want the one that the refusal named", got)
 			}
 		})

@@ -8,8 +8,8 @@ import (
 // How long requests that have a fallback keep away from a route before one of
 // them tries it again.
 const (
-	outageRest   = 30 * time.Second
-	unusableRest = 5 * time.Minute
+	outageCooldown   = 30 * time.Second
+	unusableCooldown = 5 * time.Minute
 )
 
 // route is what the whole run knows of one model at one provider.
@@ -17,106 +17,127 @@ type route struct {
 	*limiter
 
 	// limit is how many requests may be in flight; 0 until the first 429. It
-	// rises again once hold more have succeeded.
-	inFlight, limit, hold int
-	coolUntil             time.Time
-	coolReason            string
-	// refusals counts the rounds of 429s since the last success.
-	refusals                   int
-	refusingSince, lastRefusal time.Time
+	// rises again after repliesToRaise more replies.
+	inFlight, limit, repliesToRaise int
+	pausedUntil                     time.Time
+	pauseReason                     string
+	// throttles counts the rounds of 429s since the last reply.
+	throttles                    int
+	throttledSince, lastThrottle time.Time
 
-	// served counts the replies.
-	served int
+	// served counts the replies, and failingSince is the first failure after the last of them.
+	served       int
+	failingSince time.Time
 	// While downUntil is set, the route is down because of downReason.
 	downSince, downUntil time.Time
-	downRest             time.Duration
+	cooldown             time.Duration
 	downReason           string
-	// hopeless says that some request has used up its retries since the last reply.
-	hopeless bool
+	// exhausted says that some request has used up its retries since the last reply.
+	exhausted bool
 
-	lessons lessons
+	adjustments adjustments
 }
 
 // health is a snapshot of a route.
 type health struct {
-	served, refusals int
-	refusingFor      time.Duration
-	hopeless         bool
-	cooling          bool
-	lessons          lessons
+	served, throttles        int
+	throttledFor, failingFor time.Duration
+	exhausted, paused        bool
+	adjustments              adjustments
 }
 
 func (r *route) health() health {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return health{r.served, r.refusals, time.Since(r.refusingSince), r.hopeless, time.Now().Before(r.coolUntil), r.lessons}
+	h := health{
+		served:       r.served,
+		throttles:    r.throttles,
+		throttledFor: time.Since(r.throttledSince),
+		exhausted:    r.exhausted,
+		paused:       time.Now().Before(r.pausedUntil),
+		adjustments:  r.adjustments,
+	}
+	if !r.failingSince.IsZero() {
+		h.failingFor = time.Since(r.failingSince)
+	}
+	return h
 }
 
-// release ends a request that acquire admitted. It gave a reply, met a fault,
+// release ends a request that acquire admitted. It gave a reply, failed with f,
 // or with neither was abandoned.
 func (r *route) release(replied bool, f *requestError) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.active--
 	r.inFlight--
+	if f != nil && r.failingSince.IsZero() {
+		r.failingSince = time.Now()
+	}
 	switch {
 	case replied:
 		r.served++
-		r.refusals, r.hopeless, r.downUntil = 0, false, time.Time{}
+		r.throttles, r.exhausted = 0, false
+		r.downUntil, r.failingSince = time.Time{}, time.Time{}
 		r.raiseLimit()
 	case f != nil && f.kind == throttled:
 		r.lowerLimit()
 		if f.wait == 0 {
-			f.wait = backoff(r.refusals+1, 16*time.Second)
+			f.wait = backoff(r.throttles+1, slowBackoff)
 		}
-		r.cool(f)
+		r.pause(f)
 	case f != nil && f.kind == transient && f.wait > 0:
-		r.cool(f)
+		r.pause(f)
 	}
 	r.wakeNext()
 }
 
-// lowerLimit takes the requests still in flight for all that the route can bear.
+// lowerLimit assumes that the requests still in flight are all that the route can bear.
 func (r *route) lowerLimit() {
 	now := time.Now()
-	if r.refusals == 0 {
-		r.refusingSince = now
+	if r.throttles == 0 {
+		r.throttledSince = now
 	}
-	if r.refusals == 0 || !now.Before(r.coolUntil) {
-		r.refusals++
+	if r.throttles == 0 || !now.Before(r.pausedUntil) {
+		r.throttles++
 	}
-	r.limit, r.lastRefusal = max(r.inFlight, 1), now
-	r.hold = 4 * r.limit
+	r.limit, r.lastThrottle = max(r.inFlight, 1), now
+	r.repliesToRaise = 4 * r.limit
 }
 
-// raiseLimit doubles, with each round of replies, a limit that is in full use.
-// It holds off at first because each refusal costs everyone a pause.
+// raiseLimit adds one for each reply to a limit that is in full use. It waits at
+// first, because each 429 costs everyone a pause.
 func (r *route) raiseLimit() {
-	r.hold--
-	if r.limit > 0 && (r.hold <= 0 || time.Since(r.lastRefusal) > time.Minute) && (len(r.queue) > 0 || r.inFlight+1 >= r.limit) {
+	r.repliesToRaise--
+	waited := r.repliesToRaise <= 0 || time.Since(r.lastThrottle) > time.Minute
+	inFullUse := len(r.queue) > 0 || r.inFlight+1 >= r.limit
+	if r.limit > 0 && waited && inFullUse {
 		r.limit++
 	}
 }
 
-// cool pauses the route. The jitter keeps other runs from all returning at once.
-func (r *route) cool(f *requestError) {
-	if until := time.Now().Add(f.wait); until.After(r.coolUntil) {
-		r.coolUntil, r.coolReason = until.Add(rand.N(min(f.wait/10, time.Second)+1)), f.text
-		r.wakeAll()
+// pause holds back every request. The jitter keeps other runs from all returning at once.
+func (r *route) pause(f *requestError) {
+	until := time.Now().Add(f.wait)
+	if !until.After(r.pausedUntil) {
+		return
 	}
-}
-
-// markDown sends the requests that have a fallback elsewhere for a while.
-func (r *route) markDown(reason string, rest time.Duration, hopeless bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	now := time.Now()
-	r.downSince, r.downUntil, r.downRest, r.downReason = now, now.Add(rest), rest, reason
-	r.hopeless = r.hopeless || hopeless
+	jitter := rand.N(min(f.wait/10, time.Second) + 1)
+	r.pausedUntil, r.pauseReason = until.Add(jitter), f.text
 	r.wakeAll()
 }
 
-// avoid returns why the route should be passed over, or "". When its rest is
+// markDown sends the requests that have a fallback elsewhere for a while.
+func (r *route) markDown(reason string, cooldown time.Duration, exhausted bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.downSince = time.Now()
+	r.downUntil = r.downSince.Add(cooldown)
+	r.cooldown, r.downReason = cooldown, reason
+	r.exhausted = r.exhausted || exhausted
+	r.wakeAll()
+}
+
+// avoid returns why the route should be passed over, or "". When its cooldown is
 // over, one caller is let through to try it.
 func (r *route) avoid() string {
 	r.mu.Lock()
@@ -127,20 +148,13 @@ func (r *route) avoid() string {
 	case now.Before(r.downUntil):
 		return r.downReason
 	default:
-		r.downUntil = now.Add(r.downRest)
+		r.downUntil = now.Add(r.cooldown)
 		return ""
 	}
 }
 
-// teach changes the route's lessons.
-func (r *route) teach(change func(*lessons)) {
+func (r *route) adjust(change func(*adjustments)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	change(&r.lessons)
-}
-
-// backoff returns the pause after the nth failure in a row, with jitter.
-func backoff(n int, most time.Duration) time.Duration {
-	d := min(time.Second/8<<min(n, 10), most)
-	return d - rand.N(d/4)
+	change(&r.adjustments)
 }

@@ -3,11 +3,8 @@ package llm
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
-	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -27,41 +24,40 @@ const (
 	closeGrace = 100 * time.Millisecond
 )
 
-// send posts the request and reads the response into d.
-func (a *attempt) send(parent context.Context, d *draft) *requestError {
+// send posts the request and reads the response into acc.
+func (a *attempt) send(parent context.Context, acc *accumulator) *requestError {
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
-	dog := newWatchdog(&a.call.opts, cancel, a.notify)
-	defer dog.stop()
+	timers := startTimeouts(&a.call.opts, cancel, a.notify)
+	defer timers.stop()
 
 	resp, err := a.call.client.http.Do(a.request(ctx))
 	if err != nil {
-		return stalled(ctx, transportFault(err))
+		return orTimeout(ctx, transportError(err))
 	}
-	defer func() { _ = resp.Body.Close() }()
-	dog.sawBytes()
-	body := bufio.NewReader(fedReader{io.LimitReader(resp.Body, maxStreamBytes), dog})
+	defer resp.Body.Close()
+	timers.sawBytes()
+	body := bufio.NewReader(watchedReader{io.LimitReader(resp.Body, maxStreamBytes), timers})
 	if resp.StatusCode/100 != 2 {
-		dog.allow(usageGrace)
+		timers.allow(usageGrace)
 		return refusal(resp, body)
 	}
-	r := a.format.reader(d)
+	r := a.format.reader(acc)
 	defer r.close()
-	if f := read(resp.Header.Get("Content-Type"), body, r, d, dog); f != nil {
-		return stalled(ctx, f)
+	if f := read(resp.Header.Get("Content-Type"), body, r, acc, timers); f != nil {
+		return orTimeout(ctx, f)
 	}
-	dog.allow(closeGrace)
+	timers.allow(closeGrace)
 	_, _ = io.Copy(io.Discard, body)
 	return nil
 }
 
-// request returns a request whose body reads the transcript where it lies.
 func (a *attempt) request(ctx context.Context) *http.Request {
-	head, middle, end := a.head(), a.transcript.buf.Bytes(), []byte(a.format.end(a.transcript))
-	body := func() (io.ReadCloser, error) { return io.NopCloser(&net.Buffers{head, middle, end}), nil }
+	data := marshal(a.format.request(a))
+	body := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
 	req := &http.Request{
 		Method: http.MethodPost, URL: a.url, Host: a.header.Get("Host"), Header: a.header,
-		GetBody: body, ContentLength: int64(len(head) + len(middle) + len(end)),
+		GetBody: body, ContentLength: int64(len(data)),
 	}
 	req.Body, _ = body()
 	return req.WithContext(ctx)
@@ -69,66 +65,68 @@ func (a *attempt) request(ctx context.Context) *http.Request {
 
 func refusal(resp *http.Response, body io.Reader) *requestError {
 	if to, err := resp.Location(); err == nil && resp.StatusCode/100 == 3 {
-		return &requestError{
-			kind: unusable, free: true, text: fmt.Sprintf("HTTP %d: redirected to %s", resp.StatusCode, plainURL(to)),
-			hint: "dsr sends a key only to the provider's own baseURL; change that if the new address is right",
-		}
+		f := errorf(unusable, "HTTP %d: redirected to %s", resp.StatusCode, plainURL(to))
+		f.hint = "dsr sends a key only to the provider's own baseURL; change that if the new address is right"
+		f.free = true
+		return f
 	}
-	data, _ := io.ReadAll(io.LimitReader(body, maxErrorBytes)) // a part still tells something
-	f := classify(resp.StatusCode, data)
-	f.wait = cmp.Or(retryAfter(resp.Header), f.wait)
-	f.kind = f.judge()
-	return f
+	data, _ := io.ReadAll(io.LimitReader(body, maxErrorBytes)) // A part still tells something.
+	return classify(resp.StatusCode, resp.Header, data)
 }
 
 // read feeds r the events of a body, or all of it if the server did not stream.
-func read(contentType string, body *bufio.Reader, r reader, d *draft, dog *watchdog) *requestError {
+func read(contentType string, body *bufio.Reader, r reader, acc *accumulator, timers *timeouts) *requestError {
 	first, err := skipSpace(body)
 	switch {
 	case err != nil:
 		return brokenStream(err)
 	case first == '<' && strings.Contains(contentType, "html"):
-		return &requestError{kind: unusable, free: true, text: "the server sent a web page, not a reply", hint: "check the provider's baseURL; most end in /v1"}
-	case first == '{' || first == '[':
-		data, err := io.ReadAll(io.LimitReader(body, maxReplyBytes))
-		if err != nil {
-			return brokenStream(err)
-		}
-		if first == '[' {
-			return classify(0, data)
-		}
-		return r.event("", data)
+		f := errorf(unusable, "the server sent a web page, not a reply")
+		f.free, f.hint = true, "check the provider's baseURL; most end in /v1"
+		return f
+	case first != '{' && first != '[':
+		return readEvents(body, r, acc, timers)
 	}
+	data, err := io.ReadAll(io.LimitReader(body, maxReplyBytes))
+	if err != nil {
+		return brokenStream(err)
+	}
+	return dispatch(ssestream.Event{Data: data}, r, acc)
+}
+
+func readEvents(body io.Reader, r reader, acc *accumulator, timers *timeouts) *requestError {
 	// The blank line ends a last event that the server left unterminated.
-	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(io.MultiReader(body, strings.NewReader("\n\n")))})
-	for !d.last && events.Next() {
-		produced, finished := d.produced, d.finish != ""
+	body = io.MultiReader(body, strings.NewReader("\n\n"))
+	events := ssestream.NewDecoder(&http.Response{Body: io.NopCloser(body)})
+	for !acc.last && events.Next() {
+		produced, finished := acc.produced, acc.finish != ""
+		f := dispatch(events.Event(), r, acc)
 		// Once the reply is whole, only the provider's own error spoils it.
-		if f := dispatch(events.Event(), r, d); f != nil && (f.status != 0 || f.kind != transient || !finished) {
+		if f != nil && (f.status != 0 || f.kind == rejected || !finished) {
 			return f
 		}
 		switch {
-		case d.produced > maxReplyBytes:
-			return &requestError{kind: rejected, text: fmt.Sprintf("the reply is past the limit of %d MiB", maxReplyBytes>>20)}
-		case d.finish != "" && (!finished || d.produced > produced):
-			dog.allow(usageGrace)
-		case d.produced > produced:
-			dog.sawOutput()
+		case acc.produced > maxReplyBytes:
+			return errorf(rejected, "the reply is past the limit of %d MiB", maxReplyBytes>>20)
+		case acc.finish != "" && (!finished || acc.produced > produced):
+			timers.allow(usageGrace)
+		case acc.produced > produced:
+			timers.sawOutput()
 		}
 	}
-	if err := events.Err(); err != nil && d.finish == "" {
+	if err := events.Err(); err != nil && acc.finish == "" {
 		return brokenStream(err)
 	}
 	return nil
 }
 
-func dispatch(e ssestream.Event, r reader, d *draft) *requestError {
+func dispatch(e ssestream.Event, r reader, acc *accumulator) *requestError {
 	switch data := bytes.TrimSpace(e.Data); {
 	case string(data) == "[DONE]":
-		d.last = true
+		acc.last = true
 	case len(data) == 0, e.Type == "ping", string(data) == "null":
 	case e.Type == "error" && data[0] != '{', data[0] == '[':
-		return classify(0, data)
+		return streamError(data)
 	default:
 		return r.event(e.Type, data)
 	}
@@ -147,8 +145,4 @@ func skipSpace(r *bufio.Reader) (byte, error) {
 			return b, r.UnreadByte()
 		}
 	}
-}
-
-func brokenStream(err error) *requestError {
-	return &requestError{kind: transient, text: "the stream broke off: " + err.Error()}
 }

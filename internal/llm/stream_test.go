@@ -60,8 +60,11 @@ func TestRecordings(t *testing.T) {
 				if seed == 2 {
 					body = bytes.ReplaceAll(stream, []byte("\n"), []byte("\r\n"))
 				}
-				c, sent := playing(func() io.Reader { return shredder{bytes.NewReader(body), rand.New(rand.NewPCG(uint64(seed), 0)), most} })
-				want.check(t, newTalk(c, route), sent, stream)
+				c, sent := playing(func() io.Reader {
+					return shredder{bytes.NewReader(body), rand.New(rand.NewPCG(uint64(seed), 0)),
+						most}
+				})
+				want.check(t, newConversation(c, route), sent, stream)
 			}
 			if want.Error == "" {
 				want.checkEveryCut(t, route, stream)
@@ -70,24 +73,26 @@ func TestRecordings(t *testing.T) {
 	}
 }
 
-func (want recording) check(t *testing.T, k *talk, sent *[]byte, stream []byte) {
+func (want recording) check(t *testing.T, k *conversation, sent *[]byte, stream []byte) {
 	var usage orchestrator.Usage
 	if want.Error != "" {
 		_ = k.fails(t, orchestrator.CauseRoute, want.Error)
 		usage = k.wasted[0]
 	} else {
-		reply := k.turn(t)
-		if m := reply.Message; m.Text != want.Text || m.Reasoning != want.Reasoning || !slices.Equal(m.Calls, want.Calls) || reply.Cut {
+		reply := k.next(t)
+		if m := reply.Message; m.Text != want.Text || m.Reasoning != want.Reasoning || !slices.Equal(m.Calls, want.Calls) ||
+			reply.Cut {
 			t.Fatalf("got %+v\nwant %+v", reply, want)
 		}
 		usage = reply.Usage
 		k.History.Append(user("go on"))
 		k.reload(t)
-		k.turn(t)
+		k.next(t)
 		want.checkReplay(t, *sent, stream)
 	}
-	if u := want.Usage; u != nil && (usage.InputTokens != u.Input || usage.CachedTokens != u.Cached || usage.OutputTokens != u.Output ||
-		u.Cost != nil && math.Abs(usage.CostUSD-*u.Cost) > 1e-12) {
+	if u := want.Usage; u != nil &&
+		(usage.InputTokens != u.Input || usage.CachedTokens != u.Cached || usage.OutputTokens != u.Output ||
+			u.Cost != nil && math.Abs(usage.CostUSD-*u.Cost) > 1e-12) {
 		t.Errorf("usage %+v; want %+v", usage, *u)
 	}
 }
@@ -118,7 +123,8 @@ func (want recording) checkReplay(t *testing.T, request, stream []byte) {
 func (want recording) checkEveryCut(t *testing.T, route tiers.Route, stream []byte) {
 	for end := 0; end < len(stream); end += 1 + len(stream)/40 {
 		c, _ := playing(always(string(stream[:end])))
-		if reply, err := newTalk(c, route).try(t.Context()); err == nil && (reply.Message.Text != want.Text || !slices.Equal(reply.Message.Calls, want.Calls)) {
+		if reply, err := newConversation(c, route).try(t.Context()); err == nil &&
+			(reply.Message.Text != want.Text || !slices.Equal(reply.Message.Calls, want.Calls)) {
 			t.Fatalf("the first %d bytes passed for a reply: %+v", end, reply.Message)
 		}
 	}
@@ -142,21 +148,27 @@ func TestParallelCallsAreToldApart(t *testing.T) {
 		tailB = `"function":{"name":"","arguments":":2}"}}`
 	)
 	for name, pieces := range map[string][]string{
-		"no index":           {`{"id":"x",` + headA, `{` + tailA, `{"id":"y",` + headB, `{` + tailB},
-		"all at index 0":     {`{"index":0,"id":"x",` + headA, `{"index":0,` + tailA, `{"index":0,"id":"y",` + headB, `{"index":0,"id":"",` + tailB},
-		"interleaved":        {`{"index":1,"id":"x",` + headA, `{"index":2,"id":"y",` + headB, `{"index":1,` + tailA, `{"index":2,` + tailB},
-		"interleaved by id":  {`{"index":0,"id":"x",` + headA, `{"index":0,"id":"y",` + headB, `{"index":0,"id":"x",` + tailA, `{"id":"y",` + tailB},
+		"no index": {`{"id":"x",` + headA, `{` + tailA, `{"id":"y",` + headB, `{` + tailB},
+		"all at index 0": {`{"index":0,"id":"x",` + headA, `{"index":0,` + tailA, `{"index":0,"id":"y",` + headB,
+			`{"index":0,"id":"",` + tailB},
+		"interleaved": {`{"index":1,"id":"x",` + headA, `{"index":2,"id":"y",` + headB, `{"index":1,` + tailA,
+			`{"index":2,` + tailB},
+		"interleaved by id": {`{"index":0,"id":"x",` + headA, `{"index":0,"id":"y",` + headB, `{"index":0,"id":"x",` + tailA,
+			`{"id":"y",` + tailB},
 		"no index and no id": {`{` + first + `,{` + again},
 		"one id for both":    {`{"index":0,"id":"x",` + first, `{"index":1,"id":"x",` + again},
-		"an id a fragment":   {`{"index":0,"id":"x",` + headA, `{"index":0,"id":"z",` + tailA, `{"index":1,"id":"y",` + again},
-		"name repeated":      {`{"index":0,"id":"x",` + headA, `{"index":0,"id":"x","function":{"name":"f","arguments":":1}"}}`, `{"index":1,` + again},
-		"object arguments":   {`{"id":"x","function":{"name":"f","arguments":{"a":1}}}`, `{"id":7,` + again, `{"index":5,"function":{}}`},
+		"an id a fragment": {`{"index":0,"id":"x",` + headA, `{"index":0,"id":"z",` + tailA,
+			`{"index":1,"id":"y",` + again},
+		"name repeated": {`{"index":0,"id":"x",` + headA,
+			`{"index":0,"id":"x","function":{"name":"f","arguments":":1}"}}`, `{"index":1,` + again},
+		"object arguments": {`{"id":"x","function":{"name":"f","arguments":{"a":1}}}`, `{"id":7,` + again,
+			`{"index":5,"function":{}}`},
 	} {
 		c, _ := playing(always(fragments(pieces...)))
-		k := newTalk(c, local)
+		k := newConversation(c, local)
 		ids := map[string]bool{"": true}
 		for range 2 {
-			calls := k.turn(t).Message.Calls
+			calls := k.next(t).Message.Calls
 			if len(calls) != 2 || calls[0].Name+calls[0].Arguments+calls[1].Name+calls[1].Arguments != `f{"a":1}f{"b":2}` {
 				t.Fatalf("%s: got %+v", name, calls)
 			}
@@ -172,14 +184,20 @@ func TestChatVariants(t *testing.T) {
 	const hi = `{"choices":[{"delta":{"content":"hi"},"finish_reason":"stop"}]`
 	counted := orchestrator.Usage{InputTokens: 9, CachedTokens: 4, OutputTokens: 3, Unpriced: true}
 	for name, body := range map[string]string{
-		"no DONE, unterminated": "\ufeffdata:" + hi + `,"error":null,"usage":{"prompt_tokens":9,"completion_tokens":3,"prompt_cache_hit_tokens":4}}`,
-		"usage in the choice":   sse("", `{"choices":[{"delta":{"content":"hi"},"finish_reason":"stop","usage":{"prompt_tokens":9,"completion_tokens":3,"cached_tokens":4}}]}`),
-		"reasoning in total":    sse(hi+`,"usage":{"prompt_tokens":9}}`, `{"usage":{"prompt_tokens":9,"completion_tokens":1,"total_tokens":12,"cached_tokens":4}}`, `{"cut`),
-		"content in parts":      sse(`{"choices":[{"delta":{"content":[{"thinking":[{"text":"hm"}]},{"text":"hi"}]},"finish_reason":"stop"}],"x_groq":{"usage":{"prompt_tokens":9,"completion_tokens":3,"cached_tokens":4}}}`),
-		"not streamed":          "\n\n" + `{"choices":[{"message":{"content":"hi"},"finish_reason":"stop"}],"usage":{"prompt_tokens":9,"completion_tokens":3.0,"prompt_tokens_details":{"cached_tokens":4},"cost":{}}}`,
+		"no DONE, unterminated": "\ufeffdata:" + hi +
+			`,"error":null,"usage":{"prompt_tokens":9,"completion_tokens":3,"prompt_cache_hit_tokens":4}}`,
+		"usage in the choice": sse("", `{"choices":[{"delta":{"content":"hi"},"finish_reason":"stop",`+
+			`"usage":{"prompt_tokens":9,"completion_tokens":3,"cached_tokens":4}}]}`),
+		"reasoning in total": sse(hi+`,"usage":{"prompt_tokens":9}}`,
+			`{"usage":{"prompt_tokens":9,"completion_tokens":1,"total_tokens":12,"cached_tokens":4}}`, `{"cut`),
+		"content in parts": sse(`{"choices":[{"delta":{"content":[{"thinking":[{"text":"hm"}]},{"text":"hi"}]},` +
+			`"finish_reason":"stop"}],"x_groq":{"usage":{"prompt_tokens":9,"completion_tokens":3,"cached_tokens":4}}}`),
+		"not streamed": "\n\n" + `{"choices":[{"message":{"content":"hi"},"finish_reason":"stop"}],` +
+			`"usage":{"prompt_tokens":9,"completion_tokens":3.0,"prompt_tokens_details":{"cached_tokens":4},"cost":{}}}`,
 	} {
 		c, _ := playing(always(body))
-		if reply, err := newTalk(c, local).try(t.Context()); err != nil || reply.Message.Text != "hi" || reply.Usage != counted {
+		if reply, err := newConversation(c, local).try(t.Context()); err != nil || reply.Message.Text != "hi" ||
+			reply.Usage != counted {
 			t.Errorf("%s: got %+v, %v", name, reply, err)
 		}
 	}
@@ -187,38 +205,42 @@ func TestChatVariants(t *testing.T) {
 
 func TestFinishReasons(t *testing.T) {
 	for finish, cause := range map[string]orchestrator.Cause{
-		"content_filter": orchestrator.CauseFiltered, "sensitive": orchestrator.CauseFiltered, "content_filter: OTHER": orchestrator.CauseFiltered,
+		"content_filter": orchestrator.CauseFiltered, "sensitive": orchestrator.CauseFiltered,
+		"content_filter: OTHER":         orchestrator.CauseFiltered,
 		"model_context_window_exceeded": orchestrator.CauseContext,
-		"insufficient_system_resource":  orchestrator.CauseRoute, "network_error": orchestrator.CauseRoute, "": orchestrator.CauseRoute,
+		"insufficient_system_resource":  orchestrator.CauseRoute, "network_error": orchestrator.CauseRoute,
+		"": orchestrator.CauseRoute,
 	} {
 		c, _ := playing(always(sse(`{"choices":[{"delta":{"content":"half"},"finish_reason":"`+finish+`"}]}`, "[DONE]")))
-		_ = newTalk(c, local).fails(t, cause, "")
+		_ = newConversation(c, local).fails(t, cause, "")
 	}
 	c, _ := playing(always(sse(`{"choices":[{"delta":{},"finish_reason":"stop"}]}`)))
-	_ = newTalk(c, local).fails(t, orchestrator.CauseRoute, "empty")
+	_ = newConversation(c, local).fails(t, orchestrator.CauseRoute, "empty")
 }
 
 func TestCutArgumentsAreFlaggedAndNeverSentBack(t *testing.T) {
 	c, sent := playing(always(fragments(`{"id":"x","function":{"name":"write","arguments":"{\"content\":\"half of"}}`)))
-	k := newTalk(c, local)
-	if !k.turn(t).Cut {
+	k := newConversation(c, local)
+	if !k.next(t).Cut {
 		t.Error("arguments that end early under finish reason tool_calls are not Cut")
 	}
-	if k.turn(t); bytes.Contains(*sent, []byte("half of")) {
+	if k.next(t); bytes.Contains(*sent, []byte("half of")) {
 		t.Errorf("broken JSON went back: %s", *sent)
 	}
 }
 
 func TestEncryptedReasoningFromTheLastEvent(t *testing.T) {
-	const message = `{"type":"message","id":"m","role":"assistant","phase":"final_answer","content":[{"type":"output_text","text":"hi"}]}`
+	const message = `{"type":"message","id":"m","role":"assistant","phase":"final_answer",` +
+		`"content":[{"type":"output_text","text":"hi"}]}`
 	c, sent := playing(always(sse(
 		`{"type":"response.output_item.done","item":{"type":"reasoning","id":"r","summary":[]}}`,
 		`{"type":"response.output_item.done","item":`+message+`}`,
-		`{"type":"response.completed","response":{"output":[{"type":"reasoning","id":"r","summary":[],"encrypted_content":"LATE"},`+message+`]}}`,
+		`{"type":"response.completed","response":{"output":[{"type":"reasoning","id":"r","summary":[],`+
+			`"encrypted_content":"LATE"},`+message+`]}}`,
 	)))
-	k := newTalk(c, openai)
-	k.turn(t)
-	if k.turn(t); !bytes.Contains(*sent, []byte(`"encrypted_content":"LATE"},`+message)) {
+	k := newConversation(c, openai)
+	k.next(t)
+	if k.next(t); !bytes.Contains(*sent, []byte(`"encrypted_content":"LATE"},`+message)) {
 		t.Errorf("sent %s", *sent)
 	}
 }
@@ -227,7 +249,8 @@ func TestEncryptedReasoningFromTheLastEvent(t *testing.T) {
 // a reply that can be sent on in every format.
 func FuzzStream(f *testing.F) {
 	f.Add(fragments(`{"id":"x","function":{"name":"f","arguments":"{}"},"extra_content":{"k":1}}`))
-	f.Add(sse(`{"choices":[{"delta":{"reasoning_details":[{"type":"reasoning.text","text":"a","signature":"s"}]}}]}`, okChunk))
+	f.Add(sse(`{"choices":[{"delta":{"reasoning_details":[{"type":"reasoning.text","text":"a","signature":"s"}]}}]}`,
+		okChunk))
 	f.Add(`[{"error":{"code":400,"message":"maximum context length is 9000 tokens (10 in the messages)"}}]`)
 	for _, stream := range cannedTurns {
 		f.Add(stream)
@@ -235,7 +258,7 @@ func FuzzStream(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string) {
 		for _, from := range formats {
 			c, sent := playing(always(body))
-			k := newTalk(c, from)
+			k := newConversation(c, from)
 			reply, err := k.try(t.Context())
 			if err != nil {
 				continue

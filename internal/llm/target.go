@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"net/http"
@@ -54,8 +55,8 @@ func newTarget(opts *Options, r tiers.Route) (*target, error) {
 	if t.model.Efforts == nil {
 		t.model.Efforts = d.Efforts
 	}
-	if !t.setURL() {
-		return nil, fault.Errorf("provider %s has no valid URL", r.Provider).
+	if err := t.setURL(); err != nil {
+		return nil, fault.Errorf("provider %s has %w", r.Provider, err).
 			WithHint("set providers.%s.baseURL to one like https://HOST/v1", r.Provider)
 	}
 	key := ""
@@ -84,23 +85,30 @@ func (t *target) expandHeaders(getenv func(string) string) error {
 		if err != nil {
 			return err
 		}
-		t.provider.Headers[name] = strings.TrimSpace(value)
+		value = strings.TrimSpace(value)
+		if name == "" || strings.ContainsFunc(name, notInHeaderName) || strings.ContainsFunc(value, unicode.IsControl) {
+			return fault.Errorf("a character that HTTP does not allow, in %q", name).WithHint("check the provider's headers")
+		}
+		t.provider.Headers[name] = value
 	}
 	return nil
 }
 
-func (t *target) setURL() bool {
+func notInHeaderName(r rune) bool { return illegal(r) && !strings.ContainsRune("!#$%&'*+.^`|~", r) }
+
+func (t *target) setURL() error {
 	u, err := url.Parse(t.provider.BaseURL)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return false
+		return errors.New("no valid URL") // The URL may hold a secret, so it is not shown.
 	}
 	// People often paste the whole endpoint as the base.
-	u.Path, u.RawPath = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), t.format.path())+t.format.path(), ""
+	base := strings.TrimSuffix(strings.TrimRight(u.Path, "/"), t.format.path())
+	u.Path, u.RawPath = base+t.format.path(), ""
 	t.url = u
 	if password, ok := u.User.Password(); ok {
 		t.secrets = append(t.secrets, password)
 	}
-	return true
+	return nil
 }
 
 func (t *target) setHeader(key string) {
@@ -108,7 +116,8 @@ func (t *target) setHeader(key string) {
 	for _, h := range t.dialect.Headers {
 		t.header.Set(h[0], h[1])
 	}
-	switch t.hasKey = key != ""; {
+	t.hasKey = key != ""
+	switch {
 	case t.hasKey && t.dialect.KeyHeader != "":
 		t.header.Set(t.dialect.KeyHeader, key)
 	case t.hasKey:

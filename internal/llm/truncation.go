@@ -24,41 +24,42 @@ const (
 
 // wouldTruncate returns an overflow if the server would cut the request short.
 func (a *attempt) wouldTruncate() *requestError {
-	if a.lessons.truncates && a.transcript.tokens(denseBytesPerToken) > a.lessons.window {
+	if a.adjusted.truncates && a.transcript.tokens(denseBytesPerToken) > a.adjusted.window {
 		return a.overWindow()
 	}
 	return nil
 }
 
-// truncated returns an overflow if d answers only a part of the request.
-func (a *attempt) truncated(ctx context.Context, d *draft) *requestError {
+// truncated returns an overflow if acc answers only a part of the request.
+func (a *attempt) truncated(ctx context.Context, acc *accumulator) *requestError {
 	t := a.transcript
-	if d.fingerprint == ollamaFingerprint && !a.lessons.windowAsked && t.tokens(denseBytesPerToken) > smallestWindow {
+	if acc.fingerprint == ollamaFingerprint && !a.adjusted.windowAsked && t.tokens(denseBytesPerToken) > smallestWindow {
 		a.learnWindow(ctx)
 	}
-	window := a.lessons.window
-	if !a.lessons.truncates || t.mostTokens() <= window {
+	window := a.adjusted.window
+	if !a.adjusted.truncates || t.maxTokens() <= window {
 		return nil
 	}
 	// Text that is denser than was thought shows as a full window, or as a count
 	// that is far too low for what was sent.
-	if counted := d.tokens.Input; counted > window*9/10 || counted > 0 && counted < t.tokens(bytesPerToken)/2 {
+	if counted := acc.tokens.Input; counted > window*9/10 || counted > 0 && counted < t.tokens(bytesPerToken)/2 {
 		return a.overWindow()
 	}
 	return a.wouldTruncate()
 }
 
 func (a *attempt) overWindow() *requestError {
-	return &requestError{kind: overflow, text: fmt.Sprintf("the request is past the context window of %d tokens", a.lessons.window)}
+	return errorf(overflow, "the request is past the context window of %d tokens", a.adjusted.window)
 }
 
 func (a *attempt) learnWindow(ctx context.Context) {
 	window := a.loadedWindow(ctx)
-	a.route.teach(func(l *lessons) {
-		if l.windowAsked = true; window > 0 {
-			l.window, l.truncates = window, true
+	a.route.adjust(func(adj *adjustments) {
+		adj.windowAsked = true
+		if window > 0 {
+			adj.window, adj.truncates = window, true
 		}
-		a.lessons = *l
+		a.adjusted = *adj
 	})
 	if window > 0 {
 		a.notify(fmt.Sprintf("its context window is %d tokens; OLLAMA_CONTEXT_LENGTH on the server sets it", window))
@@ -70,12 +71,13 @@ func (a *attempt) learnWindow(ctx context.Context) {
 func (a *attempt) loadedWindow(ctx context.Context) int {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	req := &http.Request{Method: http.MethodGet, URL: a.url.JoinPath("../../../api/ps"), Host: a.header.Get("Host"), Header: a.header}
+	running := a.url.JoinPath("../../../api/ps")
+	req := &http.Request{Method: http.MethodGet, URL: running, Host: a.header.Get("Host"), Header: a.header}
 	resp, err := a.call.client.http.Do(req.WithContext(ctx))
 	if err != nil {
 		return 0
 	}
-	defer func() { _ = resp.Body.Close() }()
+	defer resp.Body.Close()
 	var loaded struct {
 		Models []struct {
 			Name   string `json:"name"`

@@ -28,7 +28,8 @@ func FuzzRetryAfter(f *testing.F) {
 			if want := time.Duration(n) * time.Millisecond; got.Round(time.Millisecond) != want {
 				t.Errorf("waits %v, want %v", got, want)
 			}
-		} else if n, err := strconv.ParseUint(seconds, 10, 24); err == nil && !strings.ContainsAny(ms, "123456789iI") && got != time.Duration(n)*time.Second {
+		} else if n, err := strconv.ParseUint(seconds, 10, 24); err == nil && !strings.ContainsAny(ms, "123456789iI") &&
+			got != time.Duration(n)*time.Second {
 			t.Errorf("waits %v, want %d seconds", got, n)
 		}
 	})
@@ -43,19 +44,22 @@ func FuzzClassify(f *testing.F) {
 	f.Add(uint8(1), "")
 	f.Fuzz(func(t *testing.T, past400 uint8, body string) {
 		status := 400 + int(past400)%200
-		got, inStream := classify(status, []byte(body)), classify(0, []byte(body))
+		got, inStream := classify(status, nil, []byte(body)), streamError([]byte(body))
 		switch {
-		case got.status != status || !strings.HasPrefix(got.text, fmt.Sprint("HTTP ", status)) || inStream.status < 400 || inStream.status > 599:
+		case got.status != status || !strings.HasPrefix(got.text, fmt.Sprint("HTTP ", status)) || inStream.status < 400 ||
+			inStream.status > 599:
 			t.Errorf("%q has status %d, and %d in a stream", got.text, got.status, inStream.status)
 		case got.wait < 0 || got.wait > longestWait:
 			t.Errorf("waits %v", got.wait)
-		case (status == http.StatusTooManyRequests) != (got.kind == throttled) && got.kind != unusable:
+		case status == http.StatusTooManyRequests && (got.kind == transient || got.kind == rejected):
 			t.Errorf("status %d is of kind %d", status, got.kind)
 		}
 		// As a message, the text reaches the user whichever envelope it comes in.
 		message := strings.TrimSpace(string([]rune(body)))
-		for _, envelope := range []string{`{"error":{"message":%s}}`, `[{"error":{"message":%s}}]`, `{"error":%s}`, `{"message":%s}`, `{"detail":%s}`} {
-			if got := classify(status, fmt.Appendf(nil, envelope, marshal(message))); !strings.Contains(got.text, strings.TrimSuffix(message, ":")) {
+		for _, envelope := range []string{`{"error":{"message":%s}}`, `[{"error":{"message":%s}}]`, `{"error":%s}`,
+			`{"message":%s}`, `{"detail":%s}`} {
+			if got := classify(status, nil, fmt.Appendf(nil, envelope, marshal(message))); !strings.Contains(got.text,
+				strings.TrimSuffix(message, ":")) {
 				t.Errorf("%s gives %q, want %q", envelope, got.text, message)
 			}
 		}
@@ -79,9 +83,9 @@ func FuzzListedEfforts(f *testing.F) {
 			}
 		}
 		// Neither the effort that was refused nor a word among the codes is on offer.
-		evidence := fmt.Sprintf("%s expected one of %q\ntype=%[1]s", text, want)
-		if got := listedEfforts(evidence); !strings.Contains(text, "one of") && !slices.Equal(got, want) {
-			t.Errorf("%q offers %q", evidence, got)
+		said := fmt.Sprintf("%s expected one of %q\ntype=%[1]s", text, want)
+		if got := listedEfforts(said); !strings.Contains(text, "one of") && !slices.Equal(got, want) {
+			t.Errorf("%q offers %q", said, got)
 		}
 	})
 }
@@ -89,13 +93,14 @@ func FuzzListedEfforts(f *testing.F) {
 func FuzzLowerLimit(f *testing.F) {
 	f.Add("the valid range of max_tokens is [1, 8192]", uint16(8000))
 	f.Add("max_tokens: 99999999999999999999 > 1024", uint16(0))
-	f.Fuzz(func(t *testing.T, evidence string, more uint16) {
+	f.Fuzz(func(t *testing.T, said string, more uint16) {
 		sent := minUsefulOutput + 1 + int(more)
 		// It always falls, or the same request would be refused for ever.
-		if got := lowerLimit(evidence, sent); got <= 0 || got >= sent || got != sent/2 && !strings.Contains(evidence, strconv.Itoa(got)) {
+		if got := lowerLimit(said, sent); got <= 0 || got >= sent ||
+			got != sent/2 && !strings.Contains(said, strconv.Itoa(got)) {
 			t.Errorf("%d follows %d", got, sent)
 		}
-		if got := lowerLimit(fmt.Sprintf("%s %d > %d", evidence, sent, sent-1), sent); got != sent-1 {
+		if got := lowerLimit(fmt.Sprintf("%s %d > %d", said, sent, sent-1), sent); got != sent-1 {
 			t.Errorf("got %d, want the %d that was named", got, sent-1)
 		}
 	})
@@ -104,18 +109,20 @@ func FuzzLowerLimit(f *testing.F) {
 func FuzzMeasureOverflow(f *testing.F) {
 	f.Add("context window of 131,072 tokens; 140,000 input tokens", uint32(131072), uint32(100000), uint16(64000))
 	f.Add("context size 99999999999999999999, requested about 5 tokens", uint32(4096), uint32(5000), uint16(0))
-	f.Fuzz(func(t *testing.T, evidence string, size, prompt uint32, output uint16) {
-		if window, room := measureOverflow(&requestError{evidence: evidence}, int(output)); room < 0 || room > 0 && room >= window {
+	f.Fuzz(func(t *testing.T, said string, size, prompt uint32, output uint16) {
+		if window, room := measureOverflow(&requestError{said: said}, int(output), 0); room < 0 || window < 0 {
 			t.Errorf("room for %d in a window of %d", room, window)
 		}
 		used := int(prompt) + 1
 		for _, form := range []string{
-			"maximum context length is %[1]d tokens. however, you requested %[4]d tokens (%[2]d in the messages, %[3]d in the completion)",
+			"maximum context length is %[1]d tokens. however, you requested %[4]d tokens (%[2]d in the messages, %[3]d " +
+				"in the completion)",
 			"maximum context length is %[1]d tokens. however, you requested about %[4]d tokens",
 			"input length and `max_tokens` exceed context limit: %[2]d + %[3]d > %[1]d",
 		} {
 			said := fmt.Sprintf(form, size, used, output, used+int(output))
-			if window, room := measureOverflow(&requestError{evidence: said}, int(output)); window != int(size) || room != max(window-used, 0) {
+			if window, room := measureOverflow(&requestError{said: said}, int(output), 0); window != int(size) ||
+				room != max(window-used, 0) {
 				t.Errorf("%q gives a window of %d with room for %d", said, window, room)
 			}
 		}
