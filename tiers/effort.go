@@ -39,7 +39,8 @@ func ParseEffort(s string) (Effort, error) {
 
 // UnmarshalText implements [encoding.TextUnmarshaler]. Empty text is the zero Effort.
 func (e *Effort) UnmarshalText(text []byte) (err error) {
-	if *e = ""; len(text) > 0 {
+	*e = ""
+	if len(text) > 0 {
 		*e, err = ParseEffort(string(text))
 	}
 	return err

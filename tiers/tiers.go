@@ -35,7 +35,8 @@ func Parse(s string) (Tier, error) {
 
 // UnmarshalText implements [encoding.TextUnmarshaler]. Empty text is the zero Tier.
 func (t *Tier) UnmarshalText(text []byte) (err error) {
-	if *t = ""; len(text) > 0 {
+	*t = ""
+	if len(text) > 0 {
 		*t, err = Parse(string(text))
 	}
 	return err

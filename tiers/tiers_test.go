@@ -35,13 +35,15 @@ func TestThresholdsAreInclusive(t *testing.T) {
 }
 
 func TestLadderLeavesOutTiersOnTheSameRoute(t *testing.T) {
-	if ladder := table.Ladder(tiers.Easy, tiers.Route{Effort: tiers.Off}); len(ladder) != 1 || ladder[0].Routes[0].Effort != tiers.Off {
+	if ladder := table.Ladder(tiers.Easy, tiers.Route{Effort: tiers.Off}); len(ladder) != 1 ||
+		ladder[0].Routes[0].Effort != tiers.Off {
 		t.Errorf("got %v", ladder)
 	}
 }
 
 func TestChildInheritsModelButNotEffort(t *testing.T) {
-	got := table.Under(tiers.Route{Provider: "lab", Model: "qwen", Effort: tiers.Max}).Rung(tiers.Easy, tiers.Route{}).Routes[0]
+	got := table.Under(tiers.Route{Provider: "lab", Model: "qwen", Effort: tiers.Max}).Rung(tiers.Easy,
+		tiers.Route{}).Routes[0]
 	if want := (tiers.Route{Provider: "lab", Model: "qwen", Effort: tiers.Low}); got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -49,7 +51,8 @@ func TestChildInheritsModelButNotEffort(t *testing.T) {
 
 func TestNearest(t *testing.T) {
 	have := []tiers.Effort{tiers.Low, tiers.High}
-	for from, want := range map[tiers.Effort]tiers.Effort{"": "", tiers.Off: tiers.Low, tiers.Mid: tiers.High, tiers.Max: tiers.High, tiers.Low: tiers.Low} {
+	for from, want := range map[tiers.Effort]tiers.Effort{"": "", tiers.Off: tiers.Low, tiers.Mid: tiers.High,
+		tiers.Max: tiers.High, tiers.Low: tiers.Low} {
 		if got := from.Nearest(have); got != want {
 			t.Errorf("nearest to %q is %q, want %q", from, got, want)
 		}

@@ -59,7 +59,8 @@ func Examine(ctx context.Context, e *engine.Engine, offline bool) []Finding {
 	router := toolrouter.New(toolrouter.Options{Config: opts.Config, Dir: opts.Dir, Home: home})
 	defer router.Close()
 
-	findings := []Finding{{Check: "config", Status: OK, Detail: "loads; dsr config show says where each setting comes from"}}
+	findings := []Finding{{Check: "config", Status: OK,
+		Detail: "loads; dsr config show says where each setting comes from"}}
 	e.OnWarning(func(text string) { findings = append(findings, found("config", Warn, text)) })
 	findings = slices.Concat(findings, []Finding{state(opts.StateDir), checkGit(ctx, opts.Dir)},
 		confinement(ctx, opts), servers(ctx, router), routes(ctx, e, offline))
@@ -85,7 +86,8 @@ func state(dir string) Finding {
 func checkGit(ctx context.Context, dir string) Finding {
 	repo, err := git.Find(dir)
 	if errors.Is(err, git.ErrNoRepo) {
-		return Finding{"git", Warn, "this folder is not in a repository", "dsr run works here; undo and a batch's worktrees need git init"}
+		return Finding{"git", Warn, "this folder is not in a repository",
+			"dsr run works here; undo and a batch's worktrees need git init"}
 	}
 	if err != nil {
 		return Failed("git", err)
@@ -105,7 +107,8 @@ func checkGit(ctx context.Context, dir string) Finding {
 
 func confinement(ctx context.Context, opts engine.Options) []Finding {
 	if !opts.Config.Sandbox.Enabled {
-		return []Finding{{"sandbox", Warn, "off: commands can do whatever you can", "leave out --sandbox off, or set sandbox.enabled"}}
+		return []Finding{{"sandbox", Warn, "off: commands can do whatever you can",
+			"leave out --sandbox off, or set sandbox.enabled"}}
 	}
 	box, err := sandbox.New(engine.SandboxOptions(opts.Config, opts.StateDir))
 	if err != nil {
@@ -179,7 +182,8 @@ func route(ctx context.Context, e *engine.Engine, c *config.Loaded, r tiers.Rout
 		detail = r.String() + " answers"
 	}
 	if !e.Priced(r) {
-		return Finding{"route", Warn, detail + ", but its price is unknown", "set it under models in your config, for costs and --budget"}
+		return Finding{"route", Warn, detail + ", but its price is unknown",
+			"set it under models in your config, for costs and --budget"}
 	}
 	return found("route", OK, detail)
 }

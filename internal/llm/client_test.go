@@ -172,7 +172,8 @@ func TestAProxyThatRefusesFailsAtOnceAndCostsNothing(t *testing.T) {
 			func(o *Options) { o.Providers["deepseek"] = catalog.Provider{BaseURL: "https://127.0.0.1"} })
 		c.http.Transport.(*http.Transport).Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: "127.0.0.1:1"})
 		k := newConversation(c, deepseek)
-		if _ = k.fails(t, orchestrator.CauseRoute, "HTTPS_PROXY"); len(k.wasted) != 1 || k.wasted[0].CostUSD != 0 {
+		_ = k.fails(t, orchestrator.CauseRoute, "HTTPS_PROXY")
+		if len(k.wasted) != 1 || k.wasted[0].CostUSD != 0 {
 			t.Errorf("wasted %+v", k.wasted)
 		}
 	})
@@ -203,7 +204,8 @@ func TestUntrustedCertificateFailsAtOnce(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 	k := newConversation(New(optionsAt(server.URL)), deepseek)
-	if _ = k.fails(t, orchestrator.CauseRoute, "SSL_CERT_FILE"); len(k.quotes) != 1 {
+	_ = k.fails(t, orchestrator.CauseRoute, "SSL_CERT_FILE")
+	if len(k.quotes) != 1 {
 		t.Errorf("%d tries", len(k.quotes))
 	}
 }

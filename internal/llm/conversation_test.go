@@ -130,7 +130,8 @@ func TestFallbackBetweenEachPair(t *testing.T) {
 					server.ServeHTTP(w, r)
 				})), from, to)
 				for i, want := range []tiers.Route{from, from, to, to, from} {
-					if down = want == to; i == 4 {
+					down = want == to
+					if i == 4 {
 						_ = sleep(t.Context(), outageCooldown)
 					}
 					if got := k.next(t).Route; got != want {

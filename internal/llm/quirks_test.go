@@ -59,7 +59,8 @@ func TestAClosingCountStandsForAFinishReason(t *testing.T) {
 	if reply := k.next(t); reply.Message.Text != "hi" || reply.Cut {
 		t.Errorf("got %+v", reply)
 	}
-	if k.grant = 30; !k.next(t).Cut {
+	k.grant = 30
+	if !k.next(t).Cut {
 		t.Error("a reply that used all of its limit is not Cut")
 	}
 	for _, broken := range []string{sse(saying("hi", ""), count), sse(count, saying("hi", ""), "[DONE]")} {

@@ -75,7 +75,8 @@ func TestFourAtATime(t *testing.T) {
 			}
 		})
 		n, took := len(server.Requests()), time.Since(start)
-		if t.Logf("%d requests in %v", n, took); n >= 128 || took > 10*time.Second {
+		t.Logf("%d requests in %v", n, took)
+		if n >= 128 || took > 10*time.Second {
 			t.Fail()
 		}
 	})
@@ -92,7 +93,8 @@ type gauge struct {
 func (g *gauge) serve(w http.ResponseWriter, _ *http.Request, _ string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.arrivals = append(g.arrivals, time.Now()); g.refusing && time.Since(g.arrivals[0]) < 20*time.Second {
+	g.arrivals = append(g.arrivals, time.Now())
+	if g.refusing && time.Since(g.arrivals[0]) < 20*time.Second {
 		w.Header().Set("Retry-After", time.Now().Add(20*time.Second).UTC().Format(http.TimeFormat))
 		w.WriteHeader(http.StatusTooManyRequests)
 		return
@@ -212,7 +214,8 @@ func TestEndless429IsGivenUp(t *testing.T) {
 	bubble(t, "alone", func(t *testing.T) {
 		k, start := newConversation(connect(t, afterFaults(scripted.Fault{Status: 429, RetryAfter: "1", Times: -1})),
 			deepseek), time.Now()
-		if _ = k.fails(t, orchestrator.CauseRoute, "429"); time.Since(start) > 40*time.Second {
+		_ = k.fails(t, orchestrator.CauseRoute, "429")
+		if time.Since(start) > 40*time.Second {
 			t.Errorf("took %v", time.Since(start))
 		}
 	})
@@ -343,7 +346,8 @@ func TestRefusalsAdjustLaterRequests(t *testing.T) {
 			var refusals int
 			var last string
 			k := newConversation(connect(t, handle(func(w http.ResponseWriter, _ *http.Request, body string) {
-				if last = body; strings.Contains(body, c.refuse) {
+				last = body
+				if strings.Contains(body, c.refuse) {
 					refusals++
 					http.Error(w, `{"message":`+string(marshal(message))+`}`, http.StatusBadRequest)
 					return
@@ -362,7 +366,8 @@ func TestRefusalsAdjustLaterRequests(t *testing.T) {
 	bubble(t, "an unknown refusal is final", func(t *testing.T) {
 		server := afterFaults(scripted.Fault{Status: 400, Body: `{"error":"toy-thinking dislikes this"}`, Times: -1})
 		k := newConversation(connect(t, server), tiers.Route{Provider: "vllm", Model: "toy-thinking", Effort: tiers.High})
-		if _ = k.fails(t, orchestrator.CauseRoute, "HTTP 400: toy-thinking dislikes this"); len(server.Requests()) != 1 {
+		_ = k.fails(t, orchestrator.CauseRoute, "HTTP 400: toy-thinking dislikes this")
+		if len(server.Requests()) != 1 {
 			t.Errorf("%d requests", len(server.Requests()))
 		}
 	})

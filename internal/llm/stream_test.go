@@ -268,7 +268,8 @@ func FuzzStream(f *testing.F) {
 			}
 			for _, to := range formats {
 				k.Routes[0] = to
-				if _, _ = c.Complete(t.Context(), k.Request); !json.Valid(*sent) {
+				_, _ = c.Complete(t.Context(), k.Request)
+				if !json.Valid(*sent) {
 					t.Fatalf("from %v to %v: %s", from, to, *sent)
 				}
 			}

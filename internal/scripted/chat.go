@@ -77,7 +77,8 @@ func (c *chat) check(r *Request) error {
 	case thinking && !slices.Contains([]string{"", `"auto"`, `"none"`}, string(c.ToolChoice)):
 		return invalid("Thinking mode does not support this tool_choice")
 	case openAI && c.MaxTokens != nil:
-		return invalid("Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.")
+		return invalid("Unsupported parameter: 'max_tokens' is not supported with this model. Use " +
+			"'max_completion_tokens' instead.")
 	case openAI && len(c.Tools) > 0 && r.Effort != "off":
 		return invalid("Function tools with reasoning_effort are not supported for %s in /v1/chat/completions", r.Model)
 	case openAI:
@@ -130,7 +131,8 @@ func (m *chatMessage) addTo(r *Request, i int) error {
 			return err
 		}
 	default:
-		return invalid("messages[%d].role: unknown variant `%s`, expected one of `system`, `user`, `assistant`, `tool`", i, m.Role)
+		return invalid("messages[%d].role: unknown variant `%s`, expected one of `system`, `user`, `assistant`, `tool`", i,
+			m.Role)
 	}
 	r.Messages = append(r.Messages, message)
 	return nil
@@ -146,13 +148,13 @@ func (m *chatMessage) checkReplay(r *Request) error {
 		switch first.Extra.Google.Signature {
 		case "":
 			return invalid("Function call is missing a thought_signature in functionCall parts.")
-		case seal(r.Model, first.Function.Name), "skip_thought_signature_validator":
+		case digest(r.Model, first.Function.Name), "skip_thought_signature_validator":
 		default:
 			return invalid("Corrupted thought signature.")
 		}
 	case r.Provider == "openrouter":
 		for _, detail := range m.ReasoningDetails {
-			if detail.Signature != seal(r.Model, detail.Text) {
+			if detail.Signature != digest(r.Model, detail.Text) {
 				return invalid("Invalid `signature` in `thinking` block")
 			}
 		}
@@ -162,9 +164,10 @@ func (m *chatMessage) checkReplay(r *Request) error {
 
 func (c *chat) reply(r *Request, turn *Turn, usage Usage) events {
 	var out events
-	id := seal(r.Body)
+	id := digest(r.Body)
 	chunk := func(choices, usage string) {
-		out.data(`{"id":%q,"object":"chat.completion.chunk","created":1764664568,"model":%s,"choices":[%s],"usage":%s}`, id, quote(r.Model), choices, usage)
+		out.data(`{"id":%q,"object":"chat.completion.chunk","created":1764664568,"model":%s,"choices":[%s],"usage":%s}`, id,
+			quote(r.Model), choices, usage)
 	}
 	for _, delta := range chatDeltas(r, turn, id) {
 		chunk(`{"index":0,"delta":{`+delta+`},"finish_reason":null}`, "null")
@@ -176,11 +179,13 @@ func (c *chat) reply(r *Request, turn *Turn, usage Usage) events {
 		finish = "tool_calls"
 	}
 	last := fmt.Sprintf(`{"index":0,"delta":{"content":""},"finish_reason":%q}`, finish)
-	counts := fmt.Sprintf(`"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d,"prompt_tokens_details":{"cached_tokens":%d}`,
+	counts := fmt.Sprintf(`"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d,`+
+		`"prompt_tokens_details":{"cached_tokens":%d}`,
 		usage.Input, usage.Output, usage.Input+usage.Output, usage.Cached)
 	switch {
 	case r.Provider == "deepseek":
-		chunk(last, fmt.Sprintf(`{%s,"prompt_cache_hit_tokens":%d,"prompt_cache_miss_tokens":%d}`, counts, usage.Cached, usage.Input-usage.Cached))
+		chunk(last, fmt.Sprintf(`{%s,"prompt_cache_hit_tokens":%d,"prompt_cache_miss_tokens":%d}`, counts, usage.Cached,
+			usage.Input-usage.Cached))
 	case c.StreamOptions.IncludeUsage:
 		chunk(last, "null")
 		chunk("", "{"+counts+"}")
@@ -206,7 +211,7 @@ func chatDeltas(r *Request, turn *Turn, id string) []string {
 		}
 	}
 	if r.Provider == "openrouter" && turn.Reasoning != "" {
-		add(`"reasoning_details":[{"type":"reasoning.text","signature":%q,"index":0}]`, seal(r.Model, turn.Reasoning))
+		add(`"reasoning_details":[{"type":"reasoning.text","signature":%q,"index":0}]`, digest(r.Model, turn.Reasoning))
 	}
 	for _, piece := range fragments(turn.Text) {
 		add(`"content":%s`, piece)
@@ -217,14 +222,16 @@ func chatDeltas(r *Request, turn *Turn, id string) []string {
 		case "gemini": // Whole calls with no index, and a signature on the first.
 			extra := ""
 			if i == 0 {
-				extra = fmt.Sprintf(`,"extra_content":{"google":{"thought_signature":%q}}`, seal(r.Model, call.Name))
+				extra = fmt.Sprintf(`,"extra_content":{"google":{"thought_signature":%q}}`, digest(r.Model, call.Name))
 			}
-			add(`"tool_calls":[{"id":%q,"type":"function","function":{"name":%s,"arguments":%s}%s}]`, callID, quote(call.Name), quote(call.Arguments), extra)
+			add(`"tool_calls":[{"id":%q,"type":"function","function":{"name":%s,"arguments":%s}%s}]`, callID, quote(call.Name),
+				quote(call.Arguments), extra)
 			continue
 		case "compatible": // Ids like Kimi's, which Anthropic would refuse.
 			callID = "functions." + strings.Replace(callID, "_", ":", 1)
 		}
-		add(`"tool_calls":[{"index":%d,"id":%q,"type":"function","function":{"name":%s,"arguments":""}}]`, i, callID, quote(call.Name))
+		add(`"tool_calls":[{"index":%d,"id":%q,"type":"function","function":{"name":%s,"arguments":""}}]`, i, callID,
+			quote(call.Name))
 		for _, piece := range fragments(call.Arguments) {
 			add(`"tool_calls":[{"index":%d,"function":{"arguments":%s}}]`, i, piece)
 		}

@@ -28,7 +28,7 @@ type messages struct {
 	}
 	OutputConfig struct{ Effort string } `json:"output_config"`
 
-	// prefix seals all that has been read so far but thinking. A thinking block
+	// prefix digests all that has been read so far but thinking. A thinking block
 	// is valid only after the prefix that produced it.
 	prefix string
 }
@@ -56,7 +56,8 @@ func (q *messages) check(r *Request) error {
 		return invalid("max_tokens: Field required")
 	case q.Thinking.Type == "enabled":
 		return invalid(`"thinking.type.enabled" is not supported for this model`)
-	case q.Thinking.Binding.OnMismatch != "" && !strings.Contains(r.Header.Get("Anthropic-Beta"), "thinking-binding-controls-2026-08-01"):
+	case q.Thinking.Binding.OnMismatch != "" &&
+		!strings.Contains(r.Header.Get("Anthropic-Beta"), "thinking-binding-controls-2026-08-01"):
 		return invalid("thinking.block_binding: Extra inputs are not permitted")
 	case bytes.Count(r.Body, []byte(`"cache_control":`)) > 4:
 		return invalid("A maximum of 4 blocks with cache_control may be provided.")
@@ -70,7 +71,7 @@ func (q *messages) check(r *Request) error {
 			return err
 		}
 	}
-	q.prefix = seal(r.System, q.Tools)
+	q.prefix = digest(r.System, q.Tools)
 	for i, m := range q.Messages {
 		add := q.addUser
 		if m.Role == "assistant" {
@@ -94,7 +95,7 @@ func (q *messages) addUser(r *Request, content blocks) error {
 		} else if err := b.checkText(); err != nil {
 			return err
 		}
-		r.Messages, q.prefix = append(r.Messages, m), seal(q.prefix, m)
+		r.Messages, q.prefix = append(r.Messages, m), digest(q.prefix, m)
 	}
 	return nil
 }
@@ -126,7 +127,7 @@ func (q *messages) addAssistant(r *Request, content blocks) error {
 			m.Text += b.Text
 		}
 	}
-	q.prefix, m.Reasoning = seal(q.prefix, m), reasoning
+	q.prefix, m.Reasoning = digest(q.prefix, m), reasoning
 	r.Messages = append(r.Messages, m)
 	return nil
 }
@@ -146,7 +147,7 @@ func (q *messages) checkThinking(r *Request, b block) error {
 	switch {
 	case b.Thinking == nil:
 		return invalid("thinking.thinking: Field required")
-	case own != seal(r.Model, *b.Thinking):
+	case own != digest(r.Model, *b.Thinking):
 		return invalid("Invalid `signature` in `thinking` block")
 	case prefix != q.prefix && q.Thinking.Binding.OnMismatch != "drop_block":
 		return invalid("Invalid `signature` in `thinking` block. The block is bound to a different conversation.")
@@ -156,7 +157,7 @@ func (q *messages) checkThinking(r *Request, b block) error {
 
 func (q *messages) reply(r *Request, turn *Turn, usage Usage) events {
 	var out events
-	id, index := seal(r.Body), 0
+	id, index := digest(r.Body), 0
 	// block streams one content block: its first form, the text as deltas, and any last delta.
 	block := func(first, delta, text, last string) {
 		out.named("content_block_start", `,"index":%d,"content_block":%s`, index, first)
@@ -169,13 +170,15 @@ func (q *messages) reply(r *Request, turn *Turn, usage Usage) events {
 		out.named("content_block_stop", `,"index":%d`, index)
 		index++
 	}
-	input := fmt.Sprintf(`"input_tokens":%d,"cache_creation_input_tokens":0,"cache_read_input_tokens":%d`, usage.Input-usage.Cached, usage.Cached)
-	out.named("message_start", `,"message":{"model":%s,"id":"msg_%s","type":"message","role":"assistant","content":[],"stop_reason":null,"usage":{%s,"output_tokens":1}}`,
+	input := fmt.Sprintf(`"input_tokens":%d,"cache_creation_input_tokens":0,"cache_read_input_tokens":%d`,
+		usage.Input-usage.Cached, usage.Cached)
+	out.named("message_start", `,"message":{"model":%s,"id":"msg_%s","type":"message","role":"assistant",`+
+		`"content":[],"stop_reason":null,"usage":{%s,"output_tokens":1}}`,
 		quote(r.Model), id, input)
 	out.named("ping", "")
 	if r.Effort != "off" {
 		block(`{"type":"thinking","thinking":"","signature":""}`, `"type":"thinking_delta","thinking"`, turn.Reasoning,
-			fmt.Sprintf(`{"type":"signature_delta","signature":"%s.%s"}`, seal(r.Model, turn.Reasoning), q.prefix))
+			fmt.Sprintf(`{"type":"signature_delta","signature":"%s.%s"}`, digest(r.Model, turn.Reasoning), q.prefix))
 	}
 	if turn.Text != "" {
 		block(`{"type":"text","text":""}`, `"type":"text_delta","text"`, turn.Text, "")
@@ -189,7 +192,8 @@ func (q *messages) reply(r *Request, turn *Turn, usage Usage) events {
 	if turn.Length {
 		stop = "max_tokens"
 	}
-	out.named("message_delta", `,"delta":{"stop_reason":%q,"stop_sequence":null},"usage":{%s,"output_tokens":%d}`, stop, input, usage.Output)
+	out.named("message_delta", `,"delta":{"stop_reason":%q,"stop_sequence":null},"usage":{%s,"output_tokens":%d}`, stop,
+		input, usage.Output)
 	out.named("message_stop", "")
 	return out
 }

@@ -10,7 +10,8 @@ import (
 
 // Providers returns the names of the providers that a server imitates.
 func Providers() []string {
-	return []string{"deepseek", "openai", "azure", "anthropic", "gemini", "openrouter", "ollama", "llamacpp", "vllm", "compatible"}
+	return []string{"deepseek", "openai", "azure", "anthropic", "gemini", "openrouter", "ollama", "llamacpp", "vllm",
+		"compatible"}
 }
 
 // Key returns the key that a provider accepts. Each has its own, so that a key
@@ -72,14 +73,16 @@ func unknownModel(r *Request) error {
 	case "anthropic":
 		return &refusal{http.StatusNotFound, "not_found_error", "model: " + r.Model}
 	}
-	return &refusal{http.StatusNotFound, "model_not_found", fmt.Sprintf("The model `%s` does not exist or you do not have access to it.", r.Model)}
+	return &refusal{http.StatusNotFound, "model_not_found",
+		fmt.Sprintf("The model `%s` does not exist or you do not have access to it.", r.Model)}
 }
 
 func unknownEffort(r *Request, efforts []string) error {
 	spell := strings.NewReplacer("off", "none").Replace
 	switch {
 	case r.Provider == "deepseek":
-		return invalid("reasoning_effort: unknown variant `%s`, expected one of `%s`", spell(r.Effort), spell(strings.Join(efforts, "`, `")))
+		return invalid("reasoning_effort: unknown variant `%s`, expected one of `%s`", spell(r.Effort),
+			spell(strings.Join(efforts, "`, `")))
 	case r.Provider == "gemini":
 		return invalid("Request contains an invalid argument.")
 	case r.Provider == "ollama":
@@ -87,11 +90,13 @@ func unknownEffort(r *Request, efforts []string) error {
 	case r.Provider == "anthropic" && r.Effort == "off":
 		return invalid(`"thinking.type.disabled" is not supported for this model`)
 	case r.Provider == "anthropic":
-		return invalid("output_config.effort: this model does not support '%s'. Supported levels: %s.", r.Effort, strings.Join(efforts, ", "))
+		return invalid("output_config.effort: this model does not support '%s'. Supported levels: %s.", r.Effort,
+			strings.Join(efforts, ", "))
 	case r.Provider == "openrouter" && r.Effort == "off":
 		return invalid("Reasoning is mandatory for this endpoint and cannot be disabled.")
 	}
-	return invalid("Unsupported value: 'reasoning_effort' does not support '%s' with this model. Supported values are: '%s'.",
+	return invalid("Unsupported value: 'reasoning_effort' does not support '%s' with this model. Supported values "+
+		"are: '%s'.",
 		spell(r.Effort), spell(strings.Join(efforts, "', '")))
 }
 
@@ -107,13 +112,15 @@ func (s *Script) checkWindow(r *Request) error {
 	case "anthropic":
 		return invalid("prompt is too long: %d tokens > %d maximum", asked, s.Window)
 	case "openai", "azure":
-		return &refusal{http.StatusBadRequest, "context_length_exceeded", "Your input exceeds the context window of this model."}
+		return &refusal{http.StatusBadRequest, "context_length_exceeded",
+			"Your input exceeds the context window of this model."}
 	case "gemini":
 		return invalid("The input token count (%d) exceeds the maximum number of tokens allowed (%d).", asked, s.Window)
 	case "llamacpp":
 		return invalid("request (%d tokens) exceeds the available context size (%d tokens)", asked, s.Window)
 	}
-	return invalid("This model's maximum context length is %d tokens. However, you requested %d tokens (%d in the messages, %d in the completion).",
+	return invalid("This model's maximum context length is %d tokens. However, you requested %d tokens (%d in the "+
+		"messages, %d in the completion).",
 		s.Window, asked, r.tokens(), asked-r.tokens())
 }
 
@@ -124,8 +131,10 @@ func (r *refusal) body(provider string) string {
 		kind := strings.Replace(r.code, "invalid_api_key", "authentication_error", 1)
 		return fmt.Sprintf(`{"type":"error","error":{"type":%q,"message":%s}}`, kind, quote(r.message))
 	case "gemini":
-		status := map[int]string{400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED"}[r.status]
-		return fmt.Sprintf(`[{"error":{"code":%d,"message":%s,"status":%q}}]`, r.status, quote(r.message), cmp.Or(status, "UNAVAILABLE"))
+		status := map[int]string{400: "INVALID_ARGUMENT", 401: "UNAUTHENTICATED", 404: "NOT_FOUND",
+			429: "RESOURCE_EXHAUSTED"}[r.status]
+		return fmt.Sprintf(`[{"error":{"code":%d,"message":%s,"status":%q}}]`, r.status, quote(r.message),
+			cmp.Or(status, "UNAVAILABLE"))
 	}
 	kind := "invalid_request_error"
 	if r.status >= http.StatusTooManyRequests {

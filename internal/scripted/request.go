@@ -94,9 +94,11 @@ func (r *Request) tokens() int { return len(r.Body) / 4 }
 
 func (r *Request) setEffort(effort string) error {
 	if effort == "off" {
-		return invalid("reasoning_effort: unknown variant `off`, expected one of `none`, `minimal`, `low`, `medium`, `high`, `xhigh`, `max`")
+		return invalid("reasoning_effort: unknown variant `off`, expected one of `none`, `minimal`, `low`, `medium`, " +
+			"`high`, `xhigh`, `max`")
 	}
-	if r.Effort = cmp.Or(effort, "default"); effort == "none" {
+	r.Effort = cmp.Or(effort, "default")
+	if effort == "none" {
 		r.Effort = "off"
 	}
 	return nil
@@ -138,7 +140,8 @@ func (r *Request) checkHistory() error {
 		for j, call := range m.Calls {
 			id := m.callIDs[j]
 			if id == "" || slices.Contains(open, id) || !isIdentifier(call.Name) || !json.Valid([]byte(call.Arguments)) {
-				return invalid("messages[%d]: a tool call needs its own id, a valid name and JSON arguments; found %q %q %q", i, id, call.Name, call.Arguments)
+				return invalid("messages[%d]: a tool call needs its own id, a valid name and JSON arguments; found %q %q %q", i, id,
+					call.Name, call.Arguments)
 			}
 			open = append(open, id)
 		}

@@ -42,7 +42,8 @@ func (q *responses) check(r *Request) error {
 		return invalid("store must be false: this organization retains no data.")
 	}
 	if q.MaxOutputTokens != nil {
-		if r.MaxTokens = *q.MaxOutputTokens; r.MaxTokens < 16 {
+		r.MaxTokens = *q.MaxOutputTokens
+		if r.MaxTokens < 16 {
 			return invalid("Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16.")
 		}
 	}
@@ -84,9 +85,11 @@ func (item *responseItem) addTo(r *Request) error {
 	case len(item.Content) > 0 && item.Content[0].Type == wrongPart:
 		return invalid("Invalid value: '%s' in a message of role '%s'.", wrongPart, item.Role)
 	case item.Type == "reasoning" && item.EncryptedContent == "":
-		return &refusal{http.StatusNotFound, "invalid_request_error", fmt.Sprintf("Item with id '%s' not found. Items are not persisted when `store` is set to false.", item.ID)}
-	case item.Type == "reasoning" && item.EncryptedContent != seal(r.Provider, item.ID):
-		return &refusal{http.StatusBadRequest, "invalid_encrypted_content", fmt.Sprintf("The encrypted content for item %s could not be verified.", item.ID)}
+		return &refusal{http.StatusNotFound, "invalid_request_error",
+			fmt.Sprintf("Item with id '%s' not found. Items are not persisted when `store` is set to false.", item.ID)}
+	case item.Type == "reasoning" && item.EncryptedContent != digest(r.Provider, item.ID):
+		return &refusal{http.StatusBadRequest, "invalid_encrypted_content",
+			fmt.Sprintf("The encrypted content for item %s could not be verified.", item.ID)}
 	case item.Type == "reasoning" && item.Summary == nil:
 		return invalid("Missing required parameter: 'summary'.")
 	case item.Type == "reasoning":
@@ -111,7 +114,7 @@ func (item *responseItem) addTo(r *Request) error {
 func (q *responses) reply(r *Request, turn *Turn, usage Usage) events {
 	var out events
 	var output []string
-	id := seal(r.Body)
+	id := digest(r.Body)
 	// item streams one output item: its first form, the text as deltas, its final form.
 	item := func(itemID, first, deltaEvent, text, final string) {
 		index := len(output)
@@ -130,21 +133,26 @@ func (q *responses) reply(r *Request, turn *Turn, usage Usage) events {
 			"response.reasoning_summary_text.delta", turn.Reasoning, q.reasoningItem(r, "rs_"+id, turn.Reasoning))
 	}
 	if turn.Text != "" {
-		item("msg_"+id, `"type":"message","status":"in_progress","role":"assistant","content":[]`, "response.output_text.delta", turn.Text,
-			`"type":"message","status":"completed","role":"assistant","content":[{"type":"output_text","annotations":[],"text":`+quote(turn.Text)+`}]`)
+		item("msg_"+id, `"type":"message","status":"in_progress","role":"assistant","content":[]`,
+			"response.output_text.delta", turn.Text,
+			`"type":"message","status":"completed","role":"assistant","content":[{"type":"output_text",`+
+				`"annotations":[],"text":`+quote(turn.Text)+`}]`)
 	}
 	for i, call := range turn.Calls {
 		head := fmt.Sprintf(`"type":"function_call","call_id":"call_%02d_%s","name":%s`, i, id, quote(call.Name))
 		item(fmt.Sprintf("%s%02d%s", callPrefix, i, id), head+`,"status":"in_progress","arguments":""`,
-			"response.function_call_arguments.delta", call.Arguments, head+`,"status":"completed","arguments":`+quote(call.Arguments))
+			"response.function_call_arguments.delta", call.Arguments,
+			head+`,"status":"completed","arguments":`+quote(call.Arguments))
 	}
 	status, details := "completed", "null"
 	if turn.Length {
 		status, details = "incomplete", `{"reason":"max_output_tokens"}`
 	}
-	out.named("response."+status, `,"response":{"id":"resp_%s","status":%q,"error":null,"incomplete_details":%s,"model":%s,"output":[%s],`+
-		`"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
-		id, status, details, quote(r.Model), strings.Join(output, ","), usage.Input, usage.Cached, usage.Output, usage.Input+usage.Output)
+	out.named("response."+status,
+		`,"response":{"id":"resp_%s","status":%q,"error":null,"incomplete_details":%s,"model":%s,"output":[%s],`+
+			`"usage":{"input_tokens":%d,"input_tokens_details":{"cached_tokens":%d},"output_tokens":%d,"total_tokens":%d}}`,
+		id, status, details, quote(r.Model), strings.Join(output, ","), usage.Input, usage.Cached, usage.Output,
+		usage.Input+usage.Output)
 	return out
 }
 
@@ -154,7 +162,7 @@ func (q *responses) reasoningItem(r *Request, id, summary string) string {
 		members = `"type":"reasoning","summary":[{"type":"summary_text","text":` + quote(summary) + `}]`
 	}
 	if slices.Contains(q.Include, "reasoning.encrypted_content") {
-		members += `,"encrypted_content":` + quote(seal(r.Provider, id))
+		members += `,"encrypted_content":` + quote(digest(r.Provider, id))
 	}
 	return members
 }

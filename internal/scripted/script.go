@@ -171,7 +171,8 @@ func (s *Script) turnFor(r *Request) (*Turn, error) {
 	r.Match = conversation.Match
 	for i := range conversation.Turns {
 		turn := &conversation.Turns[i]
-		if left -= max(turn.Times, 1); left > 0 {
+		left -= max(turn.Times, 1)
+		if left > 0 {
 			continue
 		}
 		if latest := r.latest(); !strings.Contains(latest, turn.Expect) {

@@ -42,7 +42,8 @@ type Server struct {
 
 // New returns a handler that plays a script.
 func New(script Script) *Server {
-	return &Server{script: script, faults: map[*Fault]int{}, released: map[string]bool{}, chance: rand.New(rand.NewPCG(1, 1))}
+	return &Server{script: script, faults: map[*Fault]int{}, released: map[string]bool{},
+		chance: rand.New(rand.NewPCG(1, 1))}
 }
 
 // Start serves a script on a free loopback port, until [Server.Close].
@@ -124,7 +125,8 @@ func (s *Script) accept(path string, r *Request) (exchange, error) {
 	if err := cmp.Or(json.Unmarshal(r.Body, &common), json.Unmarshal(r.Body, e)); err != nil {
 		return nil, invalid("Failed to deserialize the JSON body: %v", err)
 	}
-	if r.Model = common.Model; !common.Stream {
+	r.Model = common.Model
+	if !common.Stream {
 		return nil, invalid("scripted: only streamed requests are served")
 	}
 	malformed := e.check(r)

@@ -36,7 +36,8 @@ func start(t *testing.T, yaml string) *Server {
 func post(t *testing.T, s *Server, provider, path, body string) string {
 	t.Helper()
 	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, s.URL(provider)+path, strings.NewReader(body))
-	request.Header = http.Header{"Authorization": {"Bearer " + Key(provider)}, "X-Api-Key": {Key(provider)}, "Anthropic-Version": {"2023-06-01"}}
+	request.Header = http.Header{"Authorization": {"Bearer " + Key(provider)}, "X-Api-Key": {Key(provider)},
+		"Anthropic-Version": {"2023-06-01"}}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		t.Fatal(err)
@@ -99,9 +100,11 @@ func TestRefusesWhatTheAPIRefuses(t *testing.T) {
 		{
 			"openai", "/responses",
 			`{"model":"m","stream":true,"store":false,"include":["reasoning.encrypted_content"],"instructions":"rules",` +
-				`"tools":[{"type":"function","name":"read","parameters":{"type":"object"}}],"input":[{"role":"user","content":"hello"}`,
+				`"tools":[{"type":"function","name":"read","parameters":{"type":"object"}}],"input":[{"role":"user",` +
+				`"content":"hello"}`,
 			`"output":\[(\{.*)"call_id":"\w+"`,
-			`,$1"call_id":"c1","name":"read","arguments":"{}"},{"type":"function_call_output","call_id":"c1","output":"contents"}`,
+			`,$1"call_id":"c1","name":"read","arguments":"{}"},{"type":"function_call_output","call_id":"c1",` +
+				`"output":"contents"}`,
 			[]mistake{
 				{`"store":false,`, "", "store must be false"},
 				{`"encrypted_content":`, `"other":`, "not persisted"},
@@ -112,10 +115,12 @@ func TestRefusesWhatTheAPIRefuses(t *testing.T) {
 		},
 		{
 			"anthropic", "/messages",
-			`{"model":"m","stream":true,"max_tokens":9,"system":"rules","tools":[{"name":"read","input_schema":{"type":"object"}}],` +
+			`{"model":"m","stream":true,"max_tokens":9,"system":"rules","tools":[{"name":"read",` +
+				`"input_schema":{"type":"object"}}],` +
 				`"messages":[{"role":"user","content":"hello"}`,
 			`"signature":"([\w.]+)"`,
-			`,{"role":"assistant","content":[{"type":"thinking","thinking":"hm","signature":"$1"},{"type":"tool_use","id":"c1","name":"read","input":{}}]},` +
+			`,{"role":"assistant","content":[{"type":"thinking","thinking":"hm","signature":"$1"},{"type":"tool_use",` +
+				`"id":"c1","name":"read","input":{}}]},` +
 				`{"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","content":"contents"}]}`,
 			[]mistake{
 				{`"hm"`, `"oh"`, "Invalid `signature`"},
@@ -137,14 +142,17 @@ func TestRefusesWhatTheAPIRefuses(t *testing.T) {
 				t.Fatalf("no %s in %s", c.keep, first)
 			}
 			second := c.opening + strings.Replace(c.replay, "$1", kept[1], 1) + "]}"
-			if got := post(t, s, c.provider, c.path, second); !strings.HasPrefix(got, "200") || !strings.Contains(got, `"done"`) {
+			if got := post(t, s, c.provider, c.path, second); !strings.HasPrefix(got, "200") ||
+				!strings.Contains(got, `"done"`) {
 				t.Fatalf("a good request got %s", got)
 			}
-			if got := s.Requests()[1].Transcript(); !regexp.MustCompile(`(?s)turn=2.*system: rules\nuser: hello\n.*call: read {}\ntool: contents\n$`).MatchString(got) {
+			if got := s.Requests()[1].Transcript(); !regexp.MustCompile(`(?s)turn=2.*system: rules\nuser: hello\n.*call: ` +
+				`read {}\ntool: contents\n$`).MatchString(got) {
 				t.Errorf("the transcript is %s", got)
 			}
 			for _, m := range c.mistakes {
-				if got := post(t, s, c.provider, c.path, strings.ReplaceAll(second, m.old, m.new)); got[0] != '4' || !strings.Contains(got, m.refusal) {
+				if got := post(t, s, c.provider, c.path, strings.ReplaceAll(second, m.old, m.new)); got[0] != '4' ||
+					!strings.Contains(got, m.refusal) {
 					t.Errorf("with %.50s for %s: got %.300s, want %q", m.new, m.old, got, m.refusal)
 				}
 			}
@@ -153,7 +161,8 @@ func TestRefusesWhatTheAPIRefuses(t *testing.T) {
 }
 
 func TestRefusesAnotherKey(t *testing.T) {
-	if got := post(t, start(t, twoTurns+"key: other"), "deepseek", "/chat/completions", chatOpening+"]}"); !strings.HasPrefix(got, "401") {
+	if got := post(t, start(t, twoTurns+"key: other"), "deepseek", "/chat/completions",
+		chatOpening+"]}"); !strings.HasPrefix(got, "401") {
 		t.Error(got)
 	}
 }
@@ -180,7 +189,8 @@ conversations:
 
 func TestAHeldTurnKeepsItsSlotUntilReleased(t *testing.T) {
 	s := start(t, "maxConcurrent: 1\nconversations: [{turns: [{hold: gate, text: through}]}]")
-	held, err := http.Post(s.URL("compatible")+"/chat/completions", "application/json", strings.NewReader(chatOpening+"]}"))
+	held, err := http.Post(s.URL("compatible")+"/chat/completions", "application/json",
+		strings.NewReader(chatOpening+"]}"))
 	if err != nil {
 		t.Fatal(err)
 	}

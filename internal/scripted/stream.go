@@ -41,8 +41,8 @@ func quote(s string) string {
 	return string(quoted)
 }
 
-// seal stands in for a provider's signature: it lets the server tell, with no
+// digest stands in for a provider's signature: it lets the server tell, with no
 // state, whether what comes back is what it sent.
-func seal(values ...any) string {
+func digest(values ...any) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", values)))
 }

@@ -28,7 +28,8 @@ func TestFigures(t *testing.T) {
 		Step("repaired", orchestrator.Repair).Reply("repaired", "").Pass("repaired")
 	s.Try("escalated", orchestrator.Begin, tiers.Easy).Reply("escalated", "").Outcome("escalated", checkFailed).
 		Try("escalated", orchestrator.Escalate, tiers.Hard).Reply("escalated", "").Pass("escalated")
-	s.Try("outage", orchestrator.Begin, tiers.Easy).Reply("outage", "").Fail("outage", orchestrator.Failure{Cause: orchestrator.CauseRoute})
+	s.Try("outage", orchestrator.Begin, tiers.Easy).Reply("outage", "").Fail("outage",
+		orchestrator.Failure{Cause: orchestrator.CauseRoute})
 	hard := Hard{reporttest.Route(tiers.Hard), &catalog.Price{Input: 1e4, Cached: 1e3, Output: 1e5}}
 	got := Of([]report.Summary{summary(s)}, hard).Table(render.Screen{})
 	// The outage is no verdict on the model, and the escalated task's first attempt is no part of the estimate.
@@ -53,7 +54,8 @@ func TestUnknownPriceIsNeverZero(t *testing.T) {
 	s := reporttest.Begin("r", "a").Try("a", orchestrator.Begin, tiers.Easy).
 		Add(orchestrator.Event{Kind: orchestrator.KindSpent, Task: "a", Usage: &orchestrator.Usage{Unpriced: true}}).Pass("a")
 	stats := Of([]report.Summary{summary(s)}, Hard{})
-	if table := stats.Table(render.Screen{}); stats.AllHard != nil || stats.Total.CostPerVerifiedUSD != nil || strings.Contains(table, "$") {
+	if table := stats.Table(render.Screen{}); stats.AllHard != nil || stats.Total.CostPerVerifiedUSD != nil ||
+		strings.Contains(table, "$") {
 		t.Error(table)
 	}
 }
@@ -69,7 +71,8 @@ func TestSuggestionsNeedEvidence(t *testing.T) {
 		{"easy fails", 3, 1, 9, tiers.Easy, nil, "Lower easyThreshold"},
 		{"medium fails", 3, 1, 9, tiers.Medium, nil, "Lower hardThreshold"},
 		{"medium passes", 3, 10, 0, tiers.Medium, nil, "start: cheapest, or raise easyThreshold"},
-		{"cheapest fails", 3, 1, 9, tiers.Easy, func(t *orchestrator.Task) { t.Start = orchestrator.Cheapest }, "Try start: scored"},
+		{"cheapest fails", 3, 1, 9, tiers.Easy, func(t *orchestrator.Task) { t.Start = orchestrator.Cheapest },
+			"Try start: scored"},
 		{"too few runs", 2, 0, 50, tiers.Easy, nil, ""},
 		{"too few tasks", 6, 0, 3, tiers.Easy, nil, ""},
 		{"unclear", 3, 4, 6, tiers.Easy, nil, ""},
@@ -94,7 +97,8 @@ func TestSuggestionsNeedEvidence(t *testing.T) {
 		for range c.runs {
 			runs = append(runs, summary(s))
 		}
-		if got := strings.Join(Of(runs, Hard{}).Suggestions, "\n"); !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+		if got := strings.Join(Of(runs, Hard{}).Suggestions, "\n"); !strings.Contains(got, c.want) ||
+			(got == "") != (c.want == "") {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}

@@ -51,8 +51,9 @@ func suggest(runs []report.Summary) []string {
 			advice = rule.always
 		}
 		if advice != "" {
-			suggestions = append(suggestions, fmt.Sprintf("%d of %d checked tasks that began on %s (start: %s) passed there, over %d runs. %s",
-				tally.FirstTier, tally.Judged, rule.tier, rule.start, runCount, advice))
+			suggestions = append(suggestions,
+				fmt.Sprintf("%d of %d checked tasks that began on %s (start: %s) passed there, over %d runs. %s",
+					tally.FirstTier, tally.Judged, rule.tier, rule.start, runCount, advice))
 		}
 	}
 	return suggestions

@@ -31,10 +31,12 @@ func (st Stats) Table(s render.Screen) string {
 	}
 	var out strings.Builder
 	out.WriteString(strings.Join(s.Columns("lrlrrrrr", rows), "\n") + "\n")
-	fmt.Fprintf(&out, "%s in %s: %s\n", render.Count(st.Total.Tasks, "task"), render.Count(st.Runs, "run"), render.Spend(st.Total.Usage))
+	fmt.Fprintf(&out, "%s in %s: %s\n", render.Count(st.Total.Tasks, "task"), render.Count(st.Runs, "run"),
+		render.Spend(st.Total.Usage))
 	if hard := st.AllHard; hard != nil {
 		fmt.Fprintf(&out, "Estimate for sending everything to the hard tier: %s\n%s\n", render.Dollars(hard.CostUSD),
-			s.Paint(render.Faint, fmt.Sprintf("  It prices each task's last attempt as %s, and leaves out any extra thinking.", hard.Route)))
+			s.Paint(render.Faint,
+				fmt.Sprintf("  It prices each task's last attempt as %s, and leaves out any extra thinking.", hard.Route)))
 	} else {
 		out.WriteString("No estimate for sending everything to the hard tier: its price is unknown.\n")
 	}

@@ -56,6 +56,7 @@ func serve(file string, port int, verbose bool) error {
 	if err := scripted.WriteConfig(home, "http://"+listener.Addr().String()); err != nil {
 		return err
 	}
-	fmt.Printf("export XDG_CONFIG_HOME=%s DSR_STATE_DIR=%s DEEPSEEK_API_KEY=%s\n", home, filepath.Join(home, "state"), scripted.Key("deepseek"))
+	fmt.Printf("export XDG_CONFIG_HOME=%s DSR_STATE_DIR=%s DEEPSEEK_API_KEY=%s\n", home, filepath.Join(home, "state"),
+		scripted.Key("deepseek"))
 	return http.Serve(listener, server)
 }
