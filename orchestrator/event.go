@@ -35,6 +35,18 @@ const (
 	// are changes but no branch could hold them.
 	KindFinished Kind = "finished"
 
+	// KindBranch records that the run's branch was made or moved: Branch, its
+	// Commit, the Snapshot of merged work that this holds, and Commits.
+	KindBranch Kind = "branch"
+	// KindRebuilt replaces the merged result: Rebuild. KindResumed comes next.
+	KindRebuilt Kind = "rebuilt"
+	// KindApplied records that work was brought into the checkout: Files, and
+	// Changes, all that the checkout now holds of the run. It may follow KindFinished.
+	KindApplied Kind = "applied"
+	// KindUndone records that the run's work was taken out of the checkout: Files.
+	// It follows KindFinished.
+	KindUndone Kind = "undone"
+
 	// KindStep starts a round of work: Step.
 	KindStep Kind = "step"
 	// KindOutcome ends a round, or a child's work: Outcome.
@@ -117,6 +129,11 @@ type Event struct {
 	Merge   *Merge   `json:"merge,omitempty"`
 	Merged  *Merged  `json:"merged,omitempty"`
 
+	Rebuild *Rebuild `json:"rebuild,omitempty"`
+	Changes []Change `json:"changes,omitempty"`
+	// Commits holds each task's last commit on the branch.
+	Commits map[string]string `json:"commits,omitempty"`
+
 	Score  *float64     `json:"score,omitempty"`
 	Tier   tiers.Tier   `json:"tier,omitempty"`
 	Mode   scoring.Mode `json:"mode,omitempty"`
@@ -150,6 +167,8 @@ func (e Event) Whole() bool {
 		return e.Merged != nil
 	case KindMessage, KindCompacted:
 		return e.Message != nil
+	case KindRebuilt:
+		return e.Rebuild != nil
 	case KindStopped:
 		return e.Failure != nil
 	}
@@ -169,4 +188,8 @@ type RunInfo struct {
 	ConfigDigest string  `json:"configDigest,omitempty"`
 	Budget       float64 `json:"budget,omitempty"`
 	Shard        *Shard  `json:"shard,omitempty"`
+	// Imported says that the run came from a file, and so that its commands are a stranger's.
+	Imported bool `json:"imported,omitempty"`
+	// PendingOnly limits a resumption to the work that a [Rebuild] left pending.
+	PendingOnly bool `json:"pendingOnly,omitempty"`
 }

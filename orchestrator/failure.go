@@ -44,6 +44,8 @@ const (
 	CauseBudget     Cause = "budget"     // the run's budget
 	CauseTaskBudget Cause = "taskBudget" // the task's own
 
+	CauseDropped Cause = "dropped" // the user rejected it
+
 	CauseNeeds       Cause = "needs"
 	CauseFailFast    Cause = "failFast"
 	CauseInterrupted Cause = "interrupted"
@@ -86,6 +88,8 @@ const (
 // causes the highest code wins.
 func (c Cause) ExitCode() int {
 	switch c {
+	case CauseDropped:
+		return ExitPassed
 	case CauseRoute:
 		return ExitRoute
 	case CauseBudget, CauseTaskBudget:

@@ -40,6 +40,8 @@ const (
 	unmerged              // passed, and in line to merge
 	passed
 	failed
+	pending // passed, then taken out of the tip; it merges again after its needs
+	dropped // rejected for good
 )
 
 type task struct {
@@ -156,8 +158,14 @@ func (s *State) Apply(e Event) {
 		s.halt(e.Failure)
 	case KindFinished:
 		s.finished = s.stop == nil || s.stop.Cause == CauseFailFast
+	case KindRebuilt:
+		s.rebuild(*e.Rebuild)
 	case KindResumed:
-		s.reopen(s.finished)
+		if e.Run != nil && e.Run.PendingOnly {
+			s.reopenPending()
+		} else {
+			s.reopen(s.finished)
+		}
 	}
 	i, ok := s.index[e.Task]
 	if !ok {
@@ -286,7 +294,13 @@ func (s *State) release(i int) {
 	}
 	s.tasks[i].released = true
 	for _, j := range s.tasks[i].dependents {
-		if s.tasks[j].unmet--; s.tasks[j].unmet == 0 && s.tasks[j].status == "" {
+		d := &s.tasks[j]
+		d.unmet--
+		switch {
+		case d.unmet > 0 || d.status != "":
+		case d.phase == pending:
+			s.mergeAgain(j)
+		case d.phase == waiting:
 			s.take(j, Begin, "")
 		}
 	}
@@ -294,7 +308,7 @@ func (s *State) release(i int) {
 
 func (s *State) skipDependents(i int) {
 	for _, j := range s.tasks[i].dependents {
-		if d := &s.tasks[j]; d.phase == waiting && d.status == "" {
+		if d := &s.tasks[j]; (d.phase == waiting || d.phase == pending) && d.status == "" {
 			s.end(j, Skipped, Failf(CauseNeeds, "it needs %q, which did not pass", s.tasks[i].id))
 		}
 	}
@@ -333,6 +347,9 @@ func (s *State) reopen(retry bool) {
 	s.working, s.line.flying, s.ready, s.ending = 0, 0, nil, nil
 	for i := range s.tasks {
 		switch t := &s.tasks[i]; {
+		case t.phase == dropped:
+		case t.phase == pending && t.unmet == 0:
+			s.mergeAgain(i)
 		case t.phase == failed && retry:
 			t.repairs, t.redo = 0, nil
 			s.take(i, Begin, "")

@@ -1,0 +1,179 @@
+package orchestrator
+
+import (
+	"maps"
+	"slices"
+)
+
+// Point is a real commit, with a snapshot of it that adds the user's uncommitted
+// work and the files of submodules. Tasks work on snapshots; branches hold commits.
+type Point struct {
+	Commit   string `json:"commit,omitempty"`
+	Snapshot string `json:"snapshot,omitempty"`
+}
+
+// Rebuild gives a run another merged result: one without the tasks that were
+// dropped, on another base, or as the user left its branch.
+type Rebuild struct {
+	// Base is where the branch now starts, and Head where it ends.
+	Base Point `json:"base"`
+	Head Point `json:"head"`
+	// Tip is Head's snapshot, with any merged work that no branch holds.
+	Tip string `json:"tip"`
+	// Replaces is the commit that the branch was found at.
+	Replaces string `json:"replaces,omitempty"`
+	// Dropped holds, by task, why it is rejected for good.
+	Dropped map[string]*Failure `json:"dropped,omitempty"`
+	// Pending holds passed work that is not in Tip, and must merge again.
+	Pending []Change `json:"pending,omitempty"`
+	// Broken holds, by task, why its check fails on Tip. Its work stays, unverified.
+	Broken map[string]*Failure `json:"broken,omitempty"`
+}
+
+// WithDependents returns the given tasks and all that need them, however indirectly.
+func (s *State) WithDependents(ids ...string) []string {
+	return s.closure(ids, func(t *task) []int { return t.dependents })
+}
+
+// WithNeeds returns the given tasks and all that they need, however indirectly.
+func (s *State) WithNeeds(ids ...string) []string {
+	return s.closure(ids, func(t *task) []int { return t.needs })
+}
+
+// closure returns the tasks that next leads to from some tasks, with those, in the plan's order.
+func (s *State) closure(ids []string, next func(*task) []int) []string {
+	seen := map[int]bool{}
+	var queue []int
+	for _, id := range ids {
+		if i, ok := s.index[id]; ok {
+			queue = append(queue, i)
+		}
+	}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if i := queue[0]; !seen[i] {
+			seen[i] = true
+			queue = append(queue, next(&s.tasks[i])...)
+		}
+	}
+	var found []string
+	for _, i := range slices.Sorted(maps.Keys(seen)) {
+		found = append(found, s.tasks[i].id)
+	}
+	return found
+}
+
+// Passed reports whether a task has passed, and its work is merged.
+func (s *State) Passed(id string) bool { return s.inPhase(id, passed) }
+
+// Dropped reports whether a task has been rejected for good.
+func (s *State) Dropped(id string) bool { return s.inPhase(id, dropped) }
+
+func (s *State) inPhase(id string, p phase) bool {
+	i, ok := s.index[id]
+	return ok && s.tasks[i].phase == p
+}
+
+// Idle reports whether every task has ended, as it has unless the run was killed.
+func (s *State) Idle() bool {
+	return !slices.ContainsFunc(s.tasks, func(t task) bool { return t.status == "" })
+}
+
+// rebuild puts another tip in place. No step or merge may be under way.
+func (s *State) rebuild(r Rebuild) {
+	s.line.tip = r.Tip
+	for i := range s.tasks {
+		t := &s.tasks[i]
+		if why := r.Dropped[t.id]; why != nil {
+			s.drop(i, why)
+		} else if !t.begun && t.step.Action == Begin {
+			t.step.From = r.Tip
+		}
+	}
+	for _, change := range r.Pending {
+		if s.Passed(change.Task) {
+			s.takeOut(s.index[change.Task], change)
+		}
+	}
+	s.requireChecks(r.Broken)
+}
+
+// takeOut notes that a passed task's work has left the tip, so that its dependents wait for it again.
+func (s *State) takeOut(i int, change Change) {
+	t := &s.tasks[i]
+	t.phase, t.status, t.repairs, t.redo = pending, "", 0, nil
+	t.step.From, t.work = change.From, change.Work
+	if t.released {
+		t.released = false
+		for _, j := range t.dependents {
+			s.tasks[j].unmet++
+		}
+	}
+}
+
+// drop rejects a task, and those of its dependents that could now never start.
+func (s *State) drop(i int, why *Failure) {
+	t := &s.tasks[i]
+	t.phase, t.work = dropped, ""
+	s.line.queue = slices.DeleteFunc(s.line.queue, func(j int) bool { return j == i })
+	s.line.suspects = 0
+	s.end(i, Skipped, why)
+	for _, j := range t.dependents {
+		if s.tasks[j].phase == waiting {
+			s.drop(j, Failf(CauseDropped, "it needs %q, which was dropped", t.id))
+		}
+	}
+}
+
+// requireChecks has later merges pass the checks of the tasks that the tip holds, but for the broken ones.
+func (s *State) requireChecks(broken map[string]*Failure) {
+	line := &s.line
+	line.checks, line.checked = nil, map[int]bool{}
+	for i := range s.tasks {
+		t := &s.tasks[i]
+		if t.inTip() && broken[t.id] == nil && line.lacksCheck(t) {
+			line.checked[t.check] = true
+			line.checks = append(line.checks, t.id)
+		}
+	}
+}
+
+// inTip reports whether the tip holds the task's work. It does so even once a follow-up has failed.
+func (t *task) inTip() bool { return t.released && !t.readOnly && t.phase != dropped }
+
+// Merged returns the tasks whose work the tip holds, with those that found nothing to change.
+func (s *State) Merged() []string {
+	var ids []string
+	for i := range s.tasks {
+		if t := &s.tasks[i]; t.inTip() {
+			ids = append(ids, t.id)
+		}
+	}
+	return ids
+}
+
+// reopenPending is [State.reopen] for a session that only merges pending work. Every other task stays as it ended.
+func (s *State) reopenPending() {
+	s.stop, s.finished, s.exitCode = nil, false, ExitPassed
+	for i := range s.tasks {
+		if t := &s.tasks[i]; t.failure != nil && t.phase != unmerged {
+			s.exitCode = max(s.exitCode, t.failure.Cause.ExitCode())
+		}
+	}
+	for i := range s.tasks {
+		if t := &s.tasks[i]; t.phase == pending && t.unmet == 0 {
+			s.mergeAgain(i)
+		}
+	}
+}
+
+// mergeAgain puts a pending task, whose needs are all in the tip, back in the merge line.
+func (s *State) mergeAgain(i int) {
+	t := &s.tasks[i]
+	t.status, t.failure = "", nil
+	if s.line.wants(t) {
+		s.joinLine(i)
+		return
+	}
+	t.phase = passed
+	s.end(i, Passed, nil)
+}
