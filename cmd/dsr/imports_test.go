@@ -10,7 +10,7 @@ import (
 // layers lists the packages from the bottom up. A package, with those beneath its
 // folder, imports only from lower layers. docs/architecture.md says why.
 var layers = [][]string{
-	{"scoring", "fault", "fsutil", "toolname"},
+	{"scoring", "fault", "proc", "fsutil", "toolname"},
 	{"tiers", "prompts", "git/gitdir"},
 	{"orchestrator"},
 	{"text", "secret", "proxy", "scripted", "testenv", "journal", "catalog"},

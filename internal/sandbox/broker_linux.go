@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"dsr/internal/proc"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -18,7 +20,7 @@ type broker struct {
 	jail     *jail
 	rules    rules
 	reach    reach
-	mark     mark
+	mark     proc.Mark
 	gateway  *gateway // may be nil
 	listener *os.File
 
@@ -26,7 +28,7 @@ type broker struct {
 }
 
 // startBroker serves the listener of a command's seccomp filter.
-func (j *jail) startBroker(l launch, mark mark, listener int) *broker {
+func (j *jail) startBroker(l launch, mark proc.Mark, listener int) *broker {
 	_ = unix.SetNonblock(listener, true) // so that waiting on it holds no thread
 	b := &broker{jail: j, rules: l.rules, reach: j.host.reach(l.network), mark: mark, gateway: l.gateway}
 	b.listener = os.NewFile(uintptr(listener), "seccomp")
@@ -118,16 +120,16 @@ func (b *broker) signal(r *request) error {
 	target, scoped := int(int32(r.args[0])), b.jail.host.landlock >= abiScopes
 	member := target
 	if target < -1 { // a group can't span cells, as each command has its own session
-		all := b.jail.mark.processes()
+		all := b.jail.mark.Processes()
 		i := slices.IndexFunc(all, func(pid int) bool { group, _ := unix.Getpgid(pid); return group == -target })
 		if i < 0 {
 			return unix.ESRCH
 		}
 		member = all[i]
 	}
-	inCell := member > 0 && b.jail.mark.covers(member)
+	inCell := member > 0 && b.jail.mark.Covers(member)
 	switch {
-	case scoped && inCell && !b.mark.covers(member): // Landlock would refuse another command's
+	case scoped && inCell && !b.mark.Covers(member): // Landlock would refuse another command's
 		return unix.Kill(target, unix.Signal(int32(r.args[1])))
 	case scoped, inCell, target == 0:
 		return errProceed

@@ -43,9 +43,8 @@ func newPipe() (r, w int, err error) {
 
 // A host confines commands with sandbox-exec.
 type host struct {
-	opts    Options
-	watcher *exec.Cmd
-	groups  *os.File // tells the watcher of each process group
+	opts       Options
+	supervisor *proc.Supervisor // nil until the first command
 }
 
 func newHost(opts Options) (*host, error) {
@@ -109,39 +108,13 @@ func (h *host) notices() []string {
 	return []string{"macOS can't give commands a loopback of their own, so the sandbox closes it; if tests start a server, pass --allow-loopback"}
 }
 
-// watchScript keeps a list of process groups, and kills them when dsr has gone.
-const watchScript = `live=" "
-while read -r verb group; do
-	case $verb in
-	add) live="$live-$group " ;;
-	drop) live="${live%% -$group *} ${live#* -$group }" ;;
-	esac
-done
-kill -9 -- $live
-chmod -R u+rwX "$1"
-rm -rf "$1"`
-
 // watch sees to it that commands end when dsr does, however it does.
-func (h *host) watch(temp string) error {
-	r, w, err := os.Pipe()
-	if err != nil {
-		return err
-	}
-	watcher := exec.Command("/bin/sh", "-c", watchScript, "dsr-watch", temp)
-	watcher.Stdin, watcher.Dir, watcher.Env = r, "/", []string{"PATH=/usr/bin:/bin"}
-	watcher.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err = watcher.Start(); err == nil {
-		h.watcher, h.groups = watcher, w
-	}
-	return errors.Join(err, r.Close())
+func (h *host) watch(temp string) (err error) {
+	h.supervisor, err = proc.Supervise(temp)
+	return err
 }
 
-func (h *host) close() {
-	if h.watcher != nil {
-		_ = h.groups.Close()
-		_ = h.watcher.Wait()
-	}
-}
+func (h *host) close() { h.supervisor.Dismiss() }
 
 // A jail starts a cell's commands.
 type jail struct {
@@ -179,20 +152,20 @@ func (j *jail) start(l launch) (*process, error) {
 		return nil, err
 	}
 	j.groups.Store(pid, true)
-	_, _ = fmt.Fprintln(j.host.groups, "add", pid)
+	j.host.supervisor.Watch(pid)
 	return &process{j, pid}, nil
 }
 
 func (j *jail) forget(group int) {
 	if _, known := j.groups.LoadAndDelete(group); known {
-		_, _ = fmt.Fprintln(j.host.groups, "drop", group)
+		j.host.supervisor.Forget(group)
 	}
 }
 
 func (j *jail) close() {
 	defer j.end()
 	for group := range j.groups.Range {
-		(&process{j, group.(int)}).kill()
+		proc.KillGroup(group.(int))
 		j.forget(group.(int))
 	}
 }
@@ -215,19 +188,4 @@ func (p *process) wait() syscall.WaitStatus {
 func (p *process) lingers() bool { return unix.Kill(-p.pid, 0) == nil }
 
 // kill ends the shell's process group and whatever descends from it.
-func (p *process) kill() {
-	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
-	doomed := map[int32]bool{}
-	for before := -1; len(doomed) > before; {
-		before = len(doomed)
-		for i := range all {
-			if q := &all[i]; int(q.Eproc.Pgid) == p.pid || doomed[q.Eproc.Ppid] {
-				doomed[q.Proc.P_pid] = true
-			}
-		}
-	}
-	_ = unix.Kill(-p.pid, unix.SIGKILL) // they may have just ended
-	for pid := range doomed {
-		_ = unix.Kill(int(pid), unix.SIGKILL)
-	}
-}
+func (p *process) kill() { proc.KillGroup(p.pid) }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dsr/internal/fault"
+	"dsr/internal/proc"
 )
 
 const searchOnly = unix.O_PATH
@@ -36,12 +37,12 @@ func newPipe() (r, w int, err error) {
 // A host is what this kernel lets dsr confine commands with.
 type host struct {
 	opts       Options
-	namespaces bool // each cell has its own mounts, processes and loopback
-	landlock   int  // the ABI version; 0 if there is none
-	brokered   bool // seccomp can pass a call to dsr for a verdict
-	borrows    bool // and dsr can make the call on the command's own socket
-	keeper     keeper
-	concealed  sync.Map // of fileID, where only Landlock hides files
+	namespaces bool             // each cell has its own mounts, processes and loopback
+	landlock   int              // the ABI version; 0 if there is none
+	brokered   bool             // seccomp can pass a call to dsr for a verdict
+	borrows    bool             // and dsr can make the call on the command's own socket
+	supervisor *proc.Supervisor // nil until the first command
+	concealed  sync.Map         // of fileID, where only Landlock hides files
 }
 
 // Landlock's ABI versions, by what they first restrict.
@@ -65,7 +66,8 @@ func probeHost(opts Options, landlock int) (*host, error) {
 	var errs [2]error
 	for i, namespaces := range []bool{true, false} {
 		h.namespaces = namespaces
-		if h.brokered = h.wantsBroker(); h.brokered {
+		h.brokered = h.wantsBroker()
+		if h.brokered {
 			h.borrows = canBorrow()
 			if h.probe() == nil {
 				return h, h.shieldSelf()
@@ -177,18 +179,24 @@ func (h *host) notices() []string {
 	}
 	var notices []string
 	if h.reach(h.opts.AllowNetwork) == nowhere {
-		notices = append(notices, "this machine denies user namespaces, so the sandbox closes loopback too; if tests start a server, pass --allow-loopback")
+		notices = append(notices, "this machine denies user namespaces, so the sandbox closes loopback too; "+
+			"if tests start a server, pass --allow-loopback")
 	}
 	if !h.hasUnixSockets() {
-		notices = append(notices, "this machine can't tell a command's own Unix sockets from others, so the sandbox closes them all")
+		notices = append(notices, "this machine can't tell a command's own Unix sockets from others, "+
+			"so the sandbox closes them all")
 	}
 	if !h.namespaces && h.landlock < abiRename {
-		notices = append(notices, "before Linux 5.19, a sandboxed command can't rename a file into another folder, though mv works")
+		notices = append(notices, "before Linux 5.19, a sandboxed command can't rename a file into another folder, "+
+			"though mv works")
 	}
 	return notices
 }
 
 // watch sees to it that commands end when dsr does, however it does.
-func (h *host) watch(temp string) error { return h.keeper.start(temp) }
+func (h *host) watch(temp string) (err error) {
+	h.supervisor, err = proc.Supervise(temp)
+	return err
+}
 
-func (h *host) close() { h.keeper.stop() }
+func (h *host) close() { h.supervisor.Dismiss() }

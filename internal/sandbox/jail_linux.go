@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"dsr/internal/proc"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -17,7 +19,7 @@ type jail struct {
 	host     *host
 	bounds   rules // as they were for the first command
 	scratch  scratch
-	mark     mark
+	mark     proc.Mark
 	commands atomic.Uint64
 	open     context.Context
 	end      context.CancelFunc
@@ -30,7 +32,7 @@ type jail struct {
 }
 
 func (h *host) newJail(bounds rules, caches caches) (*jail, error) {
-	j := &jail{host: h, bounds: bounds.effective(), mark: h.keeper.nextCell()}
+	j := &jail{host: h, bounds: bounds.effective(), mark: h.supervisor.NewMark()}
 	if h.namespaces {
 		j.scratch = newScratch(bounds, caches)
 		if err := j.startInit(); err != nil {
@@ -52,7 +54,7 @@ func (j *jail) view() string {
 func (j *jail) close() {
 	defer j.end()
 	if !j.host.namespaces {
-		j.mark.kill()
+		j.mark.Kill()
 		return
 	}
 	_ = unix.Kill(j.init, unix.SIGKILL) // the kernel ends the rest
@@ -70,8 +72,8 @@ func (j *jail) start(l launch) (*process, error) {
 	if h.namespaces {
 		j.join(p, bounds, l.network, flags)
 	}
-	proc := &process{jail: j, mark: j.mark.command(j.commands.Add(1)), lostBefore: j.lostPackets.Load()}
-	proc.mark.apply(p)
+	shell := &process{jail: j, mark: j.mark.Part(j.commands.Add(1)), lostBefore: j.lostPackets.Load()}
+	p.try(unix.SYS_PRLIMIT64, 0, unix.RLIMIT_LOCKS, ref(p, shell.mark.Limit()))
 	p.call("setsid", unix.SYS_SETSID)
 	p.call("enter "+l.dir, unix.SYS_CHDIR, p.text(l.dir))
 	var listener int
@@ -94,11 +96,11 @@ func (j *jail) start(l launch) (*process, error) {
 	p.exec(l.argv, l.env)
 
 	var err error
-	proc.pid, err = p.run()
+	shell.pid, err = p.run()
 	if fd := p.steps[listener].result; h.brokered && fd > 0 {
-		proc.broker = j.startBroker(l, proc.mark, fd)
+		shell.broker = j.startBroker(l, shell.mark, fd)
 	}
-	return proc, err
+	return shell, err
 }
 
 // watchesWrites reports whether only the broker can keep a command from
@@ -150,7 +152,7 @@ func setCapabilities(p *program, set unix.CapUserData) {
 type process struct {
 	jail   *jail
 	pid    int
-	mark   mark
+	mark   proc.Mark
 	broker *broker
 	// lostBefore is the jail's count of lost packets when the command started.
 	lostBefore int64
@@ -161,7 +163,7 @@ func (p *process) wait() syscall.WaitStatus { return reap(p.pid) }
 // kill ends the shell and all its descendants.
 func (p *process) kill() {
 	_ = unix.Kill(-p.pid, unix.SIGKILL) // it may have just ended
-	p.mark.kill()
+	p.mark.Kill()
 }
 
 // lingers reports whether a descendant may have outlived the shell.

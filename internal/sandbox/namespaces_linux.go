@@ -67,7 +67,7 @@ func (j *jail) startInit() error {
 	h := j.host
 	p := newProgram(h.cloneFlags())
 	for fd := range uintptr(firstFD) {
-		p.call("open the lifeline", unix.SYS_DUP3, h.keeper.lifeline.Fd(), fd)
+		p.call("open the lifeline", unix.SYS_DUP3, h.supervisor.Lifeline().Fd(), fd)
 	}
 	h.enterNamespaces(p)
 	mountAll(p, j.bounds, j.scratch)

@@ -4,23 +4,21 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"dsr/internal/fault"
+	"dsr/internal/proc"
 )
 
 const (
@@ -28,66 +26,34 @@ const (
 	maxStderr  = 1 << 10
 )
 
-//go:embed watchdog.sh
-var watchdogScript string
-
 // process is a server on standard input and output.
 type process struct {
 	cmd    *exec.Cmd
-	stdin  *os.File
+	server *proc.Server
 	stdout *io.PipeReader
 	stderr tail
-	// exited is closed once the server has exited.
-	exited chan struct{}
-	// stop has the watchdog end the server and its descendants, and waits.
-	stop func()
 }
 
 func startProcess(opts Options) (link, error) {
 	cmd := exec.Command(opts.Config.Command, opts.Config.Args...)
+	stdout, output := io.Pipe()
+	p := &process{cmd: cmd, stdout: stdout}
 	cmd.Dir, cmd.Env = opts.Dir, environ(opts)
-	input, stdin, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer input.Close()
-	watchdog := exec.Command("/bin/sh", "-c", watchdogScript, "dsr-mcp-watchdog")
-	watchdog.Dir, watchdog.Env = "/", []string{"PATH=/usr/bin:/bin:/run/current-system/sw/bin"}
-	watchdog.ExtraFiles, watchdog.SysProcAttr = []*os.File{stdin}, &syscall.SysProcAttr{Setpgid: true}
-	lifeline, err := watchdog.StdinPipe()
-	if err == nil {
-		err = watchdog.Start()
-	}
-	if err != nil {
-		return nil, errors.Join(err, stdin.Close())
-	}
-
-	p := &process{cmd: cmd, stdin: stdin, exited: make(chan struct{})}
-	p.stop = sync.OnceFunc(func() {
-		// The watchdog ends by killing its own group, so no error here is news.
-		_, _, _ = stdin.Close(), lifeline.Close(), watchdog.Wait()
-	})
-	var output *io.PipeWriter
-	p.stdout, output = io.Pipe()
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, output, &p.stderr
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: watchdog.Process.Pid}
+	cmd.Stdout, cmd.Stderr = output, &p.stderr
 	cmd.WaitDelay = 200 * time.Millisecond // A descendant may hold the output open.
-	if err := cmd.Start(); err != nil {
-		p.stop()
+	var err error
+	if p.server, err = proc.StartServer(cmd); err != nil {
 		return nil, fault.Errorf("can't start: %w", err).WithHint("check mcpServers.%s.command", opts.Name)
 	}
-	fmt.Fprintln(lifeline, cmd.Process.Pid)
 	go func() {
-		_ = cmd.Wait() // explain reads the status.
-		close(p.exited)
+		<-p.server.Exited()
 		_ = output.Close()
-		p.stop()
 	}()
 	return p, nil
 }
 
 func (p *process) transport() mcp.Transport {
-	return &mcp.IOTransport{Reader: newMessages(p.stdout), Writer: p.stdin, MaxLineLength: -1}
+	return &mcp.IOTransport{Reader: newMessages(p.stdout), Writer: p.server.Stdin, MaxLineLength: -1}
 }
 
 func (p *process) explain(err error) error {
@@ -99,7 +65,7 @@ func (p *process) explain(err error) error {
 	}
 	// A write fails a moment before the exit is known.
 	select {
-	case <-p.exited:
+	case <-p.server.Exited():
 	case <-time.After(p.cmd.WaitDelay * 2):
 		return err
 	}
@@ -111,7 +77,7 @@ func (p *process) explain(err error) error {
 
 func (p *process) close(hangUp func()) {
 	_ = p.stdout.Close()
-	p.stop()
+	p.server.Stop()
 	hangUp()
 }
 
