@@ -17,6 +17,7 @@ import (
 	"dsr/internal/render"
 	"dsr/internal/report"
 	"dsr/internal/text"
+	"dsr/internal/trace"
 	"dsr/orchestrator"
 )
 
@@ -72,6 +73,7 @@ type View struct {
 	run      *report.Run
 	progress *live.Progress
 	events   *live.Spool // nil without --events
+	tracer   *trace.Tracer
 	// wantsJSON says that the run's first task has a schema.
 	wantsJSON bool
 	eventsErr error
@@ -83,6 +85,11 @@ func (o *Output) Open(app *App) *View {
 	if o.Events {
 		v.events = live.NewSpool(app.Stdout, false)
 	}
+	var err error
+	v.tracer, err = trace.Open(os.Getenv)
+	if err != nil {
+		app.Warn("no trace is sent: " + fault.Text(err))
+	}
 	// Events may well reach the same terminal, through a pipe or not.
 	v.progress = live.Open(app.Stderr, live.Options{Verbose: o.Verbose, Quiet: o.Quiet, Plain: o.Events})
 	return v
@@ -91,6 +98,7 @@ func (o *Output) Open(app *App) *View {
 // Abandon ends the view of a run that never started, in place of [View.Close].
 func (v *View) Abandon() {
 	_ = v.progress.Close() // Neither has been written to.
+	_ = v.tracer.Close()
 	if v.events != nil {
 		_ = v.events.Close()
 	}
@@ -100,12 +108,14 @@ func (v *View) Abandon() {
 func (v *View) Replay(e orchestrator.Event) {
 	v.fold(e)
 	v.progress.Replay(e)
+	v.tracer.Replay(e)
 }
 
 // Observe shows a new event.
 func (v *View) Observe(e orchestrator.Event) {
 	v.fold(e)
 	v.progress.Observe(e)
+	v.tracer.Observe(e)
 	if v.events != nil && v.eventsErr == nil {
 		v.eventsErr = render.WriteJSONLine(v.events, e)
 	}
@@ -128,6 +138,9 @@ func (v *View) Close(run journal.Run) error {
 	// Files come first: they must not wait on whoever reads the streams.
 	errs := []error{v.output.writeFiles(result, run, v.app.ViewMasker)}
 	_ = v.progress.Close() // Progress that nobody can see spoils no result.
+	if err := v.tracer.Close(); err != nil {
+		v.app.Warn(err.Error())
+	}
 	switch {
 	case v.events != nil:
 		errs = append(errs, onStdout(errors.Join(v.eventsErr, v.events.Close())))
