@@ -15,10 +15,12 @@ var layers = [][]string{
 	{"orchestrator"},
 	{"text", "secret", "proxy", "scripted", "testenv", "journal", "catalog"},
 	{"checkout", "yamlfile", "jsonl", "sandbox", "git", "llm"},
+	{"ladder", "trace"},
 	{"config", "taskfile", "agentfile", "tools", "tune", "deliver", "report"},
 	{"render"},
 	{"agent", "toolrouter", "starter", "stats", "live"},
 	{"engine", "ui"},
+	{"eval"},
 	{"cli", "doctor", "mcpserver"},
 	{"fleet"},
 	{"cmd", "examples", "bench"},
@@ -72,6 +74,9 @@ func TestImportsRunOneWay(t *testing.T) {
 				}
 			}
 		}
+	}
+	if strings.Contains(goList(t, "-deps", "."), "protobuf") {
+		t.Error("dsr links protobuf, which slows every start")
 	}
 	if strings.Contains(goList(t, "-deps", "."), "temporal") {
 		t.Error("dsr links the Temporal SDK, which belongs in dsr-temporal")

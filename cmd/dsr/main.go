@@ -30,7 +30,8 @@ func newRoot(app *cli.App) *cobra.Command {
 	addGroup(root, "Do work:", newRunCommand(app), newBatchCommand(app), newPlanCommand(app), newResumeCommand(app), newMCPCommand(app))
 	addGroup(root, "After a run:", newRunsCommand(app), newShowCommand(app), newApplyCommand(app), newUndoCommand(app),
 		newReportCommand(app), newMergeCommand(app), newStatsCommand(app), newUICommand(app), newCleanCommand(app))
-	addGroup(root, "Routing and tools:", newScoreCommand(app), newTuneCommand(app), newPromptCommand(app), newAgentsCommand(app), newToolsCommand(app))
+	addGroup(root, "Routing and tools:", newScoreCommand(app), newEvalCommand(app), newTuneCommand(app),
+		newPromptCommand(app), newAgentsCommand(app), newToolsCommand(app))
 	addGroup(root, "Set up:", newInitCommand(app), newConfigCommand(app), newModelsCommand(app), newDoctorCommand(app))
 	addCompletions(app, root)
 	return root

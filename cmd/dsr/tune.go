@@ -33,8 +33,9 @@ better on held-out tasks.
 
 FILE is JSON Lines, gzipped or not, or - for stdin. Each line has "text" and
 "tier" (easy, medium or hard), and may have "kind" (fix, build or other) and
-"group" (such as a repository, held out as a whole). With no FILE, each task of
-your past runs is labelled with the tier on which it first passed its check.`,
+"group" (such as a repository, held out as a whole). The outcomes that
+dsr eval -o keeps serve too. With no FILE, each task of your past runs is
+labelled with the tier on which it first passed its check.`,
 		Example: `  dsr tune
   dsr tune labelled.jsonl --dry-run
   dsr tune --reset`,

@@ -3,9 +3,8 @@
 package tune
 
 import (
-	"bufio"
+	"bytes"
 	"cmp"
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -17,6 +16,7 @@ import (
 
 	"dsr/internal/fault"
 	"dsr/internal/jsonl"
+	"dsr/internal/ladder"
 	"dsr/scoring"
 	"dsr/tiers"
 )
@@ -41,6 +41,8 @@ type line struct {
 	Tier  tiers.Tier      `json:"tier"`
 	Kind  string          `json:"kind"`
 	Group string          `json:"group"`
+	// Outcomes is read by package ladder.
+	Outcomes json.RawMessage `json:"outcomes"`
 }
 
 // ReadFile is [Read] for a file.
@@ -53,24 +55,34 @@ func ReadFile(path string) ([]Task, error) {
 	return Read(path, f)
 }
 
-// Read reads labelled tasks from JSON Lines, gzipped or not.
+// Read reads labelled tasks from JSON Lines, gzipped or not. The lines of dsr eval
+// have outcomes in place of a tier, and are labelled by those.
 func Read(name string, r io.Reader) ([]Task, error) {
-	buffered := bufio.NewReader(r)
-	r = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		var err error
-		if r, err = gzip.NewReader(buffered); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
+	r, err := jsonl.Gunzip(name, r)
+	if err != nil {
+		return nil, err
 	}
 	var tasks []Task
-	err := jsonl.Read(name, r, func(l line) error {
+	var content bytes.Buffer
+	unlabelled := 0
+	err = jsonl.Read(name, io.TeeReader(r, &content), func(l line) error {
+		if l.Tier == "" && l.Outcomes != nil && strings.TrimSpace(l.Text) != "" {
+			unlabelled++
+			return nil
+		}
 		task, err := l.task()
 		if err == nil {
 			tasks = append(tasks, task)
 		}
 		return err
 	})
+	if err != nil || unlabelled == 0 {
+		return tasks, err
+	}
+	measured, err := ladder.Read(name, &content)
+	for i, tier := range ladder.Label(measured) {
+		tasks = append(tasks, Task{Text: measured[i].Text, Tier: tier})
+	}
 	return tasks, err
 }
 

@@ -1,0 +1,125 @@
+package ladder
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"dsr/tiers"
+)
+
+// table holds outcomes by position, for a search that reads each one many times.
+type table struct {
+	routes []string
+	// unpriced marks the routes that have no cost on any task.
+	unpriced []bool
+	rows     []row
+}
+
+type row struct {
+	tier  tiers.Tier
+	cells []cell
+}
+
+type cell struct {
+	known bool
+	// solved is 0 or 1.
+	solved, cost float64
+}
+
+// newTable puts routes in the order of their names. An outcome with no cost gets
+// the mean cost of its route, since nothing is free for being unknown.
+func newTable(tasks []Task) table {
+	costs := map[string]*sample{}
+	for _, task := range tasks {
+		for route, outcome := range task.Outcomes {
+			if costs[route] == nil {
+				costs[route] = &sample{}
+			}
+			if outcome.Cost != nil {
+				costs[route].add(*outcome.Cost)
+			}
+		}
+	}
+	t := table{routes: slices.Sorted(maps.Keys(costs))}
+	for _, route := range t.routes {
+		t.unpriced = append(t.unpriced, costs[route].n == 0)
+	}
+	for _, task := range tasks {
+		r := row{tier: task.Tier, cells: make([]cell, len(t.routes))}
+		for i, route := range t.routes {
+			outcome, known := task.Outcomes[route]
+			r.cells[i] = cell{known: known, cost: *cmp.Or(outcome.Cost, new(costs[route].mean()))}
+			if outcome.Resolved {
+				r.cells[i].solved = 1
+			}
+		}
+		t.rows = append(t.rows, r)
+	}
+	return t
+}
+
+// column is what one route made of all its tasks.
+type column struct {
+	index        int
+	solved, cost sample
+}
+
+// columns returns each route's figures: the route that solves most comes first,
+// and of equals the cheaper.
+func (t table) columns() []column {
+	columns := make([]column, len(t.routes))
+	for i := range columns {
+		columns[i].index = i
+		for _, r := range t.rows {
+			if c := r.cells[i]; c.known {
+				columns[i].solved.add(c.solved)
+				columns[i].cost.add(c.cost)
+			}
+		}
+	}
+	price := func(c column) float64 {
+		if t.unpriced[c.index] {
+			return maxCost
+		}
+		return c.cost.mean()
+	}
+	slices.SortStableFunc(columns, func(a, b column) int {
+		return cmp.Or(cmp.Compare(b.solved.mean(), a.solved.mean()), cmp.Compare(price(a), price(b)))
+	})
+	return columns
+}
+
+// comparable returns the columns of the routes that were tried on most of the
+// tasks. Three lucky tasks must not make a route the best.
+func (t table) comparable() []column {
+	const share = 0.8
+	columns, most := t.columns(), 0.0
+	for _, c := range columns {
+		most = max(most, c.solved.n)
+	}
+	return slices.DeleteFunc(columns, func(c column) bool { return c.solved.n < share*most })
+}
+
+// comparison sets a policy beside one route, on the tasks that have outcomes for both.
+type comparison struct {
+	// lead is, task by task, how much more the policy solves.
+	lead            sample
+	cost, routeCost sample
+}
+
+func (c *comparison) add(p policy, route int, r row, gates Gates) {
+	expected, known := p.replay(r, gates)
+	if other := r.cells[route]; known && other.known {
+		c.lead.add(expected.Solved - other.solved)
+		c.cost.add(expected.Cost)
+		c.routeCost.add(other.cost)
+	}
+}
+
+func (t table) compare(p policy, route int, gates Gates) (c comparison) {
+	for _, r := range t.rows {
+		c.add(p, route, r, gates)
+	}
+	return c
+}
