@@ -21,26 +21,11 @@ import (
 // ViewMasker returns a masker for what views show that is not from a journal,
 // such as the diffs of the checkout in dir.
 func (a *App) ViewMasker(dir string) *secret.Masker {
-	values := secret.FromCheckout(dir)
 	cfg, err := config.Load(a.ConfigOptions())
 	if err != nil {
-		return secret.NewMasker(append(values, secret.FromEnv()...)...)
+		return secret.NewMasker(secret.FromEnv()...).With(secret.FromCheckout(dir)...)
 	}
-	add := func(settings map[string]string) {
-		for name, value := range settings {
-			if secret.InVariable(name, value) {
-				values = append(values, value)
-			}
-		}
-	}
-	for _, provider := range cfg.Providers {
-		add(provider.Headers)
-	}
-	for _, server := range cfg.MCPServers {
-		add(server.Headers)
-		add(server.Env)
-	}
-	return secret.NewMasker(append(values, secret.FromEnv(cfg.KeyVars()...)...)...)
+	return cfg.Masker(dir)
 }
 
 func (o *Output) writeFiles(result *report.Result, run journal.Run, masker func(dir string) *secret.Masker) error {

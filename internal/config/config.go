@@ -20,12 +20,13 @@ type Config struct {
 	Provider  string                      `yaml:"provider" doc:"The provider that tiers inherit."`
 	Model     string                      `yaml:"model" doc:"The model that tiers inherit."`
 	Providers map[string]catalog.Provider `yaml:"providers" doc:"Endpoints by name, beside the built-in ones."`
-	Models    map[string]catalog.Model    `yaml:"models" doc:"Facts by provider/model, over the built-in table. Prices are in USD for a million tokens."`
+
+	Models map[string]catalog.Model `yaml:"models" doc:"Facts by provider/model. Prices are USD per million tokens."`
 
 	Tiers         Tiers   `yaml:"tiers" doc:"The route of each tier."`
 	HardThreshold float64 `yaml:"hardThreshold" range:"any" doc:"A score of at least this is hard."`
-	EasyThreshold float64 `yaml:"easyThreshold" range:"any" doc:"A score of at most this is easy. Must be below hardThreshold."`
-	Reclassify    string  `yaml:"reclassify" enum:"first,every" doc:"first: follow-ups keep the tier; every: each message is scored again."`
+	EasyThreshold float64 `yaml:"easyThreshold" range:"any" doc:"A score of at most this is easy."`
+	Reclassify    string  `yaml:"reclassify" enum:"first,every" doc:"Which messages of a task are scored."`
 	LogFile       string  `yaml:"logFile" doc:"A file that gets one JSON line for each classification."`
 	Scoring       Scoring `yaml:"scoring" doc:"How tasks are scored."`
 	Modes         Modes   `yaml:"modes" doc:"Where reasoning modes apply."`
@@ -81,9 +82,10 @@ type Tier struct {
 
 // Route is a [tiers.Route] as files spell it.
 type Route struct {
-	Provider string       `yaml:"provider,omitempty" json:"provider,omitempty" doc:"Inherited if omitted."`
-	Model    string       `yaml:"model,omitempty" json:"model,omitempty" doc:"Inherited if omitted."`
-	Effort   tiers.Effort `yaml:"reasoningEffort,omitempty" json:"reasoningEffort,omitempty" doc:"How hard the model thinks. A tier that omits it sends none."`
+	Provider string `yaml:"provider,omitempty" json:"provider,omitempty" doc:"Inherited if omitted."`
+	Model    string `yaml:"model,omitempty" json:"model,omitempty" doc:"Inherited if omitted."`
+
+	Effort tiers.Effort `yaml:"reasoningEffort,omitempty" json:"reasoningEffort,omitempty" doc:"How hard it thinks."`
 }
 
 // Scoring chooses the scorer and adds signal words to it.
@@ -95,7 +97,7 @@ type Scoring struct {
 
 // Modes says for which models a mode is chosen automatically.
 type Modes struct {
-	Models []string `yaml:"models" list:"commas" doc:"Globs of the models that get a mode automatically. An empty list turns that off."`
+	Models []string `yaml:"models" list:"commas" doc:"Globs of the models that get a mode automatically."`
 }
 
 // MCPServer is a program to start or a URL to call.
@@ -147,8 +149,8 @@ type Limits struct {
 	MaxTurns int           `yaml:"maxTurns" range:"positive" doc:"How many turns an agent may take."`
 	Timeout  time.Duration `yaml:"timeout" range:"positive" doc:"How long a task may take."`
 
-	IdleTimeout   time.Duration `yaml:"idleTimeout" range:"positive" doc:"A request is tried again after this long without a byte."`
-	OutputTimeout time.Duration `yaml:"outputTimeout" range:"positive" doc:"A request is tried again after this long without output."`
+	IdleTimeout   time.Duration `yaml:"idleTimeout" range:"positive" doc:"Retry after this long without a byte."`
+	OutputTimeout time.Duration `yaml:"outputTimeout" range:"positive" doc:"Retry after this long without output."`
 	Retries       int           `yaml:"retries" doc:"How many times a request is tried again."`
 	MaxWait       time.Duration `yaml:"maxWait" range:"positive" doc:"The longest wait before a request is tried again."`
 }

@@ -33,7 +33,8 @@ func ParseChange(key, value string) (Change, error) {
 	if err != nil || value == Inherit {
 		return Change{Path: path}, err
 	}
-	isList, isSection := t.Kind() == reflect.Slice, t.Kind() == reflect.Struct || t.Kind() == reflect.Map || t.Kind() == reflect.Pointer
+	isList := t.Kind() == reflect.Slice
+	isSection := t.Kind() == reflect.Struct || t.Kind() == reflect.Map || t.Kind() == reflect.Pointer
 	switch {
 	case isList && t.Elem().Kind() == reflect.String && !strings.HasPrefix(strings.TrimSpace(value), "["):
 		return Change{path, yamlfile.SplitList(value)}, nil

@@ -35,7 +35,8 @@ func TestKeysMayHoldDotsAndGlobs(t *testing.T) {
 			t.Errorf("%s: got %q, then %q, %v", key, got, again, err)
 		}
 	}
-	for key, want := range map[string]string{"providers.a.baseUrl": `"baseURL"?`, "tier": `"tiers"?`, "model.x": "no key", "a..b": "not a key"} {
+	for key, want := range map[string]string{"providers.a.baseUrl": `"baseURL"?`, "tier": `"tiers"?`,
+		"model.x": "no key", "a..b": "not a key"} {
 		_, _, err := splitKey(key)
 		wantError(t, err, want)
 	}
@@ -45,15 +46,29 @@ func TestEditSavesAllOrNothing(t *testing.T) {
 	w := newWorld(t)
 	const before = "# mine\n\nhardThreshold: 3 # why\n"
 	w.write(w.user, before)
-	wantError(t, Edit(w.user, Change{[]string{"model"}, "m"}, Change{[]string{"easyThreshold"}, 4}), "nothing was saved", "must be below")
+	wantError(
+		t,
+		Edit(w.user, Change{[]string{"model"}, "m"}, Change{[]string{"easyThreshold"}, 4}),
+		"nothing was saved",
+		"must be below",
+	)
 	if got := w.text(w.user); got != before {
 		t.Error(got)
 	}
-	w.must(Edit(w.user, Change{[]string{"easyThreshold"}, 4}, Change{[]string{"hardThreshold"}, 5},
-		Change{[]string{"tiers", "hard"}, Tier{Route{Effort: tiers.Off}, []Route{{Model: "m"}}}}, Change{[]string{"limits", "timeout"}, time.Minute}))
+	w.must(Edit(
+		w.user,
+		Change{[]string{"easyThreshold"}, 4},
+		Change{[]string{"hardThreshold"}, 5},
+		Change{
+			[]string{"tiers", "hard"},
+			Tier{Route{Effort: tiers.Off}, []Route{{Model: "m"}}},
+		},
+		Change{[]string{"limits", "timeout"}, time.Minute},
+	))
 	w.must(set(w.user, "scoring.hard", "a, b c"))
 	w.must(set(w.user, "limits.timeout", Inherit))
-	want := "# mine\n\nhardThreshold: 5 # why\neasyThreshold: 4\ntiers:\n  hard: {reasoningEffort: \"off\", fallback: [{model: m}]}\nscoring:\n  hard: [a, b c]\n"
+	want := "# mine\n\nhardThreshold: 5 # why\neasyThreshold: 4\ntiers:\n  hard: {reasoningEffort: \"off\", " +
+		"fallback: [{model: m}]}\nscoring:\n  hard: [a, b c]\n"
 	if got := w.text(w.user); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -60,7 +60,8 @@ func envLayers(dir string) []layer {
 	}
 	url := getenv(urlVar)
 	for _, v := range variables {
-		if name, key := v[0], v[1]; key == "provider" && url != "" {
+		name, key := v[0], v[1]
+		if key == "provider" && url != "" {
 			set(name, "providers."+Custom+".type", getenv(name))
 		} else {
 			set(name, key, getenv(name))

@@ -39,7 +39,8 @@ func splitKey(key string) (path []string, t reflect.Type, err error) {
 			n = nameLength(parts, t)
 		case reflect.Struct:
 			field := yamlfile.Field(reflect.New(t).Elem(), parts[0])
-			if keys := yamlfile.Keys(t); !field.IsValid() {
+			keys := yamlfile.Keys(t)
+			if !field.IsValid() {
 				return nil, nil, fault.Errorf("unknown key %q", JoinKey(append(path, parts[0]))).
 					WithHint("%s", cmp.Or(yamlfile.DidYouMean(parts[0], keys), "the keys here are "+strings.Join(keys, ", ")))
 			}
@@ -58,7 +59,8 @@ func nameLength(parts []string, entry reflect.Type) int {
 		return len(parts)
 	}
 	keys := yamlfile.Keys(entry)
-	if i := slices.IndexFunc(parts[1:], func(part string) bool { return slices.Contains(keys, part) }); i >= 0 {
+	i := slices.IndexFunc(parts[1:], func(part string) bool { return slices.Contains(keys, part) })
+	if i >= 0 {
 		return i + 1
 	}
 	if last := len(parts) - 1; last > 0 && yamlfile.Suggest(parts[last], keys) != "" {

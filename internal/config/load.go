@@ -3,13 +3,11 @@ package config
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"dsr/internal/catalog"
 	"dsr/internal/checkout"
 	"dsr/internal/yamlfile"
 	"dsr/tiers"
@@ -191,30 +189,4 @@ func absolute(dir, path string) string {
 
 func (l *Loaded) warnf(format string, args ...any) {
 	l.Warnings = append(l.Warnings, fmt.Sprintf(format, args...))
-}
-
-// Files returns the paths of the user's and the --config file, which may hold
-// secrets and so are hidden from agents. The user's may not exist.
-func (l *Loaded) Files() []string {
-	var paths []string
-	for _, s := range l.sources {
-		if s.layer == FromUser || s.layer == FromFile {
-			paths = append(paths, s.path)
-		}
-	}
-	return paths
-}
-
-// KeyVars returns, in order, every variable that may hold a provider's key.
-func (l *Loaded) KeyVars() []string {
-	vars := map[string]bool{keyVar: true}
-	for _, p := range l.Providers {
-		vars[p.APIKeyEnv] = true
-	}
-	for _, name := range catalog.Types() {
-		d, _ := catalog.DialectOf(name)
-		vars[d.KeyEnv] = true
-	}
-	delete(vars, "")
-	return slices.Sorted(maps.Keys(vars))
 }

@@ -96,7 +96,8 @@ func TestRoutes(t *testing.T) {
 		{name: "the first key wins", env: "GEMINI_API_KEY=k OPENAI_API_KEY=k", want: openai},
 		{name: "a provider beats the keys", env: "DEEPSEEK_API_KEY=k", file: "provider: openai", want: openai},
 		{name: "a model ends the preset", env: "OPENAI_API_KEY=k", file: "model: new", want: all("openai/new")},
-		{name: "a model finds its vendor", env: "OPENAI_API_KEY=k", file: "model: deepseek-v4-pro", want: all("deepseek/deepseek-v4-pro")},
+		{name: "a model finds its vendor", env: "OPENAI_API_KEY=k", file: "model: deepseek-v4-pro",
+			want: all("deepseek/deepseek-v4-pro")},
 		{name: "a model names its provider", file: lab + "model: lab/q/7b", want: all("lab/q/7b")},
 		{name: "any server", env: server + " DSR_MODEL=openai/oss OPENAI_API_KEY=k", want: all("custom/openai/oss")},
 		{
@@ -112,13 +113,17 @@ func TestRoutes(t *testing.T) {
 			file: lab + "tiers: {hard: {model: big, reasoningEffort: max, fallback: {model: other}}}",
 			want: all("lab/q") + " deepseek/other (max)",
 		},
-		{name: "a pinned effort", flags: Flags{Model: "m", Effort: tiers.Off}, want: "deepseek/m (off); deepseek/m (off); deepseek/m (off)"},
-		{name: "a maker's name on OpenRouter", env: "OPENROUTER_API_KEY=k", flags: Flags{Model: "anthropic/new"}, want: all("openrouter/anthropic/new")},
+		{name: "a pinned effort", flags: Flags{Model: "m", Effort: tiers.Off},
+			want: "deepseek/m (off); deepseek/m (off); deepseek/m (off)"},
+		{name: "a maker's name on OpenRouter", env: "OPENROUTER_API_KEY=k", flags: Flags{Model: "anthropic/new"},
+			want: all("openrouter/anthropic/new")},
 		{
 			name: "a maker's name stays on one's own server", env: "OPENAI_API_KEY=k",
-			file: lab + "provider: lab\nmodel: q\ntiers: {hard: {model: openai/oss}}", want: "lab/q (low); lab/q (high); lab/openai/oss",
+			file: lab + "provider: lab\nmodel: q\ntiers: {hard: {model: openai/oss}}",
+			want: "lab/q (low); lab/q (high); lab/openai/oss",
 		},
-		{name: "the same by flag", env: server + " DSR_MODEL=openai/oss OPENAI_API_KEY=k", flags: Flags{Model: "openai/oss"}, want: all("custom/openai/oss")},
+		{name: "the same by flag", env: server + " DSR_MODEL=openai/oss OPENAI_API_KEY=k",
+			flags: Flags{Model: "openai/oss"}, want: all("custom/openai/oss")},
 		{name: "OpenRouter by name", flags: Flags{Model: "openrouter/qwen/q"}, want: all("openrouter/qwen/q")},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -174,12 +179,21 @@ func TestLaterLayersWinKeyByKey(t *testing.T) {
 	if got != "1 2 3m0s 4 true" {
 		t.Error(got)
 	}
-	if want := []string{filepath.Dir(w.user) + "/out", os.Getenv("HOME") + "/x", sub + "/c"}; !slices.Equal(l.Sandbox.AllowWrite, want) {
+	if want := []string{
+		filepath.Dir(w.user) + "/out",
+		os.Getenv("HOME") + "/x",
+		sub + "/c",
+	}; !slices.Equal(
+		l.Sandbox.AllowWrite,
+		want,
+	) {
 		t.Errorf("got %q, want %q", l.Sandbox.AllowWrite, want)
 	}
 	for key, want := range map[string]Origin{
-		"limits.retries": {FromDefault, ""}, "limits.depth": {FromUser, w.user + ":1"}, "limits.children": {FromProject, w.project + ":2"},
-		"limits.timeout": {FromFile, extra + ":1"}, "limits.maxTurns": {FromEnv, "$DSR_MAX_TURNS"}, "sandbox.enabled": {FromFlag, "--sandbox"},
+		"limits.retries": {FromDefault, ""}, "limits.depth": {FromUser, w.user + ":1"}, "limits.children": {FromProject,
+			w.project + ":2"},
+		"limits.timeout": {FromFile, extra + ":1"}, "limits.maxTurns": {FromEnv, "$DSR_MAX_TURNS"},
+		"sandbox.enabled": {FromFlag, "--sandbox"},
 	} {
 		if got := l.Origin(strings.Split(key, ".")...); got != want {
 			t.Errorf("%s is from %+v, want %+v", key, got, want)
@@ -199,10 +213,25 @@ tools: {bash: {policy: disabled}, "[": {policy: always}, x: {policy: core}}
 sandbox: {env: [A=b]}`)
 	w.write(w.project, "easyThreshold: 3\ntiers: {hard: {fallback: [{provider: lba}]}}\nreclasify: every")
 	_, err := Load(Options{Dir: w.dir, Flags: Flags{Sandbox: "maybe"}})
-	wantError(t, err, `did you mean "llamacpp"?`, "must start with http", "name of the variable", `"qwen" needs its provider`,
-		"both input and output", "needs a command or a url", "core tool", "not a valid glob", `not "core"`, "without their values",
-		"dsr.yaml:1:16: easyThreshold (3) must be below", `dsr.yaml:2:38: unknown provider "lba"`, `did you mean "reclassify"?`,
-		"$DSR_TIMEOUT: ", "--sandbox: ")
+	wantError(
+		t,
+		err,
+		`did you mean "llamacpp"?`,
+		"must start with http",
+		"name of the variable",
+		`"qwen" needs its provider`,
+		"both input and output",
+		"needs a command or a url",
+		"core tool",
+		"not a valid glob",
+		`not "core"`,
+		"without their values",
+		"dsr.yaml:1:16: easyThreshold (3) must be below",
+		`dsr.yaml:2:38: unknown provider "lba"`,
+		`did you mean "reclassify"?`,
+		"$DSR_TIMEOUT: ",
+		"--sandbox: ",
+	)
 	if strings.Contains(fault.Text(err), "hunter2") {
 		t.Error("the error shows a key")
 	}
@@ -239,9 +268,15 @@ func TestAFileNamedYmlIsNotIgnoredInSilence(t *testing.T) {
 
 func TestAKeyGoesOnlyToItsOwnProvider(t *testing.T) {
 	w := newWorld(t, "OPENAI_API_KEY=k", "DSR_BASE_URL=http://127.0.0.1:1", "DSR_PROVIDER=openai", "DSR_MODEL=m")
-	w.write(w.user, "providers: {lab: {type: OpenAI, baseURL: 'http://127.0.0.1:2'}, custom: {apiKeyEnv: OLD_KEY}, b: {apiKeyEnv: B_KEY}}")
+	w.write(
+		w.user,
+		"providers: {lab: {type: OpenAI, baseURL: 'http://127.0.0.1:2'}, custom: {apiKeyEnv: OLD_KEY}, "+
+			"b: {apiKeyEnv: B_KEY}}",
+	)
 	l := w.load(Options{})
-	if lab, custom := l.Providers["lab"], l.Providers[Custom]; lab.APIKeyEnv != "" || custom.APIKeyEnv != "" || custom.Type != "openai" || l.Ready() != nil {
+	if lab, custom := l.Providers["lab"], l.Providers[Custom]; lab.APIKeyEnv != "" || custom.APIKeyEnv != "" ||
+		custom.Type != "openai" ||
+		l.Ready() != nil {
 		t.Errorf("lab %+v, custom %+v, ready %v", lab, custom, l.Ready())
 	}
 	for _, name := range []string{"B_KEY", "DSR_API_KEY", "GEMINI_API_KEY"} {
@@ -276,7 +311,8 @@ func TestAPriceLeftOutIsNeverFree(t *testing.T) {
 	l := w.load(Options{})
 	amended := *catalog.Table{}.Lookup("deepseek", "deepseek", "deepseek-flash").Price
 	amended.Output = 9
-	if q, flash := *l.Models["ollama/q"].Price, *l.Models["deepseek/deepseek-flash"].Price; q.Cached != 2 || flash != amended {
+	if q, flash := *l.Models["ollama/q"].Price, *l.Models["deepseek/deepseek-flash"].Price; q.Cached != 2 ||
+		flash != amended {
 		t.Errorf("got %+v and %+v", q, flash)
 	}
 }
@@ -298,10 +334,12 @@ func TestSettingsHoldNoSecret(t *testing.T) {
 	w.write(w.user, `
 providers: {lab: {baseURL: "http://me:hunter2@127.0.0.1/v1?key=hunter2", apiKeyEnv: LAB_KEY, headers: {X: hunter2}}}
 mcpServers:
-  a: {command: run, env: {A: hunter2}, args: [-y, --token, hunter2, --api-key=hunter2, "Authorization: Bearer hunter2", "pg://u:hunter2@h/db", hunter2-0123456789abcdef]}
+  a: {command: run, env: {A: hunter2}, args: [-y, --token, hunter2, --api-key=hunter2,
+    "Authorization: Bearer hunter2", "pg://u:hunter2@h/db", hunter2-0123456789abcdef]}
   b: {url: "http://127.0.0.1/s/hunter2hunter2hunter2hunter2/mcp", headers: {X: hunter2}}`)
 	got := fmt.Sprint(w.load(Options{}).Settings())
-	if strings.Contains(got, "hunter2") || !strings.Contains(got, "[-y --token [masked] ") || !strings.Contains(got, "LAB_KEY") {
+	if strings.Contains(got, "hunter2") || !strings.Contains(got, "[-y --token [masked] ") ||
+		!strings.Contains(got, "LAB_KEY") {
 		t.Error(got)
 	}
 }
@@ -312,11 +350,16 @@ func TestTheFirstFormatStillLoads(t *testing.T) {
 	w.must(err)
 	l := w.load(Options{File: file})
 	for _, pair := range [][2]any{
-		{routes(l.Table()), "deepseek/deepseek-flash (low); deepseek/deepseek-flash (high); deepseek/deepseek-flash (max) lab/qwen (max)"},
-		{l.Providers["lab"], catalog.Provider{Type: "llamacpp", BaseURL: "http://127.0.0.1:8080/v1", APIKeyEnv: "LAB_KEY", MaxConcurrent: 2, Headers: map[string]string{"X-Team": "a"}}},
-		{l.Models["lab/qwen"], catalog.Model{Efforts: []tiers.Effort{tiers.Off, tiers.High}, Context: 32768, MaxOutput: 8192, Price: &catalog.Price{Input: 1, Cached: 0.5, Output: 2}}},
-		{fmt.Sprintln(l.HardThreshold, l.EasyThreshold, l.Reclassify, l.LogFile, l.Scoring, l.Modes), "4 -2 every /logs/routing.jsonl {signals [kernel] [changelog]} {[*qwen*]}\n"},
-		{l.MCPServers["docs"], MCPServer{Command: "npx", Args: []string{"docs"}, Env: map[string]string{"A": "b"}, Required: true, StartTimeout: 10 * time.Second, CallTimeout: time.Minute}},
+		{routes(l.Table()), "deepseek/deepseek-flash (low); deepseek/deepseek-flash (high); " +
+			"deepseek/deepseek-flash (max) lab/qwen (max)"},
+		{l.Providers["lab"], catalog.Provider{Type: "llamacpp", BaseURL: "http://127.0.0.1:8080/v1", APIKeyEnv: "LAB_KEY",
+			MaxConcurrent: 2, Headers: map[string]string{"X-Team": "a"}}},
+		{l.Models["lab/qwen"], catalog.Model{Efforts: []tiers.Effort{tiers.Off, tiers.High}, Context: 32768,
+			MaxOutput: 8192, Price: &catalog.Price{Input: 1, Cached: 0.5, Output: 2}}},
+		{fmt.Sprintln(l.HardThreshold, l.EasyThreshold, l.Reclassify, l.LogFile, l.Scoring, l.Modes),
+			"4 -2 every /logs/routing.jsonl {signals [kernel] [changelog]} {[*qwen*]}\n"},
+		{l.MCPServers["docs"], MCPServer{Command: "npx", Args: []string{"docs"}, Env: map[string]string{"A": "b"},
+			Required: true, StartTimeout: 10 * time.Second, CallTimeout: time.Minute}},
 		{l.ToolRule("web_search"), ToolRule{OnDemand, "web research", []string{"browse"}}},
 		{l.SkillRule("release-notes").Category, "writing"},
 		{l.Sandbox, Sandbox{true, true, false, nil, true, []string{"/data"}, []string{"DATABASE_URL"}}},
@@ -341,8 +384,11 @@ func FuzzLoad(f *testing.F) {
 			return
 		}
 		l.Settings()
-		if !reflect.DeepEqual(l.Providers, catalog.Providers()) || len(l.MCPServers) > 0 || l.LogFile != "" || !l.Sandbox.Enabled ||
-			l.Sandbox.AllowNetwork || l.Sandbox.AllowLoopback || len(l.Sandbox.AllowWrite)+len(l.Sandbox.Env) > 0 {
+		if !reflect.DeepEqual(l.Providers, catalog.Providers()) || len(l.MCPServers) > 0 || l.LogFile != "" ||
+			!l.Sandbox.Enabled ||
+			l.Sandbox.AllowNetwork ||
+			l.Sandbox.AllowLoopback ||
+			len(l.Sandbox.AllowWrite)+len(l.Sandbox.Env) > 0 {
 			t.Errorf("an untrusted file gave %+v", l.Config)
 		}
 	})

@@ -45,16 +45,16 @@ func (l *Loaded) Pin(pin tiers.Route) (tiers.Route, error) {
 		}
 		pin.Provider = l.otherVendorOf(pin.Model)
 	}
-	if preset, ok := presetOf(pin.Provider); ok && pin.Model == "" && l.isVendor(pin.Provider) && pin.Provider != l.Provider {
+	preset, ok := presetOf(pin.Provider)
+	if ok && pin.Model == "" && l.isVendor(pin.Provider) && pin.Provider != l.Provider {
 		pin.Model = preset.Model // the inherited model would be another provider's
 	}
 	return pin, l.checkProvider(pin.Provider)
 }
 
-// split parts "provider/model", where the route would otherwise inherit the
-// given provider. It returns no provider if the whole is a model's name, as
-// "openai/gpt-oss" may be on OpenRouter or a server of one's own. There, meant
-// decides whether the first part means a provider.
+// split separates "provider/model" for a route that would otherwise inherit the given provider.
+// On OpenRouter or a server of one's own, "openai/gpt-oss" may be one model's name. There, split
+// returns no provider unless meant accepts the first part.
 func (l *Loaded) split(inherited, name string, meant func(provider string) bool) (provider, model string) {
 	prefix, rest, _ := strings.Cut(name, "/")
 	if _, ok := l.Providers[prefix]; !ok || rest == "" || l.lists(inherited, name) {
@@ -184,7 +184,8 @@ func (l *Loaded) resolveTier(name tiers.Tier, preset catalog.Preset) {
 		l.derived[key+".provider"], l.derived[key+".model"] = presetOrigin(preset), presetOrigin(preset)
 	}
 	if tier.Provider == "" {
-		if tier.Provider, tier.Model = l.split(l.Provider, tier.Model, isOwnName); tier.Provider != "" {
+		tier.Provider, tier.Model = l.split(l.Provider, tier.Model, isOwnName)
+		if tier.Provider != "" {
 			l.derived[key+".provider"] = l.Origin("tiers", string(name), "model")
 		}
 	}

@@ -37,7 +37,9 @@ func mostExact(rules map[string]ToolRule, idPrefix, name string) ToolRule {
 			keys = append(keys, key)
 		}
 	}
-	slices.SortFunc(keys, func(a, b string) int { return cmp.Or(cmp.Compare(exactness(b), exactness(a)), cmp.Compare(a, b)) })
+	slices.SortFunc(keys, func(a, b string) int {
+		return cmp.Or(cmp.Compare(exactness(b), exactness(a)), cmp.Compare(a, b))
+	})
 	var r ToolRule
 	for _, key := range keys {
 		next := rules[key]

@@ -2,7 +2,6 @@ package config
 
 import (
 	"maps"
-	"net/url"
 	"reflect"
 	"slices"
 	"strings"
@@ -43,17 +42,20 @@ func (l *Loaded) Settings() []Setting {
 		}
 	}
 	shown.Providers = maps.Clone(l.Providers)
-	maps.DeleteFunc(shown.Providers, func(name string, _ catalog.Provider) bool { return !used[name] && !l.given("providers", name) })
+	maps.DeleteFunc(shown.Providers, func(name string, _ catalog.Provider) bool {
+		return !used[name] && !l.given("providers", name)
+	})
 
 	var settings []Setting
-	masker := secret.NewMasker(secret.FromEnv(l.KeyVars()...)...)
+	masker := secret.NewMasker(l.Secrets()...)
 	leaves(reflect.ValueOf(shown), nil, func(path []string, v reflect.Value) {
 		origin, ok := inherited[JoinKey(path)]
 		if !ok {
 			origin = l.Origin(path...)
 		}
 		// An empty field of a named entry is noise, unless it was written or is a price.
-		if len(path) > 2 && v.IsZero() && !l.given(path...) && path[len(path)-1] != "reasoningEffort" && path[len(path)-1] != "cached" {
+		key := path[len(path)-1]
+		if len(path) > 2 && v.IsZero() && !l.given(path...) && key != "reasoningEffort" && key != "cached" {
 			return
 		}
 		settings = append(settings, Setting{path, display(path, v, masker), origin})
@@ -92,13 +94,14 @@ func display(path []string, v reflect.Value, masker *secret.Masker) any {
 		if len(path) == 4 && (path[2] == "headers" || path[2] == "env") {
 			return secret.Placeholder
 		}
-		return masker.Mask(maskURL(value))
+		return masker.Mask(secret.MaskURL(value))
 	case []string:
 		list := make([]string, len(value))
 		for i, item := range value {
-			if list[i] = masker.Mask(maskURL(item)); path[0] == "mcpServers" {
-				list[i] = maskArgument(list[i], value[:i])
-			}
+			list[i] = masker.Mask(secret.MaskURL(item))
+		}
+		if path[0] == "mcpServers" {
+			return secret.MaskArguments(list)
 		}
 		return list
 	default:
@@ -116,45 +119,6 @@ func shortDuration(d time.Duration) string {
 		s = strings.TrimSuffix(s, "0m")
 	}
 	return s
-}
-
-// maskURL hides the parts of an address that can carry a credential: its user,
-// its query, and a step of its path that is long enough to be a token.
-func maskURL(s string) string {
-	const tokenLength = 24
-	u, err := url.Parse(s)
-	if err != nil || u.Host == "" {
-		return s
-	}
-	steps := strings.Split(u.Path, "/")
-	for i, step := range steps {
-		if len(step) >= tokenLength {
-			steps[i] = secret.Placeholder
-		}
-	}
-	masked := u.Host + strings.Join(steps, "/")
-	if u.User != nil {
-		masked = secret.Placeholder + "@" + masked
-	}
-	if u.RawQuery != "" {
-		masked += "?" + secret.Placeholder
-	}
-	return u.Scheme + "://" + masked
-}
-
-// maskArgument hides the value in "--token VALUE", "--token=VALUE" and "Authorization: VALUE".
-func maskArgument(arg string, before []string) string {
-	if i := strings.IndexAny(arg, "=:"); i > 0 && secret.InVariable(arg[:i], "") {
-		return arg[:i+1] + secret.Placeholder
-	}
-	var flag string
-	if n := len(before) - 1; n >= 0 && strings.HasPrefix(before[n], "-") && !strings.Contains(before[n], "=") {
-		flag = before[n]
-	}
-	if secret.InVariable(flag, arg) {
-		return secret.Placeholder
-	}
-	return arg
 }
 
 // Schema returns the JSON Schema of config files, for editors.

@@ -10,14 +10,16 @@ import (
 	"dsr/internal/yamlfile"
 )
 
-// refuseUntrusted faults each setting of a stranger's dsr.yaml that could send
+const howToTrust = "if you trust this checkout, pass --trust or set DSR_TRUST=1"
+
+// refuseUntrusted rejects each setting of a stranger's dsr.yaml that could send
 // a key elsewhere, run a program, write a file, hide a cost or lift a bound.
 // The project's layer has just been merged over below.
 func (l *Loaded) refuseUntrusted(project layer, below Config) {
 	refuse := func(when bool, what string, path ...string) {
 		if node := yamlfile.Lookup(project.Root, path...); when && node != nil {
-			project.Errorf(node, "%s %s, which an untrusted checkout may not do", JoinKey(path), what).Hint =
-				"if you trust this checkout, pass --trust or set DSR_TRUST=1; or move the setting to " + cmp.Or(UserFile(), "a --config file")
+			refusal := project.Errorf(node, "%s %s, which an untrusted checkout may not do", JoinKey(path), what)
+			refusal.Hint = howToTrust + "; or move the setting to " + cmp.Or(UserFile(), "a --config file")
 		}
 	}
 	names := func(section string) []string {
@@ -59,7 +61,7 @@ func (l *Loaded) addMCPFile() {
 	}
 	name := checkout.Show(l.opts.Dir, s.path)
 	if !l.opts.Trust {
-		l.warnf("the MCP servers in %s are not used; if you trust this checkout, pass --trust or set DSR_TRUST=1", name)
+		l.warnf("the MCP servers in %s are not used; %s", name, howToTrust)
 		return
 	}
 	servers, err := parseMCPFile(name, s)

@@ -36,7 +36,10 @@ func TestACheckoutMayRouteAndTighten(t *testing.T) {
 	w.write(w.user, "sandbox: {allowNetwork: true, allowLoopback: true}\nlogFile: log")
 	w.write(w.project, `{provider: openai, hardThreshold: 5, modes: {models: "*"}, tools: {x: {policy: always}},
 models: {openai/m: {context: 9}}, sandbox: {allowNetwork: false}, limits: {depth: 0}}`)
-	if l := w.load(Options{}); l.Provider != "openai" || l.Sandbox.AllowNetwork || !l.Sandbox.AllowLoopback || l.Limits.Depth != 0 {
+	if l := w.load(
+		Options{},
+	); l.Provider != "openai" || l.Sandbox.AllowNetwork || !l.Sandbox.AllowLoopback ||
+		l.Limits.Depth != 0 {
 		t.Errorf("%+v", l.Config)
 	}
 }
@@ -56,18 +59,27 @@ func TestACheckoutsConfigCannotLeadOutOfIt(t *testing.T) {
 
 func TestWhatTheUserDisabledStaysDisabled(t *testing.T) {
 	w := newWorld(t)
-	w.write(w.user, `tools: {"mcp__db__*": {policy: disabled, category: data}, mcp__db__read: {policy: always}, web: {policy: disabled}}
-skills: {deploy: {policy: disabled}}`)
-	w.write(w.project, `tools: {mcp__db__drop: {policy: always}, "mcp__db__d*": {policy: unmanaged}, web: {policy: on-demand}, "*": {policy: always}}
-skills: {"skill:deploy": {policy: always}}`)
+	w.write(
+		w.user,
+		`tools: {"mcp__db__*": {policy: disabled, category: data}, mcp__db__read: {policy: always}, web: {policy: disabled}}
+skills: {deploy: {policy: disabled}}`,
+	)
+	w.write(
+		w.project,
+		`tools: {mcp__db__drop: {policy: always}, "mcp__db__d*": {policy: unmanaged},
+  web: {policy: on-demand}, "*": {policy: always}}
+skills: {"skill:deploy": {policy: always}}`,
+	)
 	for _, trust := range []bool{false, true} {
 		l := w.load(Options{Trust: trust})
-		for name, want := range map[string]Policy{"mcp__db__drop": Disabled, "mcp__db__delete": Disabled, "web": Disabled, "mcp__db__read": Always, "other": Always} {
+		for name, want := range map[string]Policy{"mcp__db__drop": Disabled, "mcp__db__delete": Disabled, "web": Disabled,
+			"mcp__db__read": Always, "other": Always} {
 			if got := l.ToolRule(name).Policy; got != want {
 				t.Errorf("%s is %q, want %q", name, got, want)
 			}
 		}
-		if l.SkillRule("deploy").Policy != Disabled || l.ToolRule("mcp__db__read").Category != "data" || !strings.Contains(strings.Join(l.Warnings, ""), "web stays disabled") {
+		if l.SkillRule("deploy").Policy != Disabled || l.ToolRule("mcp__db__read").Category != "data" ||
+			!strings.Contains(strings.Join(l.Warnings, ""), "web stays disabled") {
 			t.Errorf("%+v, %q", l.SkillRule("deploy"), l.Warnings)
 		}
 	}
@@ -82,7 +94,9 @@ func TestAnotherProgramsServersNeedTrust(t *testing.T) {
 		t.Errorf("%+v, %q", l.MCPServers, l.Warnings)
 	}
 	l := w.load(Options{Trust: true})
-	if len(l.MCPServers) != 2 || l.MCPServers["mine"].Command != "mine" || l.Origin("mcpServers", "a", "command").Where != ".mcp.json" || !strings.Contains(l.Warnings[0], `"bad"`) {
+	if len(l.MCPServers) != 2 || l.MCPServers["mine"].Command != "mine" ||
+		l.Origin("mcpServers", "a", "command").Where != ".mcp.json" ||
+		!strings.Contains(l.Warnings[0], `"bad"`) {
 		t.Errorf("%+v, %q", l.MCPServers, l.Warnings)
 	}
 	w.write(file, "{")

@@ -11,6 +11,7 @@ import (
 	"dsr/internal/catalog"
 	"dsr/internal/fault"
 	"dsr/internal/proxy"
+	"dsr/internal/toolname"
 	"dsr/internal/yamlfile"
 	"dsr/tiers"
 )
@@ -108,14 +109,14 @@ func (l *Loaded) validateProvider(name string) {
 }
 
 func (l *Loaded) validateRules(section string, rules map[string]ToolRule, resolve func(string) ToolRule) {
-	core := []string{"read", "write", "edit", "bash", "grep", "glob", "tool_router_discover", "tool_router_activate"}
 	for _, key := range slices.Sorted(maps.Keys(rules)) {
 		l.validateGlob(key, section, key)
 		at := []string{section, key, "policy"}
 		switch policy := rules[key].Policy; {
 		case policy == "":
-		case section == "tools" && slices.Contains(core, strings.TrimPrefix(key, "tool:")):
-			l.faultf(at, "%q is a core tool, whose policy can't be changed", key).Hint = "withhold it with --tools or --read-only"
+		case section == "tools" && slices.Contains(toolname.Core(), strings.TrimPrefix(key, "tool:")):
+			problem := l.faultf(at, "%q is a core tool, whose policy can't be changed", key)
+			problem.Hint = "withhold it with --tools or --read-only"
 		case policy != Disabled && l.Origin(at...).Layer == FromProject && resolve(key).Policy == Disabled:
 			l.warnf("%s: %s stays disabled, as your own config says", l.Origin(at...), key)
 		}
@@ -136,7 +137,8 @@ func (l *Loaded) completePrices() {
 			l.faultf([]string{"models", key}, "model %q needs its provider", key).Hint = "write " + l.Provider + "/" + key
 			continue
 		}
-		if _, isType := catalog.DialectOf(provider); !isType && provider != Custom && l.checkProvider(provider) != nil {
+		_, isType := catalog.DialectOf(provider)
+		if !isType && provider != Custom && l.checkProvider(provider) != nil {
 			l.warnf("%s: there is no provider %q, so this entry does nothing", l.Origin("models", key), provider)
 		}
 		if price := l.Models[key].Price; price != nil {
@@ -149,7 +151,8 @@ func (l *Loaded) completePrice(key string, price, known *catalog.Price) {
 	given := func(field string) bool { return l.given("models", key, "price", field) }
 	if !given("input") || !given("output") {
 		if known == nil {
-			l.faultf([]string{"models", key, "price"}, "the price of %q needs both input and output", key).Hint = "write 0 for what is free"
+			problem := l.faultf([]string{"models", key, "price"}, "the price of %q needs both input and output", key)
+			problem.Hint = "write 0 for what is free"
 			return
 		}
 		// This amends the built-in price, so it is merged over that once more.

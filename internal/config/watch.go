@@ -35,7 +35,8 @@ func Watch(l *Loaded, frozen ...string) *Watcher {
 	for _, s := range l.sources {
 		info, err := os.Stat(s.path)
 		isPipe := err == nil && !info.Mode().IsRegular()
-		w.frozen = append(w.frozen, isPipe || slices.ContainsFunc(frozen, func(dir string) bool { return writableFrom(dir, s.path) }))
+		writable := slices.ContainsFunc(frozen, func(dir string) bool { return writableFrom(dir, s.path) })
+		w.frozen = append(w.frozen, isPipe || writable)
 	}
 	return w
 }

@@ -111,7 +111,7 @@ func TestKeyStaysWithItsProvider(t *testing.T) {
 		k := newConversation(connect(t, handle(func(w http.ResponseWriter, r *http.Request, _ string) {
 			http.Error(w, "\x1b[2Jbad key "+r.Header.Get("X-Api-Key"), http.StatusInternalServerError)
 		})), anthropic)
-		if all := k.fails(t, orchestrator.CauseRoute, "bad key ***").Error() +
+		if all := k.fails(t, orchestrator.CauseRoute, "bad key [masked]").Error() +
 			strings.Join(k.notes, ""); strings.Contains(all, key) || strings.Contains(all, "\x1b") {
 			t.Errorf("told %q", all)
 		}
@@ -157,7 +157,8 @@ func TestHeadersTakeVariables(t *testing.T) {
 			o.Providers["bare"] = catalog.Provider{BaseURL: "http://127.0.0.1",
 				Headers: map[string]string{"X-Token": "${OTHER}"}}
 		})
-		_ = newConversation(c, tiers.Route{Provider: "lab", Model: "m"}).fails(t, orchestrator.CauseRoute, "13 bytes: $a ***")
+		_ = newConversation(c, tiers.Route{Provider: "lab", Model: "m"}).fails(t, orchestrator.CauseRoute,
+			"13 bytes: $a [masked]")
 		_ = newConversation(c, tiers.Route{Provider: "bare", Model: "m"}).fails(t, orchestrator.CauseRoute,
 			"${OTHER}, which is not set")
 	})

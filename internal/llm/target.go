@@ -7,13 +7,13 @@ import (
 	"net/http"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
 	"unicode"
 
 	"dsr/internal/catalog"
 	"dsr/internal/catalog/envvar"
 	"dsr/internal/fault"
+	"dsr/internal/secret"
 	"dsr/tiers"
 )
 
@@ -131,18 +131,10 @@ func (t *target) setHeader(key string) {
 	for _, values := range t.url.Query() {
 		t.secrets = append(t.secrets, values...)
 	}
-	// A short value, such as the key "x" of a local server, would mask ordinary words.
-	t.secrets = slices.DeleteFunc(t.secrets, func(s string) bool { return len(s) < 7 })
-	slices.SortFunc(t.secrets, func(a, b string) int { return len(b) - len(a) })
 }
 
 // mask hides the secrets of a request in text that the server may have echoed.
-func (t *target) mask(text string) string {
-	for _, secret := range t.secrets {
-		text = strings.ReplaceAll(text, secret, "***")
-	}
-	return text
-}
+func (t *target) mask(text string) string { return secret.ForMessages(t.secrets...).Mask(text) }
 
 // matches reports whether the model fits one of the dialect's globs.
 func (t *target) matches(glob string) bool {

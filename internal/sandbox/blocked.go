@@ -19,9 +19,10 @@ import (
 )
 
 const (
-	allowIt         = "; to allow it, run dsr with "
-	noRegistries    = "the sandbox closed the package registries; to allow them, run dsr with --allow-registries"
-	noNetwork       = "the sandbox closed the network" + allowIt + "--allow-host HOST, --allow-registries or --allow-network"
+	allowIt      = "; to allow it, run dsr with "
+	noRegistries = "the sandbox closed the package registries; to allow them, run dsr with --allow-registries"
+	noNetwork    = "the sandbox closed the network" + allowIt +
+		"--allow-host HOST, --allow-registries or --allow-network"
 	noDirectNetwork = "the sandbox closed the network to programs that ignore $HTTPS_PROXY" + allowIt + "--allow-network"
 	noLoopback      = "the sandbox closed this machine's loopback" + allowIt + "--allow-loopback"
 	noUnixSockets   = "the sandbox closed Unix sockets, since it can't tell them apart here; " +

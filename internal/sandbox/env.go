@@ -19,10 +19,11 @@ func scrubbedEnv(opts Options) []string {
 	keys := secret.NewMasker(values...)
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
+		holdsKey := slices.Contains(opts.SecretEnv, name) || keys.Mask(value) != value
 		switch {
 		case slices.Contains(opts.Env, name):
 			passed = append(passed, entry)
-		case slices.Contains(opts.SecretEnv, name), keys.Mask(value) != value, secret.InVariable(name, value), leadsOutside(name):
+		case holdsKey, secret.InVariable(name, value), leadsOutside(name):
 		default:
 			env = append(env, entry)
 		}

@@ -70,7 +70,8 @@ func (h *host) probe() error {
 		return err
 	}
 	profile := seatbeltProfile(rules{{inside, write}}, h.reach(h.opts.AllowNetwork))
-	out, err := exec.Command(sandboxExec, "-p", profile, "/bin/sh", "-c", `echo >"$1/file"; echo >"$2"`, "sh", inside, outside).CombinedOutput()
+	const script = `echo >"$1/file"; echo >"$2"`
+	out, err := exec.Command(sandboxExec, "-p", profile, "/bin/sh", "-c", script, "sh", inside, outside).CombinedOutput()
 	switch {
 	case exists(outside):
 		return errors.New("sandbox-exec did not refuse a write outside the workspace")
@@ -105,7 +106,8 @@ func (h *host) notices() []string {
 	if h.opts.Off || h.reach(h.opts.AllowNetwork) != nowhere {
 		return nil
 	}
-	return []string{"macOS can't give commands a loopback of their own, so the sandbox closes it; if tests start a server, pass --allow-loopback"}
+	return []string{"macOS can't give commands a loopback of their own, so the sandbox closes it; " +
+		"if tests start a server, pass --allow-loopback"}
 }
 
 // watch sees to it that commands end when dsr does, however it does.
@@ -135,7 +137,8 @@ func (*jail) view() string { return "/" }
 
 func (j *jail) start(l launch) (*process, error) {
 	if !j.host.opts.Off {
-		l.argv = append([]string{sandboxExec, "-p", seatbeltProfile(l.rules, j.host.reach(l.network)) + l.gateway.seatbelt()}, l.argv...)
+		profile := seatbeltProfile(l.rules, j.host.reach(l.network)) + l.gateway.seatbelt()
+		l.argv = append([]string{sandboxExec, "-p", profile}, l.argv...)
 	}
 	null, err := unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {

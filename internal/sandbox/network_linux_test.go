@@ -14,8 +14,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-
-	"dsr/internal/proxy"
 )
 
 // fetch prints a page, which it asks the proxy for even if it is on the loopback.
@@ -66,7 +64,8 @@ func (w *world) site() *site {
 
 // direct is a script that prints the site's page without a proxy.
 func (s *site) direct() string {
-	return `exec 3<>/dev/tcp/` + strings.Replace(s.host, ":", "/", 1) + ` && printf 'GET / HTTP/1.0\r\n\r\n' >&3 && cat <&3`
+	return `exec 3<>/dev/tcp/` + strings.Replace(s.host, ":", "/", 1) +
+		` && printf 'GET / HTTP/1.0\r\n\r\n' >&3 && cat <&3`
 }
 
 func (w *world) runCommand(cell *Cell, cmd Command) Result {
@@ -86,7 +85,8 @@ func TestConfinedToHosts(t *testing.T) {
 		}
 	}
 	result := w.run(cell, "$SELF act fetch "+closed.url)
-	if !strings.HasSuffix(result.Blocked, "--allow-host "+closed.host) || !slices.Equal(result.RefusedHosts, []string{closed.host}) {
+	if !strings.HasSuffix(result.Blocked, "--allow-host "+closed.host) ||
+		!slices.Equal(result.RefusedHosts, []string{closed.host}) {
 		t.Errorf("got %+v", result)
 	}
 	w.fails(cell, "$SELF act dial tcp "+closed.host, "--allow-loopback")
@@ -142,10 +142,12 @@ func TestConfinedDownloadsStayOutOfTheUsersStores(t *testing.T) {
 	old := w.put(store+"/example.test/old@v1.0.0/file", "old")
 	cell := w.start(Options{})
 	download := "mkdir ${GOMODCACHE:-~/go/pkg/mod}/example.test/new@v1.0.0"
-	if result := w.run(cell, strings.Replace(download, "~", w.home, 1)); !result.NeedsRegistry || result.Blocked != noRegistries {
+	result := w.run(cell, strings.Replace(download, "~", w.home, 1))
+	if !result.NeedsRegistry || result.Blocked != noRegistries {
 		t.Errorf("without registries: got %+v", result)
 	}
-	script := "$SELF act fetch " + registry.url + " && " + download + " && ! echo x >$GOMODCACHE/example.test/old@v1.0.0/file"
+	script := "$SELF act fetch " + registry.url + " && " + download +
+		" && ! echo x >$GOMODCACHE/example.test/old@v1.0.0/file"
 	if result := w.runCommand(cell, Command{Script: script, Registries: true}); result.ExitCode != 0 {
 		t.Errorf("with registries: got %+v", result)
 	}
@@ -170,7 +172,8 @@ func TestConfinedNetworkRefusalMustBeSeen(t *testing.T) {
 		if seen.Blocked != noRegistries || seen.Hint != "" || !seen.NeedsRegistry {
 			t.Errorf("a real lookup: got %+v", seen)
 		}
-		if guessed := w.run(cell, "echo 'could not resolve host'; exit 1"); guessed.Blocked != "" || guessed.Hint != noNetwork {
+		guessed := w.run(cell, "echo 'could not resolve host'; exit 1")
+		if guessed.Blocked != "" || guessed.Hint != noNetwork {
 			t.Errorf("words alone: got %+v", guessed)
 		}
 	}
@@ -190,7 +193,8 @@ func TestRegistriesOfTheUsersSettings(t *testing.T) {
 		"@acme:registry=https://scope.test\r\nproxy=http://no.test\r\n")
 	w.put(w.home+"/.yarnrc", `registry "https://yarn.test"`)
 	w.put(w.home+"/.yarnrc.yml", "npmScopes:\n  a:\n    npmRegistryServer: https://berry.test\n")
-	w.put(w.home+"/.config/pip/pip.conf", "[global]\nextra-index-url =\n  https://pip.test\n  https://pip2.test\nproxy = http://no.test\n")
+	w.put(w.home+"/.config/pip/pip.conf",
+		"[global]\nextra-index-url =\n  https://pip.test\n  https://pip2.test\nproxy = http://no.test\n")
 	w.put(w.home+"/.cargo/config.toml", "[source.m]\nregistry = 'sparse+https://cargo.test/' # https://no.test\n")
 	w.put(w.home+"/.m2/settings.xml", `<settings xmlns="http://no.test"><!-- <url>https://no.test</url> -->
 		<mirror><url>
@@ -199,10 +203,13 @@ func TestRegistriesOfTheUsersSettings(t *testing.T) {
 	t.Chdir(w.root)
 
 	var got []string
-	for _, host := range slices.DeleteFunc(findRegistries(), func(h proxy.Host) bool { return !strings.HasSuffix(h.Name, ".test") }) {
-		got = append(got, host.Short())
+	for _, host := range findRegistries() {
+		if strings.HasSuffix(host.Name, ".test") {
+			got = append(got, host.Short())
+		}
 	}
-	want := "go.test go2.test:8080 uv.test npm.test scope.test yarn.test berry.test maven.test pip.test pip2.test cargo.test"
+	want := "go.test go2.test:8080 uv.test npm.test scope.test yarn.test berry.test " +
+		"maven.test pip.test pip2.test cargo.test"
 	if strings.Join(got, " ") != want {
 		t.Errorf("got  %s\nwant %s", strings.Join(got, " "), want)
 	}

@@ -29,7 +29,9 @@ func (r *request) read(address uint64, size int) []byte {
 		return nil
 	}
 	buf := make([]byte, size)
-	n, _ := unix.ProcessVMReadv(int(r.thread), []unix.Iovec{{Base: &buf[0], Len: uint64(size)}}, []unix.RemoteIovec{{Base: uintptr(address), Len: size}}, 0)
+	to := []unix.Iovec{{Base: &buf[0], Len: uint64(size)}}
+	from := []unix.RemoteIovec{{Base: uintptr(address), Len: size}}
+	n, _ := unix.ProcessVMReadv(int(r.thread), to, from, 0)
 	return buf[:max(n, 0)]
 }
 

@@ -19,7 +19,8 @@ const seatbeltBase = `(version 1)
   (subpath "/dev/fd") (regex #"^/dev/ttys[0-9]+$"))
 (allow mach-lookup
   (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.system.opendirectoryd.membership")
-  (global-name "com.apple.system.logger") (global-name "com.apple.logd") (global-name "com.apple.system.notification_center")
+  (global-name "com.apple.system.logger") (global-name "com.apple.logd")
+  (global-name "com.apple.system.notification_center")
   (global-name "com.apple.bsd.dirhelper") (global-name "com.apple.FSEvents"))
 (allow system-socket (socket-domain AF_UNIX))
 `

@@ -100,7 +100,9 @@ func (h *host) filterSignals(f *filter) {
 		return
 	}
 	f.on(unix.SYS_TGKILL, allow, is(2, uint32(unix.SIGURG))) // Go's runtime sends many
-	for _, trap := range []uint32{unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO} {
+	for _, trap := range []uint32{
+		unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO,
+	} {
 		if h.brokered {
 			f.on(trap, askDsr)
 			continue

@@ -140,7 +140,8 @@ func skip(entry fs.DirEntry) error {
 // coldEnv returns the variables that give a command empty caches and stores, in dir.
 func coldEnv(dir string) []string {
 	env := append(storesEnv(dir), "XDG_CACHE_HOME="+dir+"/cache")
-	for name := range strings.FieldsSeq("npm_config_cache npm_config_store_dir pnpm_config_store_dir PIP_CACHE_DIR UV_CACHE_DIR") {
+	const caches = "npm_config_cache npm_config_store_dir pnpm_config_store_dir PIP_CACHE_DIR UV_CACHE_DIR"
+	for name := range strings.FieldsSeq(caches) {
 		env = append(env, name+"="+dir+"/"+name)
 	}
 	return env

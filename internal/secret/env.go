@@ -22,6 +22,17 @@ func FromEnv(extraNames ...string) []string {
 	return slices.DeleteFunc(values, func(v string) bool { return !maskable(v) })
 }
 
+// FromSettings returns the secrets among headers or variables that a config spells out.
+func FromSettings(settings map[string]string) (values []string) {
+	for name, value := range settings {
+		if InVariable(name, value) && !describes(name, value) && !strings.Contains(value, "${") {
+			values = append(values, value)
+			values = append(values, inHeader(name+":"+value)...)
+		}
+	}
+	return values
+}
+
 // heldBy returns the secrets in a variable.
 func heldBy(name, value string) []string {
 	if isToken(value) {
@@ -77,7 +88,10 @@ func isToken(value string) bool {
 	if len(value) < 20 {
 		return false
 	}
-	prefixes := []string{"sk-", "sk_live_", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "AKIA", "AIza", "eyJhbGci"}
+	prefixes := []string{
+		"sk-", "sk_live_", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-",
+		"xoxb-", "xoxp-", "AKIA", "AIza", "eyJhbGci",
+	}
 	return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(value, p) }) ||
 		containsAny(strings.ToLower(value), "private key-----", "authorization:", "password=", "accountkey=")
 }

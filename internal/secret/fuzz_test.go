@@ -1,29 +1,22 @@
 package secret
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"unicode"
 )
 
 func FuzzAssignments(f *testing.F) {
 	f.Add("\uFEFFexport A_KEY = \"live-0001 abcd\" # billing\r\nB_KEY=$OTHER1", "abc+/==")
 	f.Add("DB=postgres://me:p%40ss-0002@db/x\nC_TOKEN='\n=", "#é")
 	f.Add("A=x://u:if%20err%20!=%20nil%20return@h", "")
-	path := filepath.Join(f.TempDir(), ".env")
 	f.Fuzz(func(t *testing.T, others, tail string) {
-		found := func(content string) []string {
-			if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-				t.Fatal(err)
-			}
-			return inAssignments(path)
-		}
-		parts := func(r rune) bool { return r <= ' ' || r == '"' || r == '\'' }
-		for _, value := range found(others) {
-			// A URL's password is also given decoded.
-			if strings.Contains(value, " ") || !strings.Contains(others, "%") && (value == "" || strings.ContainsFunc(value, parts) || !strings.Contains(others, value)) {
+		parts := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"'`, r) }
+		for _, value := range inAssignments(others) {
+			// Passwords in URLs and values in double quotes are also given decoded.
+			inFile := strings.ContainsAny(others, `%\`) || strings.Contains(others, value)
+			if strings.ContainsFunc(value, unicode.IsSpace) || !inFile {
 				t.Errorf("%q is no word of the file", value)
 			}
 		}
@@ -32,7 +25,7 @@ func FuzzAssignments(f *testing.F) {
 			return
 		}
 		for _, line := range []string{"API_KEY=" + key, "export API_KEY = '" + key + "' # mine\r", `API_KEY="` + key + `"`} {
-			if got := found(others + "\n" + line + "\n" + others); !slices.Contains(got, key) {
+			if got := inAssignments(others + "\n" + line + "\n" + others); !slices.Contains(got, key) {
 				t.Errorf("%q gives %q", line, got)
 			}
 		}

@@ -16,7 +16,7 @@ import (
 // FromCheckout returns the tokens in git's config, such as a CI checkout
 // leaves in an extra header or a remote's URL, both encoded and decoded. It
 // reads the user's config, and that of the checkout that holds dir. It
-// adds the secrets in the .env files near dir, and in the user's shell files.
+// adds the secrets in the settings and key files near dir, and in the user's shell files.
 func FromCheckout(dir string) []string {
 	top := "/"
 	if location, ok := gitdir.Find(fsutil.Abs(dir)); ok {
@@ -29,9 +29,9 @@ func FromCheckout(dir string) []string {
 	}
 	home, _ := os.UserHomeDir()
 	unused := gitconfig.Files(filepath.Join(home, ".gitconfig")) // readable even when GIT_CONFIG_GLOBAL names another
-	found := slices.Concat(inDotenvs(dir), inShellFiles(home))
+	found := slices.Concat(inFilesNear(dir), inShellFiles(home))
 	if top != dir && top != "/" {
-		found = append(found, inDotenvs(top)...)
+		found = append(found, inFilesNear(top)...)
 	}
 	for _, s := range slices.Concat(gitconfig.Repository(top), gitconfig.Files(modules...), gitconfig.User(), unused) {
 		found = append(found, inURLs(s.Subsection+" "+s.Value)...)

@@ -22,31 +22,65 @@ type Masker struct {
 
 // NewMasker returns a Masker for those of the values that are safe to mask.
 func NewMasker(values ...string) *Masker {
-	var m Masker
+	return (*Masker)(nil).With(values...)
+}
+
+// ForMessages returns a Masker for text that holds no code, such as an error. It also masks values that
+// could be words, though not one as short as the key "x" of a local server.
+func ForMessages(values ...string) *Masker {
+	const shortest = 7
+	m := NewMasker(values...)
 	for _, value := range values {
-		if value = strings.TrimSpace(value); maskable(value) {
+		if len(value) >= shortest {
 			m.values = append(m.values, value)
 		}
-		// A PEM key is also printed with numbered or escaped lines.
+	}
+	return m.With()
+}
+
+// With returns a Masker that knows more values than m.
+func (m *Masker) With(values ...string) *Masker {
+	var known []string
+	if m != nil {
+		known = slices.Clone(m.values)
+	}
+	for _, value := range values {
+		value = strings.TrimSpace(value)
+		if maskable(value) {
+			known = append(append(known, value), escapedForms(value)...)
+		}
+		// A value of many lines is also printed with the lines numbered.
 		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= 40 && !strings.Contains(line, " ") {
-				m.values = append(m.values, line)
+			line = strings.TrimSpace(line)
+			if len(line) >= minKeyLine && !strings.Contains(line, " ") {
+				known = append(known, line)
 			}
 		}
 	}
-	slices.Sort(m.values)
-	m.values = slices.Compact(m.values)
-	return &m
+	slices.Sort(known)
+	return &Masker{values: slices.Compact(known)}
 }
 
-// Mask returns text with each secret replaced by [Placeholder]. Secrets that
-// overlap become one placeholder.
+// escapedForms returns a value as it stands within a JSON string, since programs print JSON and tool calls are JSON.
+func escapedForms(value string) []string {
+	if !strings.ContainsAny(value, "\"\\<>&\n\t") {
+		return nil
+	}
+	plain := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\t", `\t`).Replace(value)
+	forHTML := strings.NewReplacer("<", `\u003c`, ">", `\u003e`, "&", `\u0026`).Replace(plain)
+	return []string{plain, forHTML}
+}
+
+// A span is a range of bytes in a text.
+type span struct{ start, end int }
+
+// Mask returns text with each known secret, and each line of any PEM private key, replaced by [Placeholder].
+// Secrets that overlap become one placeholder.
 func (m *Masker) Mask(text string) string {
 	if m == nil {
 		return text
 	}
-	type span struct{ start, end int }
-	var spans []span
+	spans := privateKeyLines(text)
 	for _, value := range m.values {
 		for at := 0; ; at += len(value) {
 			i := strings.Index(text[at:], value)

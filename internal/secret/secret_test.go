@@ -2,10 +2,13 @@ package secret
 
 import (
 	"encoding/base64"
+	"encoding/json"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -96,8 +99,11 @@ func FuzzMask(f *testing.F) {
 	f.Fuzz(func(t *testing.T, value, text string) {
 		inURLs(text)
 		inHeader(text)
+		inAssignments(text)
+		privateKeyLines("-----BEGIN PRIVATE KEY-----" + text)
 		value = strings.TrimSpace(value)
-		if got := NewMasker(value).Mask(text + value + text); maskable(value) && !strings.ContainsAny(value, "[]") && strings.Contains(got, value) {
+		got := NewMasker(value).Mask(text + value + text)
+		if maskable(value) && !strings.ContainsAny(value, "[]") && strings.Contains(got, value) {
 			t.Errorf("%q is still in %q", value, got)
 		}
 	})
@@ -116,11 +122,67 @@ func TestSecretsInDotenvAreFound(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("HOME", dir)
 	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
-	dotenv := "\uFEFFexport STRIPE_KEY = \"live-0001-abcd\" # billing\r\nDB=postgres://me:pass-0002@db/x\nDB_PASSWORD=postgres\nTITLE=an-ordinary-value-3\n"
+	dotenv := "\uFEFFexport STRIPE_KEY = \"live-0001-abcd\" # billing\r\n" +
+		"DB=postgres://me:pass-0002@db/x\nDB_PASSWORD=postgres\nTITLE=an-ordinary-value-3\n"
 	if err := os.WriteFile(dir+"/.env.local", []byte(dotenv), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	if got := FromCheckout(dir); !slices.Equal(got, []string{"live-0001-abcd", "pass-0002"}) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestSettingsAndKeyFilesAreFound(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("HOME", dir)
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	keyLine := strings.Repeat("QUJD", 16)
+	for name, text := range map[string]string{
+		"prod.env":           `A_TOKEN='quo"te-0001'` + "\n" + `B_TOKEN="sla\\sh-0002"`,
+		".env.qa":            "C_TOKEN=token-0003",
+		".env.example":       "D_TOKEN=made-up-0001",
+		"config/test.env":    "E_TOKEN=made-up-0002",
+		"a.auto.tfvars.json": "{\n  \"api_key\": \"json=0004-key\",\n  \"key_name\": \"made-up-0003\"\n}",
+		"a/b/server.key":     "-----BEGIN RSA PRIVATE KEY-----\r\n" + keyLine + "\r\n-----END RSA PRIVATE KEY-----",
+		"a/cert.pem":         "-----BEGIN CERTIFICATE-----\n" + strings.Repeat("Q0VS", 16),
+
+		"a/infra/envs/eu/prod/terraform.tfvars": `db_password = "pass-0005" # main`,
+	} {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want := []string{keyLine, "json=0004-key", "pass-0005", `quo"te-0001`, `sla\\sh-0002`, `sla\sh-0002`, "token-0003"}
+	if got := FromCheckout(dir); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestMaskFindsEscapedSecrets(t *testing.T) {
+	value := `a"b\c<d>&-0001`
+	encoded, _ := json.Marshal(value)
+	for _, text := range []string{`"` + value + `"`, strconv.Quote(value), string(encoded)} {
+		if got := NewMasker().With(value).Mask(text); got != `"[masked]"` {
+			t.Errorf("Mask(%s) = %s", text, got)
+		}
+	}
+}
+
+func TestMaskFindsAnyPrivateKey(t *testing.T) {
+	const begin, end = "-----BEGIN PRIVATE KEY-----", "-----END PRIVATE KEY-----"
+	for _, form := range []string{
+		begin + "\nFULL\nFULL\nREST\n" + end + "\nafter",
+		"1\t" + begin + "\r\n2\tFULL\r\n3\tREST\r\n4\t" + end,
+		`{"private_key": "` + begin + `\nFULL\nREST\n` + end + `\n"}`,
+		`"` + begin + `\n" +` + "\n\t" + `"FULL\n" +` + "\n\t" + `"REST\n" +` + "\n\t" + `"` + end,
+		begin + "\nProc-Type: 4,ENCRYPTED\n\nFULL\n[20 bytes left out]",
+		"if s == \"" + begin + "\" {\n\treturn key\n}",
+	} {
+		text := strings.NewReplacer("FULL", strings.Repeat("A/b+", 15)+"AbC+", "REST", "QUJDRA==").Replace(form)
+		want := strings.NewReplacer("FULL", Placeholder, "REST", Placeholder).Replace(form)
+		if got := NewMasker().Mask(text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }

@@ -74,7 +74,8 @@ func splitAtCommas(n *Node) (items []*Node) {
 			depth--
 		case r == ',' && (depth <= 0 || i == len(value)-1):
 			item := *n
-			if item.Value, start = strings.TrimSpace(value[start:i]), i+1; item.Value != "" {
+			item.Value, start = strings.TrimSpace(value[start:i]), i+1
+			if item.Value != "" {
 				items = append(items, &item)
 			}
 		}
@@ -202,8 +203,8 @@ func Field(v reflect.Value, key string) reflect.Value {
 	return reflect.Value{}
 }
 
-// looselyIs reports whether a lenient file's key names the field. One that restricts
-// is found with a slip in it too, as skipping it would grant more than was meant.
+// looselyIs reports whether a lenient file's key names the field. A field that restricts rights also
+// matches a misspelt key, since skipping that key would grant more than was meant.
 func (f field) looselyIs(key string) bool {
 	slips := 0
 	if f.tag.Get("restricts") == "true" {

@@ -53,7 +53,8 @@ func Set(name string, data []byte, path []string, value any) ([]byte, error) {
 	// An anchor can make an edit reach further than it should, or less far.
 	after, err := Parse(name, data)
 	if e.err != nil || err != nil || after.Err() != nil || !reflect.DeepEqual(want, after.meaning(after.Root)) {
-		return nil, fault.Errorf("%s: can't change %s alone, because of the file's anchors or layout", name, strings.Join(path, ".")).
+		return nil, fault.Errorf("%s: can't change %s alone, because of the file's anchors or layout", name,
+			strings.Join(path, ".")).
 			WithHint("edit the file by hand")
 	}
 	return data, nil
@@ -122,7 +123,9 @@ func with(n *Node, path []string, value *Node) *Node {
 	out.Content = slices.Clone(n.Content)
 	if i < 0 {
 		out.Content = append(out.Content, Nest(path, value).Content...)
-	} else if out.Content[i+1] = with(n.Content[i+1], path[1:], value); out.Content[i+1] == nil {
+	} else if changed := with(n.Content[i+1], path[1:], value); changed != nil {
+		out.Content[i+1] = changed
+	} else {
 		out.Content = slices.Delete(out.Content, i, i+2)
 	}
 	if len(out.Content) == 0 {
@@ -145,7 +148,8 @@ func (e *editor) setRoot(root *Node, path []string, value *Node) {
 		e.lines = append(e.lines, e.render(Nest(path, value), "")...)
 	case isBlock(root):
 		end := len(e.lines)
-		if i := slices.IndexFunc(e.lines[root.Line:], func(line string) bool { return isFence(line) || line == "..." }); i >= 0 {
+		i := slices.IndexFunc(e.lines[root.Line:], func(line string) bool { return isFence(line) || line == "..." })
+		if i >= 0 {
 			end = root.Line + i
 		}
 		e.set(root, end, path, value)
@@ -225,10 +229,13 @@ func (e *editor) render(n *Node, indent string) []string {
 	if err != nil {
 		e.err = err
 	}
-	tabs := slices.ContainsFunc(e.lines, func(line string) bool { return strings.HasPrefix(line, "\t") && !isFiller(line) })
+	tabs := slices.ContainsFunc(e.lines, func(line string) bool {
+		return strings.HasPrefix(line, "\t") && !isFiller(line)
+	})
 	lines := strings.Split(strings.TrimSuffix(string(data), "\n"), "\n")
 	for i, line := range lines {
-		if own := indentOf(line); tabs {
+		own := indentOf(line)
+		if tabs {
 			line = strings.Repeat("\t", len(own)/2) + line[len(own):]
 		}
 		lines[i] = indent + line

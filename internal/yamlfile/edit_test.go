@@ -16,7 +16,8 @@ func TestSetChangesOnlyItsEntry(t *testing.T) {
 		{"only comments", "# top", "a", "x", "# top\na: x\n"},
 		{"value", "# top\n\na: 1   # why\n\n# next\nb: 2\n", "a", 5, "# top\n\na: 5   # why\n\n# next\nb: 2\n"},
 		{"same value", "a:    '1'  # why", "a", "1", "a:    '1'  # why"},
-		{"in flow", "t:\n  e: {m: x}  # why\n  h:   {m: y}\n", "t.e.r", "low", "t:\n  e: {m: x, r: low}  # why\n  h:   {m: y}\n"},
+		{"in flow", "t:\n  e: {m: x}  # why\n  h:   {m: y}\n", "t.e.r", "low",
+			"t:\n  e: {m: x, r: low}  # why\n  h:   {m: y}\n"},
 		{"new key", "t:\n    e: 1\n\n# next\nb: 2\n", "t.h.m", "x", "t:\n    e: 1\n    h:\n      m: x\n\n# next\nb: 2\n"},
 		{"empty section", "t: # why\n  # e: 1\nb: 2\n", "t.e", 2, "t: # why\n  e: 2\n  # e: 1\nb: 2\n"},
 		{"block list", "l:\n# first\n- a # one\n- b\n\nb: 2\n", "l", []string{"c"}, "# first\n# one\nl: [c]\n\nb: 2\n"},
@@ -45,7 +46,8 @@ func TestSetRefusesToReachThroughAnAnchor(t *testing.T) {
 }
 
 func TestRandomEditsKeepEveryComment(t *testing.T) {
-	const start = "# c1\n\na: # c2\n  # c3\n  a: {a: 1, b: [x]} # c4\n\n  b:\n    - x # c5\n    # c6\n    - y\n# c7\nb: {\n  a: 1, # c8\n  b: 2\n}\nc: 1 # c9\n"
+	const start = "# c1\n\na: # c2\n  # c3\n  a: {a: 1, b: [x]} # c4\n\n  b:\n    - x # c5\n    # c6\n    - y\n# c7\n" +
+		"b: {\n  a: 1, # c8\n  b: 2\n}\nc: 1 # c9\n"
 	values := []any{nil, 1, "no", "a #b", []string{"p", "q"}, map[string]int{"a": 2}}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 150 {

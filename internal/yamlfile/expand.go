@@ -30,7 +30,12 @@ func (e *expander) expand(n *Node) (*Node, extent) {
 		size = extent{size.values + inner.values, size.text + inner.text, max(size.depth, inner.depth+1)}
 		switch {
 		case size.values > MaxValues || size.text > MaxText:
-			e.stop(written, "with its aliases expanded, the file passes the limit of %d values or %d MiB", MaxValues, MaxText>>20)
+			e.stop(
+				written,
+				"with its aliases expanded, the file passes the limit of %d values or %d MiB",
+				MaxValues,
+				MaxText>>20,
+			)
 		case size.depth > MaxDepth:
 			e.stop(written, "nested more deeply than the limit of %d levels", MaxDepth)
 		}

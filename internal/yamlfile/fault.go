@@ -61,7 +61,8 @@ func (f *File) Errorf(n *Node, format string, args ...any) *Fault {
 		if f.seen == nil {
 			f.seen = map[faultKey]bool{}
 		}
-		if f.seen[key] = true; !f.Crowded() {
+		f.seen[key] = true
+		if !f.Crowded() {
 			f.faults = append(f.faults, fault)
 		}
 	}
@@ -77,8 +78,8 @@ func hintAmong(args []any) string {
 	return ""
 }
 
-// Crowded reports whether further faults will only be counted. Sparing the work
-// of explaining them keeps a million faults from costing more than their number.
+// Crowded reports whether further faults will only be counted, not shown. Callers then skip the
+// search for hints, which would make a file with a million faults slow.
 func (f *File) Crowded() bool { return len(f.seen) > maxShown }
 
 // Hint is [DidYouMean] until the file is crowded.
@@ -120,7 +121,8 @@ func hasOddSpace(line string) bool {
 
 // beforeSecret matches what tends to come just before a secret on a line.
 var beforeSecret = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)((?:key|keyenv|token|secret|password|authorization|cookie|\bheaders|\benv|\bargs)["']?\s*[:=]|bearer |--\S*(?:key|token))|(://)\S*[@?]`)
+	return regexp.MustCompile(`(?i)((?:key|keyenv|token|secret|password|authorization|cookie` +
+		`|\bheaders|\benv|\bargs)["']?\s*[:=]|bearer |--\S*(?:key|token))|(://)\S*[@?]`)
 })
 
 // snippet returns the part of a line around a column. Errors end up in CI logs,
@@ -130,11 +132,13 @@ func snippet(line string, column int) string {
 	if len(line) > longest {
 		return "" // a file of one line, as programs write them
 	}
-	if at := beforeSecret().FindStringSubmatchIndex(line); at != nil && max(at[3], at[5]) < len(line) {
+	at := beforeSecret().FindStringSubmatchIndex(line)
+	if at != nil && max(at[3], at[5]) < len(line) {
 		line = line[:max(at[3], at[5])] + "…"
 	}
 	runes := []rune(strings.TrimRight(line, " \t"))
-	if start := min(column, len(runes)) - width/2; len(runes) > width && start > 0 {
+	start := min(column, len(runes)) - width/2
+	if len(runes) > width && start > 0 {
 		runes = append([]rune("…"), runes[start:]...)
 	}
 	if len(runes) > width {
@@ -178,7 +182,8 @@ func fold(s string) string {
 // distance counts slips. Swapped letters are one, and so is half of a compound name.
 func distance(word, option string) int {
 	d := levenshtein.ComputeDistance(word, option)
-	swapped := d == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(word))), slices.Sorted(slices.Values([]byte(option))))
+	letters := func(s string) []byte { return slices.Sorted(slices.Values([]byte(s))) }
+	swapped := d == 2 && slices.Equal(letters(word), letters(option))
 	part := d > 1 && len(word) >= 5 && (strings.HasPrefix(option, word) || strings.HasSuffix(option, word))
 	if swapped || part {
 		return 1

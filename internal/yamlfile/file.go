@@ -66,7 +66,8 @@ func Parse(name string, data []byte) (*File, error) {
 func (f *File) CheckVersion(newest int) error {
 	if node := Lookup(f.Root, "version"); node != nil {
 		if version, _ := strconv.ParseFloat(node.Value, 64); version > float64(newest) {
-			f.Errorf(node, "this file is of version %s, and this dsr reads up to version %d", node.Value, newest).Hint = "upgrade dsr"
+			problem := f.Errorf(node, "this file is of version %s, and this dsr reads up to version %d", node.Value, newest)
+			problem.Hint = "upgrade dsr"
 			return f.Err()
 		}
 	}
@@ -175,8 +176,10 @@ func Nest(path []string, value *Node) *Node {
 // SplitList returns the names in lists that were typed as "a, b". It is never nil.
 func SplitList(lists ...string) []string {
 	names := []string{}
-	for name := range strings.FieldsFuncSeq(strings.Join(lists, ","), func(r rune) bool { return r == ',' || r == '，' }) {
-		if name = strings.TrimSpace(name); name != "" {
+	isComma := func(r rune) bool { return r == ',' || r == '，' }
+	for name := range strings.FieldsFuncSeq(strings.Join(lists, ","), isComma) {
+		name = strings.TrimSpace(name)
+		if name != "" {
 			names = append(names, name)
 		}
 	}

@@ -30,9 +30,14 @@ func schemaOf(t reflect.Type, as field) *jsonschema.Schema {
 	case reflect.TypeFor[*Node]():
 		return &jsonschema.Schema{}
 	case reflect.TypeFor[time.Duration]():
-		return &jsonschema.Schema{Type: "string", Pattern: `^([0-9.]+ ?[A-Za-z]+ ?)+$`, Examples: []any{"90s", "20m", "1h30m"}}
+		return &jsonschema.Schema{
+			Type:     "string",
+			Pattern:  `^([0-9.]+ ?[A-Za-z]+ ?)+$`,
+			Examples: []any{"90s", "20m", "1h30m"},
+		}
 	case reflect.TypeFor[scoring.Mode]():
-		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{enum(choices(t, as)), {Type: "number", Minimum: new(0.0), Maximum: new(100.0)}}}
+		number := &jsonschema.Schema{Type: "number", Minimum: new(0.0), Maximum: new(100.0)}
+		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{enum(choices(t, as)), number}}
 	}
 	switch t.Kind() {
 	case reflect.Pointer:

@@ -109,7 +109,8 @@ func shiftFirstLine(n *Node, left int) *Node {
 func asYAML(data []byte) []byte {
 	data = withoutJSONComments(data)
 	start := bytes.TrimLeft(data, "[{ \t\r\n")
-	if lead := data[:len(data)-len(start)]; bytes.ContainsAny(lead, "[{") && bytes.HasPrefix(start, []byte(`"`)) {
+	lead := data[:len(data)-len(start)]
+	if bytes.ContainsAny(lead, "[{") && bytes.HasPrefix(start, []byte(`"`)) {
 		return jsonOnly().ReplaceAllFunc(data, yamlEscape)
 	}
 	if !bytes.Contains(data, []byte("\n\t")) || bytes.Contains(data, []byte("\n ")) {
@@ -126,10 +127,12 @@ func asYAML(data []byte) []byte {
 // withoutJSONComments drops the "//" comments of a file that is JSON but for them.
 // YAML would take one for the start of the next value.
 func withoutJSONComments(data []byte) []byte {
-	if start := bytes.TrimSpace(data); bytes.IndexAny(start, "[{/") != 0 || !bytes.Contains(data, []byte("//")) || json.Valid(data) {
+	start := bytes.TrimSpace(data)
+	if bytes.IndexAny(start, "[{/") != 0 || !bytes.Contains(data, []byte("//")) || json.Valid(data) {
 		return data
 	}
-	if plain := regexp.MustCompile(`("(?:[^"\\\n]|\\.)*")|//[^\r\n]*`).ReplaceAll(data, []byte("$1")); json.Valid(plain) {
+	plain := regexp.MustCompile(`("(?:[^"\\\n]|\\.)*")|//[^\r\n]*`).ReplaceAll(data, []byte("$1"))
+	if json.Valid(plain) {
 		return plain
 	}
 	return data
@@ -139,7 +142,8 @@ func withoutJSONComments(data []byte) []byte {
 // an emoji as a pair of escapes, which is how Python writes one. It also matches
 // an escaped backslash, so as to step over it.
 var jsonOnly = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..|[\x7f-\x9f\x{2028}\x{2029}\x{feff}\x{fffe}\x{ffff}]`)
+	return regexp.MustCompile(`(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..` +
+		`|[\x7f-\x9f\x{2028}\x{2029}\x{feff}\x{fffe}\x{ffff}]`)
 })
 
 func yamlEscape(match []byte) []byte {
@@ -171,7 +175,8 @@ func (f *File) syntaxFault(err error) {
 		fault.Message = fmt.Sprintf("nested more deeply than the limit of %d levels", MaxDepth)
 	case strings.HasPrefix(line, "```"):
 		fault.Hint = "remove the ``` lines around the text"
-	case strings.HasPrefix(strings.TrimSpace(line), "//") || strings.HasPrefix(strings.TrimSpace(f.Line(mark.Line-1)), "//"):
+	case strings.HasPrefix(strings.TrimSpace(line), "//") || strings.HasPrefix(strings.TrimSpace(f.Line(mark.Line-1)),
+		"//"):
 		fault.Hint = `a comment starts with "#", not "//"`
 	case strings.Contains(indentOf(line), "\t") || strings.Contains(message, "tab"):
 		fault.Hint = "this line is indented with a tab; use spaces throughout"
@@ -183,14 +188,16 @@ func (f *File) syntaxFault(err error) {
 		fault.Hint = bracesHint
 	case strings.Contains(message, "mapping values") && strings.Count(line+" ", ": ") > 1:
 		fault.Hint = `put quotes around text that holds ": "`
-	case strings.Contains(message, "anchor") || strings.Contains(load.ContextMsg, "alias") || strings.Contains(message, "cannot start"):
+	case strings.Contains(message, "anchor") || strings.Contains(load.ContextMsg, "alias") || strings.Contains(message,
+		"cannot start"):
 		fault.Hint = "put quotes around text that starts with *, &, @, % or `"
 	case strings.ContainsAny(line, "：，“”"):
 		fault.Hint = "YAML needs plain punctuation around values, not ：，“ or ”"
 	case strings.Contains(message, "could not find expected ':'"):
 		fault.Hint = `write "key: value" with a space after the colon, and indent a line that goes on from the one above`
 	case strings.Contains(message, "expected") && strings.ContainsAny(line, `]"'`):
-		fault.Hint = "check the indentation and commas; text that starts with a quote or a bracket needs quotes around all of it"
+		fault.Hint = "check the indentation and commas; " +
+			"text that starts with a quote or a bracket needs quotes around all of it"
 	default:
 		fault.Hint = "check the indentation, and that each quote and bracket is closed"
 	}

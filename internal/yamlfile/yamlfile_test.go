@@ -64,7 +64,8 @@ func TestValuesAreReadAsPeopleMeanThem(t *testing.T) {
 		"id: |\n  a\n  \tb\n":                  {ID: "a\n\tb\n"},
 		`{"id": "\ud83d\ude00\\ud83d\/",}`:     {ID: `😀\ud83d/`},
 		"{\"id\": \"a\u2028b\u007f\"}":         {ID: "a\u2028b\u007f"},
-		"x-a: &a {id: a, maxTurns: 1}\nx-b: &b {id: b, tier: easy}\nmaxTurns: 2\n<<: [*a, *b]": {ID: "a", Turns: 2, Tier: tiers.Easy},
+		"x-a: &a {id: a, maxTurns: 1}\nx-b: &b {id: b, tier: easy}\nmaxTurns: 2\n<<: [*a, *b]": {ID: "a", Turns: 2,
+			Tier: tiers.Easy},
 	} {
 		var got sample
 		if err := decode(source, &got); err != nil || !reflect.DeepEqual(got, want) {
@@ -81,8 +82,10 @@ func TestTextInJSONStringsIsNotCountedAsItems(t *testing.T) {
 
 func TestFaultsNameTheirPlaceAndCause(t *testing.T) {
 	for source, want := range map[string]string{
-		"max_turns: 1":                   "f.yaml:1:1: unknown key \"max_turns\"\n   1 | max_turns: 1\nhint: did you mean \"maxTurns\"?",
-		"id: a\ntier: hrad":              "f.yaml:2:7: unknown tier \"hrad\": use easy, medium or hard\n   2 | tier: hrad\nhint: did you mean \"hard\"?",
+		"max_turns: 1": "f.yaml:1:1: unknown key \"max_turns\"\n   1 | max_turns: 1\n" +
+			"hint: did you mean \"maxTurns\"?",
+		"id: a\ntier: hrad": "f.yaml:2:7: unknown tier \"hrad\": use easy, medium or hard\n   2 | tier: hrad\n" +
+			"hint: did you mean \"hard\"?",
 		"start: cheepest":                `did you mean "cheapest"?`,
 		"id: a\nid: b":                   `2:1: duplicate key "id"; the first is on line 1`,
 		"id: a\n---\nid: b":              "3:1: a second document",
@@ -161,7 +164,12 @@ func TestDecodeMergesWithoutChangingWhatItShares(t *testing.T) {
 	if err := decode("needs: y\nheaders: {b: 2}\ninner: {maxTurns: 3}", &got); err != nil {
 		t.Fatal(err)
 	}
-	want := sample{ID: "a", Needs: []string{"y"}, Headers: map[string]string{"a": "1", "b": "2"}, Inner: &sample{ID: "in", Turns: 3}}
+	want := sample{
+		ID:      "a",
+		Needs:   []string{"y"},
+		Headers: map[string]string{"a": "1", "b": "2"},
+		Inner:   &sample{ID: "in", Turns: 3},
+	}
 	if !reflect.DeepEqual(got, want) || len(below.Headers) != 1 || below.Inner.Turns != 0 || below.Needs[0] != "x" {
 		t.Errorf("got %+v over %+v", got, below)
 	}
@@ -170,7 +178,8 @@ func TestDecodeMergesWithoutChangingWhatItShares(t *testing.T) {
 func TestSuggest(t *testing.T) {
 	options := []string{"auth", "prompt", "reasoningEffort", "baseURL", "id"}
 	for word, want := range map[string]string{
-		"atuh": "auth", "promt": "prompt", "effort": "reasoningEffort", "base_url": "baseURL", "ID": "id", "fix": "", "refactor": "",
+		"atuh": "auth", "promt": "prompt", "effort": "reasoningEffort", "base_url": "baseURL", "ID": "id",
+		"fix": "", "refactor": "",
 	} {
 		if got := Suggest(word, options); got != want {
 			t.Errorf("Suggest(%q) = %q, want %q", word, got, want)
@@ -194,7 +203,9 @@ type head struct {
 
 func TestFrontMatterTakesWhatOtherProgramsDo(t *testing.T) {
 	for source, want := range map[string]head{
-		"description: Use when: a test fails\ntools: [a, b]":      {Description: "Use when: a test fails", Tools: []string{"a", "b"}},
+		"description: Use when: a test fails\ntools: [a, b]": {
+			Description: "Use when: a test fails", Tools: []string{"a", "b"},
+		},
 		"description: [beta] notes\ncolor: red: blue\nname: n":    {Description: "[beta] notes", Name: "n"},
 		"description: \"Quoted\" at first\ntools:\n  - a":         {Description: `"Quoted" at first`, Tools: []string{"a"}},
 		"description: One\n  two: three\nuser: \"hi\" there":      {Description: "One two: three"},
@@ -208,7 +219,11 @@ func TestFrontMatterTakesWhatOtherProgramsDo(t *testing.T) {
 	} {
 		for _, newline := range []string{"\n", "\r\n"} {
 			var got head
-			body, err := FrontMatter("f.md", []byte(strings.ReplaceAll("\n--- \n"+source+"\n---\n\nBody\n---\nmore\n", "\n", newline)), &got)
+			body, err := FrontMatter(
+				"f.md",
+				[]byte(strings.ReplaceAll("\n--- \n"+source+"\n---\n\nBody\n---\nmore\n", "\n", newline)),
+				&got,
+			)
 			if err != nil || body != "Body\n---\nmore" || !reflect.DeepEqual(got, want) {
 				t.Errorf("%q: got %+v, %q, %v", source, got, body, err)
 			}
@@ -230,7 +245,8 @@ func TestFrontMatterFaults(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"id: a\nneeds: [b]\ninner: &a {<<: {id: 1}}\nx-a: *a", `{"id": "\ud83d\ude00"}`, "---\nname: a: b\n---\nc", "inner:\n\tid: {{a}}"} {
+	for _, seed := range []string{"id: a\nneeds: [b]\ninner: &a {<<: {id: 1}}\nx-a: *a", `{"id": "\ud83d\ude00"}`,
+		"---\nname: a: b\n---\nc", "inner:\n\tid: {{a}}"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, source string) {

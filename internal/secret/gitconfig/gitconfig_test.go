@@ -25,7 +25,10 @@ func TestReadsWhatGitReads(t *testing.T) {
 	}
 	var got string
 	for _, s := range Files(dir + "/config") {
-		got += strings.Join(slices.DeleteFunc([]string{s.Section, s.Subsection, s.Key}, func(s string) bool { return s == "" }), ".") + "=" + s.Value + "\n"
+		got += strings.Join(
+			slices.DeleteFunc([]string{s.Section, s.Subsection, s.Key}, func(s string) bool { return s == "" }),
+			".",
+		) + "=" + s.Value + "\n"
 	}
 	if got != string(want) {
 		t.Errorf("got\n%swant\n%s", got, want)
