@@ -106,10 +106,10 @@ type Event struct {
 	Seq  int       `json:"seq"`
 	Time time.Time `json:"time"`
 	// Task is a task's id. A child's is its parent's, a "/" and a number.
-	Task string `json:"task,omitempty"`
+	Task string `json:"task,omitempty" mask:"no"`
 	Kind Kind   `json:"kind"`
 
-	Run      *RunInfo `json:"run,omitempty"`
+	Run      *RunInfo `json:"run,omitempty" mask:"no"`
 	Plan     *Plan    `json:"plan,omitempty"`
 	Status   Status   `json:"status,omitempty"`
 	Failure  *Failure `json:"failure,omitempty"`
@@ -118,15 +118,15 @@ type Event struct {
 	Commit   string   `json:"commit,omitempty"`
 	Snapshot string   `json:"snapshot,omitempty"`
 	Tree     string   `json:"tree,omitempty"`
-	Dir      string   `json:"dir,omitempty"`
+	Dir      string   `json:"dir,omitempty" mask:"no"`
 
-	Files []string `json:"files,omitempty"`
+	Files []string `json:"files,omitempty" mask:"no"`
 	// Stamps holds, by path, a text that changes whenever the file does.
 	Stamps map[string]string `json:"stamps,omitempty"`
 
-	Step    *Step    `json:"step,omitempty"`
+	Step    *Step    `json:"step,omitempty" mask:"no"`
 	Outcome *Outcome `json:"outcome,omitempty"`
-	Merge   *Merge   `json:"merge,omitempty"`
+	Merge   *Merge   `json:"merge,omitempty" mask:"no"`
 	Merged  *Merged  `json:"merged,omitempty"`
 
 	Rebuild *Rebuild `json:"rebuild,omitempty"`
@@ -178,8 +178,16 @@ func (e Event) Whole() bool {
 // RunInfo describes a run.
 type RunInfo struct {
 	ID string `json:"id"`
-	// Command is the dsr command that started the run, such as "run" or "batch".
+	// Command is the dsr command that started the run, such as "run" or "batch". It is only for people to read.
 	Command string `json:"command"`
+	// Reusable lets later runs take over its results.
+	Reusable bool `json:"reusable,omitempty"`
+	// Adopted says that it only merges the work of other runs.
+	Adopted bool `json:"adopted,omitempty"`
+	// PrintsAnswer says that its result is the answer of its one task, not a table.
+	PrintsAnswer bool `json:"printsAnswer,omitempty"`
+	// Apply asks for the merged result to be brought into the checkout.
+	Apply bool `json:"apply,omitempty"`
 	// Dir is the folder that it was started in.
 	Dir string `json:"dir"`
 	// Flags are the command-line flags that a resumed run keeps.

@@ -37,9 +37,9 @@ const (
 // Task is one piece of work. A zero limit leaves the choice to the [Executor].
 type Task struct {
 	// ID is unique in the plan. It holds no "/", which sets a child's id apart.
-	ID     string   `json:"id"`
+	ID     string   `json:"id" mask:"no"`
 	Prompt string   `json:"prompt"`
-	Needs  []string `json:"needs,omitempty"`
+	Needs  []string `json:"needs,omitempty" mask:"no"`
 	// Title is the subject of the task's commit and pull request. It is one plain line, or empty.
 	Title string `json:"title,omitempty"`
 	// Item reaches the task's commands as $DSR_ITEM.

@@ -13,6 +13,34 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+// Pace bounds what [State.Feed] may start.
+type Pace struct {
+	// Tasks is how many tasks may work at once.
+	Tasks int
+	// HoldMerge keeps back a merge that is due, until a later call.
+	HoldMerge bool
+}
+
+// Feed gives the state some news, and act each decision that follows, once it is applied.
+// Every driver of a run goes through Feed, so equal news gives equal decisions everywhere.
+// It reports whether it held back a merge.
+func (s *State) Feed(pace Pace, act func(Event), news ...Event) (held bool) {
+	for _, e := range news {
+		s.Apply(e)
+	}
+	for {
+		decision, ok := s.Next(pace.Tasks)
+		if !ok {
+			return false
+		}
+		if decision.Kind == KindMerge && pace.HoldMerge {
+			return true
+		}
+		s.Apply(decision)
+		act(decision)
+	}
+}
+
 // Run drives state until the run is over, with at most limit tasks working at
 // once. It gives each event to record before it acts on it.
 //
@@ -21,43 +49,41 @@ import (
 func Run(ctx context.Context, state *State, executor Executor, limit int, record func(Event)) {
 	work, stopWork := context.WithCancelCause(ctx)
 	defer stopWork(nil)
-	apply := func(e Event) {
-		record(e)
-		state.Apply(e)
-	}
 	var steps errgroup.Group
 	results, underWay := make(chan Event), 0
-	start := func(do func() Event) {
+	act := func(decision Event) {
+		record(decision)
+		if decision.Kind == KindDone {
+			return
+		}
 		underWay++
 		steps.Go(func() error {
-			results <- do()
+			if decision.Kind == KindMerge {
+				results <- Event{Kind: KindMerged, Merged: new(executor.Merge(ctx, *decision.Merge))}
+			} else {
+				results <- Event{Kind: KindOutcome, Task: decision.Task, Outcome: new(executor.Work(work, *decision.Step))}
+			}
 			return nil
 		})
 	}
+	var news []Event
 	for {
 		if ctx.Err() != nil && !abandons(state.Stopped()) {
-			apply(Event{Kind: KindStopped, Failure: Interruption(ctx)})
+			news = append(news, Event{Kind: KindStopped, Failure: Interruption(ctx)})
 		}
-		e, ok := state.Next(limit)
-		if !ok && underWay == 0 {
+		for _, e := range news {
+			record(e)
+		}
+		state.Feed(Pace{Tasks: limit}, act, news...)
+		if stop := state.Stopped(); stop != nil && stop.Cause != CauseBudget {
+			stopWork(stop)
+		}
+		if underWay == 0 {
 			_ = steps.Wait() // steps report through results, never by error
 			return
 		}
-		if !ok {
-			e = <-results
-			underWay--
-		}
-		apply(e)
-		switch stop := state.Stopped(); {
-		case e.Kind == KindStep:
-			start(func() Event {
-				return Event{Kind: KindOutcome, Task: e.Task, Outcome: new(executor.Work(work, *e.Step))}
-			})
-		case e.Kind == KindMerge:
-			start(func() Event { return Event{Kind: KindMerged, Merged: new(executor.Merge(ctx, *e.Merge))} })
-		case stop != nil && stop.Cause != CauseBudget:
-			stopWork(stop)
-		}
+		news = []Event{<-results}
+		underWay--
 	}
 }
 
@@ -68,4 +94,12 @@ func Interruption(ctx context.Context) *Failure {
 		return failure
 	}
 	return Failf(CauseInterrupted, "%v", context.Cause(ctx))
+}
+
+// FailureIn returns err as a failure. If ctx has ended, that is why the work failed, whatever err says.
+func FailureIn(ctx context.Context, err error) *Failure {
+	if err != nil && ctx.Err() != nil {
+		return Interruption(ctx)
+	}
+	return AsFailure(err)
 }

@@ -64,8 +64,8 @@ func (s *State) MarshalBinary() ([]byte, error) {
 			Phase: t.phase, Step: t.step, Work: t.work, Redo: t.redo, Status: t.status, Failure: t.failure,
 		})
 	}
-	for _, turn := range s.ready {
-		out.Ready = append(out.Ready, [2]int{turn.task, turn.round})
+	for _, ready := range s.ready {
+		out.Ready = append(out.Ready, [2]int{ready.task, ready.round})
 	}
 	var data bytes.Buffer
 	packer := gzip.NewWriter(&data)
@@ -108,7 +108,7 @@ func (s *State) UnmarshalBinary(data []byte) error {
 		s.measureChain(i)
 	}
 	for _, at := range in.Ready {
-		s.ready = append(s.ready, turn{at[0], at[1], s.tasks[at[0]].chain})
+		s.ready = append(s.ready, place{at[0], at[1], s.tasks[at[0]].chain})
 	}
 	return nil
 }

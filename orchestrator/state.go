@@ -10,8 +10,7 @@ import (
 // or merge next. It uses no clock, I/O or map order, so the same events always
 // give the same decisions.
 //
-// A driver asks [State.Next] for a decision, records it, and gives it and
-// every other event to [State.Apply].
+// A driver gives [State.Feed] what happens, and carries out what it decides.
 type State struct {
 	tasks    []task
 	index    map[string]int
@@ -228,7 +227,7 @@ func (s *State) enqueue(i int) {
 		s.cancel(i)
 		return
 	}
-	heap.Push(&s.ready, turn{i, t.step.Round, t.chain})
+	heap.Push(&s.ready, place{i, t.step.Round, t.chain})
 }
 
 // worked decides what follows a round.

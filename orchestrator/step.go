@@ -41,6 +41,9 @@ type Step struct {
 	Work string `json:"work,omitempty"`
 }
 
+// Redoes reports whether the step is a redo, or a repair that follows one. after says whether the last step was.
+func (s Step) Redoes(after bool) bool { return s.Action == Redo || after && s.Action == Repair }
+
 // Outcome is the result of a [Step].
 type Outcome struct {
 	// Failure is nil when the round passed.
@@ -51,14 +54,20 @@ type Outcome struct {
 	Rungs int `json:"rungs,omitempty"`
 	// Work is the commit that holds the changes; empty when there are none.
 	Work   string          `json:"work,omitempty"`
-	Files  []string        `json:"files,omitempty"`
+	Files  []string        `json:"files,omitempty" mask:"no"`
 	Answer string          `json:"answer,omitempty"`
 	Output json.RawMessage `json:"output,omitempty"`
 	// Ref names where the changes are kept for as long as they are unmerged.
-	Ref string `json:"ref,omitempty"`
+	Ref string `json:"ref,omitempty" mask:"no"`
 	// Reused names the earlier run whose result stands in for this round.
 	Reused string `json:"reused,omitempty"`
 }
+
+// Suspended reports whether the round was stopped by something outside the work, and can be resumed.
+func (o Outcome) Suspended() bool { return o.Failure != nil && o.Failure.Cause.Suspends() }
+
+// Saved reports whether the round's work is sure to have been collected.
+func (o Outcome) Saved() bool { return o.Failure == nil || o.Failure.Cause != CauseInternal }
 
 // Change is a task's passed work: the difference between two commits. Work is
 // empty for a task that brings only its check.

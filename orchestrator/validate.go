@@ -27,8 +27,8 @@ func (e *PlanError) Error() string { return e.Message }
 
 // Validate returns every fault of the plan at once, each a [*PlanError].
 func (p Plan) Validate() error {
-	if len(p.Tasks) == 0 || len(p.Tasks) > MaxTasks {
-		return fmt.Errorf("a plan holds from 1 to %d tasks, not %d", MaxTasks, len(p.Tasks))
+	if len(p.Tasks) > MaxTasks {
+		return fmt.Errorf("a plan holds at most %d tasks, not %d", MaxTasks, len(p.Tasks))
 	}
 	var faults []error
 	fault := func(task int, field, need, format string, args ...any) {

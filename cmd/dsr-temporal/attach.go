@@ -17,7 +17,7 @@ import (
 
 // followOptions holds the flags that batch and attach share.
 type followOptions struct {
-	engine cli.EngineFlags
+	runner cli.RunnerFlags
 	plan   cli.PlanFlags
 	output cli.Output
 	remote string
@@ -37,8 +37,8 @@ latest run in this folder. With a run's full id it also works in another clone.`
 			if err := opts.output.Check(); err != nil {
 				return err
 			}
-			return inClone(app, &opts.engine, opts.remote, func(c clone) error {
-				id, err := findRun(app, args, c.engine.Options().Dir)
+			return inClone(app, &opts.runner, opts.remote, func(c clone) error {
+				id, err := findRun(app, args, c.runner.Options().Dir)
 				if err != nil {
 					return err
 				}
@@ -71,7 +71,7 @@ func (o *followOptions) follow(ctx context.Context, app *cli.App, c clone, id st
 		return err
 	}
 	defer client.Close()
-	s := &fleet.Submitter{Client: client, Engine: c.engine, Repo: c.repo, Remote: o.remote, Masker: c.masker, Warn: app.Warn}
+	s := &fleet.Submitter{Client: client, Runner: c.runner, Repo: c.repo, Remote: o.remote, Masker: c.masker, Warn: app.Warn}
 	if err := start(s); err != nil {
 		return err
 	}

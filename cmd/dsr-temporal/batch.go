@@ -37,19 +37,19 @@ cancels the run. If this process dies the run goes on, and attach takes it up ag
 			if err := cmp.Or(checkBatchFlags(cmd, opts.plan, sub), opts.output.Check()); err != nil {
 				return err
 			}
-			return inClone(app, &opts.engine, opts.remote, func(c clone) error {
-				tasks, err := task.Tasks(app, c.engine, args[0])
+			return inClone(app, &opts.runner, opts.remote, func(c clone) error {
+				tasks, err := task.Tasks(app, c.runner, args[0])
 				if err != nil {
 					return err
 				}
-				sub.Info = orchestrator.RunInfo{ID: journal.NewID(), Command: "batch", Flags: opts.engine.Given(), Budget: opts.plan.Budget}
-				sub.Plan, sub.Concurrency = opts.plan.Plan(tasks...), cmp.Or(opts.engine.Concurrency, defaultConcurrency)
-				sub.Pin = fleet.Pin{Model: opts.engine.Config.Model, Effort: opts.engine.Config.Effort}
+				sub.Info = orchestrator.RunInfo{ID: journal.NewID(), Command: "batch", Flags: opts.runner.Given(), Budget: opts.plan.Budget}
+				sub.Plan, sub.Concurrency = opts.plan.Plan(tasks...), cmp.Or(opts.runner.Concurrency, defaultConcurrency)
+				sub.Pin = fleet.Pin{Model: opts.runner.Config.Model, Effort: opts.runner.Config.Effort}
 				return opts.follow(cmd.Context(), app, c, sub.Info.ID, func(s *fleet.Submitter) error { return s.Submit(cmd.Context(), sub) })
 			})
 		},
 	}
-	opts.engine.AddFlags(cmd)
+	opts.runner.AddFlags(cmd)
 	task.AddFlags(cmd)
 	opts.plan.AddFlags(cmd, orchestrator.Worktree)
 	opts.output.AddFlags(cmd)

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
-	"dsr/internal/engine"
 	"dsr/internal/fault"
 	"dsr/internal/git"
+	"dsr/internal/run"
 	"dsr/internal/secret"
 )
 
@@ -53,23 +53,18 @@ func addQueueFlag(cmd *cobra.Command, queue *string) {
 
 // clone is the repository that a command works in.
 type clone struct {
-	engine *engine.Engine
+	runner *run.Runner
 	repo   *git.Repo
 	masker *secret.Masker
 }
 
 // inClone calls use with the clone around the working folder.
-func inClone(app *cli.App, flags *cli.EngineFlags, remote string, use func(clone) error) error {
-	e, err := app.Engine(flags)
+func inClone(app *cli.App, flags *cli.RunnerFlags, remote string, use func(clone) error) error {
+	runner, err := app.Runner(flags)
 	if err != nil {
 		return err
 	}
-	defer func() {
-		if err := e.Close(); err != nil {
-			app.Warn(fault.Text(err))
-		}
-	}()
-	options := e.Options()
+	options := runner.Options()
 	repo, err := git.Find(options.Dir)
 	if errors.Is(err, git.ErrNoRepo) {
 		err = fault.Errorf("%s is %w, and a fleet passes its work through git", options.Dir, err).
@@ -79,7 +74,7 @@ func inClone(app *cli.App, flags *cli.EngineFlags, remote string, use func(clone
 		return err
 	}
 	secrets := slices.Concat(secret.FromEnv(options.Config.KeyVars()...), secret.FromCheckout(repo.Root), tokenIn(remote))
-	return use(clone{e, repo, secret.NewMasker(secrets...)})
+	return use(clone{runner, repo, secret.NewMasker(secrets...)})
 }
 
 // tokenIn returns the credential in a remote's URL, if it has one.

@@ -10,14 +10,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
-	"dsr/internal/engine"
 	"dsr/internal/fleet"
+	"dsr/internal/run"
 	"dsr/internal/sandbox"
 	"dsr/orchestrator"
 )
 
 type workerOptions struct {
-	engine        cli.EngineFlags
+	runner        cli.RunnerFlags
 	queue, remote string
 	setupNetwork  bool
 }
@@ -34,10 +34,10 @@ SIGTERM it pushes the work under way, for another worker to go on with.`,
   TEMPORAL_ADDRESS=temporal.internal:7233 dsr-temporal worker --queue web --setup-network`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return inClone(app, &opts.engine, opts.remote, func(c clone) error { return opts.serve(cmd.Context(), app, c) })
+			return inClone(app, &opts.runner, opts.remote, func(c clone) error { return opts.serve(cmd.Context(), app, c) })
 		},
 	}
-	opts.engine.AddFlags(cmd)
+	opts.runner.AddFlags(cmd)
 	addQueueFlag(cmd, &opts.queue)
 	addRemoteFlag(cmd, &opts.remote)
 	cmd.Flags().BoolVar(&opts.setupNetwork, "setup-network", false, "give the setup commands of submitted tasks the network")
@@ -45,8 +45,8 @@ SIGTERM it pushes the work under way, for another worker to go on with.`,
 }
 
 func (o *workerOptions) serve(ctx context.Context, app *cli.App, c clone) error {
-	options := c.engine.Options()
-	if err := checkFit(c.engine); err != nil {
+	options := c.runner.Options()
+	if err := checkFit(c.runner); err != nil {
 		return err
 	}
 	logger := func(level charm.Level) *slog.Logger {
@@ -60,12 +60,12 @@ func (o *workerOptions) serve(ctx context.Context, app *cli.App, c clone) error 
 	confined := options.Config.Sandbox.Enabled && !options.Config.Sandbox.AllowNetwork
 	worker := &fleet.Worker{
 		Client: client, Queue: o.queue, Repo: c.repo, Remote: o.remote, StateDir: options.StateDir, Concurrency: options.Concurrency,
-		Rules:  engine.HouseRules{OfflineSetup: confined && !o.setupNetwork, Hide: fleet.CredentialFiles()},
+		Rules:  run.Policy{OfflineSetup: confined && !o.setupNetwork, Hide: fleet.CredentialFiles()},
 		Masker: c.masker, Log: logger(charm.InfoLevel),
-		NewEngine: func(pin fleet.Pin) (*engine.Engine, error) {
-			flags := o.engine
+		NewRunner: func(pin fleet.Pin) (*run.Runner, error) {
+			flags := o.runner
 			flags.Config.Model, flags.Config.Effort = cmp.Or(pin.Model, flags.Config.Model), cmp.Or(pin.Effort, flags.Config.Effort)
-			return app.Engine(&flags)
+			return app.Runner(&flags)
 		},
 	}
 	err = worker.Serve(ctx)
@@ -76,11 +76,11 @@ func (o *workerOptions) serve(ctx context.Context, app *cli.App, c clone) error 
 }
 
 // checkFit fails for a worker with no key or no sandbox, which would only turn runs away.
-func checkFit(e *engine.Engine) error {
-	if err := e.Check(orchestrator.Plan{Tasks: make([]orchestrator.Task, 1)}, 0); err != nil {
+func checkFit(runner *run.Runner) error {
+	if err := runner.CheckRoutes(make([]orchestrator.Task, 1), 0); err != nil {
 		return err
 	}
-	box, err := sandbox.New(engine.SandboxOptions(e.Options().Config, e.Options().StateDir))
+	box, err := sandbox.New(run.SandboxOptions(runner.Options().Config, runner.Options().StateDir))
 	if err != nil {
 		return err
 	}

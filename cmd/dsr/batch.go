@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
-	"dsr/internal/engine"
 	"dsr/orchestrator"
 )
 
@@ -23,21 +22,23 @@ untouched until --apply or dsr apply. Flags give defaults, which the file's fiel
   dsr batch tasks.yaml --resume --state-dir "$CACHE/dsr"`,
 		Args: cli.OneArg("a task file", "dsr init writes one to start from"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return withEngine(app, &opts.engine, func(e *engine.Engine) error {
-				tasks, err := opts.task.Tasks(app, e, args[0])
-				if err != nil {
-					return err
-				}
-				plan, request := opts.plan.Plan(tasks...), opts.request("batch")
-				request.Reuse = reuse
-				if shard.count > 0 {
-					shard.narrow(&plan, &request.Info, app.Stderr)
-				}
-				if dryRun {
-					return printRoutes(app, e, plan, opts.output.JSON)
-				}
-				return opts.run(cmd.Context(), app, e, plan, request)
-			})
+			runner, err := app.Runner(&opts.runner)
+			if err != nil {
+				return err
+			}
+			tasks, err := opts.task.Tasks(app, runner, args[0])
+			if err != nil {
+				return err
+			}
+			plan, request := opts.plan.Plan(tasks...), opts.request("batch")
+			request.Reuse, request.Info.Reusable = reuse, true
+			if shard.count > 0 {
+				shard.narrow(&plan, &request.Info, app.Stderr)
+			}
+			if dryRun {
+				return printRoutes(app, runner, plan, opts.output.JSON)
+			}
+			return opts.run(cmd.Context(), app, runner, plan, request)
 		},
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "print each task's route and send nothing")

@@ -10,8 +10,8 @@ import (
 	"dsr/internal/catalog"
 	"dsr/internal/cli"
 	"dsr/internal/config"
-	"dsr/internal/engine"
 	"dsr/internal/journal"
+	"dsr/internal/toolname"
 	"dsr/orchestrator"
 	"dsr/scoring"
 	"dsr/tiers"
@@ -23,7 +23,7 @@ func addCompletions(app *cli.App, cmd *cobra.Command) {
 	for flag, values := range map[string]func() []string{
 		"tier": names(tiers.All...), "effort": names(tiers.Efforts...), "mode": names(scoring.Modes...),
 		"start": names(orchestrator.Scored, orchestrator.Cheapest), "workspace": names(orchestrator.Shared, orchestrator.Worktree),
-		"sandbox": names("on", "off"), "tools": names(engine.ToolNames...), "agent": agentNames, "run": runs,
+		"sandbox": names("on", "off"), "tools": names(toolname.All()...), "agent": agentNames, "run": runs,
 		"model": func() []string { return modelNames(app) },
 	} {
 		if cmd.Flags().Lookup(flag) != nil {

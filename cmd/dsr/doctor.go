@@ -9,7 +9,6 @@ import (
 
 	"dsr/internal/cli"
 	"dsr/internal/doctor"
-	"dsr/internal/engine"
 	"dsr/internal/fault"
 	"dsr/internal/render"
 	"dsr/internal/text"
@@ -17,7 +16,7 @@ import (
 )
 
 func newDoctorCommand(app *cli.App) *cobra.Command {
-	var flags cli.EngineFlags
+	var flags cli.RunnerFlags
 	var offline, asJSON bool
 	cmd := &cobra.Command{
 		Use:   "doctor",
@@ -28,11 +27,11 @@ one request of a few tokens. The exit code is 1 if any check fails.`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var findings []doctor.Finding
-			if err := withEngine(app, &flags, func(e *engine.Engine) error {
-				findings = doctor.Examine(cmd.Context(), e, offline)
-				return nil
-			}); err != nil {
+			runner, err := app.Runner(&flags)
+			if err != nil {
 				findings = []doctor.Finding{doctor.Failed("config", err)}
+			} else {
+				findings = doctor.Examine(cmd.Context(), runner, offline)
 			}
 			if err := printFindings(app, findings, asJSON); err != nil {
 				return err

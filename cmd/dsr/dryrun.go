@@ -8,7 +8,7 @@ import (
 	"text/tabwriter"
 
 	"dsr/internal/cli"
-	"dsr/internal/engine"
+	"dsr/internal/run"
 	"dsr/internal/text"
 	"dsr/orchestrator"
 	"dsr/scoring"
@@ -29,17 +29,18 @@ type plannedTask struct {
 	prompt string
 }
 
-func printRoutes(app *cli.App, e *engine.Engine, plan orchestrator.Plan, asJSON bool) error {
-	e.OnWarning(app.Warn)
+func printRoutes(app *cli.App, runner *run.Runner, plan orchestrator.Plan, asJSON bool) error {
+	app.WarnAll(runner.Warnings())
 	tasks := make([]plannedTask, len(plan.Tasks))
 	for i, task := range plan.Tasks {
-		routing, err := e.Route(task)
+		preview, err := runner.Settings().Preview(task)
 		if err != nil {
 			return err
 		}
+		routing := preview.Routing
 		first := routing.Ladder[0]
 		tasks[i] = plannedTask{
-			task.ID, append([]string{}, task.Needs...), routing.Score, first.Tier, routing.Mode, first.Routes[0],
+			task.ID, append([]string{}, task.Needs...), routing.Score, first.Tier, preview.Mode, first.Routes[0],
 			append([]string{}, routing.Why...), routing.Ladder, task.Prompt,
 		}
 	}

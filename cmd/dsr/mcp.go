@@ -5,7 +5,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
-	"dsr/internal/engine"
 	"dsr/internal/mcpserver"
 )
 
@@ -20,16 +19,18 @@ The flags are ceilings for every call, and --budget caps all calls together.`,
   codex mcp add dsr -- dsr mcp --read-only`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return withEngine(app, &opts.engine, func(e *engine.Engine) error {
-				e.OnWarning(app.Warn)
-				return mcpserver.Serve(cmd.Context(), &mcp.StdioTransport{}, mcpserver.Options{
-					Version: cmd.Root().Version, Engine: e, Flags: opts.engine.Given(),
-					Limits: opts.task.Limits, Budget: opts.plan.Budget, Warn: app.Warn,
-				})
+			runner, err := app.Runner(&opts.runner)
+			if err != nil {
+				return err
+			}
+			app.WarnAll(runner.Warnings())
+			return mcpserver.Serve(cmd.Context(), &mcp.StdioTransport{}, mcpserver.Options{
+				Version: cmd.Root().Version, Runner: runner, Flags: opts.runner.Given(),
+				Limits: opts.task.Limits, Budget: opts.plan.Budget, Warn: app.Warn,
 			})
 		},
 	}
-	opts.engine.AddFlags(cmd)
+	opts.runner.AddFlags(cmd)
 	opts.task.AddLimitFlags(cmd)
 	opts.plan.AddBudgetFlag(cmd)
 	return cmd

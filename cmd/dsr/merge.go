@@ -8,11 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
-	"dsr/internal/engine"
 	"dsr/internal/fault"
 	"dsr/internal/git"
-	"dsr/internal/journal"
 	"dsr/internal/report"
+	"dsr/internal/run"
 	"dsr/orchestrator"
 )
 
@@ -33,24 +32,26 @@ The result covers every task, so one that failed in its shard fails here too.`,
 			if err = cmp.Or(err, opts.output.Check()); err != nil {
 				return err
 			}
-			return withEngine(app, &opts.engine, func(e *engine.Engine) error {
-				tasks, err := opts.task.Tasks(app, e, args[0])
-				if err != nil {
-					return err
-				}
-				return opts.merge(cmd.Context(), app, e, tasks, shards)
-			})
+			runner, err := app.Runner(&opts.runner)
+			if err != nil {
+				return err
+			}
+			tasks, err := opts.task.Tasks(app, runner, args[0])
+			if err != nil {
+				return err
+			}
+			return opts.merge(cmd.Context(), app, runner, tasks, shards)
 		},
 	}
 	opts.plan.Workspace = orchestrator.Worktree
 	opts.plan.AddApplyFlag(cmd)
-	opts.engine.AddCommandFlags(cmd)
+	opts.runner.AddCommandFlags(cmd)
 	opts.task.AddCheckFlags(cmd)
 	opts.output.AddFlags(cmd)
 	return cmd
 }
 
-func (o *runOptions) merge(ctx context.Context, app *cli.App, e *engine.Engine, tasks []orchestrator.Task, shards []report.File) error {
+func (o *runOptions) merge(ctx context.Context, app *cli.App, runner *run.Runner, tasks []orchestrator.Task, shards []report.File) error {
 	whole, err := report.Combine(shards)
 	if err == nil {
 		err = checkSameTasks(tasks, whole.Tasks)
@@ -59,22 +60,20 @@ func (o *runOptions) merge(ctx context.Context, app *cli.App, e *engine.Engine, 
 		return err
 	}
 	request := o.request("merge")
-	if request.Commits, err = adoptShards(ctx, e, tasks, shards); err != nil {
+	request.Info.Adopted = true
+	request.Adoption, err = adoptShards(ctx, runner, tasks, shards)
+	if err != nil {
 		return err
 	}
 	leftOut := slices.DeleteFunc(whole.Tasks, func(task *report.Task) bool { return task.Status == orchestrator.Passed })
 	for _, task := range leftOut {
 		why := orchestrator.Failf(task.Cause, "in its shard: %s", cmp.Or(task.Message(), "it has not ended"))
 		why.Output = task.ErrorOutput
-		request.LeftOut = append(request.LeftOut, orchestrator.Event{Kind: orchestrator.KindDone, Task: task.ID, Status: task.Status, Failure: why})
+		request.Adoption.LeftOut = append(request.Adoption.LeftOut,
+			orchestrator.Event{Kind: orchestrator.KindDone, Task: task.ID, Status: task.Status, Failure: why})
 	}
-	view := o.output.Open(app)
 	// A task that passed without a change stays, for its check.
-	if err := e.Run(ctx, o.plan.Plan(without(tasks, leftOut)...), request, view); err != nil {
-		view.Abandon()
-		return err
-	}
-	return view.Close(journal.Store{Dir: app.StateDir()}.Run(request.Info.ID))
+	return o.run(ctx, app, runner, o.plan.Plan(without(tasks, leftOut)...), request)
 }
 
 func without(tasks []orchestrator.Task, leftOut []*report.Task) (rest []orchestrator.Task) {
@@ -108,26 +107,26 @@ func checkSameTasks(tasks []orchestrator.Task, results []*report.Task) error {
 }
 
 // adoptShards returns each task's commits. It has tasks need those that they may build on.
-func adoptShards(ctx context.Context, e *engine.Engine, tasks []orchestrator.Task, shards []report.File) (map[string][]git.Entry, error) {
-	var branches []engine.Branch
+func adoptShards(ctx context.Context, runner *run.Runner, tasks []orchestrator.Task, shards []report.File) (*run.Adoption, error) {
+	var branches []run.Branch
 	for _, shard := range shards {
 		if shard.Branch != "" {
-			branches = append(branches, engine.Branch{Name: shard.Branch, From: shard.Commit})
+			branches = append(branches, run.Branch{Name: shard.Branch, From: shard.Commit})
 		} else if shard.Tip != "" && shard.Tip != shard.Base {
 			return nil, fault.Errorf("%s has changes but no branch", shard.Name).
 				WithHint("run shards in worktrees, from a checkout with no uncommitted work")
 		}
 	}
-	commits, err := e.Adopt(ctx, tasks, branches)
+	adoption, err := runner.Adopt(ctx, tasks, branches)
 	if err != nil {
 		return nil, err
 	}
 	for _, shard := range shards {
-		if !holdsTip(commits, shard.Result) {
+		if !holdsTip(adoption.Commits, shard.Result) {
 			return nil, fault.Errorf("%s lacks some of the work in %s", shard.Branch, shard.Name).WithHint("fetch it again")
 		}
 	}
-	return commits, nil
+	return adoption, nil
 }
 
 // holdsTip reports whether commits reach as far as a shard got, which a resume may

@@ -4,7 +4,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
-	"dsr/internal/engine"
 	"dsr/orchestrator"
 )
 
@@ -22,18 +21,20 @@ file goes to stdout, and is sure to load. Read it before you run it.`,
 			if err != nil {
 				return err
 			}
-			return withEngine(app, &opts.engine, func(e *engine.Engine) error {
-				task, err := opts.task.Task(e, goal)
-				if err != nil {
-					return err
-				}
-				task.ReadOnly, task.Splits, opts.plan.Workspace = true, true, orchestrator.Shared
-				return opts.run(cmd.Context(), app, e, opts.plan.Plan(task), opts.request("plan"))
-			})
+			runner, err := app.Runner(&opts.runner)
+			if err != nil {
+				return err
+			}
+			task, err := opts.task.Task(runner, goal)
+			if err != nil {
+				return err
+			}
+			task.ReadOnly, task.Splits, opts.plan.Workspace = true, true, orchestrator.Shared
+			return opts.answer(cmd.Context(), app, runner, "plan", task)
 		},
 	}
 	cmd.Flags().StringVar(&file, "file", "", "read the goal from `FILE`")
-	opts.engine.AddFlags(cmd)
+	opts.runner.AddFlags(cmd)
 	opts.task.AddRouteFlags(cmd)
 	opts.plan.AddBudgetFlag(cmd)
 	opts.output.AddFlags(cmd)

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
-	"dsr/internal/engine"
 	"dsr/internal/fault"
+	"dsr/internal/run"
 	"dsr/prompts"
 )
 
@@ -29,44 +29,47 @@ prompts beside your config file.`,
   dsr prompt --list
   dsr prompt --name persona-spec`,
 		RunE: func(_ *cobra.Command, args []string) error {
-			return withEngine(app, &opts.engine, func(e *engine.Engine) (err error) {
-				e.OnWarning(app.Warn)
-				var text string
-				switch {
-				case list:
-					text = strings.Join(prompts.Names(), "\n")
-				case slices.Contains(prompts.Names(), name):
-					// A shell empties the replacement that this is about to be written to.
-					text = cmp.Or(e.Prompts().Text(name), prompts.Set{}.Text(name))
-				case name != "":
-					return fault.Errorf("there is no prompt %q", name).WithHint("dsr prompt --list names them")
-				default:
-					if text, err = systemPrompt(app, e, &opts.task, args, file); err != nil {
-						return err
-					}
-				}
-				_, err = fmt.Fprintln(app.Stdout, text)
+			runner, err := app.Runner(&opts.runner)
+			if err != nil {
 				return err
-			})
+			}
+			app.WarnAll(runner.Warnings())
+			var text string
+			switch {
+			case list:
+				text = strings.Join(prompts.Names(), "\n")
+			case slices.Contains(prompts.Names(), name):
+				// A shell empties the replacement that this is about to be written to.
+				text = cmp.Or(runner.Settings().Project.Prompts.Text(name), prompts.Set{}.Text(name))
+			case name != "":
+				return fault.Errorf("there is no prompt %q", name).WithHint("dsr prompt --list names them")
+			default:
+				text, err = systemPrompt(app, runner, &opts.task, args, file)
+				if err != nil {
+					return err
+				}
+			}
+			_, err = fmt.Fprintln(app.Stdout, text)
+			return err
 		},
 	}
 	cmd.Flags().StringVar(&file, "file", "", "read the task from `FILE`")
 	cmd.Flags().BoolVar(&list, "list", false, "list the prompts that can be replaced")
 	cmd.Flags().StringVar(&name, "name", "", "print the prompt `NAME`, with its placeholders")
-	opts.engine.AddFlags(cmd)
+	opts.runner.AddFlags(cmd)
 	opts.task.AddRouteFlags(cmd)
 	return cmd
 }
 
-func systemPrompt(app *cli.App, e *engine.Engine, flags *cli.TaskFlags, args []string, file string) (string, error) {
+func systemPrompt(app *cli.App, runner *run.Runner, flags *cli.TaskFlags, args []string, file string) (string, error) {
 	prompt, err := app.ReadTask(args, file)
 	if err != nil {
 		return "", err
 	}
-	task, err := flags.Task(e, prompt)
+	task, err := flags.Task(runner, prompt)
 	if err != nil {
 		return "", err
 	}
-	routing, err := e.Route(task)
-	return routing.System, err
+	preview, err := runner.Settings().Preview(task)
+	return preview.System, err
 }

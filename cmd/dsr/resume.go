@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
-	"dsr/internal/engine"
 	"dsr/internal/fault"
 	"dsr/internal/journal"
+	"dsr/internal/run"
 	"dsr/orchestrator"
 )
 
@@ -23,7 +23,8 @@ const configFlag = "--config="
 
 type resumeOptions struct {
 	runOptions
-	followUp engine.FollowUp
+	followUp   run.FollowUp
+	taskBudget float64
 }
 
 func newResumeCommand(app *cli.App) *cobra.Command {
@@ -33,30 +34,33 @@ func newResumeCommand(app *cli.App) *cobra.Command {
 		Short: "Go on with an interrupted run, or send a finished task a follow-up",
 		Long: `Go on with a run from each agent's last recorded step; by default the latest run in
 this folder. If the run ended by itself, its failed tasks are tried again. It keeps
-the flags that it was started with, apart from --trust, --apply and those of output.
+the flags that it was started with, apart from --trust and those of output.
 Each task keeps its check, setup, agent and schema; to change one, start a new run.`,
 		Example: `  dsr resume
   dsr resume --budget 10
   dsr resume --task auth --message "also cover the expired token"`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			switch opts.followUp.Message = strings.TrimSpace(opts.followUp.Message); {
+			opts.followUp.Message = strings.TrimSpace(opts.followUp.Message)
+			switch {
 			case opts.followUp.Message != "":
 			case cmd.Flags().Changed("message"):
 				return errors.New("--message is empty")
 			case opts.followUp.Task != "":
 				return errors.New("--task goes with --message")
 			}
-			run, err := app.FindRun(args)
+			stored, err := app.FindRun(args)
 			if err != nil {
 				return err
 			}
-			return opts.resume(cmd.Context(), app, run)
+			return opts.resume(cmd.Context(), app, stored)
 		},
 	}
-	cmd.Flags().StringVar(&opts.followUp.Message, "message", "", "continue a finished task's conversation with `TEXT`")
+	cmd.Flags().StringVar(&opts.followUp.Message, "message", "",
+		"continue a finished task's conversation with `TEXT`")
 	cmd.Flags().StringVar(&opts.followUp.Task, "task", "", "the `ID` of the task that --message is for")
-	opts.engine.AddFlags(cmd)
+	cmd.Flags().Var(cli.DollarsValue(&opts.taskBudget), "task-budget", "raise each task's own budget to `USD`")
+	opts.runner.AddFlags(cmd)
 	opts.task.AddLimitFlags(cmd)
 	opts.plan.AddBudgetFlag(cmd)
 	opts.plan.AddApplyFlag(cmd)
@@ -64,33 +68,46 @@ Each task keeps its check, setup, agent and schema; to change one, start a new r
 	return cmd
 }
 
-func (o *resumeOptions) resume(ctx context.Context, app *cli.App, run journal.Run) error {
-	info, err := run.Info()
+func (o *resumeOptions) resume(ctx context.Context, app *cli.App, stored journal.Run) error {
+	info, err := stored.Info()
 	if err != nil {
 		return err
 	}
-	if info.Command == "merge" {
-		return fault.Errorf("run %s only merged branches", run.ID).WithHint("run dsr merge again")
+	if info.Adopted {
+		return fault.Errorf("run %s only merged branches", stored.ID).WithHint("run dsr merge again")
 	}
-	if err := cmp.Or(o.output.Check(), o.engine.Inherit(info.Flags), inheritConfig(app, run, info), o.moveTo(app, info.Dir)); err != nil {
+	err = cmp.Or(o.output.Check(), o.runner.Inherit(info.Flags), inheritConfig(app, stored, info), o.moveTo(app, info.Dir))
+	if err != nil {
 		return err
 	}
-	limits := o.task.Limits
-	amend := func(task *orchestrator.Task) {
-		task.Timeout, task.MaxTurns = cmp.Or(limits.Timeout, task.Timeout), cmp.Or(limits.MaxTurns, task.MaxTurns)
-		if o.followUp.Message == "" {
-			task.Mode = cmp.Or(limits.Mode, task.Mode)
-		}
+	runner, err := app.Runner(&o.runner)
+	if err != nil {
+		return err
 	}
-	info.Budget, info.Flags, o.followUp.Mode = o.plan.Budget, o.engine.Given(), limits.Mode
-	return withEngine(app, &o.engine, func(e *engine.Engine) error {
-		view := o.output.Open(app)
-		if err := e.Resume(ctx, run, engine.Request{Info: info, Apply: o.plan.Apply}, o.followUp, amend, view); err != nil {
-			view.Abandon()
-			return err
-		}
-		return view.Close(run)
-	})
+	info.Budget, info.Apply, info.Flags = o.plan.Budget, o.plan.Apply, o.runner.Given()
+	how := run.Resumption{Info: info, Mode: o.task.Limits.Mode, Amend: o.amend}
+	if o.followUp.Message != "" {
+		how.FollowUps = []run.FollowUp{o.followUp}
+	}
+	view := o.output.Open(app)
+	if err := runner.Resume(ctx, stored, how, view); err != nil {
+		view.Abandon()
+		return err
+	}
+	return view.Close(stored)
+}
+
+// amend gives a task the limits that were named for this resume.
+func (o *resumeOptions) amend(task *orchestrator.Task) {
+	limits := o.task.Limits
+	task.Timeout = cmp.Or(limits.Timeout, task.Timeout)
+	task.MaxTurns = cmp.Or(limits.MaxTurns, task.MaxTurns)
+	if task.Budget > 0 {
+		task.Budget = max(task.Budget, o.taskBudget)
+	}
+	if o.followUp.Message == "" {
+		task.Mode = cmp.Or(limits.Mode, task.Mode)
+	}
 }
 
 // inheritConfig keeps the run's --config, unless an agent may have rewritten it.

@@ -8,23 +8,22 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
-	"dsr/internal/engine"
-	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
+	"dsr/internal/run"
 	"dsr/orchestrator"
 )
 
 // runOptions holds the flags that run, batch and resume share.
 type runOptions struct {
-	engine cli.EngineFlags
+	runner cli.RunnerFlags
 	task   cli.TaskFlags
 	plan   cli.PlanFlags
 	output cli.Output
 }
 
 func (o *runOptions) addFlags(cmd *cobra.Command, workspace orchestrator.Workspace) {
-	o.engine.AddFlags(cmd)
+	o.runner.AddFlags(cmd)
 	o.task.AddFlags(cmd)
 	o.plan.AddFlags(cmd, workspace)
 	o.output.AddFlags(cmd)
@@ -46,13 +45,15 @@ The answer goes to stdout and progress to stderr. dsr undo takes the changes bac
 			if err != nil {
 				return err
 			}
-			return withEngine(app, &opts.engine, func(e *engine.Engine) error {
-				task, err := opts.task.Task(e, prompt)
-				if err != nil {
-					return err
-				}
-				return opts.run(cmd.Context(), app, e, opts.plan.Plan(task), opts.request("run"))
-			})
+			runner, err := app.Runner(&opts.runner)
+			if err != nil {
+				return err
+			}
+			task, err := opts.task.Task(runner, prompt)
+			if err != nil {
+				return err
+			}
+			return opts.answer(cmd.Context(), app, runner, "run", task)
 		},
 	}
 	cmd.Flags().StringVar(&file, "file", "", "read the task from `FILE`")
@@ -60,49 +61,55 @@ The answer goes to stdout and progress to stderr. dsr undo takes the changes bac
 	return cmd
 }
 
-func withEngine(app *cli.App, flags *cli.EngineFlags, use func(*engine.Engine) error) error {
-	e, err := app.Engine(flags)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if err := e.Close(); err != nil {
-			app.Warn(fault.Text(err))
-		}
-	}()
-	return use(e)
+func (o *runOptions) request(command string) run.Request {
+	return run.Request{Info: orchestrator.RunInfo{
+		ID: journal.NewID(), Command: command, Flags: o.runner.Given(), Budget: o.plan.Budget, Apply: o.plan.Apply,
+	}}
 }
 
-func (o *runOptions) request(command string) engine.Request {
-	info := orchestrator.RunInfo{ID: journal.NewID(), Command: command, Flags: o.engine.Given(), Budget: o.plan.Budget}
-	return engine.Request{Info: info, Apply: o.plan.Apply}
+// answer runs a plan of one task, and prints its answer.
+func (o *runOptions) answer(
+	ctx context.Context, app *cli.App, runner *run.Runner, command string, task orchestrator.Task,
+) error {
+	request := o.request(command)
+	request.Info.PrintsAnswer = true
+	return o.run(ctx, app, runner, o.plan.Plan(task), request)
 }
 
 // run runs a plan and reports it.
-func (o *runOptions) run(ctx context.Context, app *cli.App, e *engine.Engine, plan orchestrator.Plan, request engine.Request) error {
+func (o *runOptions) run(
+	ctx context.Context, app *cli.App, runner *run.Runner, plan orchestrator.Plan, request run.Request,
+) error {
 	if err := o.output.Check(); err != nil {
 		return err
 	}
-	mayWrite := !e.Options().ReadOnly && slices.ContainsFunc(plan.Tasks, func(task orchestrator.Task) bool { return !task.ReadOnly })
+	mayWrite := slices.ContainsFunc(plan.Tasks, func(task orchestrator.Task) bool { return !task.ReadOnly })
 	if mayWrite || plan.Workspace == orchestrator.Worktree {
-		if err := git.NeedGit(e.Options().Dir); err != nil {
+		if err := git.NeedGit(runner.Options().Dir); err != nil {
 			return err
 		}
 	}
-	if app.ConfigFile != "" {
-		path, err := filepath.Abs(app.ConfigFile)
-		if err != nil {
-			return err
-		}
-		if request.Info.ConfigDigest, err = fileDigest(path); err != nil {
-			return err
-		}
-		request.Info.Flags = append(request.Info.Flags, configFlag+path)
+	if err := recordConfig(app, &request.Info); err != nil {
+		return err
 	}
 	view := o.output.Open(app)
-	if err := e.Run(ctx, plan, request, view); err != nil {
+	if err := runner.Run(ctx, plan, request, view); err != nil {
 		view.Abandon()
 		return err
 	}
 	return view.Close(journal.Store{Dir: app.StateDir()}.Run(request.Info.ID))
+}
+
+// recordConfig notes --config in a run's info, for a resume to inherit.
+func recordConfig(app *cli.App, info *orchestrator.RunInfo) error {
+	if app.ConfigFile == "" {
+		return nil
+	}
+	path, err := filepath.Abs(app.ConfigFile)
+	if err != nil {
+		return err
+	}
+	info.Flags = append(info.Flags, configFlag+path)
+	info.ConfigDigest, err = fileDigest(path)
+	return err
 }

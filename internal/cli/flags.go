@@ -50,7 +50,7 @@ func countValue(into *int) pflag.Value {
 	}}
 }
 
-func dollarsValue(into *float64) pflag.Value {
+func DollarsValue(into *float64) pflag.Value {
 	return &value{set: func(s string) (err error) {
 		if *into, err = strconv.ParseFloat(strings.TrimPrefix(s, "$"), 64); err != nil || !(*into > 0) || math.IsInf(*into, 0) {
 			return errors.New("use US dollars above 0, such as 2.50")

@@ -75,8 +75,9 @@ type View struct {
 	events   *live.Spool // nil without --events
 	tracer   *trace.Tracer
 	// wantsJSON says that the run's first task has a schema.
-	wantsJSON bool
-	eventsErr error
+	wantsJSON    bool
+	printsAnswer bool
+	eventsErr    error
 }
 
 // Open starts to show a run. The caller must close the view.
@@ -123,6 +124,9 @@ func (v *View) Observe(e orchestrator.Event) {
 
 func (v *View) fold(e orchestrator.Event) {
 	v.run.Apply(e)
+	if e.Run != nil {
+		v.printsAnswer = e.Run.PrintsAnswer
+	}
 	if e.Plan != nil && len(e.Plan.Tasks) > 0 {
 		v.wantsJSON = len(e.Plan.Tasks[0].Schema) > 0
 	}
@@ -144,7 +148,7 @@ func (v *View) Close(run journal.Run) error {
 	switch {
 	case v.events != nil:
 		errs = append(errs, onStdout(errors.Join(v.eventsErr, v.events.Close())))
-	case !v.output.JSON && (result.Command == "run" || result.Command == "plan") && len(result.Tasks) == 1:
+	case !v.output.JSON && v.printsAnswer && len(result.Tasks) == 1:
 		errs = append(errs, onStdout(v.writeAnswer(result.Tasks[0])))
 		v.summarize(result)
 	default:

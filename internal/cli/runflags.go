@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"dsr/internal/config"
-	"dsr/internal/engine"
 	"dsr/internal/fault"
+	"dsr/internal/run"
 	"dsr/internal/taskfile"
 	"dsr/internal/yamlfile"
 	"dsr/orchestrator"
@@ -22,8 +22,8 @@ import (
 
 const defaultConcurrency = 8
 
-// EngineFlags are the flags that hold for a whole run, and that a resumed run keeps.
-type EngineFlags struct {
+// RunnerFlags are the flags that hold for a whole run, and that a resumed run keeps.
+type RunnerFlags struct {
 	Config            config.Flags
 	Concurrency       int
 	tools             []string
@@ -33,7 +33,7 @@ type EngineFlags struct {
 }
 
 // AddCommandFlags adds the flags that bear on running commands.
-func (f *EngineFlags) AddCommandFlags(cmd *cobra.Command) {
+func (f *RunnerFlags) AddCommandFlags(cmd *cobra.Command) {
 	f.set = pflag.NewFlagSet("", pflag.ContinueOnError)
 	f.set.VarP(countValue(&f.Concurrency), "concurrency", "j", "keep at most `N` agents or checks busy at once (default 8)")
 	f.set.Var(choiceValue(&f.Config.Sandbox, "on", "off"), "sandbox", "`on|off`: whether commands are confined (default on)")
@@ -47,7 +47,7 @@ func (f *EngineFlags) AddCommandFlags(cmd *cobra.Command) {
 }
 
 // AddFlags adds all of the flags.
-func (f *EngineFlags) AddFlags(cmd *cobra.Command) {
+func (f *RunnerFlags) AddFlags(cmd *cobra.Command) {
 	f.AddCommandFlags(cmd)
 	f.set.StringVarP(&f.Config.Model, "model", "m", "", "use `[PROVIDER/]MODEL` on every tier; effort is still routed")
 	f.set.Var(textValue(&f.Config.Effort), "effort", "use this reasoning `EFFORT` on every tier: off, minimal, low, medium, high, xhigh or max")
@@ -58,7 +58,7 @@ func (f *EngineFlags) AddFlags(cmd *cobra.Command) {
 }
 
 // Given returns those of the flags that were set, as arguments.
-func (f *EngineFlags) Given() (args []string) {
+func (f *RunnerFlags) Given() (args []string) {
 	f.set.VisitAll(func(flag *pflag.Flag) {
 		values := []string{flag.Value.String()}
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
@@ -74,7 +74,7 @@ func (f *EngineFlags) Given() (args []string) {
 }
 
 // Inherit sets each flag of args, as Given returned them, that is not set already.
-func (f *EngineFlags) Inherit(args []string) error {
+func (f *RunnerFlags) Inherit(args []string) error {
 	var inherited []string
 	for _, arg := range args {
 		name, _, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
@@ -85,9 +85,9 @@ func (f *EngineFlags) Inherit(args []string) error {
 	return f.set.Parse(inherited)
 }
 
-// Engine returns an engine for the working folder, which the caller must close.
-func (a *App) Engine(f *EngineFlags) (*engine.Engine, error) {
-	opts := engine.Options{
+// Runner returns a runner for the working folder.
+func (a *App) Runner(f *RunnerFlags) (*run.Runner, error) {
+	opts := run.Options{
 		StateDir: a.StateDir(), NewScorer: a.Scorer, ReadOnly: f.readOnly,
 		Concurrency: cmp.Or(f.Concurrency, defaultConcurrency),
 	}
@@ -108,7 +108,7 @@ func (a *App) Engine(f *EngineFlags) (*engine.Engine, error) {
 	if opts.Config, err = a.ConfigWith(f.Config); err != nil {
 		return nil, err
 	}
-	return engine.New(opts)
+	return run.New(opts)
 }
 
 // WorkDir returns the working folder, as runs record it.
@@ -168,23 +168,23 @@ func (f *TaskFlags) defaults() (base orchestrator.Task, err error) {
 }
 
 // Task returns the one task of a run.
-func (f *TaskFlags) Task(e *engine.Engine, prompt string) (orchestrator.Task, error) {
+func (f *TaskFlags) Task(runner *run.Runner, prompt string) (orchestrator.Task, error) {
 	task, err := f.defaults()
 	if err != nil {
 		return task, err
 	}
 	task.ID, task.Prompt = "main", prompt
-	_, err = e.Settle(&task, f.Limits)
+	_, err = runner.Settings().Settle(&task, f.Limits)
 	return task, err
 }
 
 // Tasks returns the tasks of a task file, which is standard input if its name is "-".
-func (f *TaskFlags) Tasks(app *App, e *engine.Engine, name string) ([]orchestrator.Task, error) {
+func (f *TaskFlags) Tasks(app *App, runner *run.Runner, name string) ([]orchestrator.Task, error) {
 	base, err := f.defaults()
 	if err != nil {
 		return nil, err
 	}
-	opts := taskfile.Options{Trust: app.Trusted(), Base: base, Check: func(task *orchestrator.Task) (string, error) { return e.Settle(task, f.Limits) }}
+	opts := taskfile.Options{Trust: app.Trusted(), Base: base, Check: func(task *orchestrator.Task) (string, error) { return runner.Settings().Settle(task, f.Limits) }}
 	var tasks []orchestrator.Task
 	if err := app.readInput(name, func(name string, in io.Reader) (err error) {
 		tasks, err = taskfile.Load(name, in, opts)
@@ -204,7 +204,7 @@ type PlanFlags struct {
 
 // AddBudgetFlag adds --budget alone.
 func (f *PlanFlags) AddBudgetFlag(cmd *cobra.Command) {
-	cmd.Flags().Var(dollarsValue(&f.Budget), "budget", "never spend more than `USD` in all")
+	cmd.Flags().Var(DollarsValue(&f.Budget), "budget", "never spend more than `USD` in all")
 }
 
 // AddApplyFlag adds --apply alone.

@@ -26,6 +26,13 @@ func (a *App) FindRun(args []string) (journal.Run, error) {
 // Warn prints a warning that belongs to no run.
 func (a *App) Warn(warning string) { fmt.Fprintln(a.Stderr, "warning:", text.Plain(warning)) }
 
+// WarnAll prints each of some warnings.
+func (a *App) WarnAll(warnings []string) {
+	for _, warning := range warnings {
+		a.Warn(warning)
+	}
+}
+
 // OneArg requires one argument, and says what it is.
 func OneArg(what, hint string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"dsr/internal/config"
-	"dsr/internal/engine"
 	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
+	"dsr/internal/run"
 	"dsr/internal/sandbox"
 	"dsr/internal/secret"
 	"dsr/internal/toolrouter"
@@ -53,17 +53,19 @@ func found(check string, status Status, text string) Finding {
 }
 
 // Examine runs every check. With offline it sends no request to a model.
-func Examine(ctx context.Context, e *engine.Engine, offline bool) []Finding {
-	opts := e.Options()
+func Examine(ctx context.Context, runner *run.Runner, offline bool) []Finding {
+	opts := runner.Options()
 	home, _ := os.UserHomeDir() // without one there are no user skills to find
 	router := toolrouter.New(toolrouter.Options{Config: opts.Config, Dir: opts.Dir, Home: home})
 	defer router.Close()
 
 	findings := []Finding{{Check: "config", Status: OK,
 		Detail: "loads; dsr config show says where each setting comes from"}}
-	e.OnWarning(func(text string) { findings = append(findings, found("config", Warn, text)) })
+	for _, warning := range runner.Warnings() {
+		findings = append(findings, found("config", Warn, warning))
+	}
 	findings = slices.Concat(findings, []Finding{state(opts.StateDir), checkGit(ctx, opts.Dir)},
-		confinement(ctx, opts), servers(ctx, router), routes(ctx, e, offline))
+		confinement(ctx, opts), servers(ctx, router), routes(ctx, runner, offline))
 
 	masker := secret.NewMasker(slices.Concat(secret.FromEnv(opts.Config.KeyVars()...), router.Secrets())...)
 	for i := range findings {
@@ -105,12 +107,12 @@ func checkGit(ctx context.Context, dir string) Finding {
 	return found("git", OK, "can snapshot "+repo.Root)
 }
 
-func confinement(ctx context.Context, opts engine.Options) []Finding {
+func confinement(ctx context.Context, opts run.Options) []Finding {
 	if !opts.Config.Sandbox.Enabled {
 		return []Finding{{"sandbox", Warn, "off: commands can do whatever you can",
 			"leave out --sandbox off, or set sandbox.enabled"}}
 	}
-	box, err := sandbox.New(engine.SandboxOptions(opts.Config, opts.StateDir))
+	box, err := sandbox.New(run.SandboxOptions(opts.Config, opts.StateDir))
 	if err != nil {
 		return []Finding{Failed("sandbox", err)}
 	}
@@ -147,8 +149,8 @@ func servers(ctx context.Context, router *toolrouter.Router) (findings []Finding
 }
 
 // routes checks each distinct route of the tiers, fallbacks too, all at once.
-func routes(ctx context.Context, e *engine.Engine, offline bool) []Finding {
-	c := e.Options().Config
+func routes(ctx context.Context, runner *run.Runner, offline bool) []Finding {
+	c := runner.Options().Config
 	var all []tiers.Route
 	for _, tier := range tiers.All {
 		for _, route := range c.Table().Rung(tier, tiers.Route{}).Routes {
@@ -160,13 +162,13 @@ func routes(ctx context.Context, e *engine.Engine, offline bool) []Finding {
 	findings := make([]Finding, len(all))
 	var probes sync.WaitGroup
 	for i, r := range all {
-		probes.Go(func() { findings[i] = route(ctx, e, c, r, offline) })
+		probes.Go(func() { findings[i] = route(ctx, runner, c, r, offline) })
 	}
 	probes.Wait()
 	return slices.Compact(findings)
 }
 
-func route(ctx context.Context, e *engine.Engine, c *config.Loaded, r tiers.Route, offline bool) Finding {
+func route(ctx context.Context, runner *run.Runner, c *config.Loaded, r tiers.Route, offline bool) Finding {
 	if err := c.Ready(r); err != nil {
 		return Failed("key", err)
 	}
@@ -174,14 +176,14 @@ func route(ctx context.Context, e *engine.Engine, c *config.Loaded, r tiers.Rout
 	if !offline {
 		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 		defer cancel()
-		if err := e.Probe(ctx, r); err != nil {
+		if err := runner.Probe(ctx, r); err != nil {
 			finding := Failed("route", err)
 			finding.Hint = cmp.Or(finding.Hint, "check the key, the model's name and providers."+r.Provider+".baseURL")
 			return finding
 		}
 		detail = r.String() + " answers"
 	}
-	if !e.Priced(r) {
+	if !runner.Priced(r) {
 		return Finding{"route", Warn, detail + ", but its price is unknown",
 			"set it under models in your config, for costs and --budget"}
 	}

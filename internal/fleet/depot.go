@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
-	"dsr/internal/engine"
 	"dsr/internal/git"
+	"dsr/internal/run"
 	"dsr/orchestrator"
 	"dsr/tiers"
 )
@@ -26,7 +26,7 @@ const (
 
 // brief is a run as it was submitted. Its commit is a child of the run's base.
 type brief struct {
-	engine.Commission
+	run.Job
 	Pin Pin `json:"pin"`
 }
 

@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"dsr/internal/engine"
 	"dsr/internal/fault"
+	"dsr/internal/run"
 	"dsr/orchestrator"
 )
 
@@ -16,7 +16,7 @@ import (
 // same news as the workflow did, so they make the same decisions, now with the
 // names and the words. Equal logs give equal events.
 type fold struct {
-	*engine.Follower
+	*run.Follower
 	roster   roster
 	limit    int
 	admitted atomic.Bool
@@ -39,7 +39,7 @@ type refusalError string
 
 func (e refusalError) Error() string { return "the workers can't take this run: " + string(e) }
 
-func newFold(follower *engine.Follower, b brief, limit int) *fold {
+func newFold(follower *run.Follower, b brief, limit int) *fold {
 	return &fold{
 		Follower: follower, roster: newRoster(b.Plan), limit: limit,
 		underWay: map[string]*stretch{}, unanswered: map[string]float64{},
@@ -63,24 +63,23 @@ func (f *fold) take(e entry, r *record) error {
 		return refusalError(e.Error)
 	case e.Kind == admitted:
 		f.admitted.Store(true)
+		f.feed(e)
 	case e.Kind == continued:
+		f.feed(e)
 	case e.Kind == stopped:
-		f.Record(orchestrator.Event{Kind: orchestrator.KindStopped, Time: e.Time, Failure: cancellation()})
+		f.feed(e, orchestrator.Event{Kind: orchestrator.KindStopped, Time: e.Time, Failure: cancellation()})
 	case e.Kind == aborted:
 		f.abort(e)
 	case e.Kind == retried:
 		f.Record(orchestrator.Event{Kind: orchestrator.KindNotice, Time: e.Time, Task: id, Text: "trying again: " + e.Error})
-		return nil
 	case f.underWay[id] == nil || r != nil && r.closing().Task != id:
 		return fault.Errorf("the workers follow other rules than this program").
 			WithHint("use one release of dsr-temporal everywhere")
 	case e.Kind == paused:
 		f.takeEvents(id, e, r)
-		return nil
 	default:
 		f.end(id, e, r)
 	}
-	f.decide(e)
 	return nil
 }
 
@@ -127,24 +126,29 @@ func (f *fold) end(id string, e entry, r *record) {
 	}
 	closing.Time = e.Time
 	delete(f.underWay, id)
-	f.Record(closing)
+	f.feed(e, closing)
 }
 
 // abort ends what a workflow left under way because it was ended by force.
 func (f *fold) abort(e entry) {
 	why := orchestrator.Failf(orchestrator.CauseInterrupted, "the run's workflow was ended: %s", e.Error)
-	f.Record(orchestrator.Event{Kind: orchestrator.KindStopped, Time: e.Time, Failure: why})
+	f.feed(e, orchestrator.Event{Kind: orchestrator.KindStopped, Time: e.Time, Failure: why})
 	for _, id := range slices.Sorted(maps.Keys(f.underWay)) {
 		f.end(id, entry{Time: e.Time}, nil)
 	}
 }
 
-// decide makes the decisions that [driver.tell] made after an entry.
-func (f *fold) decide(after entry) {
-	for e, ok := f.State().Next(f.limit); ok && (e.Merge == nil || !after.Full); e, ok = f.State().Next(f.limit) {
-		if e.Time = after.Time; e.Kind != orchestrator.KindDone {
-			f.underWay[e.Task] = &stretch{began: e.Time}
-		}
+// feed records some news, and then the decisions that [driver.tell] made after an entry.
+func (f *fold) feed(after entry, news ...orchestrator.Event) {
+	for _, e := range news {
 		f.Record(e)
 	}
+	act := func(decision orchestrator.Event) {
+		decision.Time = after.Time
+		if decision.Kind != orchestrator.KindDone {
+			f.underWay[decision.Task] = &stretch{began: after.Time}
+		}
+		f.Record(decision)
+	}
+	f.State().Feed(orchestrator.Pace{Tasks: f.limit, HoldMerge: after.Full}, act, news...)
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"dsr/internal/engine"
+	"dsr/internal/run"
 )
 
 const (
@@ -35,9 +35,9 @@ func (e *DetachedError) ErrorHint() string {
 }
 
 // Follow keeps the journal of a submitted run until it is over, and then brings
-// its result here as [engine.Engine.Run] does. If ctx ends, it cancels the run and
+// its result here as [run.Runner.Run] does. If ctx ends, it cancels the run and
 // still waits for that. It can be killed, and called again from any clone.
-func (s *Submitter) Follow(ctx context.Context, id string, apply bool, observer engine.Observer) error {
+func (s *Submitter) Follow(ctx context.Context, id string, apply bool, observer run.Observer) error {
 	following, detach := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer detach(nil)
 	p, log, err := openLog(following, s.Client, id, s.Warn)
@@ -54,7 +54,7 @@ func (s *Submitter) Follow(ctx context.Context, id string, apply bool, observer 
 		return &DetachedError{id, unreachable(s.Remote, err, s.Masker)}
 	}
 	b.Info.Flags = slices.DeleteFunc(b.Info.Flags, func(flag string) bool { return !resumesWith(flag) })
-	follower, err := s.Engine.Follow(run, b.Commission, observer)
+	follower, err := s.Runner.Follow(run, b.Job, observer)
 	if err != nil {
 		return errors.Join(err, d.forget(following))
 	}

@@ -7,16 +7,16 @@ import (
 	"sync"
 	"time"
 
-	"dsr/internal/engine"
 	"dsr/internal/fault"
 	"dsr/internal/fsutil"
+	"dsr/internal/run"
 	"dsr/orchestrator"
 )
 
 // idleLimit is how long a worker keeps the worktrees of a run that sends it nothing.
 const idleLimit = 2 * time.Minute
 
-// post is what a worker holds for one run: its plan, an engine and worktrees.
+// post is what a worker holds for one run: its plan, services and worktrees.
 type post struct {
 	*depot
 	mask         func(string) string
@@ -25,14 +25,12 @@ type post struct {
 	users int         // guarded by the worker
 	idle  *time.Timer // likewise
 
-	opening    sync.Mutex
-	dir        *fsutil.Scratch // nil until it is open
-	roster     roster
-	base       string
-	budget     float64
-	engine     *engine.Engine
-	contractor *engine.Contractor
-	refusal    error // why there is no contractor
+	opening sync.Mutex
+	dir     *fsutil.Scratch // nil until it is open
+	roster  roster
+	base    string
+	remote  *run.Remote
+	refusal error // why there is no remote
 
 	warnMu   sync.Mutex
 	warnings []orchestrator.Event
@@ -73,7 +71,7 @@ func (w *Worker) retire(j job) {
 	}
 }
 
-// open reads the run's brief and starts an engine on it, unless that is done. An
+// open reads the run's brief and accepts its job, unless that is done. An
 // error may pass; a run that this worker won't take sets the refusal instead.
 func (w *Worker) open(ctx context.Context, p *post, j job) error {
 	p.opening.Lock()
@@ -88,17 +86,19 @@ func (w *Worker) open(ctx context.Context, p *post, j job) error {
 	if p.dir, err = fsutil.NewScratch(filepath.Join(w.StateDir, "fleet")); err != nil {
 		return err
 	}
-	p.roster, p.base, p.budget = newRoster(b.Plan), b.Base.Snapshot, b.Info.Budget
-	if p.engine, p.refusal = w.NewEngine(b.Pin); p.refusal == nil {
-		p.engine.OnWarning(func(text string) {
-			w.Log.Warn(p.mask(text), "run", j.Run)
-			p.warnMu.Lock()
-			defer p.warnMu.Unlock()
-			p.warnings = append(p.warnings, orchestrator.Event{Kind: orchestrator.KindWarning, Text: p.mask(text)})
-		})
-		// MCP servers outlive the turn that starts them.
-		p.contractor, p.refusal = p.engine.Accept(context.WithoutCancel(ctx), b.Commission, p.dir.Dir, w.Rules)
+	p.roster, p.base = newRoster(b.Plan), b.Base.Snapshot
+	warn := func(text string) {
+		w.Log.Warn(p.mask(text), "run", j.Run)
+		p.warnMu.Lock()
+		defer p.warnMu.Unlock()
+		p.warnings = append(p.warnings, orchestrator.Event{Kind: orchestrator.KindWarning, Text: p.mask(text)})
 	}
+	runner, err := w.NewRunner(b.Pin)
+	if err == nil {
+		// MCP servers outlive the turn that starts them.
+		p.remote, err = runner.Accept(context.WithoutCancel(ctx), b.Job, p.dir.Dir, w.Rules, warn)
+	}
+	p.refusal = err
 	if p.refusal != nil {
 		w.Log.Error("refused a run", "run", j.Run, "error", p.mask(fault.Text(p.refusal)))
 	} else {
@@ -118,8 +118,8 @@ func (p *post) takeWarnings() []orchestrator.Event {
 
 func (p *post) close() (err error) {
 	p.idle.Stop()
-	if p.engine != nil {
-		err = p.engine.Close()
+	if p.remote != nil {
+		err = p.remote.Close()
 	}
 	if p.dir != nil {
 		err = errors.Join(err, p.dir.Close())

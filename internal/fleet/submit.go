@@ -10,10 +10,10 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 
-	"dsr/internal/engine"
 	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
+	"dsr/internal/run"
 	"dsr/internal/secret"
 	"dsr/orchestrator"
 )
@@ -21,8 +21,8 @@ import (
 // Submitter starts runs and follows them. It needs no model key and no sandbox.
 type Submitter struct {
 	Client client.Client
-	// Engine works in Repo, which knows the fleet's remote by the name or URL Remote.
-	Engine *engine.Engine
+	// Runner works in Repo, which knows the fleet's remote by the name or URL Remote.
+	Runner *run.Runner
 	Repo   *git.Repo
 	Remote string
 	Masker *secret.Masker
@@ -42,7 +42,7 @@ type Submission struct {
 	LostAfter time.Duration
 }
 
-func (s *Submitter) store() journal.Store { return journal.Store{Dir: s.Engine.Options().StateDir} }
+func (s *Submitter) store() journal.Store { return journal.Store{Dir: s.Runner.Options().StateDir} }
 
 // Submit pushes the checkout as it stands and starts the run, which then goes on
 // whether or not anyone follows it.
@@ -95,14 +95,14 @@ func (sub Submission) firstPage() (page, error) {
 }
 
 func (s *Submitter) push(ctx context.Context, d *depot, run journal.Run, sub Submission) (string, error) {
-	commission, err := s.Engine.Commission(ctx, run, sub.Info, sub.Plan)
+	job, err := s.Runner.NewJob(ctx, run, sub.Info, sub.Plan)
 	if err != nil {
 		return "", err
 	}
-	if err := d.CheckPortable(ctx, commission.Base.Snapshot); err != nil {
+	if err := d.CheckPortable(ctx, job.Base.Snapshot); err != nil {
 		return "", fault.Errorf("%w", err).WithHint("use dsr batch, with --shard for many machines")
 	}
-	commit, err := d.putBrief(ctx, brief{commission, sub.Pin})
+	commit, err := d.putBrief(ctx, brief{job, sub.Pin})
 	if err != nil {
 		return "", unreachable(s.Remote, err, s.Masker)
 	}

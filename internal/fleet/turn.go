@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"dsr/internal/engine"
 	"dsr/internal/fault"
+	"dsr/internal/run"
 	"dsr/orchestrator"
 )
 
@@ -86,9 +86,9 @@ func (t *try) work(ctx context.Context, r *record) error {
 		return err
 	}
 	began := time.Now()
-	outcome, want := t.contractor.Executor(past, t.pulse.record).WorkOnce(ctx, step, engine.Stint{
-		Elapsed: r.Elapsed, Budget: t.budget, Allowance: t.Grant.Amount, Last: t.Grant.Last, Sending: t.pulse.sending,
-	})
+	outcome, want := t.remote.Work(ctx, step, past, run.Allowance{
+		Elapsed: r.Elapsed, USD: t.Grant.Amount, Last: t.Grant.Last, Sending: t.pulse.sending,
+	}, t.pulse.record)
 	r.Outcome, r.Want, r.Paused = &outcome, want, want > 0 || interrupted(outcome.Failure)
 	r.Elapsed += time.Since(began)
 	if outcome.Failure != nil {
@@ -169,13 +169,12 @@ func (t *try) merge(ctx context.Context, r *record) error {
 	if err := t.Fetch(ctx, commits...); err != nil {
 		return fmt.Errorf("can't fetch the work to merge: %w", err)
 	}
-	x := t.contractor.Executor(nil, t.pulse.record)
 	if t.Part {
-		r.Merge, r.Merged = &orchestrator.Merge{Changes: merge.Changes}, &orchestrator.Merged{Failure: checkInTurn(ctx, x, merge)}
+		r.Merge, r.Merged = &orchestrator.Merge{Changes: merge.Changes}, &orchestrator.Merged{Failure: t.checkInTurn(ctx, merge)}
 		r.Paused = interrupted(r.Merged.Failure)
 		return t.advance(context.WithoutCancel(ctx), merge.Changes[0].Work)
 	}
-	merged := x.MergeOnce(ctx, merge)
+	merged := t.remote.Merge(ctx, merge, t.pulse.record)
 	for _, conflict := range merged.Conflicts {
 		conflict.Files = conflict.Files[:min(len(conflict.Files), maxClashes)]
 	}
@@ -184,9 +183,9 @@ func (t *try) merge(ctx context.Context, r *record) error {
 }
 
 // checkInTurn runs a part's checks one at a time, as it takes one of a worker's slots.
-func checkInTurn(ctx context.Context, x *engine.Executor, part orchestrator.Merge) *orchestrator.Failure {
+func (t *try) checkInTurn(ctx context.Context, part orchestrator.Merge) *orchestrator.Failure {
 	for check := range slices.Chunk(part.Checks, 1) {
-		if failure := x.MergeOnce(ctx, orchestrator.Merge{Tip: part.Tip, Changes: part.Changes, Checks: check}).Failure; failure != nil {
+		if failure := t.remote.Merge(ctx, orchestrator.Merge{Tip: part.Tip, Changes: part.Changes, Checks: check}, t.pulse.record).Failure; failure != nil {
 			return failure
 		}
 	}

@@ -17,9 +17,9 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
-	"dsr/internal/engine"
 	"dsr/internal/fault"
 	"dsr/internal/git"
+	"dsr/internal/run"
 	"dsr/internal/secret"
 )
 
@@ -37,9 +37,9 @@ type Worker struct {
 	StateDir string
 	// Concurrency is how many rounds it does at once.
 	Concurrency int
-	// NewEngine returns an engine in Repo for one run.
-	NewEngine func(Pin) (*engine.Engine, error)
-	Rules     engine.HouseRules
+	// NewRunner returns an engine in Repo for one run.
+	NewRunner func(Pin) (*run.Runner, error)
+	Rules     run.Policy
 	Masker    *secret.Masker
 	Log       *slog.Logger
 

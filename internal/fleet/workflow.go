@@ -114,27 +114,25 @@ func (d *driver) log(e entry) {
 
 // tell logs an entry, gives the rules its event, and queues all that they decide.
 func (d *driver) tell(logged entry, told orchestrator.Event) {
-	logged.Full, d.mergeDue = d.full(), false
+	logged.Full = d.full()
 	d.log(logged)
-	d.state.Apply(told)
-	for e, ok := d.state.Next(d.Limit); ok; e, ok = d.state.Next(d.Limit) {
-		if d.mergeDue = e.Merge != nil && logged.Full; d.mergeDue {
-			break
-		}
-		switch d.state.Apply(e); {
-		case e.Step != nil:
-			d.queue(turn{Step: e.Step})
-		case e.Merge != nil:
-			d.beginMerge(*e.Merge)
-		case !d.needed[e.Task]:
-			delete(d.Trails, e.Task)
-		}
-	}
+	d.mergeDue = d.state.Feed(orchestrator.Pace{Tasks: d.Limit, HoldMerge: logged.Full}, d.act, told)
 	if stop := d.state.Stopped(); stop != nil && stop.Cause != orchestrator.CauseBudget {
 		d.stopRounds()
 	}
 	if d.cancelled {
 		d.stopMerges()
+	}
+}
+
+func (d *driver) act(decision orchestrator.Event) {
+	switch {
+	case decision.Step != nil:
+		d.queue(turn{Step: decision.Step})
+	case decision.Merge != nil:
+		d.beginMerge(*decision.Merge)
+	case !d.needed[decision.Task]:
+		delete(d.Trails, decision.Task)
 	}
 }
 

@@ -2,16 +2,17 @@ package journal
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"syscall"
+
+	"github.com/gofrs/flock"
 
 	"dsr/internal/fault"
+	"dsr/internal/fsutil"
 	"dsr/orchestrator"
 )
 
@@ -41,10 +42,14 @@ func (r Run) Read(offset int64, visit func(orchestrator.Event)) (int64, error) {
 			err = fmt.Errorf("an event of kind %q lacks its data", e.Kind)
 		}
 		if e.V > orchestrator.EventVersion {
-			return offset, fault.Errorf("%s: a newer dsr wrote this journal (format %d)", r.Path(), e.V).WithHint("upgrade dsr")
+			return offset, fault.Errorf("%s: a newer dsr wrote this journal (format %d)", r.Path(), e.V).
+				WithHint("upgrade dsr")
 		}
 		if err != nil {
 			return offset, fmt.Errorf("%s: damaged at byte %d: %w", r.Path(), offset, err)
+		}
+		if e.Run != nil {
+			upgrade(e.Run)
 		}
 		visit(e)
 		offset += int64(len(line))
@@ -53,20 +58,10 @@ func (r Run) Read(offset int64, visit func(orchestrator.Event)) (int64, error) {
 
 // Live reports whether a process is working on the run.
 func (r Run) Live() bool {
-	f, err := os.Open(r.Path())
-	if err != nil {
-		return false
-	}
-	defer f.Close()
-	return syscall.Flock(int(f.Fd()), syscall.LOCK_SH|syscall.LOCK_NB) != nil
-}
-
-// Writer appends to a journal, which it holds locked. It is not safe for
-// concurrent use.
-type Writer struct {
-	file *os.File
-	line bytes.Buffer
-	err  error
+	lock := fsutil.NewLock(r.Path())
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return err == nil && !free
 }
 
 // Open locks the run's journal, replays it to visit, and drops a torn last line.
@@ -75,47 +70,36 @@ func (r Run) Open(visit func(orchestrator.Event)) (*Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := lock(f); err != nil {
-		return nil, errors.Join(fmt.Errorf("run %s is still going in another process", r.ID), f.Close())
+	w := &Writer{file: f, lock: fsutil.NewLock(r.Path())}
+	if err := r.acquire(w.lock); err != nil {
+		return nil, errors.Join(err, w.Close())
 	}
-	end, err := r.Read(0, visit)
+	end, err := r.Read(0, func(e orchestrator.Event) {
+		w.seq = e.Seq
+		if visit != nil {
+			visit(e)
+		}
+	})
 	if err == nil {
 		err = f.Truncate(end)
 	}
 	if err != nil {
-		return nil, errors.Join(err, f.Close())
+		return nil, errors.Join(err, w.Close())
 	}
-	return &Writer{file: f}, nil
+	return w, nil
 }
 
-// lock takes the journal for writing. It outwaits [Run.Live], which holds a
+// acquire takes the journal for writing. It outwaits [Run.Live], which holds a
 // shared lock for an instant, but not another writer.
-func lock(f *os.File) error {
-	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_SH|syscall.LOCK_NB); err != nil {
-		return err
-	}
-	for range 10000 {
-		if syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) == nil {
-			return nil
+func (r Run) acquire(lock *flock.Flock) error {
+	for range 10_000 {
+		locked, err := lock.TryLock()
+		if locked || err != nil {
+			return err
+		}
+		if r.Live() {
+			break
 		}
 	}
-	return syscall.EWOULDBLOCK
+	return fmt.Errorf("run %s is still going in another process", r.ID)
 }
-
-// Append writes an event in one system call, so that it outlives a killed
-// process. After one failure it writes nothing more: only a last line may be torn.
-func (w *Writer) Append(e orchestrator.Event) error {
-	if w.err != nil {
-		return w.err
-	}
-	w.line.Reset()
-	encoder := json.NewEncoder(&w.line)
-	encoder.SetEscapeHTML(false)
-	if w.err = encoder.Encode(e); w.err == nil {
-		_, w.err = w.file.Write(w.line.Bytes())
-	}
-	return w.err
-}
-
-// Close unlocks the journal.
-func (w *Writer) Close() error { return w.file.Close() }

@@ -31,7 +31,8 @@ func TestATornLastLineIsDroppedAndOneWriterHoldsTheLock(t *testing.T) {
 	if _, err := run.Open(nil); err == nil || !run.Live() {
 		t.Error("a second writer got in, or the run is not live")
 	}
-	if err := w.Append(orchestrator.Event{V: 1, Kind: orchestrator.KindNotice, Text: "two"}); err != nil || w.Close() != nil || run.Live() {
+	w.Notify("", "two")
+	if err := w.Err(); err != nil || w.Close() != nil || run.Live() {
 		t.Fatalf("append: %v; live: %v", err, run.Live())
 	}
 	var texts string

@@ -109,6 +109,7 @@ func (r Run) Info() (orchestrator.RunInfo, error) {
 		}
 		if token == "run" {
 			err = decoder.Decode(&info)
+			upgrade(&info)
 			return info, err
 		}
 	}

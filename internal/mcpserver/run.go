@@ -8,11 +8,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"dsr/internal/engine"
-	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/render"
 	"dsr/internal/report"
+	"dsr/internal/run"
 	"dsr/orchestrator"
 	"dsr/scoring"
 	"dsr/tiers"
@@ -27,19 +26,7 @@ type scoreOutput struct {
 }
 
 // run runs a plan for a call, and tells the caller how it goes if it asked.
-func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, plan orchestrator.Plan, request engine.Request) (*report.Result, error) {
-	if err := plan.Validate(); err != nil {
-		return nil, err
-	}
-	e, err := s.Engine.Fork()
-	if err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err := e.Close(); err != nil {
-			s.Warn(fault.Text(err))
-		}
-	}()
+func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, plan orchestrator.Plan, request run.Request) (*report.Result, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(s.stopping, func() { cancel(context.Cause(s.stopping)) })()
@@ -54,8 +41,9 @@ func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, plan orches
 			}
 		})
 	}()
-	request.Info.ID, request.Info.Flags, request.Info.Budget, request.Budget = journal.NewID(), s.Flags, s.Budget, s.budget
-	err = e.Run(ctx, plan, request, w)
+	request.Info.ID, request.Info.Flags, request.Info.Budget = journal.NewID(), s.Flags, s.Budget
+	request.Budget, request.OneOfMany = s.budget, true
+	err := s.Runner.Run(ctx, plan, request, w)
 	close(w.news)
 	<-told
 	if err != nil {

@@ -10,9 +10,11 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"dsr/internal/engine"
 	"dsr/internal/fault"
+	"dsr/internal/profile"
+	"dsr/internal/run"
 	"dsr/internal/taskfile"
+	"dsr/internal/toolname"
 	"dsr/internal/tools"
 	"dsr/orchestrator"
 )
@@ -20,7 +22,7 @@ import (
 // Options hold the rights of a server. No caller gets more.
 type Options struct {
 	Version string
-	Engine  *engine.Engine
+	Runner  *run.Runner
 	// Flags are kept with each run, for dsr resume.
 	Flags []string
 	// Limits holds the defaults for every task.
@@ -42,7 +44,7 @@ type server struct {
 func Serve(ctx context.Context, transport mcp.Transport, opts Options) error {
 	s := &server{opts, orchestrator.NewBudget(opts.Budget, 0), ctx}
 	m := mcp.NewServer(&mcp.Implementation{Name: "dsr", Version: opts.Version}, nil)
-	add(m, "subagent", opts.Engine.SubagentDescription(), opts.Engine.Options().ReadOnly, s.subagent)
+	add(m, "subagent", opts.Runner.Settings().Project.SubagentDescription(), opts.Runner.Options().ReadOnly, s.subagent)
 	add(m, "score", "Say how hard a task is and which model would get it. Sends nothing and costs nothing.", true, s.score)
 	add(m, "batch", "Run a dsr task file: each task in its own worktree, checked, escalated if it fails, and merged onto a new branch. Give file or tasks.",
 		false, s.batch)
@@ -75,18 +77,18 @@ func (s *server) defaults() orchestrator.Task {
 	return orchestrator.Task{Repairs: 1, Escalate: true, Timeout: s.Limits.Timeout}
 }
 
-func (s *server) subagent(ctx context.Context, call *mcp.CallToolRequest, in engine.Delegation) (*mcp.CallToolResult, error) {
-	if most := s.Engine.Options().Config.Limits.Children; len(in.Tasks) > most {
+func (s *server) subagent(ctx context.Context, call *mcp.CallToolRequest, in profile.Delegation) (*mcp.CallToolResult, error) {
+	if most := s.Runner.Options().Config.Limits.Children; len(in.Tasks) > most {
 		return nil, fmt.Errorf("one call may start %d agents, not %d (limits.children)", most, len(in.Tasks))
 	}
-	tasks, err := s.Engine.Delegate(in, s.Limits)
+	tasks, err := s.Runner.Settings().Delegate(in, s.Limits)
 	if err != nil {
 		return nil, err
 	}
 	for i := range tasks {
 		tasks[i].ID, tasks[i].Escalate, tasks[i].Timeout = fmt.Sprint("task-", i+1), true, s.Limits.Timeout
 	}
-	result, err := s.run(ctx, call, orchestrator.Plan{Tasks: tasks, Workspace: orchestrator.Shared}, engine.Request{Info: orchestrator.RunInfo{Command: "mcp"}})
+	result, err := s.run(ctx, call, orchestrator.Plan{Tasks: tasks, Workspace: orchestrator.Shared}, run.Request{Info: orchestrator.RunInfo{Command: "mcp"}})
 	if err != nil {
 		return nil, err
 	}
@@ -102,12 +104,13 @@ func (s *server) score(_ context.Context, _ *mcp.CallToolRequest, in scoreInput)
 	if err := (orchestrator.Plan{Tasks: []orchestrator.Task{task}}).Validate(); err != nil {
 		return nil, err
 	}
-	routing, err := s.Engine.Route(task)
+	preview, err := s.Runner.Settings().Preview(task)
 	if err != nil {
 		return nil, err
 	}
+	routing := preview.Routing
 	rung := routing.Ladder[0]
-	out := scoreOutput{routing.Score, rung.Tier, routing.Classified, rung.Routes[0], append([]string{}, routing.Why...)}
+	out := scoreOutput{routing.Score, rung.Tier, routing.Mode, rung.Routes[0], append([]string{}, routing.Why...)}
 	text := fmt.Sprintf("%s (score %g), mode %s, on %s. %s", out.Tier, out.Score, out.Mode, out.Route, strings.Join(out.Reasons, ", "))
 	return &mcp.CallToolResult{Content: content(text), StructuredContent: out}, nil
 }
@@ -119,14 +122,14 @@ type batchInput struct {
 }
 
 func (s *server) batch(ctx context.Context, call *mcp.CallToolRequest, in batchInput) (*mcp.CallToolResult, error) {
-	if in.Apply && s.Engine.Options().ReadOnly {
+	if in.Apply && s.Runner.Options().ReadOnly {
 		return nil, errors.New("this server is read-only, so it applies nothing")
 	}
 	tasks, err := s.load(in)
 	if err != nil {
 		return nil, err
 	}
-	request := engine.Request{Info: orchestrator.RunInfo{Command: "batch"}, Apply: in.Apply}
+	request := run.Request{Info: orchestrator.RunInfo{Command: "batch", Reusable: true, Apply: in.Apply}}
 	result, err := s.run(ctx, call, orchestrator.Plan{Tasks: tasks, Workspace: orchestrator.Worktree}, request)
 	if err != nil {
 		return nil, err
@@ -142,7 +145,7 @@ func (s *server) load(in batchInput) ([]orchestrator.Task, error) {
 	case in.Tasks != "":
 		return taskfile.Load("tasks", strings.NewReader(in.Tasks), opts)
 	}
-	file, err := s.Engine.OpenInProject(in.File)
+	file, err := s.Runner.Settings().Project.Open(in.File)
 	if err != nil {
 		return nil, err
 	}
@@ -153,9 +156,9 @@ func (s *server) load(in batchInput) ([]orchestrator.Task, error) {
 // admit settles a caller's task, and refuses commands that would do what the
 // server's own agents may not.
 func (s *server) admit(task *orchestrator.Task) (field string, err error) {
-	opts := s.Engine.Options()
+	opts := s.Runner.Options()
 	confined := opts.Config.Sandbox.Enabled
-	shell := s.Engine.Allows("bash") && (confined || !opts.ReadOnly)
+	shell := s.Runner.Settings().Ceiling.Allows(toolname.Bash) && (confined || !opts.ReadOnly)
 	switch {
 	case task.Setup != "" && confined && !opts.Config.Sandbox.AllowNetwork:
 		return "setup", errors.New("setup has the network, and this server was started without --allow-network")
@@ -164,7 +167,7 @@ func (s *server) admit(task *orchestrator.Task) (field string, err error) {
 	case task.Verify != "" && !shell:
 		return "verify", errNoShell
 	}
-	return s.Engine.Settle(task, s.Limits)
+	return s.Runner.Settings().Settle(task, s.Limits)
 }
 
 var errNoShell = errors.New("this server was started without the bash tool, so it runs no command")

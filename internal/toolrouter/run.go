@@ -68,18 +68,18 @@ func Change(run journal.Run, tasks []TaskStates, id, state string) error {
 	}
 	// No process is left to take them up, so they go into the journal now.
 	// A task that has not begun keeps its own waiting.
-	seq, begun := 0, map[string]bool{}
+	begun := map[string]bool{}
 	writer, err := run.Open(func(e orchestrator.Event) {
-		seq, begun[e.Task] = e.Seq, begun[e.Task] || e.Kind == orchestrator.KindAttempt
+		begun[e.Task] = begun[e.Task] || e.Kind == orchestrator.KindAttempt
 	})
 	if err != nil {
 		return err
 	}
 	for _, task := range slices.DeleteFunc(slices.Clone(tasks), func(t TaskStates) bool { return !begun[t.Task] }) {
 		for path, e := range waiting(run.Dir, task.Task) {
-			seq++
-			e.Seq = seq
-			if err = writer.Append(e); err == nil {
+			writer.Relay(e)
+			err = writer.Err()
+			if err == nil {
 				err = os.Remove(path)
 			}
 			if err != nil {

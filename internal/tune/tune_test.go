@@ -145,7 +145,7 @@ func TestHistoryLabelsByTheFirstTierToPass(t *testing.T) {
 		attempt("followed", tiers.Easy), outcome("followed", failed), {Kind: orchestrator.KindFollowUp, Task: "followed"}, outcome("followed", passed),
 		outcome("reused", orchestrator.Outcome{Verified: true, Reused: "0"}),
 	} {
-		check(t, writer.Append(e))
+		writer.Relay(e)
 	}
 	check(t, writer.Close())
 	damaged, err := store.Create("2")

@@ -203,8 +203,9 @@ func (s *Story) Save(t testing.TB, stateDir string) journal.Run {
 	w, err := run.Open(func(orchestrator.Event) { held++ })
 	check(err)
 	for _, e := range s.Events[held:] {
-		check(w.Append(e))
+		w.Relay(e)
 	}
+	check(w.Err())
 	check(w.Close())
 	return run
 }

@@ -1,0 +1,95 @@
+// Package merge puts work that passed on top of a run's tip, and checks the merged tree.
+package merge
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"dsr/internal/check"
+	"dsr/internal/git"
+	"dsr/internal/text"
+	"dsr/internal/workspace"
+	"dsr/orchestrator"
+)
+
+// Merger does the merges of one run.
+type Merger struct {
+	Run     string
+	Repo    *git.Repo
+	Base    *workspace.Base
+	Keeper  workspace.Keeper
+	Checker *check.Checker
+	// Message returns the message for a task's commit.
+	Message func(task string) string
+}
+
+// Merge does a merge as [orchestrator.Executor] describes it.
+func (m *Merger) Merge(ctx context.Context, merge orchestrator.Merge) orchestrator.Merged {
+	merged, err := m.build(ctx, merge)
+	if err == nil && len(merged.Conflicts) < len(merge.Changes) {
+		err = m.accept(ctx, merge, merged)
+	}
+	if err != nil {
+		return orchestrator.Merged{Failure: orchestrator.FailureIn(ctx, err)}
+	}
+	return merged
+}
+
+// build makes one commit for each change that does not conflict.
+func (m *Merger) build(ctx context.Context, merge orchestrator.Merge) (orchestrator.Merged, error) {
+	merged := orchestrator.Merged{Tip: m.Base.Resolve(merge.Tip), Conflicts: map[string]*orchestrator.Failure{}}
+	for _, change := range merge.Changes {
+		from := m.Base.Resolve(change.From)
+		tip, err := m.Repo.Merge(ctx, merged.Tip, from, cmp.Or(change.Work, from), m.Message(change.Task))
+		if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
+			merged.Conflicts[change.Task] = Conflict(conflict.Files)
+			continue
+		}
+		if err != nil {
+			return merged, err
+		}
+		merged.Tip = tip
+	}
+	return merged, nil
+}
+
+// accept checks a merged tree, but not for the tasks that conflict, and keeps it as the tip.
+func (m *Merger) accept(ctx context.Context, merge orchestrator.Merge, merged orchestrator.Merged) error {
+	ids := slices.DeleteFunc(slices.Clone(merge.Checks), func(id string) bool { return merged.Conflicts[id] != nil })
+	if err := m.Checker.OnCommit(ctx, ids, merged.Tip); err != nil {
+		return m.blame(ctx, err, m.Base.Resolve(merge.Tip), merged.Tip)
+	}
+	if merged.Tip == m.Base.Checkout().Snapshot {
+		return nil
+	}
+	return m.Keeper.Keep(ctx, git.Ref(m.Run, "tip"), merged.Tip)
+}
+
+// blame lays a failed check at the door of what was merged between two tips.
+func (m *Merger) blame(ctx context.Context, checkErr error, before, after string) error {
+	failure, ok := errors.AsType[*orchestrator.Failure](checkErr)
+	if !ok || failure.Cause == orchestrator.CauseSandbox {
+		return checkErr
+	}
+	files, err := m.Repo.Changed(ctx, before, after)
+	if err != nil {
+		return err
+	}
+	when := "on the merged tree"
+	if len(files) > 0 {
+		when = fmt.Sprintf("once its changes to %s are merged", text.List(files))
+	}
+	failure.Cause, failure.Files, failure.Message = orchestrator.CauseMerged, files, when+", "+failure.Message
+	return failure
+}
+
+// Conflict returns the failure of work that conflicts in some files.
+func Conflict(files []string) *orchestrator.Failure {
+	failure := orchestrator.Failf(orchestrator.CauseConflict,
+		"its changes conflict with merged work in %s", text.List(files))
+	failure.Files = files
+	return failure
+}

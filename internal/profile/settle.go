@@ -1,0 +1,53 @@
+package profile
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"dsr/orchestrator"
+)
+
+// Settle fills in a task's empty fields from its agent file, and then from
+// defaults. An error comes with the field at fault, as task files spell it.
+func (s Settings) Settle(task *orchestrator.Task, defaults orchestrator.Task) (field string, err error) {
+	if err := CheckToolNames(task.Tools); err != nil {
+		return "tools", err
+	}
+	file, err := s.Project.agentFile(task.Agent)
+	if err != nil {
+		return "agent", err
+	}
+	task.ReadOnly = task.ReadOnly || s.Ceiling.ReadOnly()
+	task.Protect = s.Project.anchored(task.Protect)
+	if task.Tools == nil && task.Agent == "" {
+		task.Tools = s.Ceiling.Named()
+	}
+	task.Tier = cmp.Or(task.Tier, file.Tier, defaults.Tier)
+	task.Mode = cmp.Or(task.Mode, file.Mode, defaults.Mode)
+	task.MaxTurns = cmp.Or(task.MaxTurns, file.MaxTurns, defaults.MaxTurns)
+	if task.Pin.Model != "" || task.Pin.Provider != "" {
+		file.Pin.Provider, file.Pin.Model = "", ""
+	}
+	task.Pin, err = s.Config.Pin(task.Pin.Or(file.Pin))
+	return "provider", err
+}
+
+// anchored rewrites the patterns that are absolute paths into the project, which
+// would otherwise match nothing.
+func (p *Project) anchored(patterns []string) []string {
+	patterns = slices.Clone(patterns)
+	for i, pattern := range patterns {
+		bare := strings.TrimPrefix(pattern, "!")
+		for dir := filepath.Dir(bare); filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
+			resolved, _ := filepath.EvalSymlinks(dir) // the pattern may name what does not exist
+			if strings.HasPrefix(resolved+"/", p.Root+"/") {
+				relative, _ := filepath.Rel(p.Dir, resolved+strings.TrimPrefix(bare, dir)) // both are absolute
+				patterns[i] = strings.TrimSuffix(pattern, bare) + "/" + relative
+				break
+			}
+		}
+	}
+	return patterns
+}

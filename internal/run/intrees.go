@@ -1,0 +1,115 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"dsr/internal/deliver"
+	"dsr/internal/fault"
+	"dsr/internal/git"
+	"dsr/internal/text"
+	"dsr/internal/workspace"
+	"dsr/internal/workspace/trees"
+	"dsr/orchestrator"
+)
+
+// inTrees is the layout of a run whose tasks work apart, and whose result is a branch.
+type inTrees struct {
+	parts   *parts
+	request *Request
+	repo    *git.Repo
+	trees   *trees.Workspace
+	tips    []string // as each earlier session left it
+}
+
+func newInTrees(p *parts, request *Request) *inTrees {
+	repo := p.changes.Repo
+	return &inTrees{parts: p, request: request, repo: repo, trees: p.useTrees(repo.Pool(p.services.run.TreesDir()))}
+}
+
+func (l *inTrees) workspace() workspace.Workspace { return l.trees }
+
+func (l *inTrees) apply(e orchestrator.Event) {
+	l.trees.Apply(e)
+	if e.Kind == orchestrator.KindFinished {
+		l.tips = append(l.tips, e.Snapshot)
+	}
+}
+
+func (l *inTrees) reopen(context.Context) ([]string, error) { return nil, nil }
+
+func (l *inTrees) begin(ctx context.Context) error { return l.parts.base.Take(ctx) }
+
+func (l *inTrees) conclude(ctx context.Context, state *orchestrator.State, finished *orchestrator.Event) error {
+	base, tip := l.parts.base, finished.Snapshot
+	if !base.Taken() || base.Resolve(tip) == base.Checkout().Snapshot {
+		return nil
+	}
+	sure := context.WithoutCancel(ctx)
+	if err := l.makeBranch(sure, finished); err != nil {
+		return err
+	}
+	var err error
+	if l.request.Info.Apply && finished.Status != orchestrator.Cancelled {
+		_, err = deliver.ApplyTip(sure, l.repo, base.Checkout().Snapshot, append(l.tips, tip))
+	}
+	l.checkBranch(ctx, *finished, state.Checks())
+	if err != nil {
+		return fmt.Errorf("--apply changed nothing: %w", err)
+	}
+	return nil
+}
+
+// checkBranchName fails if git could not make a run's branch once it is paid for.
+func checkBranchName(ctx context.Context, repo *git.Repo) error {
+	const inTheWay = "refs/heads/dsr"
+	refs, err := repo.Refs(ctx, inTheWay)
+	if refs[inTheWay] != "" {
+		return fault.Errorf("git can't make the branch dsr/RUN beside one named dsr").
+			WithHint("rename that, as with git branch -m dsr use-dsr")
+	}
+	return err
+}
+
+func (l *inTrees) makeBranch(ctx context.Context, finished *orchestrator.Event) error {
+	run, base := l.parts.changes.Run, l.parts.base.Checkout()
+	branch := "dsr/" + run
+	err := l.repo.Branch(ctx, branch, base.Head, base.Snapshot, finished.Snapshot)
+	if entangled, ok := errors.AsType[*git.EntangledError](err); ok {
+		finished.Text = fmt.Sprintf("there is no branch: the changes to %s can't be parted from uncommitted work, "+
+			"or lie in a submodule; dsr apply brings them into the checkout", text.List(entangled.Files))
+		return nil
+	}
+	if err != nil {
+		return fmt.Errorf("can't make the branch %s; the work is at %s: %w", branch, git.Ref(run, "tip"), err)
+	}
+	finished.Branch = branch
+	return nil
+}
+
+// checkBranch warns if the branch needs the uncommitted work that the tasks
+// started from, and were checked with.
+func (l *inTrees) checkBranch(ctx context.Context, finished orchestrator.Event, checks []string) {
+	base, journal := l.parts.base.Checkout(), l.parts.journal
+	if finished.Branch == "" || len(checks) == 0 || base.Head == base.Snapshot {
+		return
+	}
+	alone, uncommitted, err := l.repo.Alone(context.WithoutCancel(ctx), finished.Branch, finished.Snapshot)
+	if err == nil && len(uncommitted) == 0 {
+		return
+	}
+	if err == nil && l.parts.commands.Sandbox != nil {
+		journal.Notify("", "checking the branch without your uncommitted changes")
+		err = l.parts.checker.OnCommit(ctx, checks, alone)
+		if err == nil {
+			return
+		}
+	}
+	if failure, ok := errors.AsType[*orchestrator.Failure](err); ok && ctx.Err() == nil {
+		journal.Warn("", "%s needs your uncommitted changes to %s, which it doesn't hold: without them, %s",
+			finished.Branch, text.List(uncommitted), failure.Message)
+		return
+	}
+	journal.Warn("", "%s was checked only together with your uncommitted changes, which it doesn't hold", finished.Branch)
+}

@@ -1,0 +1,150 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"dsr/internal/fault"
+	"dsr/internal/journal"
+	"dsr/internal/task"
+	"dsr/orchestrator"
+	"dsr/scoring"
+)
+
+// Resumption says how to go on with a run.
+type Resumption struct {
+	// Info holds the settings from now on. A zero Budget keeps the run's.
+	Info orchestrator.RunInfo
+	// FollowUps are given to their tasks first.
+	FollowUps []FollowUp
+	// Mode, if set, overrides that of the conversations that are followed up.
+	Mode scoring.Mode
+	// Amend, if set, may change the limits of each task.
+	Amend func(*orchestrator.Task)
+}
+
+// FollowUp is a further message to a finished task.
+type FollowUp struct {
+	// Task may be empty in a plan of one.
+	Task, Message string
+}
+
+// Resume goes on with a run. Errors are as for [Runner.Run].
+func (r *Runner) Resume(ctx context.Context, run journal.Run, how Resumption, observer Observer) error {
+	if err := checkNotOnFleet(run); err != nil {
+		return err
+	}
+	var last lastSession
+	writer, err := run.Open(last.apply)
+	if err != nil {
+		return err
+	}
+	defer writer.Close()
+	if last.plan == nil {
+		return fmt.Errorf("run %s never started, so there is nothing to resume", run.ID)
+	}
+	request := Request{Info: how.Info}
+	request.Info.Budget = cmp.Or(how.Info.Budget, last.info.Budget)
+	// A resume finishes what was asked. A follow-up asks for something new.
+	request.Info.Apply = how.Info.Apply || last.info.Apply && len(how.FollowUps) == 0
+	services, err := r.startServices(ctx, run, *last.plan, request)
+	if err != nil {
+		return err
+	}
+	if err := services.restorePlan(how.Amend); err != nil {
+		return errors.Join(err, services.close())
+	}
+	s := newSession(services, writer, request, observer)
+	s.rounds.FollowUpMode = how.Mode
+	opening, err := s.reopen(ctx, how.FollowUps, last.followedUp)
+	if err != nil {
+		return errors.Join(err, services.close())
+	}
+	s.drive(ctx, opening...)
+	return nil
+}
+
+// lastSession is what must be known of a run before its parts can be made.
+type lastSession struct {
+	plan       *orchestrator.Plan
+	info       orchestrator.RunInfo
+	followedUp []string
+}
+
+func (l *lastSession) apply(e orchestrator.Event) {
+	l.plan = cmp.Or(l.plan, e.Plan)
+	if e.Run != nil {
+		l.info = *e.Run
+	}
+	if e.Kind == orchestrator.KindFollowUp {
+		l.followedUp = append(l.followedUp, e.Task)
+	}
+}
+
+// restorePlan puts the secrets back into the plan that the journal holds, and amends its tasks.
+func (s *services) restorePlan(amend func(*orchestrator.Task)) error {
+	if err := s.unsealPlan(); err != nil || amend == nil {
+		return err
+	}
+	for i := range s.plan.Tasks {
+		amend(&s.plan.Tasks[i])
+	}
+	return s.plan.Validate()
+}
+
+// reopen replays the journal, and returns the events that open the new session.
+func (s *session) reopen(ctx context.Context, followUps []FollowUp, followedUp []string) ([]orchestrator.Event, error) {
+	var opening []orchestrator.Event
+	for _, followUp := range followUps {
+		if followUp.Task == "" && len(s.parts.tasks) == 1 {
+			followUp.Task = s.services.plan.Tasks[0].ID
+		}
+		followedUp = append(followedUp, followUp.Task)
+		opening = append(opening,
+			orchestrator.Event{Kind: orchestrator.KindFollowUp, Task: followUp.Task, Text: followUp.Message})
+	}
+	if err := s.replayAll(followedUp); err != nil {
+		return nil, err
+	}
+	for _, followUp := range opening {
+		if err := s.checkFollowUp(followUp.Task, followUp.Text); err != nil {
+			return nil, err
+		}
+	}
+	edited, err := s.layout.reopen(ctx)
+	return append(opening, orchestrator.Event{Kind: orchestrator.KindResumed, Run: &s.request.Info, Files: edited}), err
+}
+
+// replayAll takes in the run's past. It keeps the conversations of some tasks
+// although they are done, which the history would drop.
+func (s *session) replayAll(wanted []string) error {
+	keep := map[string]bool{}
+	for _, id := range wanted {
+		keep[id] = true
+	}
+	var kept task.History
+	_, err := s.services.run.Read(0, func(e orchestrator.Event) {
+		s.replay(e)
+		if keep[e.Task] && e.Kind != orchestrator.KindDone {
+			kept.Apply(e)
+		}
+	})
+	for id := range keep {
+		s.parts.history.Recall(id, &kept)
+	}
+	return err
+}
+
+func (s *session) checkFollowUp(id, message string) error {
+	switch {
+	case id == "":
+		return fault.Errorf("this run has several tasks").WithHint("name the one that the message is for with --task ID")
+	case s.parts.tasks[id] == nil:
+		return fault.Errorf("run %s has no task %q", s.services.run.ID, id).WithHint("dsr show lists its tasks")
+	case !s.state.Finished(id):
+		return fault.Errorf("task %q has not finished", id).WithHint("run dsr resume without --message first")
+	}
+	return s.services.router.CheckPrompt(message)
+}

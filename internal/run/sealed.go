@@ -1,0 +1,55 @@
+package run
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"dsr/internal/fault"
+	"dsr/orchestrator"
+)
+
+// The journal's plan is masked, and a masked check is another check. So a plan
+// that holds a secret is also kept sealed, for a resumed run to go by.
+
+func (s *services) sealedPlanFile() string { return filepath.Join(s.run.Dir, "plan.sealed") }
+
+func (s *services) sealPlan() error {
+	var plain strings.Builder
+	encoder := json.NewEncoder(&plain)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(s.plan); err != nil {
+		return err
+	}
+	sealed := s.masker.Seal(plain.String(), s.run.ID)
+	if sealed == plain.String() {
+		return nil
+	}
+	return os.WriteFile(s.sealedPlanFile(), []byte(sealed), 0o600)
+}
+
+// unsealPlan replaces the plan from the journal by the one that was given, if they differ.
+func (s *services) unsealPlan() error {
+	sealed, err := os.ReadFile(s.sealedPlanFile())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	plain, whole := s.masker.Unseal(string(sealed), s.run.ID)
+	if !whole {
+		return fault.Errorf("a task of run %s holds a secret that was not stored, "+
+			"and is no longer in the environment or a .env file", s.run.ID).
+			WithHint("put it back there, or start a new run")
+	}
+	s.plan = orchestrator.Plan{}
+	if err := json.Unmarshal([]byte(plain), &s.plan); err != nil {
+		return fmt.Errorf("%s: %w", s.sealedPlanFile(), err)
+	}
+	return s.plan.Validate()
+}

@@ -1,0 +1,159 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"dsr/internal/config"
+	"dsr/internal/fault"
+	"dsr/internal/git"
+	"dsr/internal/journal"
+	"dsr/internal/profile"
+	"dsr/internal/sandbox"
+	"dsr/internal/secret"
+	"dsr/internal/toolrouter"
+	"dsr/orchestrator"
+)
+
+// services are what one run holds open on this machine: git, the sandbox and MCP servers.
+type services struct {
+	runner   *Runner
+	run      journal.Run
+	plan     orchestrator.Plan
+	repo     *git.Repo // nil outside git
+	masker   *secret.Masker
+	warnings *warnings
+
+	// These are nil on a machine that only follows the run.
+	sandbox *sandbox.Sandbox
+	router  *toolrouter.Router
+
+	settingsMu sync.Mutex
+	settings   profile.Settings
+	watcher    *config.Watcher
+}
+
+// openServices validates a plan, as every way into a run must, and readies git for it.
+func (r *Runner) openServices(run journal.Run, plan orchestrator.Plan) (*services, error) {
+	if err := plan.Validate(); err != nil {
+		return nil, err
+	}
+	repo, err := r.findRepo()
+	if err != nil {
+		return nil, err
+	}
+	if repo == nil && plan.Workspace == orchestrator.Worktree {
+		return nil, fault.Errorf("%s is not in a git repository, so tasks can't have worktrees", r.opts.Dir).
+			WithHint("run them in place with --workspace shared")
+	}
+	if repo != nil {
+		repo.Pin(run.GitDir())
+	}
+	s := &services{runner: r, run: run, plan: plan, repo: repo, settings: r.settings}
+	s.warnings = &warnings{held: slices.Clone(r.warnings)}
+	return s, nil
+}
+
+// startOptions say how a run differs from the usual.
+type startOptions struct {
+	// hide names more files that commands can't read.
+	hide []string
+	// checkoutWritable says that agents may write to the checkout, so that no settings are read from it again.
+	checkoutWritable bool
+}
+
+// start readies the sandbox, and the MCP servers that can't wait.
+func (s *services) start(ctx context.Context, how startOptions) (err error) {
+	opts := s.runner.opts
+	s.watcher = config.Watch(opts.Config)
+	if how.checkoutWritable {
+		s.watcher = config.Watch(opts.Config, s.settings.Project.Root)
+	}
+	protects := func(task orchestrator.Task) bool { return len(task.Protect) > 0 }
+	if s.repo == nil && slices.ContainsFunc(s.plan.Tasks, protects) {
+		// Only snapshots can show that a protected path changed.
+		s.repo, err = git.Private(ctx, s.settings.Project.Root, s.run.GitDir())
+		if err != nil {
+			return err
+		}
+	}
+	confinement := SandboxOptions(opts.Config, opts.StateDir)
+	confinement.Hide = append(confinement.Hide, how.hide...)
+	s.sandbox, err = sandbox.New(confinement)
+	if err != nil {
+		return err
+	}
+	for _, notice := range s.sandbox.Notices() {
+		s.warnings.warn(notice)
+	}
+	s.router = toolrouter.New(toolrouter.Options{
+		Config: opts.Config, Dir: opts.Dir, Home: s.runner.home, RunDir: s.run.Dir, Warn: s.warnings.warn,
+	})
+	s.findSecrets(s.router.Secrets()...)
+	for _, task := range s.plan.Tasks {
+		if err := s.router.CheckPrompt(task.Prompt); err != nil {
+			return fmt.Errorf("task %q: %w", task.ID, err)
+		}
+	}
+	return s.router.Start(ctx)
+}
+
+// findSecrets has the run mask the secrets of the environment and the checkout, and some more.
+func (s *services) findSecrets(more ...string) {
+	opts := s.runner.opts
+	known := slices.Concat(secret.FromEnv(opts.Config.KeyVars()...), secret.FromCheckout(opts.Dir), more)
+	s.masker = secret.NewMasker(known...)
+}
+
+// SandboxOptions returns the sandbox that a config asks for.
+func SandboxOptions(c *config.Loaded, stateDir string) sandbox.Options {
+	return sandbox.Options{
+		Off: !c.Sandbox.Enabled, AllowNetwork: c.Sandbox.AllowNetwork, AllowLoopback: c.Sandbox.AllowLoopback,
+		AllowRegistries: c.Sandbox.AllowRegistries, AllowHosts: c.Sandbox.AllowHosts,
+		AllowWrite: c.Sandbox.AllowWrite, Env: c.Sandbox.Env,
+		SecretEnv: c.KeyVars(), Hide: append(c.Files(), stateDir),
+	}
+}
+
+// currentSettings returns the settings for a task that starts now.
+func (s *services) currentSettings() profile.Settings {
+	s.settingsMu.Lock()
+	defer s.settingsMu.Unlock()
+	if err := s.reloadSettings(); err != nil {
+		s.warnings.warn("the last good settings stay in force: " + fault.Text(err))
+	}
+	return s.settings
+}
+
+func (s *services) reloadSettings() error {
+	loaded, err := s.watcher.Current()
+	if err != nil || loaded == s.settings.Config {
+		return err
+	}
+	scorer, err := s.runner.opts.NewScorer(&loaded.Config)
+	if err != nil {
+		return err
+	}
+	s.settings.Config, s.settings.Scorer = loaded, scorer
+	s.runner.model.Update(s.runner.modelOptions(loaded, s.warnings.warn))
+	return nil
+}
+
+// close stops every command and MCP server. It may be called again.
+func (s *services) close() error {
+	var errs []error
+	if s.router != nil {
+		errs = append(errs, s.router.Close())
+	}
+	if s.sandbox != nil {
+		errs = append(errs, s.sandbox.Close())
+	}
+	if s.repo != nil {
+		errs = append(errs, s.repo.Close())
+	}
+	s.router, s.sandbox, s.repo = nil, nil, nil
+	return errors.Join(errs...)
+}

@@ -1,0 +1,113 @@
+package run
+
+import (
+	"context"
+	"fmt"
+
+	"dsr/internal/check"
+	"dsr/internal/gate"
+	"dsr/internal/git"
+	"dsr/internal/journal"
+	"dsr/internal/llm"
+	"dsr/internal/merge"
+	"dsr/internal/task"
+	"dsr/internal/text"
+	"dsr/internal/worker"
+	"dsr/internal/worker/loop"
+	"dsr/internal/workspace"
+	"dsr/internal/workspace/trees"
+	"dsr/orchestrator"
+)
+
+// taskTrailer names, in a commit's message, the task that made it.
+const taskTrailer = "Dsr-Task"
+
+// parts are the pieces of a run that do its steps, wired to one journal.
+// All that they know of the run's past comes from the events that [parts.apply] is given.
+type parts struct {
+	services *services
+	journal  *journal.Writer
+	tasks    map[string]*orchestrator.Task
+	history  *task.History
+	base     *workspace.Base
+	changes  workspace.Changes
+	commands workspace.Commands
+	checker  *check.Checker
+}
+
+func (s *services) newParts(journal *journal.Writer, tasks map[string]*orchestrator.Task) *parts {
+	opts := s.runner.opts
+	journal.Masker = s.masker
+	p := &parts{services: s, journal: journal, tasks: tasks, history: new(task.History)}
+	p.base = workspace.NewBase(s.run.ID, s.repo, journal)
+	p.changes = workspace.Changes{Run: s.run.ID, Repo: s.repo, Base: p.base, Keeper: s.repo}
+	p.commands = workspace.Commands{Journal: journal, Sandbox: s.sandbox, Slots: s.runner.slots}
+	if s.router != nil {
+		p.commands.Readable = s.router.SkillDirs()
+	}
+	p.checker = &check.Checker{Tasks: tasks, Concurrency: opts.Concurrency, Timeout: opts.Config.Limits.Timeout}
+	return p
+}
+
+func tasksByID(plan orchestrator.Plan) map[string]*orchestrator.Task {
+	tasks := make(map[string]*orchestrator.Task, len(plan.Tasks))
+	for i, task := range plan.Tasks {
+		tasks[task.ID] = &plan.Tasks[i]
+	}
+	return tasks
+}
+
+func (p *parts) apply(e orchestrator.Event) {
+	p.base.Apply(e)
+	p.history.Apply(e)
+}
+
+// useTrees returns a workspace of trees from a pool, and has checks of commits run there too.
+func (p *parts) useTrees(pool *git.Pool) *trees.Workspace {
+	ws := trees.New(trees.Options{Pool: pool, Changes: p.changes, Commands: p.commands})
+	p.checker.Scratch = ws
+	return ws
+}
+
+// newRounds returns the runner of the tasks' rounds.
+func (p *parts) newRounds(ws workspace.Workspace, model llm.Model) *task.Runner {
+	s := p.services
+	return &task.Runner{
+		Workspace: ws, Worker: p.newWorker(model), Gates: p.newGates(), Journal: p.journal,
+		RunID: s.run.ID, Tasks: p.tasks, History: p.history,
+		Settings: s.currentSettings, WarnOnce: s.warnings.warnOnce,
+		Diff: func(ctx context.Context, from, to string) (string, error) {
+			return p.changes.Repo.Diff(ctx, p.base.Resolve(from), p.base.Resolve(to))
+		},
+	}
+}
+
+func (p *parts) newWorker(model llm.Model) worker.Worker {
+	s := p.services
+	return &loop.Worker{
+		Model: model, Router: s.router, Masker: s.masker, WarnOnce: s.warnings.warnOnce,
+		Slots: s.runner.slots, Concurrency: s.runner.opts.Concurrency,
+		InTrees: s.plan.Workspace == orchestrator.Worktree,
+	}
+}
+
+// newGates returns what work must pass, in order.
+func (p *parts) newGates() []gate.Gate {
+	var protect gate.Protect
+	if repo := p.changes.Repo; repo != nil {
+		protect.Dir = repo.Prefix
+	}
+	return []gate.Gate{protect, gate.Verify{}}
+}
+
+func (p *parts) newMerger() *merge.Merger {
+	return &merge.Merger{
+		Run: p.changes.Run, Repo: p.changes.Repo, Base: p.base, Keeper: p.changes.Keeper,
+		Checker: p.checker, Message: p.commitMessage,
+	}
+}
+
+func (p *parts) commitMessage(id string) string {
+	prompt := text.Clip(p.journal.Masker.Mask(p.tasks[id].Prompt), 4<<10)
+	return fmt.Sprintf("%s\n\nDsr-Run: %s\n%s: %s\n", text.Line(id+": "+prompt, 72), p.changes.Run, taskTrailer, id)
+}

@@ -1,0 +1,103 @@
+package task
+
+import (
+	"cmp"
+	"context"
+	"strings"
+
+	"dsr/internal/fault"
+	"dsr/internal/text"
+	"dsr/internal/worker"
+	"dsr/internal/workspace"
+	"dsr/orchestrator"
+	"dsr/prompts"
+)
+
+// How much of each earlier text a brief repeats, in bytes.
+const (
+	answerLimit  = 16 << 10
+	answersLimit = 256 << 10 // for all of a task's needs
+	diffLimit    = 24 << 10
+)
+
+// prompt returns the text of a prompt, with its placeholders filled in from pairs of name and value.
+func (r *round) prompt(name string, pairs ...string) string {
+	return r.settings.Project.Prompts.Text(name, pairs...)
+}
+
+// brief returns the message that opens the round.
+func (r *round) brief(ctx context.Context) (message worker.Message, err error) {
+	past := r.past()
+	if r.step.Action == orchestrator.FollowUp {
+		message.Mode = r.runner.FollowUpMode
+	}
+	continues := past.OpenedIn != r.step.Round
+	switch {
+	case continues && r.step.Action == orchestrator.Repair:
+		return worker.Note(r.prompt("repair", "failure", r.explain(past.Prior.Failure))), nil
+	case continues && r.step.Action == orchestrator.FollowUp:
+		message.Words = past.lastFollowUp()
+		return message, nil
+	}
+	// A fresh conversation must hear all that the user has said.
+	earlier, err := r.earlierAttempt(ctx, past)
+	message.Words = r.task.Prompt
+	message.Notes = append([]string{r.needs(), r.terms()}, past.FollowUps...)
+	message.Notes = append(message.Notes, earlier)
+	return message, err
+}
+
+func (r *round) needs() string {
+	parts := make([]string, len(r.task.Needs))
+	for i, need := range r.task.Needs {
+		answer := text.Clip(r.runner.History.Of(need).Outcome.Answer, min(answerLimit, answersLimit/len(parts)))
+		parts[i] = r.prompt("need", "task", need, "answer", answer)
+	}
+	return prompts.Join(parts...)
+}
+
+// terms tells the agent how its work will be judged.
+func (r *round) terms() string {
+	var parts []string
+	if command := r.task.Verify; command != "" {
+		if strings.Contains(command, "DSR_ITEM") {
+			command += "\n($DSR_ITEM is " + r.task.Item + ")"
+		}
+		parts = append(parts, r.prompt("verify", "command", command))
+	}
+	if len(r.task.Protect) > 0 {
+		parts = append(parts, r.prompt("protect", "paths", strings.Join(r.task.Protect, ", ")))
+	}
+	if r.task.Splits {
+		parts = append(parts, r.prompt("plan"))
+	}
+	if r.task.Schema != nil {
+		parts = append(parts, r.prompt("schema", "schema", string(r.task.Schema)))
+	}
+	return prompts.Join(parts...)
+}
+
+// earlierAttempt tells a fresh conversation what went wrong with the one before, if anything.
+func (r *round) earlierAttempt(ctx context.Context, past Past) (string, error) {
+	prior := past.Prior
+	if r.step.Action == orchestrator.Redo {
+		diff, err := r.runner.Diff(ctx, past.PriorFrom, cmp.Or(prior.Work, past.PriorFrom))
+		diff = text.Clip(r.runner.Journal.Masker.Mask(diff), diffLimit)
+		return r.prompt("redo", "failure", r.explain(past.Clash), "diff", diff), err
+	}
+	if prior.Failure == nil {
+		return "", nil
+	}
+	state := "Its changes were discarded, so you start clean."
+	if r.site.EarlierWork() == workspace.Present {
+		state = "Its changes are still in your files."
+	}
+	return r.prompt("escalate", "state", state, "failure", r.explain(prior.Failure),
+		"files", cmp.Or(text.List(prior.Files), "nothing"),
+		"answer", cmp.Or(text.Clip(prior.Answer, answerLimit), "nothing")), nil
+}
+
+// explain puts a failure to a model, with what its command printed.
+func (r *round) explain(failure *orchestrator.Failure) string {
+	return r.runner.Journal.Masker.Mask(prompts.Join(fault.Text(failure), failure.Output))
+}

@@ -1,0 +1,80 @@
+package workspace
+
+import (
+	"context"
+
+	"golang.org/x/sync/semaphore"
+
+	"dsr/internal/journal"
+	"dsr/internal/sandbox"
+	"dsr/internal/text"
+	"dsr/orchestrator"
+)
+
+// Commands runs the commands that are dsr's own to run: setups and checks.
+type Commands struct {
+	Journal *journal.Writer
+	Sandbox *sandbox.Sandbox
+	// Readable names folders outside the workspace that every cell may read.
+	Readable []string
+	// Slots bounds how many agents and commands are busy at once.
+	Slots *semaphore.Weighted
+	// OfflineSetup gives setup no more of the network than other commands have.
+	OfflineSetup bool
+}
+
+// Open returns a cell in an area.
+func (c Commands) Open(area sandbox.Area) (*sandbox.Cell, error) {
+	area.Readable = append(area.Readable, c.Readable...)
+	return c.Sandbox.Open(area)
+}
+
+// Close closes a task's cell, and warns of what that had to undo.
+func (c Commands) Close(task string, cell *sandbox.Cell) {
+	if err := cell.Close(); err != nil {
+		c.Journal.Warn("", "task %q: %v", task, err)
+	}
+}
+
+// Setup runs a task's setup. Its failure is never the model's.
+func (c Commands) Setup(ctx context.Context, task orchestrator.Task, cell *sandbox.Cell) error {
+	if task.Setup == "" {
+		return nil
+	}
+	result, err := c.run(ctx, task, cell, "setup", sandbox.Command{Script: task.Setup, Network: !c.OfflineSetup})
+	if err != nil || result.ExitCode == 0 {
+		return err
+	}
+	return CommandFailure(orchestrator.CauseSetup, "setup", task.Setup, result)
+}
+
+// Check runs a task's check.
+func (c Commands) Check(
+	ctx context.Context, task orchestrator.Task, cell *sandbox.Cell, command sandbox.Command,
+) (sandbox.Result, error) {
+	return c.run(ctx, task, cell, "verify", command)
+}
+
+func (c Commands) run(
+	ctx context.Context, task orchestrator.Task, cell *sandbox.Cell, name string, command sandbox.Command,
+) (sandbox.Result, error) {
+	if err := c.Slots.Acquire(ctx, 1); err != nil {
+		return sandbox.Result{}, err
+	}
+	defer c.Slots.Release(1)
+	c.Journal.Record(orchestrator.Event{Kind: orchestrator.KindCommand, Task: task.ID, Name: name, Text: command.Script})
+	if task.Item != "" {
+		command.Env = append(command.Env, "DSR_ITEM="+task.Item)
+	}
+	return cell.Run(ctx, command)
+}
+
+// CommandFailure says how a setup or a check failed.
+func CommandFailure(cause orchestrator.Cause, name, script string, result sandbox.Result) *orchestrator.Failure {
+	failure := orchestrator.Failf(cause, "%s failed with exit code %d: %s", name, result.ExitCode, text.Line(script, 200))
+	if result.Blocked != "" {
+		failure = orchestrator.Failf(orchestrator.CauseSandbox, "the sandbox blocked %s: %s", name, result.Blocked)
+	}
+	failure.Output, failure.Hint = result.Output, result.Hint
+	return failure
+}

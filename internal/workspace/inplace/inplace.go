@@ -1,0 +1,148 @@
+// Package inplace has tasks work on the user's own files.
+//
+// Nothing is merged or reset there. The hard part is to tell a task's changes from
+// another task's and from the user's, so that undo takes back only the task's.
+package inplace
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"dsr/internal/git"
+	"dsr/internal/sandbox"
+	"dsr/internal/workspace"
+	"dsr/orchestrator"
+)
+
+// Options are what a workspace is made of.
+type Options struct {
+	// Dir is the working folder, and Root the top of what agents may write.
+	Dir, Root string
+	// RunDir is the run's folder in the state folder.
+	RunDir string
+	// Repo is nil outside git, where only the file tools' writes are seen.
+	Repo     *git.Repo
+	Base     *workspace.Base
+	Commands workspace.Commands
+	// Alone says that the run has only one task.
+	Alone bool
+	// Confined says that the sandbox is on, and so can keep a check from writing.
+	Confined bool
+}
+
+// Workspace implements [workspace.Workspace].
+type Workspace struct {
+	opts Options
+
+	writers sync.Map    // the last write of a file tool, by path
+	touched atomic.Bool // files may have changed since the base
+
+	settingUp *semaphore.Weighted         // guards setUp
+	setUp     map[orchestrator.Check]bool // the setups that have run
+
+	mu    sync.Mutex
+	sites map[string]*site // by task
+	pasts map[string]*past // by task
+	// lastEvent is the time of the latest event, and killed a time by which its process had ended.
+	lastEvent, killed time.Time
+}
+
+// New returns the workspace of a run.
+func New(opts Options) *Workspace {
+	return &Workspace{
+		opts: opts, settingUp: semaphore.NewWeighted(1), setUp: map[orchestrator.Check]bool{},
+		sites: map[string]*site{}, pasts: map[string]*past{},
+	}
+}
+
+// DistrustBase has each task take a snapshot of its own, as the base may be old by the time it starts.
+func (w *Workspace) DistrustBase() { w.touched.Store(true) }
+
+// Enter implements [workspace.Workspace].
+func (w *Workspace) Enter(ctx context.Context, task orchestrator.Task, _ orchestrator.Step) (workspace.Site, error) {
+	w.mu.Lock()
+	s := w.sites[task.ID]
+	w.mu.Unlock()
+	if s != nil {
+		if s.watched {
+			s.record(w.past(task.ID).start) // so that a kill is known to cut this round off too
+		}
+		return s, nil
+	}
+	cell, err := w.openCell()
+	if err != nil {
+		return nil, err
+	}
+	s = &site{w: w, task: task, cell: cell}
+	w.mu.Lock()
+	w.sites[task.ID] = s
+	w.mu.Unlock()
+	past := w.past(task.ID)
+	if past.cutOff {
+		s.watched, s.busy = true, past.calls.until(w.killed)
+	}
+	if task.Setup == "" || past.start.taken() {
+		return s, nil
+	}
+	return s, w.setupOnce(ctx, task, cell)
+}
+
+// setupOnce runs a task's setup unless another task has. Setups run one at a time, as
+// two installs in one folder would spoil each other.
+func (w *Workspace) setupOnce(ctx context.Context, task orchestrator.Task, cell *sandbox.Cell) error {
+	if w.opts.Repo != nil {
+		if err := w.opts.Base.Take(ctx); err != nil {
+			return err
+		}
+	}
+	if err := w.settingUp.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer w.settingUp.Release(1)
+	setup := orchestrator.Check{Setup: task.Setup, Item: task.Item}
+	if w.setUp[setup] {
+		return nil
+	}
+	err := w.opts.Commands.Setup(ctx, task, cell)
+	w.setUp[setup] = err == nil
+	return err
+}
+
+// Leave implements [workspace.Workspace].
+func (w *Workspace) Leave(task string) {
+	w.mu.Lock()
+	s := w.sites[task]
+	delete(w.sites, task)
+	w.mu.Unlock()
+	if s != nil {
+		w.opts.Commands.Close(task, s.cell)
+	}
+}
+
+// Close implements [workspace.Workspace].
+func (w *Workspace) Close(context.Context) error {
+	for _, task := range slices.Collect(maps.Keys(w.sites)) {
+		w.Leave(task)
+	}
+	return nil
+}
+
+// VisitCheckout calls use with a shell on the files as they stand.
+func (w *Workspace) VisitCheckout(task orchestrator.Task, use func(workspace.Shell) error) error {
+	cell, err := w.openCell()
+	if err != nil {
+		return err
+	}
+	defer w.opts.Commands.Close(task.ID, cell)
+	return use(&site{w: w, task: task, cell: cell})
+}
+
+func (w *Workspace) openCell() (*sandbox.Cell, error) {
+	return w.opts.Commands.Open(sandbox.Area{Dir: w.opts.Dir, Root: w.opts.Root})
+}
