@@ -1,0 +1,308 @@
+package forge
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"dsr/internal/fault"
+	"dsr/internal/text"
+)
+
+const (
+	requestTimeout = 2 * time.Minute
+	maxTries       = 4
+	maxWait        = 5 * time.Minute // for a rate limit to end
+	maxResponse    = 64 << 20
+	maxPages       = 1000
+	maxLog         = 256 << 10
+)
+
+// client sends the requests of one repository. Its paths start at the repository's address in the API.
+type client struct {
+	site   Site
+	token  string
+	notify func(string)
+	http   *http.Client
+}
+
+func newClient(site Site, token string, notify func(string)) *client {
+	return &client{site, token, notify, &http.Client{Timeout: requestTimeout, CheckRedirect: checkRedirect}}
+}
+
+// checkRedirect keeps the token from other hosts, such as the store that serves logs. It also keeps a write to
+// a repository that has moved from turning into a read, which would seem to succeed.
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	first := via[0]
+	if next.Method != first.Method || len(via) >= 10 {
+		return http.ErrUseLastResponse
+	}
+	if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host {
+		next.Header.Del("Authorization")
+	}
+	return nil
+}
+
+// StatusError is a forge's refusal of a request.
+type StatusError struct {
+	Status  int
+	Request string
+	Message string
+
+	hint string
+}
+
+func (e *StatusError) Error() string {
+	return fmt.Sprintf("%s: %d %s", e.Request, e.Status, cmp.Or(e.Message, http.StatusText(e.Status)))
+}
+
+// ErrorHint implements [fault.Hinter].
+func (e *StatusError) ErrorHint() string { return e.hint }
+
+func hasStatus(err error, status int) bool {
+	refusal, ok := errors.AsType[*StatusError](err)
+	return ok && refusal.Status == status
+}
+
+// call sends body as JSON unless it is nil, and decodes the answer into result unless that is.
+func (c *client) call(ctx context.Context, method, path string, body, result any) error {
+	_, err := c.send(ctx, method, path, body, func(r io.Reader) error {
+		if result == nil {
+			return nil
+		}
+		return decode(r, result)
+	})
+	return err
+}
+
+func decode(r io.Reader, result any) error {
+	return json.NewDecoder(io.LimitReader(r, maxResponse)).Decode(result)
+}
+
+// send outwaits a rate limit. It tries a read again after any passing fault, but not a write, which may have been done.
+func (c *client) send(
+	ctx context.Context, method, path string, body any, read func(io.Reader) error,
+) (http.Header, error) {
+	for try := 1; ; try++ {
+		header, err := c.sendOnce(ctx, method, path, body, read)
+		if err == nil || ctx.Err() != nil {
+			return header, cmp.Or(context.Cause(ctx), err)
+		}
+		refusal, refused := errors.AsType[*StatusError](err)
+		wait := time.Second << (try - 1)
+		switch {
+		case refused && isRateLimit(refusal, header):
+			wait = rateLimitWait(header, try)
+			refusal.hint = fmt.Sprintf("the forge's rate limit was reached; run this again in %v", wait)
+		case method != http.MethodGet, refused && refusal.Status < http.StatusInternalServerError:
+			return nil, err
+		}
+		if try == maxTries || wait > maxWait {
+			return nil, err
+		}
+		c.notify(fmt.Sprintf("%v; trying again in %v", err, wait))
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
+}
+
+func (c *client) sendOnce(
+	ctx context.Context, method, path string, body any, read func(io.Reader) error,
+) (http.Header, error) {
+	var payload bytes.Buffer
+	if body != nil {
+		if err := json.NewEncoder(&payload).Encode(body); err != nil {
+			return nil, err
+		}
+	}
+	request, err := http.NewRequestWithContext(ctx, method, c.site.repoURL()+path, &payload)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+c.token)
+	request.Header.Set("User-Agent", "dsr")
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	if c.site.Kind == GitHub {
+		request.Header.Set("Accept", "application/vnd.github+json")
+		request.Header.Set("X-GitHub-Api-Version", "2022-11-28")
+	}
+	name := method + " " + request.URL.Host + request.URL.EscapedPath()
+
+	response, err := c.http.Do(request)
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return nil, fmt.Errorf("%s: %w", name, failed.Err) // its URL may be a signed one
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if response.StatusCode >= http.StatusMultipleChoices {
+		message := strings.ReplaceAll(refusalMessage(response.Body), c.token, "[masked]")
+		return response.Header, &StatusError{response.StatusCode, name, text.Line(message, 500), c.hint(response.StatusCode)}
+	}
+	if err := read(response.Body); err != nil {
+		return nil, fault.Errorf("%s: can't read the answer: %w", name, err).WithHint("check --forge and --forge-url")
+	}
+	return response.Header, nil
+}
+
+// refusalMessage joins the texts of an error's body. GitLab's message may be a list or an object.
+func refusalMessage(body io.Reader) string {
+	var refusal struct {
+		Message     json.RawMessage `json:"message"`
+		Error       string          `json:"error"`
+		Description string          `json:"error_description"`
+		Errors      []struct{ Field, Code, Message string }
+	}
+	_ = decode(body, &refusal) // a proxy's page has no message
+	var message string
+	if json.Unmarshal(refusal.Message, &message) != nil {
+		message = string(refusal.Message)
+	}
+	message = cmp.Or(message, refusal.Description, refusal.Error)
+	for _, detail := range refusal.Errors {
+		message += ": " + cmp.Or(detail.Message, detail.Field+" "+detail.Code)
+	}
+	return message
+}
+
+func (c *client) hint(status int) string {
+	variable := strings.Join(c.site.Kind.tokenVariables(), " or ")
+	switch {
+	case status < http.StatusBadRequest, status == http.StatusMethodNotAllowed:
+		return "if the repository has moved, give the remote its new URL with git remote set-url"
+	case status == http.StatusUnauthorized:
+		return "check that " + variable + " holds a token of this forge that has not expired"
+	case status == http.StatusForbidden:
+		return "the token needs " + map[Kind]string{
+			GitHub: "contents and pull-requests (write, to publish), and checks, statuses and actions (read); in " +
+				"Actions, the repository's settings must also allow workflows to create pull requests",
+			GitLab: "the Developer role and the api scope, or read_api only to read",
+			Gitea:  "the repository and issue scopes, with write to publish",
+		}[c.site.Kind]
+	case status == http.StatusNotFound:
+		return "check that the token in " + variable + " may see " + c.site.Repo
+	}
+	return ""
+}
+
+// isRateLimit follows GitHub's manual, by which a 403 for a secondary limit may differ from others only in its message.
+func isRateLimit(refusal *StatusError, header http.Header) bool {
+	limited := header.Get("Retry-After") != "" || header.Get("X-RateLimit-Remaining") == "0" ||
+		strings.Contains(refusal.Message, "secondary rate limit")
+	return refusal.Status == http.StatusTooManyRequests || refusal.Status == http.StatusForbidden && limited
+}
+
+func rateLimitWait(header http.Header, try int) time.Duration {
+	seconds, err := strconv.ParseInt(header.Get("Retry-After"), 10, 32)
+	if err == nil {
+		return time.Duration(max(seconds, 0)) * time.Second
+	}
+	for _, prefix := range []string{"X-RateLimit-", "RateLimit-"} {
+		reset, err := strconv.ParseInt(header.Get(prefix+"Reset"), 10, 64)
+		if err == nil && header.Get(prefix+"Remaining") == "0" {
+			return max(time.Until(time.Unix(reset, 0)), 0).Round(time.Second) + time.Second
+		}
+	}
+	return time.Minute << (try - 1)
+}
+
+// items yields the elements of a list, fetching its pages as they are needed.
+func items[T any](ctx context.Context, c *client, path string) iter.Seq2[T, error] {
+	return itemsIn(ctx, c, path, func(page []T) []T { return page })
+}
+
+// itemsIn is [items] for a list whose pages are objects. It counts the pages itself, since the
+// links of a forge behind a proxy may name another host.
+func itemsIn[Page, T any](ctx context.Context, c *client, path string, list func(Page) []T) iter.Seq2[T, error] {
+	size := "per_page=100"
+	if c.site.Kind == Gitea {
+		size = "limit=50"
+	}
+	separator := "?"
+	if strings.Contains(path, "?") {
+		separator = "&"
+	}
+	return func(yield func(T, error) bool) {
+		var none T
+		seen := 0
+		for number := 1; number <= maxPages; number++ {
+			var page Page
+			address := fmt.Sprintf("%s%s%s&page=%d", path, separator, size, number)
+			header, err := c.send(ctx, http.MethodGet, address, nil, func(r io.Reader) error { return decode(r, &page) })
+			if err != nil {
+				yield(none, err)
+				return
+			}
+			for _, item := range list(page) {
+				if !yield(item, nil) {
+					return
+				}
+			}
+			seen += len(list(page))
+			if !hasNextPage(header, seen, len(list(page))) {
+				return
+			}
+		}
+		yield(none, fmt.Errorf("%s has more than the limit of %d pages", path, maxPages))
+	}
+}
+
+// hasNextPage also goes by the total, which is all that some of Gitea's lists give.
+func hasNextPage(header http.Header, seen, onPage int) bool {
+	total, _ := strconv.Atoi(header.Get("X-Total-Count"))
+	linked := strings.Contains(strings.Join(header.Values("Link"), ","), `rel="next"`)
+	return linked || header.Get("X-Next-Page") != "" || onPage > 0 && seen < total
+}
+
+// collect converts the elements of a list, and keeps those for which convert reports true.
+func collect[T, U any](list iter.Seq2[T, error], convert func(T) (U, bool)) (kept []U, err error) {
+	for item, err := range list {
+		if err != nil {
+			return nil, err
+		}
+		converted, keep := convert(item)
+		if keep {
+			kept = append(kept, converted)
+		}
+	}
+	return kept, nil
+}
+
+// log returns the end of a job's log. One that has expired, or that the token may not read, is empty.
+func (c *client) log(ctx context.Context, job Job) (string, error) {
+	if job.logPath == "" {
+		return "", nil
+	}
+	var end []byte
+	_, err := c.send(ctx, http.MethodGet, job.logPath, nil, func(r io.Reader) error {
+		for end = nil; ; {
+			chunk, err := io.ReadAll(io.LimitReader(r, maxLog))
+			end = append(end, chunk...)
+			end = end[max(len(end)-maxLog, 0):]
+			if err != nil || len(chunk) < maxLog {
+				return err
+			}
+		}
+	})
+	if _, refused := errors.AsType[*StatusError](err); refused {
+		c.notify(fmt.Sprintf("going on without the log of %q: %v", job.Name, err))
+		return "", nil
+	}
+	return strings.ToValidUTF8(string(end), ""), err
+}

@@ -1,0 +1,115 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+type github struct{ *client }
+
+func (g github) Pulls(ctx context.Context, since time.Time) ([]Pull, error) {
+	return listPulls[hubPull](ctx, g.client, "/pulls?state=open", "/pulls?state=all&sort=created&direction=desc", since)
+}
+
+func (g github) Create(ctx context.Context, pull Pull) (Pull, error) {
+	var created hubPull
+	fields := hubPullFields{Title: pull.Title, Body: pull.Body, Base: pull.Base, Head: pull.Branch, Draft: pull.Draft}
+	err := g.call(ctx, http.MethodPost, "/pulls", fields, &created)
+	pull, _ = created.pull()
+	return pull, err
+}
+
+func (g github) Update(ctx context.Context, pull Pull) error {
+	return g.updateHubPull(ctx, pull, pull.Title)
+}
+
+type githubLineComment struct {
+	hubComment
+	Review       int64 `json:"pull_request_review_id"`
+	InReplyTo    int64 `json:"in_reply_to_id"`
+	Line         int   `json:"line"`
+	OriginalLine int   `json:"original_line"`
+}
+
+func (g github) Comments(ctx context.Context, pull Pull) ([]Comment, error) {
+	conversation, err := g.hubConversation(ctx, pull)
+	if err != nil {
+		return nil, err
+	}
+	// The token's own account also sees the reviews that it has not submitted yet.
+	unsubmitted := map[int64]bool{}
+	path := fmt.Sprintf("/pulls/%d", pull.Number)
+	reviews, err := collect(items[hubComment](ctx, g.client, path+"/reviews"), func(h hubComment) (Comment, bool) {
+		unsubmitted[h.ID] = h.State == "PENDING"
+		return h.comment("review"), h.Body != "" && !unsubmitted[h.ID]
+	})
+	if err != nil {
+		return nil, err
+	}
+	list := items[githubLineComment](ctx, g.client, path+"/comments")
+	onLines, err := collect(list, func(h githubLineComment) (Comment, bool) {
+		comment := h.comment("line")
+		comment.Line = cmp.Or(h.Line, h.OriginalLine)
+		comment.Thread = strconv.FormatInt(cmp.Or(h.InReplyTo, h.ID), 10) // only a thread's first takes replies
+		return comment, !unsubmitted[h.Review]
+	})
+	return oldestFirst(slices.Concat(conversation, reviews, onLines)), err
+}
+
+func (g github) Reply(ctx context.Context, pull Pull, thread, body string) error {
+	path := conversationPath(pull)
+	if thread != "" {
+		path = fmt.Sprintf("/pulls/%d/comments/%s/replies", pull.Number, thread)
+	}
+	return g.call(ctx, http.MethodPost, path, commentBody{body}, nil)
+}
+
+func (g github) CanWrite(ctx context.Context, user User) (bool, error) {
+	return g.hubCanWrite(ctx, user)
+}
+
+type githubCheck struct {
+	ID         int64  `json:"id"`
+	Name       string `json:"name"`
+	URL        string `json:"html_url"`
+	Conclusion string `json:"conclusion"`
+	Output     struct{ Title, Summary, Text string }
+	App        struct{ Slug string }
+}
+
+func (g github) Jobs(ctx context.Context, pull Pull) ([]Job, error) {
+	type page struct {
+		Checks []githubCheck `json:"check_runs"`
+	}
+	list := itemsIn(ctx, g.client, "/commits/"+pull.Head+"/check-runs", func(p page) []githubCheck { return p.Checks })
+	checks, err := collect(list, func(c githubCheck) (Job, bool) {
+		summary := strings.TrimSpace(c.Output.Title + "\n" + c.Output.Summary + "\n" + c.Output.Text)
+		job := Job{Name: c.Name, URL: c.URL, Summary: summary, Result: resultOf(c.Conclusion)}
+		if c.App.Slug == "github-actions" {
+			job.logPath = fmt.Sprintf("/actions/jobs/%d/logs", c.ID)
+		}
+		return job, true
+	})
+	if err != nil {
+		return nil, err
+	}
+	statuses, err := g.hubStatuses(ctx, pull)
+	return append(checks, statuses...), err
+}
+
+// Log ends at the last error, which the runner follows with the log of its own cleaning up.
+func (g github) Log(ctx context.Context, job Job) (string, error) {
+	log, err := g.log(ctx, job)
+	start := strings.LastIndex(log, "##[error]")
+	if start < 0 {
+		return log, err
+	}
+	line, _, _ := strings.Cut(log[start:], "\n")
+	return log[:start] + line, err
+}

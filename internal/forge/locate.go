@@ -1,0 +1,250 @@
+package forge
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"dsr/internal/fault"
+)
+
+// Kind names a forge's API.
+type Kind string
+
+// The kinds. Forgejo has Gitea's API.
+const (
+	GitHub Kind = "github"
+	GitLab Kind = "gitlab"
+	Gitea  Kind = "gitea"
+)
+
+// tokenVariables returns the variables that may hold the kind's token, the first to count first.
+func (k Kind) tokenVariables() []string {
+	switch k {
+	case GitHub:
+		return []string{"GH_TOKEN", "GITHUB_TOKEN"}
+	case GitLab:
+		return []string{"GITLAB_TOKEN"}
+	}
+	return []string{"GITEA_TOKEN"}
+}
+
+func (k Kind) apiPath() string {
+	return map[Kind]string{GitHub: "/api/v3", GitLab: "/api/v4", Gitea: "/api/v1"}[k]
+}
+
+// Site is where a repository is hosted.
+type Site struct {
+	Kind Kind
+	// URL is the forge's front page, without a final slash.
+	URL string
+	// Repo is the repository's path there, such as "owner/name".
+	Repo string
+}
+
+// Locate finds the site of a git remote's URL. The Kind and URL of given, if set, are the user's word on it.
+// A host that nothing else identifies is asked what it is, without a token.
+func Locate(ctx context.Context, remote string, given Site, getenv func(string) string) (Site, error) {
+	address := parseRemote(remote)
+	known := knownSite(address.Hostname(), getenv)
+	site := Site{Kind: cmp.Or(given.Kind, known.Kind), URL: known.URL}
+	path := strings.TrimSuffix(strings.Trim(address.Path, "/"), ".git")
+	isWeb := address.Scheme == "http" || address.Scheme == "https"
+
+	switch {
+	case given.URL != "":
+		if err := site.setURL(given.URL); err != nil {
+			return Site{}, err
+		}
+		site.Kind = cmp.Or(given.Kind, knownSite(hostOf(site.URL), getenv).Kind)
+	case site.URL != "":
+	case address.Host == "":
+		return Site{}, fault.Errorf("the remote is a folder, so it names no forge").
+			WithHint("name another with --remote, or pass --forge and --forge-url")
+	case address.Scheme == "http" && !isLoopback(address.Hostname()):
+		return Site{}, fault.Errorf("the token would go to %s unencrypted", address.Host).
+			WithHint("to allow that, pass --forge-url http://%s", address.Host)
+	case isWeb:
+		site.URL = address.Scheme + "://" + address.Host
+	default:
+		site.URL = "https://" + address.Hostname()
+	}
+	if site.Kind == "" {
+		site.Kind = probe(ctx, site.URL)
+	}
+	if site.Kind == "" {
+		return Site{}, fault.Errorf("can't tell which kind of forge %s is", site.URL).
+			WithHint("pass --forge github, gitlab or gitea, and --forge-url if it is at another address")
+	}
+	err := site.setRepo(path, address.Host == "")
+	return site, err
+}
+
+// parseRemote reads a URL, git's short form "user@host:path", or a folder.
+func parseRemote(remote string) *url.URL {
+	address, err := url.Parse(remote)
+	if err == nil && strings.Contains(remote, "://") {
+		return address
+	}
+	host, path, found := strings.Cut(remote, ":")
+	if !found || strings.Contains(host, "/") || strings.Contains(remote, "://") {
+		return &url.URL{Path: remote}
+	}
+	return &url.URL{Scheme: "ssh", Host: host[strings.LastIndex(host, "@")+1:], Path: path}
+}
+
+// knownSite returns the public forge at a host, or the one that a CI job or the forge's own program is set to.
+func knownSite(host string, getenv func(string) string) Site {
+	host = strings.ToLower(host)
+	actions := GitHub
+	if getenv("GITEA_ACTIONS") != "" || getenv("FORGEJO_ACTIONS") != "" {
+		actions = Gitea
+	}
+	sites := []Site{
+		{Kind: GitHub, URL: "github.com"}, {Kind: GitLab, URL: "gitlab.com"},
+		{Kind: Gitea, URL: "codeberg.org"}, {Kind: Gitea, URL: "gitea.com"},
+		{Kind: actions, URL: getenv("GITHUB_SERVER_URL")}, {Kind: GitHub, URL: getenv("GH_HOST")},
+		{Kind: GitLab, URL: getenv("CI_SERVER_URL")}, {Kind: GitLab, URL: getenv("GITLAB_HOST")},
+	}
+	if strings.HasSuffix(host, ".ghe.com") {
+		sites = append(sites, Site{Kind: GitHub, URL: host})
+	}
+	for _, site := range sites {
+		if site.URL == "" || site.setURL(site.URL) != nil {
+			continue
+		}
+		name := hostOf(site.URL)
+		if slices.Contains([]string{name, "www." + name, "ssh." + name, "altssh." + name}, host) {
+			return site
+		}
+	}
+	return Site{}
+}
+
+// setURL takes the address of the front page or of the API, with or without a scheme.
+func (s *Site) setURL(given string) error {
+	if !strings.Contains(given, "://") {
+		given = "https://" + given
+	}
+	address, err := url.Parse(strings.TrimSpace(given))
+	if err != nil || address.Host == "" || address.User != nil || address.Scheme != "https" && address.Scheme != "http" {
+		return fault.Errorf("--forge-url is not a forge's address").WithHint("write it as https://git.example.com")
+	}
+	path := strings.TrimRight(address.Path, "/")
+	for _, kind := range []Kind{GitHub, GitLab, Gitea} {
+		path = strings.TrimSuffix(path, kind.apiPath())
+	}
+	host := address.Host
+	if isHostedGitHub(host) {
+		host = strings.TrimPrefix(host, "api.")
+	}
+	s.URL = address.Scheme + "://" + host + path
+	return nil
+}
+
+// setRepo takes the path of the remote's URL. Only GitLab nests groups, so elsewhere all
+// before the owner is the folder that the forge is served from.
+func (s *Site) setRepo(path string, isFolder bool) error {
+	front := parseRemote(s.URL)
+	parts := strings.Split(strings.TrimPrefix(path, strings.TrimPrefix(front.Path+"/", "/")), "/")
+	if len(parts) < 2 {
+		return fault.Errorf("the remote's path, %q, names no owner and repository", path)
+	}
+	if s.Kind != GitLab || isFolder {
+		extra := len(parts) - 2
+		if extra > 0 && front.Path == "" && !isFolder {
+			s.URL += "/" + strings.Join(parts[:extra], "/")
+		}
+		parts = parts[extra:]
+	}
+	s.Repo = strings.Join(parts, "/")
+	return nil
+}
+
+func hostOf(address string) string { return strings.ToLower(parseRemote(address).Hostname()) }
+
+func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(host).IsLoopback() }
+
+// isHostedGitHub reports whether GitHub runs the host itself, and so serves its API from a subdomain.
+func isHostedGitHub(host string) bool {
+	return strings.TrimPrefix(host, "api.") == "github.com" || strings.HasSuffix(host, ".ghe.com")
+}
+
+// probe returns the kind whose API answers at a site. One that wants a login answers too, with a refusal in JSON.
+func probe(ctx context.Context, site string) Kind {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	for _, kind := range []Kind{Gitea, GitLab, GitHub} {
+		path := "/version"
+		if kind == GitHub {
+			path = "/meta"
+		}
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, site+kind.apiPath()+path, nil)
+		if err != nil {
+			return ""
+		}
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			return ""
+		}
+		_ = response.Body.Close()
+		answers := []int{http.StatusOK, http.StatusUnauthorized, http.StatusForbidden}
+		switch {
+		case response.Header.Get("X-GitHub-Request-Id") != "":
+			return GitHub
+		case slices.Contains(answers, response.StatusCode) && strings.Contains(response.Header.Get("Content-Type"), "json"):
+			return kind
+		}
+	}
+	return ""
+}
+
+// Token returns the site's token from the environment.
+func (s Site) Token(getenv func(string) string) (string, error) {
+	names := s.Kind.tokenVariables()
+	for _, name := range names {
+		token := strings.TrimSpace(getenv(name))
+		if token != "" {
+			return token, nil
+		}
+	}
+	return "", fault.Errorf("there is no token for %s", s.URL).WithHint("set %s", strings.Join(names, " or "))
+}
+
+// GitHeader returns the HTTP header with which git presents a token to the site.
+func (s Site) GitHeader(token string) string {
+	user := "x-access-token"
+	if s.Kind == GitLab {
+		user = "oauth2"
+	}
+	return "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+token))
+}
+
+// Connect returns the site's repository. It sends nothing. notify is told of each wait.
+func (s Site) Connect(token string, notify func(string)) Forge {
+	c := newClient(s, token, notify)
+	switch s.Kind {
+	case GitHub:
+		return github{c}
+	case GitLab:
+		return gitlab{c}
+	}
+	return gitea{c}
+}
+
+// repoURL returns the address of the repository in the API.
+func (s Site) repoURL() string {
+	if s.Kind == GitLab {
+		return s.URL + s.Kind.apiPath() + "/projects/" + url.PathEscape(s.Repo)
+	}
+	if s.Kind == GitHub && isHostedGitHub(hostOf(s.URL)) {
+		return "https://api." + hostOf(s.URL) + "/repos/" + s.Repo
+	}
+	return s.URL + s.Kind.apiPath() + "/repos/" + s.Repo
+}
