@@ -42,7 +42,7 @@ func (p Plan) Shard(index, count int, work func(Task) int) (Plan, Shard) {
 
 	digest := sha256.New()
 	encoder := json.NewEncoder(digest)
-	part, shard := p, Shard{Index: index, Count: count, Share: float64(loads[index-1]) / float64(total)}
+	part, shard := p, Shard{Index: index, Count: count, Share: float64(loads[index-1]) / float64(max(total, 1))}
 	part.Tasks = []Task{}
 	for i, task := range p.Tasks {
 		_, _ = encoder.Encode(task), encoder.Encode(owner[groups[i]]) // a valid task encodes

@@ -39,11 +39,15 @@ func newRunCommand(app *cli.App) *cobra.Command {
 The answer goes to stdout and progress to stderr. dsr undo takes the changes back.`,
 		Example: `  dsr run "refactor auth" --verify "go test ./..."
   dsr run --read-only "where are sessions expired?"
+  cat ci.log | dsr run "fix this failure" -
   git diff | dsr run - --agent reviewer --json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			prompt, err := app.ReadTask(args, file)
 			if err != nil {
 				return err
+			}
+			if !app.WarnOfUnreadInput() {
+				defer app.WarnOfUnreadInput() // the program before dsr in a pipe may be slow to write
 			}
 			runner, err := app.Runner(&opts.runner)
 			if err != nil {
@@ -56,7 +60,7 @@ The answer goes to stdout and progress to stderr. dsr undo takes the changes bac
 			return opts.answer(cmd.Context(), app, runner, "run", task)
 		},
 	}
-	cmd.Flags().StringVar(&file, "file", "", "read the task from `FILE`")
+	cmd.Flags().StringVar(&file, "file", "", "read the task, or what follows its words, from `FILE`")
 	opts.addFlags(cmd, orchestrator.Shared)
 	return cmd
 }

@@ -41,7 +41,8 @@ func choiceValue[T ~string](into *T, choices ...T) pflag.Value {
 	}}
 }
 
-func countValue(into *int) pflag.Value {
+// CountValue is the value of a flag that takes a whole number above zero.
+func CountValue(into *int) pflag.Value {
 	return &value{set: func(s string) (err error) {
 		if *into, err = strconv.Atoi(s); err != nil || *into < 1 {
 			return errors.New("use a whole number above 0")

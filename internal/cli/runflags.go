@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"dsr/internal/fault"
 	"dsr/internal/run"
 	"dsr/internal/taskfile"
+	"dsr/internal/text"
 	"dsr/internal/yamlfile"
 	"dsr/orchestrator"
 )
@@ -35,7 +37,7 @@ type RunnerFlags struct {
 // AddCommandFlags adds the flags that bear on running commands.
 func (f *RunnerFlags) AddCommandFlags(cmd *cobra.Command) {
 	f.set = pflag.NewFlagSet("", pflag.ContinueOnError)
-	f.set.VarP(countValue(&f.Concurrency), "concurrency", "j", "keep at most `N` agents or checks busy at once (default 8)")
+	f.set.VarP(CountValue(&f.Concurrency), "concurrency", "j", "keep at most `N` agents or checks busy at once (default 8)")
 	f.set.Var(choiceValue(&f.Config.Sandbox, "on", "off"), "sandbox", "`on|off`: whether commands are confined (default on)")
 	f.set.BoolVar(&f.Config.AllowNetwork, "allow-network", false, "let commands use the network")
 	f.set.BoolVar(&f.Config.AllowRegistries, "allow-registries", false, "let commands reach the package registries")
@@ -124,6 +126,8 @@ func WorkDir() (string, error) {
 type TaskFlags struct {
 	// Limits holds the fields that an agent file's own beat.
 	Limits orchestrator.Task
+	// Only, if set, picks tasks from a file by their ids.
+	Only   []string
 	base   orchestrator.Task
 	schema string
 }
@@ -133,7 +137,7 @@ func (f *TaskFlags) AddLimitFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Var(textValue(&f.Limits.Mode), "mode", "reasoning `MODE`: auto, spec, react, weak, mixed, none, 0 to 100 or 0.0 to 1.0")
 	flags.Var(DurationValue(&f.Limits.Timeout), "timeout", "give each task at most this `TIME` (default 1h)")
-	flags.Var(countValue(&f.Limits.MaxTurns), "max-turns", "give an agent at most `N` replies a round (default 200)")
+	flags.Var(CountValue(&f.Limits.MaxTurns), "max-turns", "give an agent at most `N` replies a round (default 200)")
 }
 
 // AddCheckFlags adds the flags that give a task its check.
@@ -184,15 +188,23 @@ func (f *TaskFlags) Tasks(app *App, runner *run.Runner, name string) ([]orchestr
 	if err != nil {
 		return nil, err
 	}
-	opts := taskfile.Options{Trust: app.Trusted(), Base: base, Check: func(task *orchestrator.Task) (string, error) { return runner.Settings().Settle(task, f.Limits) }}
-	var tasks []orchestrator.Task
-	if err := app.readInput(name, func(name string, in io.Reader) (err error) {
-		tasks, err = taskfile.Load(name, in, opts)
+	opts := taskfile.Options{
+		Trust: app.Trusted(), Base: base, Only: f.Only, Mask: runner.Mask,
+		Check: func(task *orchestrator.Task) (string, error) { return runner.Settings().Settle(task, f.Limits) },
+		Run:   func(command string) (taskfile.Output, error) { return runner.List(app.signals, command) },
+	}
+	var source []byte
+	err = app.readInput(name, func(shown string, in io.Reader) (err error) {
+		source, err = text.Read(shown, in, taskfile.MaxSize)
 		return err
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, err
 	}
-	return tasks, nil
+	if name == "-" {
+		name = "standard input"
+	}
+	return taskfile.Load(name, bytes.NewReader(source), opts)
 }
 
 // PlanFlags are the flags that say how a plan is run.

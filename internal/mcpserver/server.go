@@ -138,7 +138,7 @@ func (s *server) batch(ctx context.Context, call *mcp.CallToolRequest, in batchI
 }
 
 func (s *server) load(in batchInput) ([]orchestrator.Task, error) {
-	opts := taskfile.Options{Base: s.defaults(), Check: s.admit}
+	opts := taskfile.Options{Base: s.defaults(), Check: s.admit, Mask: s.Runner.Mask}
 	switch {
 	case (in.File == "") == (in.Tasks == ""):
 		return nil, errors.New("give one of file and tasks")

@@ -1,7 +1,7 @@
 // Package taskfile turns a task file into the tasks of a plan.
 //
 // Start with [Load]. It reports every fault at once, with its position, and
-// what it returns is a valid plan, or no task at all if its lists are empty.
+// what it returns is sure to be a valid plan.
 package taskfile
 
 import (
@@ -41,6 +41,8 @@ type Options struct {
 	Base orchestrator.Task
 	// Run runs the command of `each: {run: ...}`. If it is nil, a file with one is refused.
 	Run func(command string) (Output, error)
+	// Mask, if set, hides the secrets in a list from a file or a command.
+	Mask func(string) string
 	// Only, if set, keeps just the tasks or entries with these ids, and what they need.
 	Only []string
 	// Check, if set, sees each finished task and may change it. Its error is

@@ -328,7 +328,7 @@ func FuzzLoad(f *testing.F) {
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, source string) {
 		tasks, err := Load("f", strings.NewReader(source), Options{Dir: dir})
-		if invalid := (orchestrator.Plan{Tasks: tasks}).Validate(); err == nil && len(tasks) > 0 && invalid != nil {
+		if invalid := (orchestrator.Plan{Tasks: tasks}).Validate(); err == nil && invalid != nil {
 			t.Error(invalid)
 		}
 	})

@@ -98,6 +98,7 @@ func (l *loader) itemsOfFile(path string) ([]item, error) {
 	if err != nil {
 		return nil, err
 	}
+	data = l.masked(data)
 	if isJSON(data) || slices.Contains([]string{".json", ".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(path))) {
 		return jsonItems(name, data)
 	}
@@ -120,6 +121,7 @@ func (l *loader) itemsOfCommand(command string) ([]item, error) {
 	if err != nil {
 		return nil, err
 	}
+	data = l.masked(data)
 	var items []item
 	structured := isJSON(data)
 	if structured {
@@ -136,6 +138,13 @@ func (l *loader) itemsOfCommand(command string) ([]item, error) {
 			WithHint("it runs read-only, with no network or token; save its output first, and use {file: PATH}")
 	}
 	return items, err
+}
+
+func (l *loader) masked(data []byte) []byte {
+	if l.Mask == nil {
+		return data
+	}
+	return []byte(l.Mask(string(data)))
 }
 
 // readBeside reads a file that the task file names, and returns its name for messages.
