@@ -14,6 +14,8 @@ type Plan struct {
 	Workspace Workspace `json:"workspace"`
 	// FailFast starts no further task once one has failed.
 	FailFast bool `json:"failFast,omitempty"`
+	// Evaluation is set if the tasks are trials.
+	Evaluation *Evaluation `json:"evaluation,omitempty"`
 }
 
 // Workspace says where a plan's tasks work.
@@ -55,6 +57,9 @@ type Task struct {
 	// Repairs is how many more tries an agent gets after a failed check.
 	Repairs  int  `json:"repairs,omitempty"`
 	Escalate bool `json:"escalate,omitempty"`
+	// Candidates is how many attempts are made at once on each tier. Zero means one.
+	Candidates int    `json:"candidates,omitempty"`
+	Trial      *Trial `json:"trial,omitempty"`
 
 	Start Start      `json:"start,omitempty"`
 	Tier  tiers.Tier `json:"tier,omitempty"`

@@ -23,6 +23,7 @@ type world struct {
 	merged   map[string]int
 	// awaiting holds the tasks that passed a round and have not been told to redo it.
 	awaiting map[string]bool
+	contests contests
 }
 
 func newWorld(t *testing.T, seed uint64) *world {
@@ -30,6 +31,9 @@ func newWorld(t *testing.T, seed uint64) *world {
 	w.plan = Plan{Workspace: []Workspace{Shared, Worktree}[w.random.IntN(2)], FailFast: w.chance(6)}
 	for i := range 1 + w.random.IntN(20) {
 		task := Task{ID: fmt.Sprint("t", i), Prompt: "work", Verify: fmt.Sprint(w.random.IntN(4)), Repairs: w.random.IntN(3), Escalate: w.chance(2)}
+		if w.plan.Workspace == Worktree && w.chance(4) {
+			task.Candidates = 2 + w.random.IntN(3)
+		}
 		for j := range i {
 			if w.chance(i + 1) {
 				task.Needs = append(task.Needs, w.plan.Tasks[j].ID)
@@ -46,6 +50,7 @@ func (w *world) chance(oneIn int) bool { return w.random.IntN(oneIn) == 0 }
 func (w *world) record(e Event) {
 	w.journal = append(w.journal, e)
 	w.state.Apply(e)
+	w.contests.check(w, e)
 }
 
 // session runs until the run is over, which it reports, or it crashes.
@@ -92,11 +97,11 @@ func (w *world) check(e Event, limit int) {
 	if working >= limit {
 		w.Fatalf("more than %d tasks work at once", limit)
 	}
-	if w.status[e.Task] == Passed || w.awaiting[e.Task] && e.Step.Action != Redo {
+	if CandidateNumber(e.Task) == 0 && (w.status[e.Task] == Passed || w.awaiting[e.Task] && e.Step.Action != Redo) {
 		w.Fatalf("%s passed and runs again", e.Task)
 	}
 	w.status[e.Task], w.awaiting[e.Task] = "", false
-	for _, need := range w.plan.Tasks[w.plan.index()[e.Task]].Needs {
+	for _, need := range w.plan.Tasks[w.plan.index()[RootOf(e.Task)]].Needs {
 		if w.status[need] != Passed {
 			w.Fatalf("%s runs before %s has passed", e.Task, need)
 		}
@@ -105,9 +110,12 @@ func (w *world) check(e Event, limit int) {
 
 func (w *world) result(e Event, faulty bool) Event {
 	if e.Kind == KindStep {
-		outcome := Outcome{Rungs: 3, Work: e.Task}
+		outcome := Outcome{Rungs: 3, Work: e.Task, Verified: w.chance(2)}
 		if causes := []Cause{CauseCheck, CauseCheck, CauseStuck, CauseSchema, CauseRoute, CauseBudget, CauseTimeout}; faulty && w.chance(3) {
 			outcome.Failure = &Failure{Cause: causes[w.random.IntN(len(causes))]}
+		}
+		if e.Step.Action == Choose && !outcome.Suspended() {
+			outcome = w.contests.outcomes[e.Step.Finalists[w.random.IntN(len(e.Step.Finalists))]]
 		}
 		w.awaiting[e.Task] = outcome.Failure == nil
 		return Event{Kind: KindOutcome, Task: e.Task, Outcome: &outcome}
@@ -139,6 +147,9 @@ func (w *world) resume(limit int) {
 		w.Fatalf("replay decides %+v, not %+v", got, want)
 	}
 	w.state = replayed
+	if w.chance(4) {
+		w.state = throughSnapshot(w.T, replayed)
+	}
 }
 
 func (w *world) checkEnd() (allPassed bool) {

@@ -155,7 +155,7 @@ func (s *State) Merged() []string {
 func (s *State) reopenPending() {
 	s.stop, s.finished, s.exitCode = nil, false, ExitPassed
 	for i := range s.tasks {
-		if t := &s.tasks[i]; t.failure != nil && t.phase != unmerged {
+		if t := &s.tasks[i]; s.spoilsRun(t) && t.phase != unmerged {
 			s.exitCode = max(s.exitCode, t.failure.Cause.ExitCode())
 		}
 	}

@@ -17,6 +17,7 @@ type snapshot struct {
 	Version          int
 	Tasks            []taskSnapshot
 	Merges, FailFast bool
+	Evaluates        bool
 	Ready            [][2]int // task and round, in the heap's order
 	Ending           []int
 	Working          int
@@ -41,6 +42,7 @@ type taskSnapshot struct {
 	Begun, Released, Announced        bool     `json:",omitzero"`
 	Phase                             phase    `json:",omitzero"`
 	Step                              Step     `json:",omitzero"`
+	Strength                          int      `json:",omitzero"`
 	Work                              string   `json:",omitzero"`
 	Redo                              []string `json:",omitzero"`
 	Status                            Status   `json:",omitzero"`
@@ -53,7 +55,7 @@ func (s *State) MarshalBinary() ([]byte, error) {
 	line := &s.line
 	out := snapshot{
 		Version: snapshotVersion, Merges: s.merges, FailFast: s.failFast, Ending: s.ending, Working: s.working,
-		Stop: s.stop, Finished: s.finished, ExitCode: s.exitCode,
+		Evaluates: s.evaluates, Stop: s.stop, Finished: s.finished, ExitCode: s.exitCode,
 		Tip: line.tip, Queue: line.queue, Held: line.held, Flying: line.flying, Suspects: line.suspects,
 		Urgent: line.urgent, Checks: line.checks, Checked: line.checked, Owners: line.owners,
 	}
@@ -62,6 +64,7 @@ func (s *State) MarshalBinary() ([]byte, error) {
 			ID: t.id, Needs: t.needs, Check: t.check, MaxRepairs: t.maxRepairs, Repairs: t.repairs, Unmet: t.unmet,
 			Escalate: t.escalate, ReadOnly: t.readOnly, Begun: t.begun, Released: t.released, Announced: t.announced,
 			Phase: t.phase, Step: t.step, Work: t.work, Redo: t.redo, Status: t.status, Failure: t.failure,
+			Strength: t.strength,
 		})
 	}
 	for _, ready := range s.ready {
@@ -82,7 +85,7 @@ func (s *State) UnmarshalBinary(data []byte) error {
 	*s = State{
 		tasks: make([]task, len(in.Tasks)), index: make(map[string]int, len(in.Tasks)),
 		merges: in.Merges, failFast: in.FailFast, ending: in.Ending, working: in.Working,
-		stop: in.Stop, finished: in.Finished, exitCode: in.ExitCode,
+		evaluates: in.Evaluates, stop: in.Stop, finished: in.Finished, exitCode: in.ExitCode,
 		line: mergeLine{
 			tip: in.Tip, queue: in.Queue, held: in.Held, flying: in.Flying, suspects: in.Suspects,
 			urgent: in.Urgent, checks: in.Checks, checked: in.Checked, owners: in.Owners,
@@ -94,6 +97,7 @@ func (s *State) UnmarshalBinary(data []byte) error {
 			id: t.ID, needs: t.Needs, check: t.Check, maxRepairs: t.MaxRepairs, repairs: t.Repairs, unmet: t.Unmet,
 			escalate: t.Escalate, readOnly: t.ReadOnly, begun: t.Begun, released: t.Released, announced: t.Announced,
 			phase: t.Phase, step: t.Step, work: t.Work, redo: t.Redo, status: t.Status, failure: t.Failure,
+			strength: t.Strength,
 		}
 	}
 	for i, t := range in.Tasks {

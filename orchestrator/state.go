@@ -16,6 +16,8 @@ type State struct {
 	index    map[string]int
 	merges   bool
 	failFast bool
+	// evaluates says that the tasks are trials.
+	evaluates bool
 
 	ready   readyQueue
 	ending  []int // tasks whose end is decided but not yet announced
@@ -41,6 +43,10 @@ const (
 	failed
 	pending // passed, then taken out of the tip; it merges again after its needs
 	dropped // rejected for good
+
+	competing  // its candidates are at work
+	survived   // a candidate that passed
+	eliminated // a candidate that failed, or has yet to start
 )
 
 type task struct {
@@ -61,6 +67,7 @@ type task struct {
 	redo     []string // the files that it clashed on; nil until it must be redone
 	unmet    int
 	released bool // its dependents were told that it passed
+	strength int  // of the evidence for a candidate that passed
 
 	status    Status // empty while the task is open
 	failure   *Failure
@@ -69,10 +76,13 @@ type task struct {
 
 // startsAtTip reports whether the task's step builds on what has merged. Other
 // tasks start from the run's base, whatever order the rest finish in.
-func (t *task) startsAtTip() bool {
+func (s *State) startsAtTip(t *task) bool {
+	if s.evaluates {
+		return false
+	}
 	switch t.step.Action {
 	case Begin:
-		return len(t.needs) > 0 || t.step.Round > 1
+		return len(s.tasks[s.ownerOf(t)].needs) > 0 || t.step.Round > 1
 	case FollowUp:
 		return t.step.Work == ""
 	}
@@ -82,11 +92,12 @@ func (t *task) startsAtTip() bool {
 // NewState returns the state of a valid plan before anything has happened.
 func NewState(plan Plan) *State {
 	s := &State{
-		tasks:    make([]task, len(plan.Tasks)),
-		index:    plan.index(),
-		merges:   plan.Workspace == Worktree,
-		failFast: plan.FailFast,
-		line:     mergeLine{checked: map[int]bool{}, owners: map[string]int{}},
+		tasks:     make([]task, len(plan.Tasks)),
+		index:     plan.index(),
+		merges:    plan.Workspace == Worktree && plan.Evaluation == nil,
+		evaluates: plan.Evaluation != nil,
+		failFast:  plan.FailFast,
+		line:      mergeLine{checked: map[int]bool{}, owners: map[string]int{}},
 	}
 	checks := map[Check]int{}
 	for i, spec := range plan.Tasks {
@@ -102,7 +113,11 @@ func NewState(plan Plan) *State {
 			s.tasks[j].dependents = append(s.tasks[j].dependents, i)
 		}
 		t.unmet = len(t.needs)
+		if spec.Trial != nil {
+			t.step.From = spec.Trial.Base
+		}
 	}
+	s.addCandidates(plan)
 	for i := range s.tasks {
 		s.measureChain(i)
 	}
@@ -112,7 +127,9 @@ func NewState(plan Plan) *State {
 
 func (s *State) measureChain(i int) int {
 	t := &s.tasks[i]
-	if t.chain == 0 {
+	if t.isCandidate() {
+		t.chain = s.tasks[s.ownerOf(t)].chain // It is measured first.
+	} else if t.chain == 0 {
 		for _, j := range t.dependents {
 			t.chain = max(t.chain, s.measureChain(j))
 		}
@@ -134,7 +151,7 @@ func (s *State) Next(limit int) (Event, bool) {
 	for ; s.ready.Len() > 0 && s.working < limit; heap.Pop(&s.ready) {
 		if t := &s.tasks[s.ready[0].task]; t.phase == ready && t.status == "" && t.step.Round == s.ready[0].round {
 			step := t.step
-			if !t.begun && t.startsAtTip() {
+			if !t.begun && s.startsAtTip(t) {
 				step.From = s.line.tip
 			}
 			return Event{Kind: KindStep, Task: t.id, Step: &step}, true
@@ -163,7 +180,7 @@ func (s *State) Apply(e Event) {
 		if e.Run != nil && e.Run.PendingOnly {
 			s.reopenPending()
 		} else {
-			s.reopen(s.finished)
+			s.reopen(s.finished && !s.evaluates) // A second try would flatter a route.
 		}
 	}
 	i, ok := s.index[e.Task]
@@ -174,6 +191,9 @@ func (s *State) Apply(e Event) {
 	case KindStep:
 		t.phase, t.step, t.begun = working, *e.Step, true
 		s.working++
+		if t.isCandidate() {
+			s.shareStart(t)
+		}
 	case KindOutcome:
 		s.working--
 		s.worked(i, *e.Outcome)
@@ -214,6 +234,9 @@ func (s *State) Result() (Status, int) {
 
 // take readies a task's next round.
 func (s *State) take(i int, action Action, work string) {
+	if s.compete(i, action) {
+		return
+	}
 	t := &s.tasks[i]
 	t.step = Step{Task: t.id, Round: t.step.Round + 1, Action: action, Rung: t.step.Rung, From: t.step.From, Work: work}
 	t.begun, t.status, t.failure = false, "", nil
@@ -240,13 +263,16 @@ func (s *State) worked(i int, outcome Outcome) {
 		s.end(i, failure.Cause.Status(), failure)
 		return
 	}
+	repairs := failure != nil && failure.Cause.repairable() && t.repairs < t.maxRepairs
 	switch {
+	case t.isCandidate() && !repairs:
+		s.retire(i, outcome)
 	case failure == nil && s.merges && s.line.wants(t):
 		s.joinLine(i)
 	case failure == nil:
 		t.phase = passed
 		s.end(i, Passed, nil)
-	case failure.Cause.repairable() && t.repairs < t.maxRepairs:
+	case repairs:
 		t.repairs++
 		s.take(i, Repair, t.work)
 	case failure.Cause.escalates() && t.escalate && t.redo == nil && t.step.Rung+1 < outcome.Rungs:
@@ -264,7 +290,7 @@ func (s *State) end(i int, status Status, failure *Failure) {
 	t := &s.tasks[i]
 	t.status, t.failure, t.announced = status, failure, false
 	s.ending = append(s.ending, i)
-	if failure != nil {
+	if s.spoilsRun(t) {
 		s.exitCode = max(s.exitCode, failure.Cause.ExitCode())
 	}
 }
@@ -274,12 +300,16 @@ func (s *State) done(i int) {
 	t := &s.tasks[i]
 	t.announced = true
 	s.releaseFiles(i)
+	if t.failure != nil && t.failure.Cause == CauseBudget {
+		s.halt(t.failure)
+	}
+	if t.isCandidate() {
+		s.settle(s.ownerOf(t))
+		return
+	}
 	if t.status == Passed {
 		s.release(i)
 		return
-	}
-	if t.failure.Cause == CauseBudget {
-		s.halt(t.failure)
 	}
 	s.skipDependents(i)
 	if s.failFast && t.status == Failed {
@@ -321,7 +351,8 @@ func (s *State) halt(why *Failure) {
 	}
 	s.stop = why
 	for i, t := range s.tasks {
-		if t.status == "" && t.phase != working && (t.phase != unmerged || abandons(why) && s.line.flying == 0) {
+		underWay := t.phase == working || t.phase == competing
+		if t.status == "" && !underWay && (t.phase != unmerged || abandons(why) && s.line.flying == 0) {
 			s.cancel(i)
 		}
 	}
@@ -346,6 +377,8 @@ func (s *State) reopen(retry bool) {
 	s.working, s.line.flying, s.ready, s.ending = 0, 0, nil, nil
 	for i := range s.tasks {
 		switch t := &s.tasks[i]; {
+		case t.isCandidate():
+			s.reopenCandidate(i)
 		case t.phase == dropped:
 		case t.phase == pending && t.unmet == 0:
 			s.mergeAgain(i)
@@ -353,7 +386,9 @@ func (s *State) reopen(retry bool) {
 			t.repairs, t.redo = 0, nil
 			s.take(i, Begin, "")
 		case t.phase == failed:
-			s.exitCode = ExitFailed
+			if s.spoilsRun(t) {
+				s.exitCode = ExitFailed
+			}
 		case t.phase == waiting && t.unmet == 0:
 			s.take(i, Begin, "")
 		case t.phase != passed:
@@ -372,6 +407,7 @@ func (s *State) reopen(retry bool) {
 		} else if t.phase == failed {
 			s.skipDependents(i)
 		}
+		s.settle(i)
 	}
 	s.resumeRedos()
 }

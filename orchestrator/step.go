@@ -24,6 +24,7 @@ const (
 	Escalate Action = "escalate" // the next rung, from a clean tree
 	Redo     Action = "redo"     // again, on top of the merged result
 	FollowUp Action = "followUp" // the user has said more
+	Choose   Action = "choose"   // the work of one of its candidates becomes the task's
 )
 
 // Step is one round of work on a task. Commits are named by hash, and are
@@ -39,6 +40,9 @@ type Step struct {
 	From string `json:"from,omitempty"`
 	// Work is the commit to carry on from; empty for a clean start at From.
 	Work string `json:"work,omitempty"`
+	// Finalists names the candidates to choose from: those that passed with the strongest
+	// evidence or, if none passed, the one whose failure becomes the task's.
+	Finalists []string `json:"finalists,omitempty"`
 }
 
 // Redoes reports whether the step is a redo, or a repair that follows one. after says whether the last step was.
@@ -59,6 +63,10 @@ type Outcome struct {
 	Output json.RawMessage `json:"output,omitempty"`
 	// Ref names where the changes are kept for as long as they are unmerged.
 	Ref string `json:"ref,omitempty" mask:"no"`
+	// Choice is set by a step that chose among candidates.
+	Choice *Choice `json:"choice,omitempty"`
+	// Resolved is the verdict of a trial's hidden tests on the work, whatever Failure says.
+	Resolved *bool `json:"resolved,omitempty"`
 	// Reused names the earlier run whose result stands in for this round.
 	Reused string `json:"reused,omitempty"`
 }

@@ -48,6 +48,15 @@ func (p Plan) Validate() error {
 		case len(t.Prompt) > MaxPrompt:
 			fault(i, "prompt", "", "the prompt of task %q is over the limit of %d MiB", t.ID, MaxPrompt>>20)
 		}
+		switch {
+		case t.Candidates < 0 || t.Candidates > MaxCandidates:
+			fault(i, "candidates", "", "task %q may have from 1 to %d candidates, not %d", t.ID, MaxCandidates, t.Candidates)
+		case t.Candidates > 1 && p.Workspace == Shared:
+			fault(i, "candidates", "", "the candidates of task %q need worktrees, so it can't run in place", t.ID)
+		}
+		if (t.Trial != nil) != (p.Evaluation != nil) {
+			fault(i, "id", "", "either all tasks are trials or none is, unlike task %q", t.ID)
+		}
 		for _, need := range t.Needs {
 			if _, ok := index[need]; !ok {
 				fault(i, "needs", need, "task %q needs unknown task %q", t.ID, need)
