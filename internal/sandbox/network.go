@@ -103,6 +103,13 @@ func (g *gateway) close() {
 func (c *Cell) useStores(l *launch, cmd Command) error {
 	s := c.sandbox
 	downloads := s.opts.byHost() || cmd.Registries && l.gateway != nil
+	// In place, the user's own install must go on with the store that their node_modules names.
+	if !l.network || downloads || !c.layout().inPlace {
+		l.env = append(l.env, c.pnpmEnv(cmd.Script)...)
+	}
+	if !l.network && l.gateway == nil && !s.opts.Off { // or they would wait minutes to try again
+		l.env = append(l.env, "npm_config_fetch_retries=0", "pnpm_config_fetch_retries=0", "PIP_RETRIES=0")
+	}
 	switch {
 	case cmd.Survey:
 		l.env = append(l.env, coldEnv(filepath.Join(*c.temp.Load(), "cold"))...)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"dsr/internal/fsutil"
 )
 
 // runStores stand in for the user's stores of downloaded packages once a command has the registries by host,
@@ -135,6 +137,24 @@ func skip(entry fs.DirEntry) error {
 		return fs.SkipDir
 	}
 	return nil
+}
+
+// pnpmEnv gives pnpm a store among the sandbox's caches. Left to itself, it would make one in the workspace.
+// It copies from there, since through a hard link one task's edit would reach the others.
+func (c *Cell) pnpmEnv(script string) (env []string) {
+	caches := c.sandbox.shared().caches.builds
+	if len(caches) == 0 { // the sandbox is off
+		return nil
+	}
+	prefixes := []string{"pnpm_config_"}
+	// Before version 11, pnpm reads only npm's variables, and npm warns of those that it doesn't know.
+	if strings.Contains(script, "pnpm") || fsutil.Exists(filepath.Join(c.root, "pnpm-lock.yaml")) {
+		prefixes = append(prefixes, "npm_config_")
+	}
+	for _, prefix := range prefixes {
+		env = append(env, prefix+"store_dir="+caches[0]+"/pnpm", prefix+"package_import_method=clone-or-copy")
+	}
+	return env
 }
 
 // coldEnv returns the variables that give a command empty caches and stores, in dir.
