@@ -24,13 +24,15 @@ func (d *document) clauses() []clause {
 			end++
 		}
 		c := clause{terms: terms[:end]}
-		if terms = terms[end:]; end == 0 || c.terms[0].fenced || c.terms[0].is(not) && end > 1 && c.terms[1].is(verb) {
+		terms = terms[end:]
+		if end == 0 || c.terms[0].fenced || c.terms[0].is(not) && end > 1 && c.terms[1].is(verb) {
 			continue
 		}
 		// "Renaming a folder loses its tags" asks for no renaming.
 		// Nor does "迁移文档" or "迁移做完了" ask for a migration.
 		first, last := c.terms[0], c.terms[end-1]
-		isNoun := strings.HasSuffix(d.spelling(first), "ing") || first.is(hardClasses) && end > 1 && (c.terms[1].is(prose) || d.spelling(last) == "了")
+		namesTopic := first.is(hardClasses) && end > 1 && (c.terms[1].is(prose) || d.spelling(last) == "了")
+		isNoun := namesTopic || strings.HasSuffix(d.spelling(first), "ing")
 		if first.is(verb) && !isNoun {
 			c.verb = first
 		}
@@ -106,7 +108,8 @@ func (c clause) isSerious(i int) bool {
 	case t.is(symptom):
 		return has(nearby, puzzle) || has(nearby, deep) && !has(nearby, small)
 	case t.is(relocate) && (i == 0 || c.chinese):
-		return has(nearby, platform) && !slices.ContainsFunc(nearby, func(t term) bool { return t.shape == version || t.is(prose|setting) && !t.is(relocate) })
+		isMinor := func(t term) bool { return t.shape == version || t.is(prose|setting) && !t.is(relocate) }
+		return has(nearby, platform) && !slices.ContainsFunc(nearby, isMinor)
 	}
 	return t.is(hard) && t.is(verb) && has(nearby, scope) // "refactor the whole system"
 }
@@ -115,7 +118,11 @@ func (c clause) isSerious(i int) bool {
 // thing is, as in "give the flag of the encryption tool a better name".
 func (c clause) onlyQualifies(i int) bool {
 	t, after := c.terms[i], c.terms[i+1:]
-	if t.quoted || i == 0 && c.verb.is(verb) || c.verb.is(build) && !c.verb.is(insert) || t.is(fault|symptom) && (c.endsPhrase(i) || !c.verb.is(verb) && !c.chinese && has(c.terms, puzzle)) {
+	isOwnVerb := i == 0 && c.verb.is(verb)
+	builds := c.verb.is(build) && !c.verb.is(insert)
+	statesPuzzle := !c.verb.is(verb) && !c.chinese && has(c.terms, puzzle)
+	isTheFault := t.is(fault|symptom) && (c.endsPhrase(i) || statesPuzzle)
+	if t.quoted || isOwnVerb || builds || isTheFault {
 		return false
 	}
 	isSmall := func(t term) bool {
@@ -137,7 +144,8 @@ func (c clause) isSlight(i int) bool {
 	case t.quoted && t.shape != path:
 		// `change "Submit" to "Save"`
 		return len(after) > 1 && !after[0].quoted && after[0].is(link|change) && after[1].quoted &&
-			t.shape <= ideograph && (c.verb.is(fix) || c.setsValue(i)) && !t.is(hardClasses|platform) && !after[1].is(hardClasses|platform)
+			t.shape <= ideograph && (c.verb.is(fix) || c.setsValue(i)) && !t.is(hardClasses|platform) &&
+			!after[1].is(hardClasses|platform)
 	case len(after) > 0 && after[0].is(artefact) && !t.is(verb):
 		return false // "the comment parser"
 	case !c.verb.is(verb) && i > 1 && c.denies(i):
@@ -155,7 +163,8 @@ func (c clause) isSlight(i int) bool {
 	case t.is(setting):
 		return c.endsPhrase(i) && c.isInObject(i) && c.setsValue(i)
 	}
-	return t.shape == version && (c.setsValue(i) || c.terms[0].is(setting) && len(c.terms) <= 4 && !has(c.terms, fault)) // "version 1.2 -> 1.3"
+	bareSetting := c.terms[0].is(setting) && len(c.terms) <= 4 && !has(c.terms, fault) // "version 1.2 -> 1.3"
+	return t.shape == version && (c.setsValue(i) || bareSetting)
 }
 
 // denies reports whether the term at i is what the task is said not to be, as in
@@ -179,7 +188,8 @@ func (c clause) endsPhrase(i int) bool {
 		return true
 	}
 	next := c.terms[i+1]
-	return next.is(link|and|easyClasses) || next.quoted || next.shape > ideograph || c.chinese && next.is(verb|fault|filler)
+	return next.is(link|and|easyClasses) || next.quoted || next.shape > ideograph ||
+		c.chinese && next.is(verb|fault|filler)
 }
 
 // isInObject reports whether the term at i belongs to what the verb acts on,
@@ -200,13 +210,15 @@ func (c clause) weigh(slight, serious int) verdict {
 		}
 		return verdict{severe, big}
 	case c.chinese:
-		if slight > serious || small.is(prose|trifle) && !big.is(fault) || small.is(prose|trifle) && has(c.terms, insert|change) {
+		if slight > serious || small.is(prose|trifle) && (!big.is(fault) || has(c.terms, insert|change)) {
 			return verdict{trivial, small}
 		}
 	case slight < serious:
 		// A comment about a deadlock is trivial; comments that deadlock are not.
 		joint := slices.IndexFunc(c.terms[slight:serious], func(t term) bool { return t.is(link) })
-		if small.is(slip) && (!big.is(fault) || !c.endsPhrase(serious)) || c.verb.is(verb) && (joint < 0 || c.terms[slight+joint].is(topic)) && (!small.is(setting) || !big.is(fault)) {
+		onlySlip := small.is(slip) && (!big.is(fault) || !c.endsPhrase(serious))
+		onlyAbout := c.verb.is(verb) && (joint < 0 || c.terms[slight+joint].is(topic))
+		if onlySlip || onlyAbout && (!small.is(setting) || !big.is(fault)) {
 			return verdict{trivial, small}
 		}
 	case !has(c.terms[serious:slight], link), small.is(slip) && !c.verb.is(verb), c.verb.is(ask):

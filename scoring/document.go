@@ -45,10 +45,12 @@ func parse(text string, own lexicon) *document {
 func (d *document) markRespellings() {
 	for i := range len(d.terms) - 2 {
 		wrong, joint, right := d.terms[i], d.terms[i+1], d.terms[i+2]
-		if wrong.shape != word || right.shape != word || wrong.class != 0 || wrong.key == right.key || !joint.is(link|change) {
+		if wrong.shape != word || right.shape != word || wrong.class != 0 || wrong.key == right.key ||
+			!joint.is(link|change) {
 			continue
 		}
-		if a, b := d.spelling(wrong), d.spelling(right); len(a) >= 6 && a[0] == b[0] && levenshtein.ComputeDistance(a, b) <= 2 {
+		a, b := d.spelling(wrong), d.spelling(right)
+		if len(a) >= 6 && a[0] == b[0] && levenshtein.ComputeDistance(a, b) <= 2 {
 			d.terms[i].class, d.terms[i].quoted = slip, false
 		}
 	}

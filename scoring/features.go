@@ -162,7 +162,8 @@ func (d *document) appendTerm(features []feature, f feature, t, opener term) []f
 		// Fixes are small on the whole, which must not make "debug" look easy.
 		family, classes = familySignal, classes&(hardClasses|large)
 	}
-	features = append(features, f.as(family, t.key, t.class.prior()), feature{value: f.value}.as(familyForm, d.form(t), weight{}))
+	features = append(features, f.as(family, t.key, t.class.prior()),
+		feature{value: f.value}.as(familyForm, d.form(t), weight{}))
 	features = appendClasses(features, f, familyClass, classes, 0)
 	if t == opener {
 		features = append(features, f.as(familyOpeningTerm, t.key, weight{}))

@@ -47,7 +47,7 @@ func Fit(base *Weights, samples []Sample) *Weights {
 	return base.plus(changes)
 }
 
-// sureLean is the lean that a known build aims for; 1 is enough to choose a mode.
+// sureLean is the lean that a known build aims for.
 const sureLean = 14
 
 type target struct{ value, importance float64 }

@@ -57,7 +57,8 @@ const (
 // classNames follows the order of the bits.
 var classNames = [...]string{
 	"hard", "grave", "stakes", "deep", "easy", "chore", "slip", "trifle", "prose", "setting",
-	"verb", "fix", "build", "change", "ask", "maintain", "insert", "relocate", "platform", "symptom", "puzzle", "fault", "artefact",
+	"verb", "fix", "build", "change", "ask", "maintain", "insert", "relocate", "platform", "symptom", "puzzle", "fault",
+	"artefact",
 	"small", "large", "tooling", "tests", "care", "offer",
 	"scope", "demand", "limit", "link", "topic", "and", "not", "article", "filler", "greeting", "plain",
 }

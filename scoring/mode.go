@@ -38,7 +38,8 @@ func ParseMode(s string) (Mode, error) {
 	}
 	switch {
 	case err != nil || strings.Trim(s, "0123456789.") != "" || point > 1:
-		return "", fmt.Errorf("unknown mode %q: use auto, spec, react, weak, mixed, none, an integer from 0 to 100 or a decimal from 0.0 to 1.0", s)
+		return "", fmt.Errorf("unknown mode %q: use auto, spec, react, weak, mixed, none, an integer from 0 to 100 or "+
+			"a decimal from 0.0 to 1.0", s)
 	case point < 0.2:
 		return Spec, nil
 	case point < 0.5:

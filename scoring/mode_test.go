@@ -17,7 +17,8 @@ func FuzzParseMode(f *testing.F) {
 		mode, err := scoring.ParseMode(text)
 		bare := strings.ToLower(strings.TrimSpace(text))
 		named, numeric := slices.Contains(scoring.Modes, scoring.Mode(bare)), strings.Trim(bare, "0123456789.") == ""
-		if (err == nil) != slices.Contains(scoring.Modes, mode) || named && string(mode) != bare || err == nil && !named && !numeric {
+		if (err == nil) != slices.Contains(scoring.Modes, mode) || named && string(mode) != bare ||
+			err == nil && !named && !numeric {
 			t.Errorf("%q gives %q, %v", text, mode, err)
 		}
 		var want scoring.Mode

@@ -74,7 +74,8 @@ func (s *Scorer) Score(text string) Result {
 		score, lean = s.weights.learned(d)
 	}
 	result := Result{Score: round(score.total), Why: score.explain()}
-	result.Complex = result.Score >= hardScore || result.Score > easyScore && (d.length > shortText || has(d.terms, hard|grave))
+	involved := d.length > shortText || has(d.terms, hard|grave)
+	result.Complex = result.Score >= hardScore || result.Score > easyScore && involved
 	switch {
 	case d.isSmallTalk():
 		result.Mode, result.ModeWhy = None, []string{"a greeting, or no task"}

@@ -43,10 +43,12 @@ func TestBothMethodsAgreeOnTiers(t *testing.T) {
 
 func TestBothMethodsAgreeOnModes(t *testing.T) {
 	for want, texts := range map[Mode][]string{
-		Spec:  {"fix the crash in the login handler", "修复登录页面的崩溃问题", "Hi! Please fix the build.", "the export fails on empty files"},
+		Spec: {"fix the crash in the login handler", "修复登录页面的崩溃问题", "Hi! Please fix the build.",
+			"the export fails on empty files"},
 		React: {"build a new snake game web page from scratch", "你好，帮我写一个贪吃蛇游戏", "hello, create a page that lists errors"},
-		Weak:  {"Task 1: BENCH turns=20 delay_ms=0", "look at the thing", "what does this function do?", "run the tests", "帮我看看这个", "重命名这个变量", "continue", "update the thing", "change it", "42", "привет мир"},
-		None:  {"hello", "你好", "Hi there, how are you?", "thanks!", "您好！在吗？", "👋", "", " \n"},
+		Weak: {"Task 1: BENCH turns=20 delay_ms=0", "look at the thing", "what does this function do?", "run the tests",
+			"帮我看看这个", "重命名这个变量", "continue", "update the thing", "change it", "42", "привет мир"},
+		None: {"hello", "你好", "Hi there, how are you?", "thanks!", "您好！在吗？", "👋", "", " \n"},
 	} {
 		for _, method := range methods {
 			for _, text := range texts {
@@ -58,9 +60,26 @@ func TestBothMethodsAgreeOnModes(t *testing.T) {
 	}
 }
 
+func TestAnUnclearTaskGetsNoPersona(t *testing.T) {
+	for text, wrong := range map[string]Mode{
+		"Add a nil check before closing the body":          React,
+		"Add missing lock around the map":                  React,
+		"Allow an empty path without panicking":            React,
+		"Create the folder first, or the write fails":      React,
+		"Add a --retry flag for uploads that fail":         Spec,
+		"Add an error page for missing documents":          Spec,
+		"Support custom error messages in the form helper": Spec,
+	} {
+		if got := New(Options{}).Score(text); got.Mode == wrong {
+			t.Errorf("%q is %s %v", text, got.Mode, got.ModeWhy)
+		}
+	}
+}
+
 func TestSignalPoints(t *testing.T) {
 	pad := func(text string, length int) string { return text + strings.Repeat("的", length-len(text)) }
-	scorer := New(Options{Method: Signals, Hard: []string{"C++", "Ledger Entry", "账本", "typo", " "}, Easy: []string{"audit"}})
+	scorer := New(Options{Method: Signals, Hard: []string{"C++", "Ledger Entry", "账本", "typo", " "},
+		Easy: []string{"audit"}})
 	for text, want := range map[string]float64{
 		"Refactoring, MIGRATED, debugs, race-conditions": 4,
 		"refactor, refactor and refactor":                1,
@@ -93,13 +112,15 @@ func TestOwnWordsMoveALearnedScore(t *testing.T) {
 			t.Errorf("%q went from %v to %v %v, want a move of %v", text, before.Score, after.Score, after.Why, points)
 		}
 	}
-	if got := New(Options{Easy: []string{"migration"}}).Score("add a migration for the new column"); got.Score >= hardScore {
+	if got := New(Options{Easy: []string{"migration"}}).Score("add a migration for the " +
+		"new column"); got.Score >= hardScore {
 		t.Errorf("a word that the user calls easy still makes a task hard: %v", got.Why)
 	}
 }
 
 func TestWhatAClauseActsOnDecides(t *testing.T) {
-	background := strings.Repeat(" The distributed store has a security audit, a consensus protocol and a migration plan.", 30)
+	background := strings.Repeat(" The distributed store has a security audit, a consensus protocol and a migration plan.",
+		30)
 	for text, want := range map[string]string{
 		"fix the typo in the deadlock guide":                             "easy",
 		"fix the deadlock in the typo checker":                           "hard",
@@ -133,18 +154,21 @@ func TestWhatAClauseActsOnDecides(t *testing.T) {
 }
 
 func TestPlainTasksSurviveAnySubject(t *testing.T) {
-	subjects := []string{"distributed lock", "security audit", "encryption", "migration", "consensus", "concurrent cache", "typo", "rename", "changelog", "comment"}
+	subjects := []string{"distributed lock", "security audit", "encryption", "migration", "consensus", "concurrent cache",
+		"typo", "rename", "changelog", "comment"}
 	places := []string{"module", "service", "tool", "plugin"}
 	openers := []string{"", "please ", "Hi, can you ", "Task 3: "}
 	random, scorer := rand.New(rand.NewPCG(1, 2)), New(Options{})
 	pick := func(from ...string) string { return from[random.IntN(len(from))] }
 	for range 1000 {
 		where := " in the " + pick(subjects...) + " " + pick(places...)
-		slight := pick(openers...) + pick("fix a typo", "rename a variable", "bump the version", "fix the indentation") + where
+		slight := pick(openers...) + pick("fix a typo", "rename a variable", "bump the version", "fix the indentation") +
+			where
 		if got := scorer.Score(slight); got.Score >= hardScore {
 			t.Fatalf("%q is hard: %v", slight, got.Why)
 		}
-		serious := pick(openers...) + pick("fix the deadlock", "find the memory leak", "patch the SQL injection", "redesign the locking") + where
+		serious := pick(openers...) +
+			pick("fix the deadlock", "find the memory leak", "patch the SQL injection", "redesign the locking") + where
 		if got := scorer.Score(serious); got.Score <= easyScore {
 			t.Fatalf("%q is easy: %v", serious, got.Why)
 		}
@@ -180,8 +204,10 @@ func TestAGreetingLeavesAScoreAlone(t *testing.T) {
 }
 
 func TestReasonsRepeatNoUnknownWord(t *testing.T) {
-	for _, text := range []string{"use the key sk_live_hunter2x for billing", `change "hunter2x" to "other"`, "Hunter2x fails\n\n" + strings.Repeat("with hunter2x ", 60)} {
-		if got := New(Options{}).Score(text); strings.Contains(strings.Join(slices.Concat(got.Why, got.ModeWhy), " "), "hunter2x") {
+	for _, text := range []string{"use the key sk_live_hunter2x for billing", `change "hunter2x" to "other"`,
+		"Hunter2x fails\n\n" + strings.Repeat("with hunter2x ", 60)} {
+		if got := New(Options{}).Score(text); strings.Contains(strings.Join(slices.Concat(got.Why, got.ModeWhy), " "),
+			"hunter2x") {
 			t.Errorf("%.50q gives the reasons %v %v", text, got.Why, got.ModeWhy)
 		}
 	}
@@ -196,7 +222,8 @@ func TestAccentsScoreAlikeHoweverEncoded(t *testing.T) {
 
 func TestComplex(t *testing.T) {
 	for _, method := range methods {
-		for text, want := range map[string]bool{"look at the thing": false, "think about the architecture": true, "summarize this file": false} {
+		for text, want := range map[string]bool{"look at the thing": false, "think about the architecture": true,
+			"summarize this file": false} {
 			if got := New(Options{Method: method}).Score(text); got.Complex != want {
 				t.Errorf("%s: %q: Complex is %v", method, text, got.Complex)
 			}
@@ -219,7 +246,8 @@ func TestScorerIsSafeToShare(t *testing.T) {
 }
 
 func FuzzScore(f *testing.F) {
-	for _, seed := range []string{"fix the typo", "把“a”改成“b”，并修复死锁", "and and\n- a\n```\nx```", "\"", "a-b/c.d://e++", "\xff\xe4", "don't", "x and"} {
+	for _, seed := range []string{"fix the typo", "把“a”改成“b”，并修复死锁", "and and\n- a\n```\nx```", "\"", "a-b/c.d://e++",
+		"\xff\xe4", "don't", "x and"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -229,7 +257,8 @@ func FuzzScore(f *testing.F) {
 			if math.IsNaN(got.Score) || got.Why == nil || !slices.Contains([]Mode{Spec, React, Weak, None}, got.Mode) {
 				t.Fatalf("%s: got %+v", method, got)
 			}
-			if saved := scorer.Score("\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") + "\r\n"); !reflect.DeepEqual(got, saved) {
+			if saved := scorer.Score("\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") + "\r\n"); !reflect.DeepEqual(got,
+				saved) {
 				t.Fatalf("%s: got %+v, but %+v with a BOM and CRLF", method, got, saved)
 			}
 		}

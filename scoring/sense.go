@@ -84,7 +84,8 @@ func (d *document) deciding(clauses []clause) []clause {
 	if !clauses[0].isOrder() && !hasTitle(d.text) {
 		lead = 2
 	}
-	orders := slices.DeleteFunc(clauses[1:], func(c clause) bool { return !c.isOrder() || c.verb.is(ask) && !c.verb.is(deep) })
+	orders := slices.DeleteFunc(clauses[1:],
+		func(c clause) bool { return !c.isOrder() || c.verb.is(ask) && !c.verb.is(deep) })
 	clauses = clauses[:1+len(orders)]
 	leading := clauses[:min(lead, len(clauses))]
 	if slices.ContainsFunc(leading, func(c clause) bool { return c.judge().ruling == trivial }) {

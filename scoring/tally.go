@@ -31,13 +31,15 @@ const enoughWords = 24
 // note records a reason for points that the total already has. Reasons of one
 // label and sign become one.
 func (t *tally) note(r reason) {
-	at := slices.IndexFunc(t.reasons, func(other reason) bool { return other.label == r.label && other.points*r.points > 0 })
+	at := slices.IndexFunc(t.reasons,
+		func(other reason) bool { return other.label == r.label && other.points*r.points > 0 })
 	if at < 0 {
 		t.reasons = append(t.reasons, r)
 		return
 	}
 	same := &t.reasons[at]
-	if same.points += r.points; len(same.words) < enoughWords && !strings.Contains(same.words, r.words) {
+	same.points += r.points
+	if len(same.words) < enoughWords && !strings.Contains(same.words, r.words) {
 		same.words += ", " + r.words
 	}
 }

@@ -131,7 +131,8 @@ func chunkEnd(text string, i int) int {
 // as their words.
 func appendChunk(tokens []token, text string, t token) []token {
 	chunk := text[t.start:t.end]
-	if t.shape = shapeOf(chunk); t.shape != word {
+	t.shape = shapeOf(chunk)
+	if t.shape != word {
 		t.key, _ = hashWord(chunk, false)
 		return append(tokens, t)
 	}
@@ -200,7 +201,8 @@ func uninflect(w []byte) (stem []byte, inflected bool) {
 	case ends(w, "ed") && !ends(w, "eed"):
 		stem = w[:n-2]
 	}
-	switch n = len(stem); {
+	n = len(stem)
+	switch {
 	case n < 2 || !bytes.ContainsAny(stem, "aeiouy"):
 		return w, false
 	case n > 3 && stem[n-1] == stem[n-2] && !among(stem[n-1], "flsz"):

@@ -73,7 +73,8 @@ func TestLoadWeightsNamesWhatIsWrong(t *testing.T) {
 		if err := os.WriteFile(path, []byte(tt.data), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, err := LoadWeights(path); err == nil || !strings.Contains(err.Error(), tt.want) || !strings.Contains(err.Error(), path) {
+		if _, err := LoadWeights(path); err == nil || !strings.Contains(err.Error(), tt.want) ||
+			!strings.Contains(err.Error(), path) {
 			t.Errorf("got %v, want the path and %q", err, tt.want)
 		}
 	}

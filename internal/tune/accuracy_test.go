@@ -33,24 +33,38 @@ func readInstructions(t testing.TB, part string) []tune.Task {
 	return tasks
 }
 
-// The test part is for measuring alone: fit neither weights nor lexicon to it.
+// landings counts the instructions by their label and the tier that they are scored.
+func landings(tasks []tune.Task) map[tiers.Tier]map[tiers.Tier]int {
+	landed := map[tiers.Tier]map[tiers.Tier]int{tiers.Easy: {}, tiers.Medium: {}, tiers.Hard: {}}
+	for i, result := range tune.ScoreAll(tasks, scoring.Options{}) {
+		landed[tasks[i].Tier][defaults.Tier(result.Score)]++
+	}
+	return landed
+}
+
 func TestPlainInstructionsLandOnTheirTier(t *testing.T) {
-	for _, part := range []string{"train", "test"} {
-		tasks := readInstructions(t, part)
-		landed := map[tiers.Tier]map[tiers.Tier]int{tiers.Easy: {}, tiers.Medium: {}, tiers.Hard: {}}
-		for i, result := range tune.ScoreAll(tasks, scoring.Options{}) {
-			want, got := tasks[i].Tier, defaults.Tier(result.Score)
-			landed[want][got]++
-			if want != got && want != tiers.Medium && got != tiers.Medium {
-				t.Errorf("%q is plainly %s, but scored %v: %v", tasks[i].Text, want, result.Score, result.Why)
-			}
+	landed := landings(readInstructions(t, "train"))
+	if landed[tiers.Easy][tiers.Hard]+landed[tiers.Hard][tiers.Easy] > 0 {
+		t.Errorf("some land on the opposite tier: %v", landed)
+	}
+	for tier, got := range landed {
+		if all := got[tiers.Easy] + got[tiers.Medium] + got[tiers.Hard]; got[tier]*3 < all*2 {
+			t.Errorf("only %d of %d %s instructions land on their tier", got[tier], all, tier)
 		}
+	}
+}
+
+// BenchmarkHeldOutInstructions reports on the instructions that are kept for
+// measuring. It is no test, since a failing one would get the scorer fitted to them.
+func BenchmarkHeldOutInstructions(b *testing.B) {
+	tasks := readInstructions(b, "test")
+	var landed map[tiers.Tier]map[tiers.Tier]int
+	for b.Loop() {
+		landed = landings(tasks)
+	}
+	for _, label := range tiers.All {
 		for _, tier := range tiers.All {
-			got := landed[tier]
-			t.Logf("%s, %s: %v", part, tier, got)
-			if all := got[tiers.Easy] + got[tiers.Medium] + got[tiers.Hard]; got[tier]*3 < all*2 {
-				t.Errorf("%s: only %d of %d %s instructions land on their tier", part, got[tier], all, tier)
-			}
+			b.ReportMetric(float64(landed[label][tier]), string(label)+"-as-"+string(tier))
 		}
 	}
 }
@@ -65,8 +79,8 @@ func TestAccuracyOnUnseenRepositories(t *testing.T) {
 		if got.Spearman < least[set.Name] {
 			t.Errorf("%s: Spearman correlation %.3f, want at least %v", set.Name, got.Spearman, least[set.Name])
 		}
-		if got.Mode != nil && *got.Mode < 0.75 {
-			t.Errorf("%s: mode accuracy %.3f, want at least 0.75", set.Name, *got.Mode)
+		if got.Mode != nil && (*got.Mode < 0.7 || *got.ModePrecision < 0.88) {
+			t.Errorf("%s: mode accuracy %.3f and precision %.3f, want 0.7 and 0.88", set.Name, *got.Mode, *got.ModePrecision)
 		}
 	}
 }
@@ -77,7 +91,8 @@ func TestShippedWeightsAreUpToDate(t *testing.T) {
 	for i, shipped := range tune.ScoreAll(tasks, scoring.Options{}) {
 		// Processors may round the last bit of a weight differently.
 		if math.Abs(shipped.Score-fresh[i].Score) > 0.03 {
-			t.Fatalf("%q scores %v, but %v with fresh weights; run go run ./internal/tune/ship DATA", tasks[i].Text, shipped.Score, fresh[i].Score)
+			t.Fatalf("%q scores %v, but %v with fresh weights; run go run ./internal/tune/ship DATA", tasks[i].Text,
+				shipped.Score, fresh[i].Score)
 		}
 	}
 }

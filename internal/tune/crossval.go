@@ -12,7 +12,9 @@ import (
 
 // CrossValidate scores each task with weights that were fitted without its
 // group. The groups are dealt into at most folds parts.
-func CrossValidate(ctx context.Context, tasks []Task, folds int, opts scoring.Options, fit func([]Task) *scoring.Weights) ([]scoring.Result, error) {
+func CrossValidate(
+	ctx context.Context, tasks []Task, folds int, opts scoring.Options, fit func([]Task) *scoring.Weights,
+) ([]scoring.Result, error) {
 	foldOf := deal(tasks, folds)
 	results := make([]scoring.Result, len(tasks))
 	for fold := range slices.Max(foldOf) + 1 {

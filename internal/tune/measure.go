@@ -18,11 +18,18 @@ type Accuracy struct {
 	// Mode is the balanced accuracy between fix and build, with weak counted as
 	// half right. It is nil unless there are labels of both kinds.
 	Mode *float64 `json:"modeAccuracy"`
+	// ModePrecision is how often spec or react, when chosen for a fix or a build,
+	// is the right one. It is nil if Mode is, or if neither was chosen.
+	ModePrecision *float64 `json:"modePrecision"`
 }
 
 // agreement holds, for each measure of [Accuracy], a term for each task whose
 // mean is that measure. Two scorers can so be compared task by task.
-type agreement struct{ rank, tier, mode []float64 }
+type agreement struct {
+	rank, tier, mode []float64
+	// chosen has a term only for each task that was given a mode.
+	chosen []float64
+}
 
 // Measure compares each result with the labels of the task in the same place.
 func Measure(tasks []Task, results []scoring.Result, table tiers.Table) Accuracy {
@@ -33,6 +40,9 @@ func (a agreement) accuracy() Accuracy {
 	accuracy := Accuracy{Spearman: mean(a.rank), Tier: mean(a.tier)}
 	if a.mode != nil {
 		accuracy.Mode = new(mean(a.mode))
+	}
+	if a.chosen != nil {
+		accuracy.ModePrecision = new(mean(a.chosen))
 	}
 	return accuracy
 }
@@ -52,6 +62,9 @@ func agree(tasks []Task, results []scoring.Result, table tiers.Table) (a agreeme
 		if fixes > 0 && builds > 0 && isDecided(task.Mode) {
 			credit := point(results[i].Mode == task.Mode) + point(!isDecided(results[i].Mode))/2
 			a.mode = append(a.mode, credit*(fixes+builds)/2/count[task.Mode])
+			if isDecided(results[i].Mode) {
+				a.chosen = append(a.chosen, point(results[i].Mode == task.Mode))
+			}
 		}
 	}
 	return a

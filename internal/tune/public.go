@@ -32,7 +32,8 @@ func ReadPublic(dir string) (Sets, error) {
 	sets := Sets{{Name: "commits-en"}, {Name: "commits-zh"}, {Name: "locbench"}, {Name: "swebench"}}
 	for i, set := range sets {
 		var err error
-		if sets[i].Tasks, err = ReadFile(filepath.Join(dir, set.Name+".jsonl.gz")); err != nil {
+		sets[i].Tasks, err = ReadFile(filepath.Join(dir, set.Name+".jsonl.gz"))
+		if err != nil {
 			return nil, err
 		}
 		for j, task := range sets[i].Tasks {

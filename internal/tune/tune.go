@@ -39,7 +39,8 @@ type Trial struct {
 // of table. The fit is better when, on held-out tasks, one measure clearly gains
 // and none clearly loses.
 func Tune(ctx context.Context, tasks []Task, opts scoring.Options, table tiers.Table) (Trial, error) {
-	if tasks = withoutRepeats(tasks); len(tasks) < leastTasks {
+	tasks = withoutRepeats(tasks)
+	if len(tasks) < leastTasks {
 		return Trial{}, fmt.Errorf("%w: %d different ones, where at least %d are needed", ErrTooFew, len(tasks), leastTasks)
 	}
 	opts.Method, opts.Weights = scoring.Learned, cmp.Or(opts.Weights, scoring.Shipped())

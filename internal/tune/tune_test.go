@@ -23,14 +23,16 @@ import (
 func areaTasks(n int, label func(area int) tiers.Tier) (tasks []tune.Task) {
 	for i := range n {
 		area := []string{"banner", "roster", "ledger"}[i%3]
-		tasks = append(tasks, tune.Task{Text: fmt.Sprintf("adjust the %s for case %d", area, i), Tier: label(i % 3), Group: "only"})
+		tasks = append(tasks,
+			tune.Task{Text: fmt.Sprintf("adjust the %s for case %d", area, i), Tier: label(i % 3), Group: "only"})
 	}
 	return tasks
 }
 
 func TestTuneLearnsAProjectsWords(t *testing.T) {
 	for _, table := range []tiers.Table{defaults, {EasyThreshold: 4, HardThreshold: 10}} {
-		trial, err := tune.Tune(t.Context(), areaTasks(45, func(area int) tiers.Tier { return tiers.All[area] }), scoring.Options{}, table)
+		trial, err := tune.Tune(t.Context(), areaTasks(45, func(area int) tiers.Tier { return tiers.All[area] }),
+			scoring.Options{}, table)
 		check(t, err)
 		if !trial.Better || trial.After.Tier < 0.9 || trial.Before.Tier > 0.7 {
 			t.Fatalf("got %+v", trial)
@@ -76,7 +78,8 @@ func TestMeasure(t *testing.T) {
 		{Tier: tiers.Easy, Mode: scoring.Spec}, {Tier: tiers.Easy, Mode: scoring.Spec},
 		{Tier: tiers.Medium, Mode: scoring.Spec}, {Tier: tiers.Hard, Mode: scoring.React},
 	}
-	results := []scoring.Result{{Score: -2, Mode: scoring.Spec}, {Score: 1, Mode: scoring.React}, {Score: 0, Mode: scoring.Weak}, {Score: 5, Mode: scoring.React}}
+	results := []scoring.Result{{Score: -2, Mode: scoring.Spec}, {Score: 1, Mode: scoring.React},
+		{Score: 0, Mode: scoring.Weak}, {Score: 5, Mode: scoring.React}}
 	got := tune.Measure(tasks, results, defaults)
 	if math.Abs(got.Spearman-3/math.Sqrt(5*4.5)) > 1e-9 || got.Tier != 0.75 || math.Abs(*got.Mode-0.75) > 1e-9 {
 		t.Errorf("got %+v with mode %v", got, *got.Mode)
@@ -127,7 +130,8 @@ func TestHistoryLabelsByTheFirstTierToPass(t *testing.T) {
 	outcome := func(id string, o orchestrator.Outcome) event {
 		return event{Kind: orchestrator.KindOutcome, Task: id, Outcome: &o}
 	}
-	passed, failed := orchestrator.Outcome{Verified: true}, orchestrator.Outcome{Failure: orchestrator.Failf(orchestrator.CauseCheck, "no")}
+	passed, failed := orchestrator.Outcome{Verified: true},
+		orchestrator.Outcome{Failure: orchestrator.Failf(orchestrator.CauseCheck, "no")}
 	var plan orchestrator.Plan
 	for _, id := range []string{"escalated", "unchecked", "followed", "reused"} {
 		plan.Tasks = append(plan.Tasks, orchestrator.Task{ID: id, Prompt: "do " + id})
@@ -140,9 +144,11 @@ func TestHistoryLabelsByTheFirstTierToPass(t *testing.T) {
 	for _, e := range []event{
 		{Kind: orchestrator.KindStarted, Run: &orchestrator.RunInfo{}, Plan: &plan},
 		attempt("escalated", tiers.Easy), outcome("escalated", failed), attempt("escalated", tiers.Medium),
-		attempt("escalated/1", tiers.Hard), outcome("escalated", passed), attempt("escalated", tiers.Hard), outcome("escalated", passed),
+		attempt("escalated/1", tiers.Hard), outcome("escalated", passed), attempt("escalated", tiers.Hard),
+		outcome("escalated", passed),
 		attempt("unchecked", tiers.Easy), outcome("unchecked", orchestrator.Outcome{}),
-		attempt("followed", tiers.Easy), outcome("followed", failed), {Kind: orchestrator.KindFollowUp, Task: "followed"}, outcome("followed", passed),
+		attempt("followed", tiers.Easy), outcome("followed", failed), {Kind: orchestrator.KindFollowUp, Task: "followed"},
+		outcome("followed", passed),
 		outcome("reused", orchestrator.Outcome{Verified: true, Reused: "0"}),
 	} {
 		writer.Relay(e)
@@ -154,7 +160,8 @@ func TestHistoryLabelsByTheFirstTierToPass(t *testing.T) {
 
 	warnings := 0
 	got, err := tune.History(store, func(error) { warnings++ })
-	if want := []tune.Task{{Text: "do escalated", Tier: tiers.Medium}}; err != nil || warnings != 1 || !reflect.DeepEqual(got, want) {
+	if want := []tune.Task{{Text: "do escalated", Tier: tiers.Medium}}; err != nil || warnings != 1 ||
+		!reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, %d warnings, %v", got, warnings, err)
 	}
 }

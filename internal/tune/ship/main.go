@@ -50,7 +50,7 @@ func ship(dir string) error {
 		return err
 	}
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(out, "set\ttasks\tmethod\tSpearman\tmode\teasy\tmedium\thard")
+	fmt.Fprintln(out, "set\ttasks\tmethod\tSpearman\tmode\tprecision\teasy\tmedium\thard")
 	for i, set := range sets {
 		fmt.Fprintln(out, row(set, scoring.Learned, heldOut[i]))
 		fmt.Fprintln(out, row(set, scoring.Signals, tune.ScoreAll(set.Tasks, scoring.Options{Method: scoring.Signals})))
@@ -60,14 +60,19 @@ func ship(dir string) error {
 
 func row(set tune.Set, method string, results []scoring.Result) string {
 	table := tiers.Table{HardThreshold: 3, EasyThreshold: -1}
-	accuracy, mode := tune.Measure(set.Tasks, results, table), "-"
-	if accuracy.Mode != nil {
-		mode = fmt.Sprintf("%.3f", *accuracy.Mode)
-	}
+	accuracy := tune.Measure(set.Tasks, results, table)
 	share := map[tiers.Tier]float64{}
 	for _, result := range results {
 		share[table.Tier(result.Score)] += 100 / float64(len(results))
 	}
-	return fmt.Sprintf("%s\t%d\t%s\t%.3f\t%s\t%.0f%%\t%.0f%%\t%.0f%%",
-		set.Name, len(results), method, accuracy.Spearman, mode, share[tiers.Easy], share[tiers.Medium], share[tiers.Hard])
+	return fmt.Sprintf("%s\t%d\t%s\t%.3f\t%s\t%s\t%.0f%%\t%.0f%%\t%.0f%%",
+		set.Name, len(results), method, accuracy.Spearman, figure(accuracy.Mode), figure(accuracy.ModePrecision),
+		share[tiers.Easy], share[tiers.Medium], share[tiers.Hard])
+}
+
+func figure(x *float64) string {
+	if x == nil {
+		return "-"
+	}
+	return fmt.Sprintf("%.3f", *x)
 }
