@@ -11,6 +11,7 @@ import (
 
 	"dsr/internal/fault"
 	"dsr/internal/text"
+	"dsr/internal/toolname"
 	"dsr/internal/toolrouter/search"
 	"dsr/internal/tools"
 )
@@ -36,16 +37,16 @@ type idInput struct {
 func (s *Session) ownTool(name string) tools.Tool {
 	var tool tools.Tool
 	switch name {
-	case Discover:
+	case toolname.Discover:
 		tool = tools.New(name, "Search for more tools and skills, which stay hidden until needed. "+
 			"Try it before you decide that you lack a capability.", s.discover)
-	case Activate:
+	case toolname.Activate:
 		description := "Add a tool to your list, or load a skill's instructions."
 		for _, e := range s.advertised() {
 			description += "\n" + e.line()
 		}
 		tool = tools.New(name, description, s.activate)
-	case Deactivate:
+	case toolname.Deactivate:
 		tool = tools.New(name, "Remove a tool that you no longer need from your list.", s.deactivate)
 	}
 	tool.ReadOnly = true
@@ -73,9 +74,8 @@ func (s *Session) discover(ctx context.Context, in queryInput) tools.Result {
 	switch {
 	case len(found) == 0:
 		lines = append(lines, "Nothing matches."+overview(entries, usable))
-	case s.opts.Allow(Activate):
-		s.change(KindTool.ID(Activate), Active)
-		lines = append(lines, fmt.Sprintf("To use one, call %s with its id.", Activate))
+	case s.opts.Allow(toolname.Activate):
+		lines = append(lines, fmt.Sprintf("To use one, call %s with its id.", toolname.Activate))
 	}
 	for _, server := range s.router.servers {
 		if _, err := server.client.State(); err != nil {
@@ -117,7 +117,8 @@ func overview(entries []*entry, usable func(*entry) bool) string {
 func (s *Session) find(ctx context.Context, id string) (*entry, tools.Result) {
 	e, err := s.router.lookup(ctx, id)
 	if err == nil {
-		if err = s.forbids(e); err == nil {
+		err = s.forbids(e)
+		if err == nil {
 			return e, tools.Result{}
 		}
 	} else if !errors.Is(err, errPolicy) {

@@ -52,7 +52,8 @@ func toolRule(cfg *config.Loaded, name, raw string) config.ToolRule {
 		if !exact(name) && (exact(raw) || other.Policy == config.Disabled || rule.Policy == "") {
 			rule.Policy = other.Policy
 		}
-		rule.Category, rule.Aliases = cmp.Or(other.Category, rule.Category), slices.Compact(slices.Concat(rule.Aliases, other.Aliases))
+		rule.Category = cmp.Or(other.Category, rule.Category)
+		rule.Aliases = slices.Compact(slices.Concat(rule.Aliases, other.Aliases))
 	}
 	rule.Policy = cmp.Or(rule.Policy, config.OnDemand)
 	return rule

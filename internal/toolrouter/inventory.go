@@ -109,10 +109,13 @@ func (r *Router) Servers() []ServerInfo {
 // unmatched finds the rules that a typo has left without effect.
 func (r *Router) unmatched(entries []*entry) []string {
 	var ids []string
-	for kind, rules := range map[Kind]map[string]config.ToolRule{KindTool: r.opts.Config.Tools, KindSkill: r.opts.Config.Skills} {
+	byKind := map[Kind]map[string]config.ToolRule{KindTool: r.opts.Config.Tools, KindSkill: r.opts.Config.Skills}
+	for kind, rules := range byKind {
 		for key := range rules {
 			_, pattern := ParseID(key)
-			matched := slices.ContainsFunc(entries, func(e *entry) bool { return (e.skill != nil) == (kind == KindSkill) && e.matches(pattern) })
+			matched := slices.ContainsFunc(entries, func(e *entry) bool {
+				return (e.skill != nil) == (kind == KindSkill) && e.matches(pattern)
+			})
 			unlisted := slices.ContainsFunc(r.servers, func(s *server) bool { return s.mayMatch(pattern) && !s.hasListed() })
 			if !matched && (kind == KindSkill || !unlisted && mayMatch(pattern, "mcp__")) {
 				ids = append(ids, kind.ID(pattern))
@@ -170,7 +173,8 @@ func (e *entry) item() Item {
 		item.State = Active
 	}
 	if e.skill != nil {
-		if item.Path = e.skill.Path; e.skill.Err != nil {
+		item.Path = e.skill.Path
+		if e.skill.Err != nil {
 			item.State, item.Error = Failed, message(e.loadError())
 		}
 	}

@@ -6,13 +6,6 @@ import (
 	"strings"
 )
 
-// The router's own tools.
-const (
-	Discover   = "tool_router_discover"
-	Activate   = "tool_router_activate"
-	Deactivate = "tool_router_deactivate"
-)
-
 const (
 	// maxName is the longest tool name that every provider takes.
 	maxName = 64

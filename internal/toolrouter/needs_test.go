@@ -38,7 +38,8 @@ mcpServers:
 					found = append(found, strings.TrimPrefix(item.Name, namePrefix(item.Server)))
 				}
 				rank := slices.IndexFunc(found, func(name string) bool { return slices.Contains(strings.Split(right, ","), name) })
-				if needs++; rank >= 0 {
+				needs++
+				if rank >= 0 {
 					topThree++
 				}
 				if rank == 0 {
@@ -47,7 +48,9 @@ mcpServers:
 					t.Logf("%q wants %s and finds %v", need, right, found)
 				}
 			}
-			if t.Logf("of %d needs, %d find a right tool first and %d in the top three", needs, first, topThree); topThree*10 < needs*9 {
+			t.Logf("of %d needs, %d find a right tool first and %d in the top three", needs, first, topThree)
+			// The held-back needs are for measuring: a failing test would get the search fitted to them.
+			if half == "tuning" && topThree*10 < needs*9 {
 				t.Error("that is under 90%")
 			}
 		})

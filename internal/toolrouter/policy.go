@@ -7,38 +7,47 @@ import (
 
 	"dsr/internal/config"
 	"dsr/internal/fault"
+	"dsr/internal/toolname"
 )
 
 // builtIns are dsr's own tools. Those that are not core can be disabled.
-var builtIns = []Item{
-	{Name: "read", Policy: config.Core, Category: "workspace", Summary: "Read a file"},
-	{Name: "write", Policy: config.Core, Category: "workspace", Summary: "Create or replace a file"},
-	{Name: "edit", Policy: config.Core, Category: "workspace", Summary: "Replace text in a file"},
-	{Name: "bash", Policy: config.Core, Category: "workspace", Summary: "Run a command in the sandbox"},
-	{Name: "grep", Policy: config.Core, Category: "workspace", Summary: "Search the contents of files"},
-	{Name: "glob", Policy: config.Core, Category: "workspace", Summary: "Find files by name"},
-	{Name: Discover, Policy: config.Core, Category: "router", Summary: "Search for hidden tools and skills"},
-	{Name: Activate, Policy: config.Core, Category: "router", Summary: "Add a tool, or load a skill"},
-	{Name: "subagent", Policy: config.Always, Category: "agent", Summary: "Hand tasks to child agents"},
-	{Name: "router_status", Policy: config.Always, Category: "agent", Summary: "Show the reasoning mode, where modes apply"},
-	{Name: "router_mode", Policy: config.Always, Category: "agent", Summary: "Change the reasoning mode, where modes apply"},
+var builtIns = []struct {
+	name              string
+	policy            config.Policy
+	category, summary string
+}{
+	{toolname.Read, config.Core, "workspace", "Read a file"},
+	{toolname.Write, config.Core, "workspace", "Create or replace a file"},
+	{toolname.Edit, config.Core, "workspace", "Replace text in a file"},
+	{toolname.Bash, config.Core, "workspace", "Run a command in the sandbox"},
+	{toolname.Grep, config.Core, "workspace", "Search the contents of files"},
+	{toolname.Glob, config.Core, "workspace", "Find files by name"},
+	{toolname.Discover, config.Core, "router", "Search for hidden tools and skills"},
+	{toolname.Activate, config.Core, "router", "Add a tool, or load a skill"},
+	{toolname.Subagent, config.Always, "agent", "Hand tasks to child agents"},
+	{toolname.RouterStatus, config.Always, "agent", "Show the reasoning mode, where modes apply"},
+	{toolname.RouterMode, config.Always, "agent", "Change the reasoning mode, where modes apply"},
 }
 
 // builtInPolicy returns the default policy of a built-in tool, or "" for any other.
 func builtInPolicy(name string) config.Policy {
-	if i := slices.IndexFunc(builtIns, func(item Item) bool { return item.Name == name }); i >= 0 {
-		return builtIns[i].Policy
+	for _, tool := range builtIns {
+		if tool.name == name {
+			return tool.policy
+		}
 	}
 	return ""
 }
 
 func builtInItems(cfg *config.Loaded) []Item {
-	items := slices.Clone(builtIns)
-	for i := range items {
-		item := &items[i]
-		item.ID, item.Policy, item.State = KindTool.ID(item.Name), PolicyOf(cfg, item.Name), Active
-		if item.Policy == config.Disabled {
-			item.State = Inactive
+	items := make([]Item, len(builtIns))
+	for i, tool := range builtIns {
+		items[i] = Item{
+			ID: KindTool.ID(tool.name), Name: tool.name, Category: tool.category, Summary: tool.summary,
+			Policy: PolicyOf(cfg, tool.name), State: Active,
+		}
+		if items[i].Policy == config.Disabled {
+			items[i].State = Inactive
 		}
 	}
 	return items
@@ -48,9 +57,9 @@ func builtInItems(cfg *config.Loaded) []Item {
 // agent may be given.
 func DisabledBuiltIns(cfg *config.Loaded) []string {
 	var list []string
-	for _, item := range builtIns {
-		if PolicyOf(cfg, item.Name) == config.Disabled {
-			list = append(list, item.Name)
+	for _, tool := range builtIns {
+		if PolicyOf(cfg, tool.name) == config.Disabled {
+			list = append(list, tool.name)
 		}
 	}
 	return list

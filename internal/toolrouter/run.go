@@ -58,8 +58,9 @@ func RunStates(run journal.Run) ([]TaskStates, error) {
 // run is still going, each takes it up before its next request or call.
 func Change(run journal.Run, tasks []TaskStates, id, state string) error {
 	for _, task := range tasks {
-		change := orchestrator.Event{V: orchestrator.EventVersion, Time: time.Now(), Task: task.Task, Kind: orchestrator.KindToolState, Name: id, Text: state}
-		if err := leave(run.Dir, change); err != nil {
+		change := orchestrator.Event{V: orchestrator.EventVersion, Time: time.Now(), Task: task.Task,
+			Kind: orchestrator.KindToolState, Name: id, Text: state}
+		if err := queueChange(run.Dir, change); err != nil {
 			return err
 		}
 	}
@@ -97,7 +98,7 @@ func inbox(runDir, task string) string {
 	return filepath.Join(runDir, "tool-changes", fmt.Sprintf("%x", digest[:8]))
 }
 
-func leave(runDir string, change orchestrator.Event) error {
+func queueChange(runDir string, change orchestrator.Event) error {
 	dir := inbox(runDir, change.Task)
 	path := filepath.Join(dir, fmt.Sprintf("%020d-%d.json", change.Time.UnixNano(), os.Getpid()))
 	data, err := json.Marshal(change)
@@ -120,7 +121,10 @@ func waiting(runDir, task string) iter.Seq2[string, orchestrator.Event] {
 			var change orchestrator.Event
 			path := filepath.Join(dir, file.Name())
 			data, err := os.ReadFile(path)
-			if err == nil && json.Unmarshal(data, &change) == nil && change.V <= orchestrator.EventVersion && !yield(path, change) {
+			if err != nil || json.Unmarshal(data, &change) != nil || change.V > orchestrator.EventVersion {
+				continue
+			}
+			if !yield(path, change) {
 				return
 			}
 		}

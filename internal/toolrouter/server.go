@@ -29,7 +29,8 @@ type server struct {
 
 func newServer(name string, opts Options) *server {
 	settings := opts.Config.MCPServers[name]
-	s := &server{name: name, config: opts.Config, required: settings.Required, prefixes: [2]string{namePrefix(name), rawName(name, "")}}
+	s := &server{name: name, config: opts.Config, required: settings.Required,
+		prefixes: [2]string{namePrefix(name), rawName(name, "")}}
 	s.client = mcpclient.New(mcpclient.Options{
 		Name: name, Config: settings, Dir: workDir(name, opts), KeyVars: opts.Config.KeyVars(),
 		Warn: func(err error) {

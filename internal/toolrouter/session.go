@@ -10,6 +10,7 @@ import (
 
 	"dsr/internal/config"
 	"dsr/internal/fault"
+	"dsr/internal/toolname"
 	"dsr/internal/toolrouter/mcpclient"
 	"dsr/internal/tools"
 )
@@ -148,9 +149,10 @@ func (s *Session) startingTools(ctx context.Context) []string {
 	})
 	var list []string
 	for _, e := range entriesOf(ctx, servers) {
+		wanted := e.upFront() || slices.ContainsFunc(s.opts.Named, e.matches)
 		switch {
 		case s.forbids(e) != nil:
-		case e.rule.Policy == config.Unmanaged, (e.upFront() || slices.ContainsFunc(s.opts.Named, e.matches)) && s.state(e.id) != Inactive:
+		case e.rule.Policy == config.Unmanaged, wanted && s.state(e.id) != Inactive:
 			list = append(list, e.name)
 		default:
 			hidden = true
@@ -158,13 +160,16 @@ func (s *Session) startingTools(ctx context.Context) []string {
 	}
 	s.noteServers(servers)
 	if hidden {
-		list = append(list, Discover)
+		list = append(list, toolname.Discover)
 	}
-	if slices.Contains(s.opts.Named, Deactivate) && PolicyOf(s.router.opts.Config, Deactivate) != config.Disabled {
-		list = append(list, Deactivate)
+	// Each change of the list loses the provider's cache, so activation does not
+	// wait for a search to find something.
+	if hidden && s.opts.Allow(toolname.Discover) || len(s.advertised()) > 0 {
+		list = append(list, toolname.Activate)
 	}
-	if len(s.advertised()) > 0 {
-		list = append(list, Activate)
+	if slices.Contains(s.opts.Named, toolname.Deactivate) &&
+		PolicyOf(s.router.opts.Config, toolname.Deactivate) != config.Disabled {
+		list = append(list, toolname.Deactivate)
 	}
 	return list
 }
@@ -223,7 +228,7 @@ func (s *Session) mcpTool(e *entry) tools.Tool {
 			// The server's list, or the user's mind, may have changed since the offer.
 			s.takeChanges()
 			_, _ = e.server.entries(ctx) // The call reports a server that is down.
-			if why := s.obstacle(e.name); why != "" {
+			if why := s.whyUnavailable(e.name); why != "" {
 				return tools.Result{Text: why, Failed: true, Refusal: why}
 			}
 			defer s.noteServers([]*server{e.server})
@@ -233,13 +238,13 @@ func (s *Session) mcpTool(e *entry) tools.Tool {
 }
 
 func (s *Session) call(ctx context.Context, e *entry, arguments json.RawMessage) tools.Result {
-	astray := s.opts.InWorktree && e.server.client.PathInCheckout(arguments)
-	if astray && !e.tool.ReadOnly {
+	inCheckout := s.opts.InWorktree && e.server.client.PathInCheckout(arguments)
+	if inCheckout && !e.tool.ReadOnly {
 		why := e.name + " would change the user's checkout, not this task's worktree; use the built-in tools"
 		return tools.Result{Text: why, Failed: true, Refusal: why}
 	}
 	result := e.server.client.Call(ctx, e.tool.Name, arguments)
-	if astray {
+	if inCheckout {
 		result.Text = "[This is from the user's checkout, which lacks the changes in your worktree.]\n" + result.Text
 	}
 	return result
@@ -254,18 +259,16 @@ func (s *Session) Refuse(name string) string {
 		return ""
 	case isOwn && !s.opts.Allow(name):
 		return fault.Text(errNotAllowed(name))
-	case name == Discover:
-		return Discover + " is not offered: there is nothing to find"
-	case name == Activate:
-		return fmt.Sprintf("%s is offered once %s has found something", Activate, Discover)
-	case name == Deactivate:
-		return Deactivate + " is offered only when --tools names it"
+	case name == toolname.Discover, name == toolname.Activate:
+		return name + " is not offered: there is nothing to find"
+	case name == toolname.Deactivate:
+		return toolname.Deactivate + " is offered only when --tools names it"
 	}
-	return cmp.Or(s.obstacle(name), name+" has only just been activated; call it again")
+	return cmp.Or(s.whyUnavailable(name), name+" has only just been activated; call it again")
 }
 
-// obstacle says why an MCP tool can't be called now, or returns "".
-func (s *Session) obstacle(name string) string {
+// whyUnavailable says why an MCP tool can't be called now, or returns "".
+func (s *Session) whyUnavailable(name string) string {
 	e := s.router.listed(name)
 	var err error
 	switch {
@@ -281,8 +284,8 @@ func (s *Session) obstacle(name string) string {
 		return fault.Text(err)
 	case e != nil && s.offers(name):
 		return ""
-	case s.offers(Activate):
-		return fmt.Sprintf("%s is not active; call %s with the id %q first", name, Activate, KindTool.ID(name))
+	case e != nil && s.offers(toolname.Activate):
+		return fmt.Sprintf("%s is not active; call %s with the id %q first", name, toolname.Activate, KindTool.ID(name))
 	}
-	return fmt.Sprintf("%s is not active; find it with %s, then activate it", name, Discover)
+	return fmt.Sprintf("%s is not active; find it with %s, then activate it", name, toolname.Discover)
 }

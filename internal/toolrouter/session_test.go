@@ -7,13 +7,16 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"dsr/internal/toolname"
 )
 
 func TestNothingIsOfferedWithNothingToFind(t *testing.T) {
 	t.Parallel()
 	server := newFakeServer(t, "get")
 	newWorld(t, "").agent(SessionOptions{}).wantOffer("")
-	for _, rules := range []string{`"mcp__s__*": {policy: disabled}`, `"*": {policy: always}, "mcp__s__*": {policy: disabled}`} {
+	for _, rules := range []string{`"mcp__s__*": {policy: disabled}`,
+		`"*": {policy: always}, "mcp__s__*": {policy: disabled}`} {
 		w := newWorld(t, server.settings(rules))
 		w.agent(SessionOptions{}).wantOffer("")
 		if w.router.Inventory(t.Context()).Servers[0].State != ServerDisabled || server.requests.Load() > 0 {
@@ -21,41 +24,42 @@ func TestNothingIsOfferedWithNothingToFind(t *testing.T) {
 		}
 	}
 	newWorld(t, server.settings(`"mcp__s__*": {policy: always}`)).agent(SessionOptions{}).wantOffer("get")
-	newWorld(t, server.settings(`"*": {policy: disabled}, "tool:mcp__s__get": {policy: always}`)).agent(SessionOptions{}).wantOffer("get")
+	newWorld(t, server.settings(`"*": {policy: disabled}, "tool:mcp__s__get": `+
+		`{policy: always}`)).agent(SessionOptions{}).wantOffer("get")
 }
 
 func TestDiscoverActivateCall(t *testing.T) {
 	t.Parallel()
 	server := newFakeServer(t, "get_widget", "polish")
-	w := newWorld(t, server.settings(`mcp__s__polish: {category: workshop, aliases: [make shiny]}, "mcp__other__*": {policy: always}`))
+	w := newWorld(t, server.settings(`mcp__s__polish: {category: workshop, aliases: [make shiny]}, `+
+		`"mcp__other__*": {policy: always}`))
 	a, other := w.agent(SessionOptions{}), w.agent(SessionOptions{})
 	if err := w.router.Start(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	a.wantOffer("discover")
-	a.call("mcp__s__polish", "", true, "not active", Discover)
-	a.call(Activate, "tool:mcp__s__polish", true, "offered once")
+	a.wantOffer("discover activate")
+	a.call("mcp__s__polish", "", true, "not active", toolname.Discover)
 	if server.requests.Load() > 0 {
 		t.Fatal("the server was called before anything needed it")
 	}
 
-	a.call(Discover, "xylophone", false, "Nothing matches", "s, workshop")
-	a.call(Discover, "tool router discover", false, "Nothing matches")
-	a.wantOffer("discover")
-	a.call(Discover, "make shiny", false, "tool:mcp__s__polish [workshop] Works on a widget", Activate)
+	a.call(toolname.Discover, "xylophone", false, "Nothing matches", "s, workshop")
+	a.call(toolname.Discover, "tool router discover", false, "Nothing matches")
+	a.wantOffer("discover activate")
+	a.call(toolname.Discover, "make shiny", false, "tool:mcp__s__polish [workshop] Works on a widget", toolname.Activate)
 	a.wantOffer("discover activate")
 	a.call("mcp__s__polish", "", true, `with the id "tool:mcp__s__polish"`)
-	a.call(Activate, "tool:mcp__s__polsh", true, `did you mean "mcp__s__polish"?`)
-	a.call(Activate, "tool:bash", true, "is built in")
-	a.call(Activate, "tool:mcp__s__polish", false)
-	a.call(Activate, "mcp__s__get_widget", false)
-	a.call(Activate, "tool:mcp__s__polish", false)
+	a.call(toolname.Activate, "tool:mcp__s__polsh", true, `did you mean "mcp__s__polish"?`)
+	a.call(toolname.Activate, "tool:bash", true, "is built in")
+	a.call(toolname.Activate, "tool:mcp__s__polish", false)
+	a.call(toolname.Activate, "mcp__s__get_widget", false)
+	a.call(toolname.Activate, "tool:mcp__s__polish", false)
 	a.wantOffer("discover activate polish get_widget")
 	a.call("mcp__s__polish", "", false, "ran polish")
-	a.call(Discover, "polish", false, "already in your list")
-	a.call(Deactivate, "tool:mcp__s__polish", true, "only when --tools names it")
+	a.call(toolname.Discover, "polish", false, "already in your list")
+	a.call(toolname.Deactivate, "tool:mcp__s__polish", true, "only when --tools names it")
 
-	other.wantOffer("discover")
+	other.wantOffer("discover activate")
 	other.call("mcp__s__polish", "", true, "not active")
 	if got := other.Refuse("bash") + other.Refuse("mcp__other__x"); got != "" || server.calls.Load() != 1 {
 		t.Errorf("refused %q after %d calls", got, server.calls.Load())
@@ -65,30 +69,32 @@ func TestDiscoverActivateCall(t *testing.T) {
 func TestPolicies(t *testing.T) {
 	t.Parallel()
 	server := newFakeServer(t, "banned", "free", "hidden", "usual")
-	a := newWorld(t, server.settings(`mcp__s__banned: {policy: disabled}, mcp__s__free: {policy: unmanaged}, mcp__s__usual: {policy: always}`)).
-		agent(SessionOptions{Named: []string{Deactivate}})
-	a.wantOffer("free usual discover deactivate")
-	a.call(Discover, "widget", false, "mcp__s__hidden", "!banned")
-	a.call(Activate, "tool:mcp__s__banned", true, "disabled")
+	a := newWorld(t, server.settings(`mcp__s__banned: {policy: disabled}, mcp__s__free: {policy: unmanaged}, `+
+		`mcp__s__usual: {policy: always}`)).
+		agent(SessionOptions{Named: []string{toolname.Deactivate}})
+	a.wantOffer("free usual discover activate deactivate")
+	a.call(toolname.Discover, "widget", false, "mcp__s__hidden", "!banned")
+	a.call(toolname.Activate, "tool:mcp__s__banned", true, "disabled")
 	a.Restore("tool:mcp__s__banned", Active)
 	a.call("mcp__s__banned", "", true, "disabled")
-	a.call(Deactivate, "tool:mcp__s__free", true, "unmanaged")
-	a.call(Deactivate, Discover, true, "is built in")
+	a.call(toolname.Deactivate, "tool:mcp__s__free", true, "unmanaged")
+	a.call(toolname.Deactivate, toolname.Discover, true, "is built in")
 
 	stale := a.Tools(t.Context())[1]
-	a.call(Deactivate, "tool:mcp__s__usual", false)
-	a.wantOffer("free discover deactivate activate")
+	a.call(toolname.Deactivate, "tool:mcp__s__usual", false)
+	a.wantOffer("free discover activate deactivate")
 	if result := stale.Run(t.Context(), nil); !result.Failed || result.Refusal == "" || server.calls.Load() > 0 {
 		t.Errorf("a tool ran after it was deactivated: %+v", result)
 	}
-	a.call(Activate, "tool:mcp__s__usual", false)
-	a.wantOffer("free discover deactivate activate usual")
+	a.call(toolname.Activate, "tool:mcp__s__usual", false)
+	a.wantOffer("free discover activate deactivate usual")
 }
 
 func TestOnlyBuiltInsThatAreNotCoreCanBeDisabled(t *testing.T) {
 	t.Parallel()
 	cfg := newWorld(t, `tools: {"*": {policy: disabled}, "router_*": {policy: on-demand}}`).router.opts.Config
-	if got := fmt.Sprint(DisabledBuiltIns(cfg), PolicyOf(cfg, "bash"), " ", PolicyOf(cfg, "router_mode")); got != "[subagent]core always" {
+	if got := fmt.Sprint(DisabledBuiltIns(cfg), PolicyOf(cfg, "bash"), " ",
+		PolicyOf(cfg, "router_mode")); got != "[subagent]core always" {
 		t.Errorf("got %s", got)
 	}
 }
@@ -109,12 +115,12 @@ func TestTheAgentsCeilingWins(t *testing.T) {
 	none.Restore("tool:mcp__s__get_more", Active)
 	none.wantOffer("")
 	none.call("mcp__s__put", "", true, "--tools")
-	none.call(Discover, "widget", true, "--tools")
+	none.call(toolname.Discover, "widget", true, "--tools")
 
 	reader := w.agent(SessionOptions{ReadOnly: true})
-	reader.wantOffer("get discover")
-	reader.call(Discover, "widget", false, "get_more", "!put")
-	reader.call(Activate, "tool:mcp__s__put_more", true, "read-only")
+	reader.wantOffer("get discover activate")
+	reader.call(toolname.Discover, "widget", false, "get_more", "!put")
+	reader.call(toolname.Activate, "tool:mcp__s__put_more", true, "read-only")
 	reader.call("mcp__s__put", "", true, "read-only")
 	if server.calls.Load() > 0 {
 		t.Error("a refused tool ran")
@@ -126,14 +132,15 @@ func TestActivationOnlyAppendsAndAResumedAgentGetsTheSameBytes(t *testing.T) {
 	names := strings.Fields("a b c d e f")
 	w := newWorld(t, newFakeServer(t, names...).settings(`mcp__s__c: {policy: always}, mcp__s__d: {policy: always}`))
 	for seed := range uint64(20) {
-		random, opts := rand.New(rand.NewPCG(seed, 0)), SessionOptions{Named: []string{Deactivate}}
+		random, opts := rand.New(rand.NewPCG(seed, 0)), SessionOptions{Named: []string{toolname.Deactivate}}
 		a := w.agent(opts)
-		a.call(Discover, "widget", false)
+		a.call(toolname.Discover, "widget", false)
 		for range 12 {
-			before, verb := definitions(a.Tools(t.Context())), []string{Activate, Activate, Deactivate}[random.IntN(3)]
+			before, verb := definitions(a.Tools(t.Context())),
+				[]string{toolname.Activate, toolname.Activate, toolname.Deactivate}[random.IntN(3)]
 			a.call(verb, "tool:mcp__s__"+names[random.IntN(len(names))], false)
 			after := definitions(a.Tools(t.Context()))
-			if verb == Activate && !strings.HasPrefix(after, before) {
+			if verb == toolname.Activate && !strings.HasPrefix(after, before) {
 				t.Fatalf("seed %d: activation changed earlier bytes", seed)
 			}
 			resumed := w.agent(opts)
@@ -159,10 +166,10 @@ func TestTheFirstOfferDoesNotGrowWithTheTools(t *testing.T) {
 	t.Parallel()
 	few := newWorld(t, newFakeServer(t, manyNames(37)...).settings("")).agent(SessionOptions{})
 	many := newWorld(t, newFakeServer(t, manyNames(1000)...).settings("")).agent(SessionOptions{})
-	if a, b := definitions(few.Tools(t.Context())), definitions(many.Tools(t.Context())); a != b || len(a) >= 450 {
+	if a, b := definitions(few.Tools(t.Context())), definitions(many.Tools(t.Context())); a != b || len(a) >= 650 {
 		t.Errorf("%d bytes for 37 tools and %d for 1,000", len(a), len(b))
 	}
-	if found := many.call(Discover, "widget", false); strings.Count(found, "tool:") != MaxFound {
+	if found := many.call(toolname.Discover, "widget", false); strings.Count(found, "tool:") != MaxFound {
 		t.Errorf("an unbounded result:\n%s", found)
 	}
 }
@@ -184,7 +191,8 @@ func TestAChangingListIsFollowed(t *testing.T) {
 
 func TestAServerThatFailsStopsTheRunOnlyIfRequired(t *testing.T) {
 	t.Parallel()
-	const settings = "mcpServers: {s: {url: %q}, bad: {command: 'false', required: %v}, slow: {command: sleep, args: ['600'], required: %[2]v, startTimeout: %s}}"
+	const settings = "mcpServers: {s: {url: %q}, bad: {command: 'false', required: %v}, slow: {command: sleep, " +
+		"args: ['600'], required: %[2]v, startTimeout: %s}}"
 	server := newFakeServer(t, "get")
 	w := newWorld(t, fmt.Sprintf(settings, server.url, true, "10m"))
 	wantText(t, fmt.Sprint(w.router.Start(t.Context())), `required MCP server "bad": stopped (exit status 1)`)
@@ -195,8 +203,9 @@ func TestAServerThatFailsStopsTheRunOnlyIfRequired(t *testing.T) {
 	}
 	for range 2 {
 		a := w.agent(SessionOptions{})
-		a.call(Discover, "widget", false, "tool:mcp__s__get", `Unavailable: MCP server "bad"`, `"slow": no answer in 50ms`, "!hint")
-		a.call(Activate, "tool:mcp__bad__x", true, "exit status 1")
+		a.call(toolname.Discover, "widget", false, "tool:mcp__s__get", `Unavailable: MCP server "bad"`,
+			`"slow": no answer in 50ms`, "!hint")
+		a.call(toolname.Activate, "tool:mcp__bad__x", true, "exit status 1")
 		wantText(t, a.statesOf("server:bad")+" "+a.statesOf("server:s"), "failed ready")
 	}
 	if len(w.warnings) != 2 {
@@ -208,15 +217,19 @@ func TestOddNamesBecomeLegalAndStillWork(t *testing.T) {
 	t.Parallel()
 	long := strings.Repeat("long_", 20)
 	odd := []string{"files.read", "files_read", "files.erase", long + "a", long + "b"}
-	a := newWorld(t, newFakeServer(t, odd...).settings(`"mcp__s__*": {policy: always}, mcp__s__files.erase: {policy: disabled}`)).agent(SessionOptions{})
+	a := newWorld(t, newFakeServer(t,
+		odd...).settings(`"mcp__s__*": {policy: always}, mcp__s__files.erase: {policy: disabled}`)).agent(SessionOptions{})
 	for _, name := range odd {
-		a.call(toolName("s", name), "", name == "files.erase", map[bool]string{false: "ran " + name, true: "disabled"}[name == "files.erase"])
+		a.call(toolName("s", name), "", name == "files.erase",
+			map[bool]string{false: "ran " + name, true: "disabled"}[name == "files.erase"])
 	}
 	// Settings and journals hold these names, so they must never change.
-	if got := toolName("s", "files.read") + " " + toolName("s", "files_read"); got != "mcp__s__files_read_eadf6d7c mcp__s__files_read" {
+	if got := toolName("s", "files.read") + " " +
+		toolName("s", "files_read"); got != "mcp__s__files_read_eadf6d7c mcp__s__files_read" {
 		t.Errorf("names = %s", got)
 	}
-	a = newWorld(t, newFakeServer(t, odd...).settings(`"mcp__s__*": {policy: disabled}, mcp__s__files.read: {policy: always}`)).agent(SessionOptions{})
+	a = newWorld(t, newFakeServer(t,
+		odd...).settings(`"mcp__s__*": {policy: disabled}, mcp__s__files.read: {policy: always}`)).agent(SessionOptions{})
 	a.call(toolName("s", "files.read"), "", false, "ran files.read")
 }
 
@@ -239,7 +252,7 @@ func FuzzToolName(f *testing.F) {
 
 func BenchmarkDiscover1000(b *testing.B) {
 	a := newWorld(b, newFakeServer(b, manyNames(1000)...).settings("")).agent(SessionOptions{})
-	a.call(Discover, "widget", false)
+	a.call(toolname.Discover, "widget", false)
 	for b.Loop() {
 		a.discover(b.Context(), queryInput{"work on the widgets"})
 	}

@@ -59,7 +59,8 @@ func (s *Session) load(e *entry) (string, error) {
 		return "", e.loadError()
 	}
 	s.changeSkill(e, Loaded)
-	return fmt.Sprintf("Follow the skill %q. The files that it mentions are in %s.\n\n%s", e.name, e.skill.Dir, e.skill.Body), nil
+	return fmt.Sprintf("Follow the skill %q. The files that it mentions are in %s.\n\n%s", e.name, e.skill.Dir,
+		e.skill.Body), nil
 }
 
 func (s *Session) changeSkill(e *entry, state string) {

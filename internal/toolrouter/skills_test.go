@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"dsr/internal/fault"
+	"dsr/internal/toolname"
 )
 
 const notes = "---\nname: Release Notes\ndescription: Use when: writing a changelog\n---\nBODY of the notes\n"
@@ -16,10 +17,10 @@ func TestASkillsBodyArrivesOnlyOnActivation(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "", "notes", notes)
 	a := w.agent(SessionOptions{ReadOnly: true})
-	wantText(t, definitions(a.Tools(t.Context())), Discover, "!notes")
-	a.call(Discover, "更新日志", false, "skill:notes Use when: writing a changelog", "!BODY")
-	a.call(Activate, "skill:notes", false, "BODY of the notes", filepath.Dir(w.skillFile("notes")))
-	a.call(Discover, "changelog", false)
+	wantText(t, definitions(a.Tools(t.Context())), toolname.Discover, "!notes")
+	a.call(toolname.Discover, "更新日志", false, "skill:notes Use when: writing a changelog", "!BODY")
+	a.call(toolname.Activate, "skill:notes", false, "BODY of the notes", filepath.Dir(w.skillFile("notes")))
+	a.call(toolname.Discover, "changelog", false)
 	if got := a.statesOf("skill:notes"); got != "discovered selected loaded" {
 		t.Errorf("states = %s", got)
 	}
@@ -39,7 +40,8 @@ func TestAWholeReadLoadsASkill(t *testing.T) {
 func TestExpand(t *testing.T) {
 	t.Parallel()
 	manual := strings.Replace(notes, "name: Release Notes", "disable-model-invocation: true", 1)
-	w := newWorld(t, "skills: {banned: {policy: disabled}}", "notes", notes, "manual", manual, "banned", notes, "broken", "no front matter")
+	w := newWorld(t, "skills: {banned: {policy: disabled}}", "notes", notes, "manual", manual, "banned", notes, "broken",
+		"no front matter")
 	a := w.agent(only())
 	for prompt, want := range map[string]string{
 		" /skill:notes\nfor v2":  "BODY of the notes\n\nfor v2 <nil>",
@@ -59,10 +61,11 @@ func TestExpand(t *testing.T) {
 	wantText(t, a.statesOf("skill:broken"), "selected failed")
 
 	a = w.agent(SessionOptions{})
-	a.call(Discover, "changelog", false, "skill:notes", "!manual", "!banned")
-	a.call(Activate, "skill:manual", true, "only the user")
-	a.call(Activate, "skill:banned", true, "disabled")
-	if dirs := w.router.SkillDirs(); !slices.Equal(dirs, []string{filepath.Dir(w.skillFile("manual")), filepath.Dir(w.skillFile("notes"))}) {
+	a.call(toolname.Discover, "changelog", false, "skill:notes", "!manual", "!banned")
+	a.call(toolname.Activate, "skill:manual", true, "only the user")
+	a.call(toolname.Activate, "skill:banned", true, "disabled")
+	if dirs := w.router.SkillDirs(); !slices.Equal(dirs,
+		[]string{filepath.Dir(w.skillFile("manual")), filepath.Dir(w.skillFile("notes"))}) {
 		t.Errorf("readable folders = %q", dirs)
 	}
 }
@@ -81,7 +84,7 @@ func TestAnAlwaysSkillIsNamedFromTheStart(t *testing.T) {
 	a := newWorld(t, "skills: {notes: {policy: always}}", "notes", notes).agent(SessionOptions{})
 	before := definitions(a.Tools(t.Context()))
 	wantText(t, before, "skill:notes Use when", "!BODY")
-	a.call(Activate, "skill:notes", false, "BODY")
+	a.call(toolname.Activate, "skill:notes", false, "BODY")
 	if after := definitions(a.Tools(t.Context())); after != before {
 		t.Errorf("loading a skill changed the tools to %s", after)
 	}

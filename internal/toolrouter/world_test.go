@@ -17,12 +17,14 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"dsr/internal/config"
+	"dsr/internal/toolname"
 	"dsr/internal/tools"
 )
 
 // TestMain keeps the settings of whoever runs the tests out of them.
 func TestMain(m *testing.M) {
-	if err := os.Setenv("XDG_CONFIG_HOME", filepath.Join(os.TempDir(), fmt.Sprint("no-dsr-config-", os.Getpid()))); err != nil {
+	if err := os.Setenv("XDG_CONFIG_HOME",
+		filepath.Join(os.TempDir(), fmt.Sprint("no-dsr-config-", os.Getpid()))); err != nil {
 		panic(err)
 	}
 	m.Run()
@@ -151,7 +153,7 @@ func (a *agent) call(name, argument string, wantFailed bool, want ...string) str
 	a.t.Helper()
 	result := tools.Failf("%s", a.Refuse(name))
 	for _, tool := range a.Tools(a.t.Context()) {
-		if key := map[bool]string{true: "query", false: "id"}[name == Discover]; tool.Name == name {
+		if key := map[bool]string{true: "query", false: "id"}[name == toolname.Discover]; tool.Name == name {
 			result = tool.Run(a.t.Context(), fmt.Appendf(nil, "{%q:%q}", key, argument))
 		}
 	}
@@ -187,7 +189,8 @@ func wantText(t testing.TB, got string, parts ...string) {
 func definitions(list []tools.Tool) string {
 	var out strings.Builder
 	for _, tool := range list {
-		fmt.Fprintf(&out, `{"type":"function","function":{"name":%q,"description":%q,"parameters":%s}},`, tool.Name, tool.Description, tool.Schema)
+		fmt.Fprintf(&out, `{"type":"function","function":{"name":%q,"description":%q,"parameters":%s}},`, tool.Name,
+			tool.Description, tool.Schema)
 	}
 	return out.String()
 }

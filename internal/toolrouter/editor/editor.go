@@ -23,9 +23,12 @@ type Choice struct {
 }
 
 // Run shows the editor, and returns what the user chose to save.
-func Run(ctx context.Context, in io.Reader, out io.Writer, cfg *config.Loaded, inventory toolrouter.Inventory) ([]Choice, error) {
+func Run(
+	ctx context.Context, in io.Reader, out io.Writer, cfg *config.Loaded, inventory toolrouter.Inventory,
+) ([]Choice, error) {
 	m := newModel(cfg, inventory, render.ScreenOf(out))
-	_, err := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out), tea.WithoutSignalHandler()).Run()
+	program := tea.NewProgram(m, tea.WithContext(ctx), tea.WithInput(in), tea.WithOutput(out), tea.WithoutSignalHandler())
+	_, err := program.Run()
 	if err != nil || !m.save {
 		return nil, err
 	}
@@ -73,7 +76,8 @@ func newModel(cfg *config.Loaded, inventory toolrouter.Inventory, screen render.
 	}
 	for _, s := range inventory.Servers {
 		id := toolrouter.KindTool.ID(s.Glob)
-		server := &row{id: id, label: s.Glob, policy: toolrouter.PolicyOf(cfg, id), summary: fmt.Sprintf("Every tool of the server (%s)", s.State)}
+		server := &row{id: id, label: s.Glob, policy: toolrouter.PolicyOf(cfg, id),
+			summary: fmt.Sprintf("Every tool of the server (%s)", s.State)}
 		m.rows = append(m.rows, server)
 		for _, item := range inventory.Tools {
 			if item.Server == s.Name {
@@ -183,7 +187,8 @@ func (m *model) choose(r *row, key string) {
 		m.notice, _, _ = strings.Cut(refusal.Error(), "\n")
 	default:
 		// Going back to what would hold anyway is no change.
-		if r.chosen = ""; policy != r.shown() {
+		r.chosen = ""
+		if policy != r.shown() {
 			r.chosen = policy
 		}
 	}
@@ -215,7 +220,8 @@ func (m *model) setFilter(filter string) {
 
 func (m *model) View() tea.View {
 	s := m.screen
-	title := s.Paint(render.Bold, "Tool policies") + s.Paint(render.Faint, fmt.Sprintf("  %d of %d", len(m.visible), len(m.rows)))
+	title := s.Paint(render.Bold, "Tool policies") +
+		s.Paint(render.Faint, fmt.Sprintf("  %d of %d", len(m.visible), len(m.rows)))
 	if n := len(m.choices()); n > 0 {
 		title += s.Paint(render.Yellow, fmt.Sprintf("  %d unsaved", n))
 	}
@@ -232,7 +238,8 @@ func (m *model) View() tea.View {
 	} else if m.notice != "" {
 		second = s.Paint(render.Yellow, m.notice)
 	}
-	lines = append(lines, s.Fit(s.Paint(render.Faint, "a always  o on-demand  d disabled  u unmanaged  i inherit")), s.Fit(second))
+	first := s.Paint(render.Faint, "a always  o on-demand  d disabled  u unmanaged  i inherit")
+	lines = append(lines, s.Fit(first), s.Fit(second))
 	view := tea.NewView(strings.Join(lines, "\n"))
 	view.AltScreen = true
 	return view
@@ -240,7 +247,8 @@ func (m *model) View() tea.View {
 
 func (m *model) table() []string {
 	s := m.screen
-	cells := [][]string{{" ", s.Paint(render.Faint, "POLICY    "), s.Paint(render.Faint, "NAME"), s.Paint(render.Faint, "CATEGORY"), s.Paint(render.Faint, "SUMMARY")}}
+	faint := func(text string) string { return s.Paint(render.Faint, text) }
+	cells := [][]string{{" ", faint("POLICY    "), faint("NAME"), faint("CATEGORY"), faint("SUMMARY")}}
 	for i, r := range m.visible[m.top:min(m.top+m.pageSize(), len(m.visible))] {
 		mark, label, policy := " ", strings.ReplaceAll(text.Plain(r.label), "\n", " "), Paint(s, r.shown())
 		if m.top+i == m.cursor {
@@ -249,7 +257,7 @@ func (m *model) table() []string {
 		if r.chosen != "" {
 			policy += "*"
 		}
-		cells = append(cells, []string{mark, policy, label, text.Line(r.category, 20), s.Paint(render.Faint, text.Line(r.summary, s.Width))})
+		cells = append(cells, []string{mark, policy, label, text.Line(r.category, 20), faint(text.Line(r.summary, s.Width))})
 	}
 	return s.Columns("", cells)
 }

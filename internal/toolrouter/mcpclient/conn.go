@@ -58,7 +58,8 @@ func dialVersion(ctx context.Context, opts Options, protocol string, toolsChange
 	}
 	c := &conn{ended: make(chan struct{})}
 	var err error
-	if c.link, err = open(opts); err != nil {
+	c.link, err = open(opts)
+	if err != nil {
 		return c, err
 	}
 	self := &mcp.Implementation{Name: "dsr", Version: "unknown"}
@@ -105,31 +106,55 @@ func exchange[T any](ctx context.Context, l link, request func() (T, error)) (T,
 }
 
 func (c *conn) list(ctx context.Context) ([]Tool, error) {
-	if can := c.session.InitializeResult().Capabilities; can != nil && can.Tools == nil && (can.Prompts != nil || can.Resources != nil) {
+	can := c.session.InitializeResult().Capabilities
+	if can != nil && can.Tools == nil && (can.Prompts != nil || can.Resources != nil) {
 		return nil, nil
 	}
-	return exchange(ctx, c.link, func() ([]Tool, error) {
-		var list []Tool
-		for tool, err := range c.session.Tools(ctx, nil) {
-			if err != nil {
-				return nil, err
-			}
-			if len(list) == maxTools {
-				return nil, fmt.Errorf("lists more than the limit of %d tools", maxTools)
-			}
-			list = append(list, Tool{
-				Name: tool.Name, Title: tool.Title,
-				Description: text.Clip(tool.Description, maxDescription),
-				Schema:      portableSchema(tool.InputSchema),
-				ReadOnly:    tool.Annotations != nil && tool.Annotations.ReadOnlyHint,
-			})
+	return exchange(ctx, c.link, func() ([]Tool, error) { return c.readPages(ctx) })
+}
+
+// readPages lists the tools. Some servers name a next page for ever, so the list
+// also ends at a cursor that was seen before, or at a page that only repeats tools.
+func (c *conn) readPages(ctx context.Context) ([]Tool, error) {
+	var list []Tool
+	names, cursors := map[string]bool{}, map[string]bool{}
+	for cursor := ""; !cursors[cursor]; {
+		cursors[cursor] = true
+		page, err := c.session.ListTools(ctx, &mcp.ListToolsParams{Cursor: cursor})
+		if err != nil {
+			return nil, err
 		}
-		return list, nil
-	})
+		before := len(list)
+		for _, tool := range page.Tools {
+			if !names[tool.Name] {
+				names[tool.Name] = true
+				list = append(list, newTool(tool))
+			}
+		}
+		if len(list) > maxTools {
+			return nil, fmt.Errorf("lists more than the limit of %d tools", maxTools)
+		}
+		if len(page.Tools) > 0 && len(list) == before {
+			break
+		}
+		cursor = page.NextCursor
+	}
+	return list, nil
+}
+
+func newTool(tool *mcp.Tool) Tool {
+	return Tool{
+		Name:        tool.Name,
+		Title:       tool.Title,
+		Description: text.Clip(tool.Description, maxDescription),
+		Schema:      portableSchema(tool.InputSchema),
+		ReadOnly:    tool.Annotations != nil && tool.Annotations.ReadOnlyHint,
+	}
 }
 
 func (c *conn) call(ctx context.Context, tool string, arguments json.RawMessage) (tools.Result, error) {
-	if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 {
+	arguments = bytes.TrimSpace(arguments)
+	if len(arguments) == 0 {
 		arguments = json.RawMessage("{}")
 	}
 	if arguments[0] != '{' || !json.Valid(arguments) {
@@ -141,7 +166,7 @@ func (c *conn) call(ctx context.Context, tool string, arguments json.RawMessage)
 	if err != nil {
 		return tools.Result{}, err
 	}
-	return tools.Result{Text: render(result), Failed: result.IsError}, nil
+	return render(result), nil
 }
 
 // hangs reports whether the server answers not even a ping, within limit.

@@ -38,7 +38,8 @@ func (x *expander) expandValues(values map[string]string) map[string]string {
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		// A token read from a file often ends in a newline, which no header may.
 		value := strings.TrimRight(x.expand(key, values[key]), "\r\n")
-		if expanded[key] = value; secret.InVariable(key, value) && !filepath.IsAbs(value) {
+		expanded[key] = value
+		if secret.InVariable(key, value) && !filepath.IsAbs(value) {
 			x.secrets = append(x.secrets, value, strings.TrimPrefix(value, "Bearer "))
 		}
 	}

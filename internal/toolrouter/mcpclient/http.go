@@ -1,8 +1,11 @@
 package mcpclient
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -61,11 +64,39 @@ func (e *endpoint) RoundTrip(req *http.Request) (*http.Response, error) {
 	if req.Method == http.MethodPost {
 		e.status.Store(int32(resp.StatusCode))
 	}
-	// The SDK bounds a stream's events, but not a plain body.
-	if !strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream") {
-		resp.Body = http.MaxBytesReader(nil, resp.Body, maxMessage)
+	if err := normalizeResponse(req, resp); err != nil {
+		return nil, err
 	}
 	return resp, nil
+}
+
+func normalizeResponse(req *http.Request, resp *http.Response) error {
+	switch {
+	case strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream"):
+		resp.Body = newEvents(resp.Body)
+		return nil
+	case resp.StatusCode == http.StatusBadRequest && isNotification(req):
+		resp.StatusCode = http.StatusAccepted // A server need not know every notification.
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(http.MaxBytesReader(nil, resp.Body, maxMessage))
+	if message, keep := normalize(body); keep {
+		body = message
+	}
+	resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	return err
+}
+
+func isNotification(req *http.Request) bool {
+	if req.GetBody == nil {
+		return false
+	}
+	body, err := req.GetBody()
+	if err != nil {
+		return false
+	}
+	var message object
+	return json.NewDecoder(body).Decode(&message) == nil && message["id"] == nil
 }
 
 func (e *endpoint) explain(err error) error {

@@ -87,7 +87,8 @@ func TestAForgottenSessionIsOpenedAgain(t *testing.T) {
 	t.Parallel()
 	var handler atomic.Value
 	handler.Store(handlerOf(testServer(nil), nil))
-	f := newFixture(t, config.MCPServer{URL: serve(t, func(w http.ResponseWriter, r *http.Request) { handler.Load().(http.HandlerFunc)(w, r) })})
+	f := newFixture(t, config.MCPServer{URL: serve(t,
+		func(w http.ResponseWriter, r *http.Request) { handler.Load().(http.HandlerFunc)(w, r) })})
 	f.call("echo", "{}", false)
 	handler.Store(handlerOf(testServer(nil), nil))
 	f.call("echo", "{}", true, "session not found")
@@ -105,7 +106,8 @@ func TestASilentHostTimesOut(t *testing.T) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		<-r.Context().Done()
 	})
-	newFixture(t, config.MCPServer{URL: url, StartTimeout: 50 * time.Millisecond}).call("echo", "{}", true, "no answer in 50ms")
+	newFixture(t, config.MCPServer{URL: url, StartTimeout: 50 * time.Millisecond}).call("echo", "{}", true,
+		"no answer in 50ms")
 }
 
 func TestAServerWithoutTheHandshakeIsReached(t *testing.T) {

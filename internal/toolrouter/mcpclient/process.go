@@ -3,13 +3,10 @@ package mcpclient
 import (
 	"bufio"
 	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os/exec"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -79,37 +76,6 @@ func (p *process) close(hangUp func()) {
 	_ = p.stdout.Close()
 	p.server.Stop()
 	hangUp()
-}
-
-// messages passes on the lines that are JSON-RPC, and drops the banners and
-// logs that many servers print between them.
-type messages struct {
-	io.Closer
-	lines *bufio.Scanner
-	rest  []byte
-}
-
-func newMessages(r io.ReadCloser) *messages {
-	lines := bufio.NewScanner(r)
-	lines.Buffer(nil, maxMessage)
-	return &messages{Closer: r, lines: lines}
-}
-
-func (m *messages) Read(p []byte) (int, error) {
-	for len(m.rest) == 0 {
-		if !m.lines.Scan() {
-			return 0, cmp.Or(m.lines.Err(), io.EOF)
-		}
-		var message struct {
-			Version string `json:"jsonrpc"`
-		}
-		if line := bytes.TrimSpace(m.lines.Bytes()); json.Unmarshal(line, &message) == nil && message.Version != "" {
-			m.rest = append(slices.Clip(line), '\n')
-		}
-	}
-	n := copy(p, m.rest)
-	m.rest = m.rest[n:]
-	return n, nil
 }
 
 // tail keeps the last whole lines of what is written to it.

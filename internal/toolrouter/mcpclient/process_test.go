@@ -58,7 +58,8 @@ func testServer(opts *mcp.ServerOptions) *mcp.Server {
 func addTool(server *mcp.Server, name string, run func(context.Context, string) string) {
 	server.AddTool(&mcp.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)},
 		func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: run(ctx, string(req.Params.Arguments))}}}, nil
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: run(ctx, string(req.Params.Arguments))}}},
+				nil
 		})
 }
 
@@ -77,7 +78,8 @@ type fixture struct {
 
 func newFixture(t *testing.T, server config.MCPServer) fixture {
 	f := fixture{t: t, dir: t.TempDir(), warnings: make(chan error, 100)}
-	f.Server = New(Options{Name: "s", Config: server, Dir: f.dir, KeyVars: []string{"LAB_ACCESS"}, Warn: func(err error) { f.warnings <- err }})
+	f.Server = New(Options{Name: "s", Config: server, Dir: f.dir, KeyVars: []string{"LAB_ACCESS"},
+		Warn: func(err error) { f.warnings <- err }})
 	t.Cleanup(f.Close)
 	return f
 }
@@ -130,7 +132,8 @@ func TestOneCallersCancellationDoesNotFailTheStart(t *testing.T) {
 
 func TestBannersOnStandardOutputAreSkipped(t *testing.T) {
 	t.Parallel()
-	newFixture(t, shell(`echo Listening; echo '{ port: 1 }'; echo '{"level":"info"}'; echo`)).call("echo", "{}", false, "{}")
+	newFixture(t, shell(`echo Listening; echo '{ port: 1 }'; echo '{"level":"info"}'; echo`)).call("echo", "{}", false,
+		"{}")
 }
 
 func TestAFailedStartIsExplainedOnce(t *testing.T) {

@@ -84,7 +84,8 @@ func npmCandidates(args []string, dir string) []string {
 			name = name[:at]
 		}
 		if !strings.HasPrefix(name, "-") && !strings.HasPrefix(name, ".") {
-			paths = append(paths, filepath.Join(modules, name, "package.json"), filepath.Join(modules, ".bin", filepath.Base(name)))
+			paths = append(paths, filepath.Join(modules, name, "package.json"),
+				filepath.Join(modules, ".bin", filepath.Base(name)))
 		}
 	}
 	return paths
@@ -138,7 +139,8 @@ func (ps programs) imports(p program) (dir string, endings []string) {
 	}
 	dir = ps.root
 	for part := range strings.SplitSeq(rel, string(filepath.Separator)) {
-		switch dir = filepath.Join(dir, part); part {
+		dir = filepath.Join(dir, part)
+		switch part {
 		case "node_modules":
 			return dir, languageOf(".js")
 		case ".venv", "venv":

@@ -1,25 +1,25 @@
 package mcpclient
 
 import (
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"dsr/internal/text"
+	"dsr/internal/tools"
 )
 
 const maxResult = 30_000
 
 // render turns a result into bounded text. What is not text is only named.
-func render(result *mcp.CallToolResult) string {
+func render(result *mcp.CallToolResult) tools.Result {
 	var parts []string
-	hasText := false
 	for _, content := range result.Content {
 		switch c := content.(type) {
 		case *mcp.TextContent:
-			parts, hasText = append(parts, c.Text), true
+			parts = append(parts, c.Text)
 		case *mcp.ImageContent:
 			parts = append(parts, omitted("image", c.MIMEType, c.Data))
 		case *mcp.AudioContent:
@@ -34,19 +34,16 @@ func render(result *mcp.CallToolResult) string {
 			}
 		}
 	}
-	// Servers usually repeat structured content as text; once is enough.
-	if result.StructuredContent != nil && !hasText {
-		data, _ := json.Marshal(result.StructuredContent) // It was decoded from JSON.
-		parts = append(parts, string(data))
+	// This is left only in an event of several lines, which normalize does not see.
+	if result.StructuredContent != nil {
+		parts = append(parts, string(encode(result.StructuredContent)))
 	}
 	all := strings.Join(parts, "\n")
-	switch {
-	case all == "":
-		return "[no output]"
-	case len(all) > maxResult:
-		return text.Clip(all, maxResult) + "\n[The result was cut. Ask for less to see the middle.]"
+	rendered := tools.Result{Text: cmp.Or(all, "[no output]"), Failed: result.IsError}
+	if len(all) > maxResult {
+		rendered.Text, rendered.Whole = text.Clip(all, maxResult), all
 	}
-	return all
+	return rendered
 }
 
 func omitted(what, mimeType string, data []byte) string {

@@ -11,43 +11,38 @@ import (
 	"dsr/internal/config"
 )
 
+// rendered returns the text that a model is given of a result as a server sends it.
+func rendered(t *testing.T, result string) string {
+	t.Helper()
+	data, _ := normalize([]byte(`{"jsonrpc":"2.0","id":1,"result":` + result + `}`))
+	var message struct{ Result mcp.CallToolResult }
+	if err := json.Unmarshal(data, &message); err != nil {
+		t.Fatal(err)
+	}
+	return render(&message.Result).Text
+}
+
 func TestRender(t *testing.T) {
-	for wire, want := range map[string]string{
-		`{"content":[]}`: "[no output]",
-		`{"content":[{"type":"text","text":"a"}],"structuredContent":{"b":1}}`:                      "a",
-		`{"content":[],"structuredContent":{"b":1}}`:                                                `{"b":1}`,
-		`{"content":[{"type":"image","mimeType":"image/png","data":"AAAA"}]}`:                       "[image (image/png, 3 bytes) is not text and is not shown]",
-		`{"content":[{"type":"resource_link","name":"n","uri":"x:y"}]}`:                             "[link to n: x:y]",
-		`{"content":[{"type":"resource","resource":{"uri":"x:y","text":"t"}}]}`:                     "[x:y]\nt",
-		`{"content":[{"type":"resource","resource":{"uri":"x:y","mimeType":"a/b","blob":"AAAA"}}]}`: "[x:y (a/b, 3 bytes) is not text and is not shown]",
+	for _, c := range []struct{ block, want string }{
+		{``, "[no output]"},
+		{`{"type":"image","mimeType":"image/png","data":"AAAA"}`,
+			"[image (image/png, 3 bytes) is not text and is not shown]"},
+		{`{"type":"resource_link","name":"n","uri":"x:y"}`, "[link to n: x:y]"},
+		{`{"type":"resource","resource":{"uri":"x:y","text":"t"}}`, "[x:y]\nt"},
+		{`{"type":"resource","resource":{"uri":"x:y","mimeType":"a/b","blob":"AAAA"}}`,
+			"[x:y (a/b, 3 bytes) is not text and is not shown]"},
+		{`{"type":"video","data":"` + strings.Repeat("A", 2974) + `"}`,
+			"[3000 bytes of content that dsr can't read are not shown]"},
 	} {
-		var result mcp.CallToolResult
-		if err := json.Unmarshal([]byte(wire), &result); err != nil {
-			t.Fatal(err)
-		}
-		if got := render(&result); got != want {
-			t.Errorf("%s = %q, want %q", wire, got, want)
+		if got := rendered(t, `{"content":[`+c.block+`]}`); got != c.want {
+			t.Errorf("%s = %q, want %q", c.block, got, c.want)
 		}
 	}
-	got := render(&mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "head" + strings.Repeat("x", 1<<20) + "tail"}}})
-	if wantText(t, got, "head", "bytes left out", "tail"); len(got) > maxResult+200 {
-		t.Errorf("a large result gave %d bytes", len(got))
-	}
-}
-
-func TestEverySchemaBecomesAnObjectWithProperties(t *testing.T) {
-	for _, schema := range []any{nil, true, map[string]any{"$schema": "draft-07", "properties": nil}} {
-		if got := string(portableSchema(schema)); got != `{"properties":{},"type":"object"}` {
-			t.Errorf("%v = %s", schema, got)
-		}
-	}
-}
-
-func TestSchemasLoseWhatProvidersRefuse(t *testing.T) {
-	var schema any
-	_ = json.Unmarshal([]byte(`{"oneOf":[{"properties":{"a":{"type":"array"}},"required":["a"]},{"properties":{"b":{"type":"string"}}}]}`), &schema)
-	if got := string(portableSchema(schema)); got != `{"properties":{"a":{"items":{},"type":"array"},"b":{"type":"string"}},"type":"object"}` {
-		t.Error(got)
+	large := "head" + strings.Repeat("x", 1<<20) + "tail"
+	got := render(&mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: large}}})
+	wantText(t, got.Text, "head", "bytes left out", "tail")
+	if len(got.Text) > maxResult+200 || got.Whole != large {
+		t.Errorf("a large result gave %d bytes, and kept %d", len(got.Text), len(got.Whole))
 	}
 }
 
@@ -75,12 +70,14 @@ func TestOnlySecretValuesAreMasked(t *testing.T) {
 	t.Setenv("MINE", "from-a-variable")
 	t.Setenv("SEARCH_KEY", "in-the-address")
 	_, secrets, _ := expandConfig(config.MCPServer{
-		URL:     "https://example.com/?k=${SEARCH_KEY}",
-		Env:     map[string]string{"DATA": "${HOME}/data", "LEVEL": "debugging", "KEY_FILE": "${HOME}/key", "API_TOKEN": "written-out"},
+		URL: "https://example.com/?k=${SEARCH_KEY}",
+		Env: map[string]string{"DATA": "${HOME}/data", "LEVEL": "debugging", "KEY_FILE": "${HOME}/key",
+			"API_TOKEN": "written-out"},
 		Headers: map[string]string{"X-Api-Key": "${MINE}", "Accept": "application/json"},
 	})
 	slices.Sort(secrets)
-	if got, want := slices.Compact(secrets), []string{"from-a-variable", "in-the-address", "written-out"}; !slices.Equal(got, want) {
+	if got, want := slices.Compact(secrets),
+		[]string{"from-a-variable", "in-the-address", "written-out"}; !slices.Equal(got, want) {
 		t.Errorf("secrets = %q, want %q", got, want)
 	}
 }

@@ -41,7 +41,8 @@ type lexicon struct {
 }
 
 var loadLexicon = sync.OnceValue(func() *lexicon {
-	lex := &lexicon{words: map[string]bool{}, stop: map[string]bool{}, vague: map[string]bool{}, synonyms: map[string][]synonym{}}
+	lex := &lexicon{words: map[string]bool{}, stop: map[string]bool{}, vague: map[string]bool{},
+		synonyms: map[string][]synonym{}}
 	for _, row := range rows(stopwordsText) {
 		for _, word := range row {
 			lex.stop[word] = true
@@ -82,7 +83,8 @@ func (lex *lexicon) addSynonyms(row []string) {
 	row = lex.learn(row)
 	targets := row
 	if bar := slices.Index(row, "<"); bar >= 0 {
-		targets = slices.Concat(row[:bar], slices.DeleteFunc(slices.Clone(row[bar:]), func(word string) bool { return !isHan([]rune(word)[0]) }))
+		chinese := slices.DeleteFunc(slices.Clone(row[bar:]), func(word string) bool { return !isHan([]rune(word)[0]) })
+		targets = slices.Concat(row[:bar], chinese)
 	}
 	for _, from := range row {
 		for i, to := range targets {

@@ -14,7 +14,8 @@ const maxQueryTerms = 64
 // inside camelCase, and around runs of Chinese.
 func words(text string) []string {
 	var list []string
-	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	separates := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for field := range strings.FieldsFuncSeq(text, separates) {
 		runes, start := []rune(field), 0
 		for i := 1; i <= len(runes); i++ {
 			if i == len(runes) || startsWord(runes, i) {
@@ -72,7 +73,8 @@ func queryTerms(query string) []string {
 
 func isFileName(word string) bool {
 	extension := strings.ToLower(strings.TrimPrefix(path.Ext(strings.TrimRight(word, `.,;:?!)"'`)), "."))
-	return slices.Contains(strings.Fields("txt md json yaml yml toml xml csv log go py js ts rs java c h png jpg pdf"), extension) && !strings.Contains(word, "://")
+	known := strings.Fields("txt md json yaml yml toml xml csv log go py js ts rs java c h png jpg pdf")
+	return slices.Contains(known, extension) && !strings.Contains(word, "://")
 }
 
 // segment splits Chinese into the longest words that the lexicon knows, and

@@ -107,7 +107,8 @@ func in(shelf, root string) []*Skill {
 		} else if err := s.followLinks(root); err != nil {
 			s.Err = fmt.Errorf("%s: %w", s.Path, err)
 		}
-		if skills = append(skills, s); s.Err == nil {
+		skills = append(skills, s)
+		if s.Err == nil {
 			s.Err = s.read()
 		}
 	}

@@ -95,7 +95,8 @@ func TestAWorktreesCopyIsTheSameFile(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir+file, described("x"))
 	s := Find(dir, "")[0]
-	if !s.IsFile(write(t, t.TempDir()+file, described("x"))) || s.IsFile(write(t, t.TempDir()+file, described("x")+"More.")) {
+	if !s.IsFile(write(t, t.TempDir()+file, described("x"))) ||
+		s.IsFile(write(t, t.TempDir()+file, described("x")+"More.")) {
 		t.Error("a copy counts only while it says the same")
 	}
 }
@@ -105,7 +106,8 @@ func BenchmarkFind(b *testing.B) {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			dir := b.TempDir()
 			for i := range n {
-				write(b, fmt.Sprintf("%s/.agents/skills/s%d/SKILL.md", dir, i), described("x")+strings.Repeat("A line of it.\n", 300))
+				write(b, fmt.Sprintf("%s/.agents/skills/s%d/SKILL.md", dir, i),
+					described("x")+strings.Repeat("A line of it.\n", 300))
 			}
 			for b.Loop() {
 				Find(dir, "")
