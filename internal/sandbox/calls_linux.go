@@ -29,11 +29,13 @@ var attributeCalls = append([]fileCall{
 	{unix.SYS_REMOVEXATTRAT, 0, 1, 2, false},
 }, olderAttributeCalls...)
 
-// nameCalls remove or move a name. A rename is listed for each of its ends.
+// nameCalls remove, move or link a name. A rename is listed for each of its ends.
 var nameCalls = append([]fileCall{
 	{unix.SYS_UNLINKAT, 0, 1, none, true},
 	{unix.SYS_RENAMEAT, 0, 1, none, true},
 	{unix.SYS_RENAMEAT, 2, 3, none, true},
 	{unix.SYS_RENAMEAT2, 0, 1, none, true},
 	{unix.SYS_RENAMEAT2, 2, 3, none, true},
+	{unix.SYS_LINKAT, 2, 3, none, true},
+	{unix.SYS_SYMLINKAT, 1, 2, none, true},
 }, olderNameCalls...)

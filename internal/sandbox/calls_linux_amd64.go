@@ -20,4 +20,6 @@ var olderNameCalls = []fileCall{
 	{unix.SYS_RMDIR, none, 0, none, true},
 	{unix.SYS_RENAME, none, 0, none, true},
 	{unix.SYS_RENAME, none, 1, none, true},
+	{unix.SYS_LINK, none, 1, none, true},
+	{unix.SYS_SYMLINK, none, 1, none, true},
 }

@@ -31,6 +31,7 @@ type Cell struct {
 // A place is the state that a cell shares with its read-only views.
 type place struct {
 	sandbox   *Sandbox
+	area      Area
 	dir, root string
 	env       []string
 	layout    func() *layout
@@ -48,7 +49,7 @@ type place struct {
 
 // Open returns a cell. It costs next to nothing until it runs a command.
 func (s *Sandbox) Open(area Area) (*Cell, error) {
-	p := &place{sandbox: s, dir: realPath(cmp.Or(area.Dir, area.Root)), env: area.Env}
+	p := &place{sandbox: s, area: area, dir: realPath(cmp.Or(area.Dir, area.Root)), env: area.Env}
 	p.root = p.dir
 	if area.Root != "" && area.Root != area.Dir {
 		p.root = realPath(area.Root)

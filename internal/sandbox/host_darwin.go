@@ -148,7 +148,7 @@ func (j *jail) start(l launch) (*process, error) {
 	pid, err := syscall.ForkExec(l.argv[0], l.argv, &syscall.ProcAttr{
 		Dir:   l.dir,
 		Env:   l.env,
-		Files: []uintptr{uintptr(null), uintptr(l.output), uintptr(l.output)},
+		Files: l.streams.descriptors(null, l.output),
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
 	if err != nil {

@@ -90,7 +90,7 @@ func probeHost(opts Options, landlock int) (*host, error) {
 }
 
 func (h *host) wantsBroker() bool {
-	return !h.namespaces || h.landlock < abiSockets || h.reach(h.opts.AllowNetwork) == hostLoopback
+	return h.opts.agent || !h.namespaces || h.landlock < abiSockets || h.reach(h.opts.AllowNetwork) == hostLoopback
 }
 
 // probe confines a child as it would a command, and has it try a write.

@@ -92,6 +92,7 @@ func (j *jail) start(l launch) (*process, error) {
 	p.call("open stdin", unix.SYS_OPENAT, atCWD, p.text(os.DevNull), unix.O_RDONLY)
 	p.call("open stdout", unix.SYS_DUP3, uintptr(l.output), 1)
 	p.call("open stderr", unix.SYS_DUP3, uintptr(l.output), 2)
+	l.streams.open(p)
 	p.try(unix.SYS_CLOSE_RANGE, 3, lastFD) // those that dsr inherited
 	p.exec(l.argv, l.env)
 
@@ -106,6 +107,9 @@ func (j *jail) start(l launch) (*process, error) {
 // watchesWrites reports whether only the broker can keep a command from
 // changing a repository or a hidden file, since Landlock can't exempt part of a workspace.
 func (j *jail) watchesWrites(command rules) bool {
+	if j.host.opts.agent {
+		return j.host.brokered // no mount can keep it from making a file of settings
+	}
 	return j.host.brokered && !j.host.namespaces && slices.ContainsFunc(j.bounds, func(r rule) bool {
 		return command.at(filepath.Dir(r.path)).access == write && (r.access == hide || r.access == read && isDir(r.path))
 	})

@@ -25,6 +25,8 @@ type Command struct {
 	// Registries and Hosts open the package registries and more hosts, beside what the options open.
 	Registries bool
 	Hosts      []string
+
+	streams streams
 }
 
 // A Result is how a command ended.
@@ -60,6 +62,7 @@ type launch struct {
 	network   bool     // the whole network
 	gateway   *gateway // nil unless it has the network by host
 	output    int      // descriptor for stdout and stderr
+	streams   streams
 }
 
 // A running is a command that has started.
@@ -179,6 +182,7 @@ func (c *Cell) spawn(cmd Command, gateway *gateway) (running, error) {
 		rules:   c.rules(cmd.Network || opts.AllowNetwork),
 		network: cmd.Network || cmd.Survey || opts.AllowNetwork,
 		gateway: gateway,
+		streams: cmd.streams,
 	}
 	if err := c.useStores(&l, cmd); err != nil {
 		return running{}, err

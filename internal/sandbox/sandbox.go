@@ -36,6 +36,8 @@ type Options struct {
 	Env             []string // variables passed on purpose
 	SecretEnv       []string // variables that hold keys, whatever their names suggest
 	Hide            []string // dsr's state folder and config files
+
+	agent bool // it confines an outside agent's own program
 }
 
 // A Sandbox makes cells. It is safe for concurrent use.
