@@ -15,6 +15,14 @@ type Provider struct {
 	APIKeyEnv     string            `yaml:"apiKeyEnv" json:"apiKeyEnv,omitempty"`
 	Headers       map[string]string `yaml:"headers" json:"headers,omitempty"`
 	MaxConcurrent int               `yaml:"maxConcurrent" json:"maxConcurrent,omitempty"`
+
+	// The rest are for an outside agent.
+	Command   string            `yaml:"command" json:"command,omitempty" doc:"An outside agent's program."`
+	Args      []string          `yaml:"args" json:"args,omitempty" doc:"Its arguments."`
+	Env       map[string]string `yaml:"env" json:"env,omitempty" doc:"Variables to give it."`
+	Hosts     []string          `yaml:"hosts" json:"hosts,omitempty" doc:"The hosts that it may reach."`
+	StateDirs []string          `yaml:"stateDirs" json:"stateDirs,omitempty" doc:"The folders of its login and sessions."`
+	API       string            `yaml:"api" json:"api,omitempty" doc:"The type of the endpoint that its key is for."`
 }
 
 // Model is what is known of a model. A zero field is unknown; Efforts that

@@ -134,6 +134,9 @@ func Providers() map[string]Provider {
 			providers[d.Type] = Provider{}.Resolved(d.Type)
 		}
 	}
+	for _, name := range []string{ClaudeCode, Codex} {
+		providers[name] = Provider{}.Resolved(name)
+	}
 	return providers
 }
 
@@ -141,6 +144,12 @@ func Providers() map[string]Provider {
 // filled in. A key variable is assumed only for its own provider's URL or name,
 // so a new name with a URL of its own gets no key that it was not given.
 func (p Provider) Resolved(name string) Provider {
+	if p.Type == "" && (name == ClaudeCode || name == Codex) {
+		p.Type = name
+	}
+	if p.IsAgent() {
+		return p.resolvedAgent()
+	}
 	named, _ := DialectOf(name)
 	p.Type = cmp.Or(p.Type, named.Type, Compatible)
 	typed, _ := DialectOf(p.Type)

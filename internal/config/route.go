@@ -49,6 +49,7 @@ func (l *Loaded) Pin(pin tiers.Route) (tiers.Route, error) {
 	if ok && pin.Model == "" && l.isVendor(pin.Provider) && pin.Provider != l.Provider {
 		pin.Model = preset.Model // the inherited model would be another provider's
 	}
+	pin.Model = l.modelFor(pin.Provider, pin.Model, l.Provider)
 	return pin, l.checkProvider(pin.Provider)
 }
 
@@ -56,6 +57,9 @@ func (l *Loaded) Pin(pin tiers.Route) (tiers.Route, error) {
 // On OpenRouter or a server of one's own, "openai/gpt-oss" may be one model's name. There, split
 // returns no provider unless meant accepts the first part.
 func (l *Loaded) split(inherited, name string, meant func(provider string) bool) (provider, model string) {
+	if l.Providers[name].IsAgent() && !l.lists(inherited, name) {
+		return name, catalog.AgentDefault
+	}
 	prefix, rest, _ := strings.Cut(name, "/")
 	if _, ok := l.Providers[prefix]; !ok || rest == "" || l.lists(inherited, name) {
 		return "", name
@@ -147,6 +151,7 @@ func (l *Loaded) resolveRoutes() {
 			l.inferProvider()
 		}
 	}
+	l.Model = l.modelFor(l.Provider, l.Model, "")
 	preset, ok := presetOf(l.Providers[l.Provider].Type)
 	if ok && l.Model == "" {
 		l.Model = preset.Model
@@ -194,6 +199,7 @@ func (l *Loaded) resolveTier(name tiers.Tier, preset catalog.Preset) {
 			route.Provider, route.Model = l.split(cmp.Or(tier.Provider, l.Provider), route.Model, isOwnName)
 		}
 	}
+	l.resolveAgentModels(tier)
 }
 
 func presetOrigin(preset catalog.Preset) Origin {
@@ -245,7 +251,7 @@ func (l *Loaded) Ready(routes ...tiers.Route) error {
 		switch err := l.checkProvider(name); {
 		case err != nil:
 			return err
-		case p.BaseURL == "":
+		case p.Endpoint().BaseURL == "" && !p.UsesLogin():
 			return fault.Errorf("provider %q has no address", name).WithHint("dsr config set providers.%s.baseURL URL", name)
 		case route.Model == "":
 			return fault.Errorf("no model is named for provider %q", name).
@@ -270,6 +276,6 @@ func (l *Loaded) noKey(provider string) error {
 		vars = append(vars, preset.KeyEnv)
 	}
 	return fault.Errorf("no API key is set").WithHint("export %s=YOUR_KEY, or one of %s\n"+
-		"for any OpenAI-compatible server, set DSR_BASE_URL and DSR_MODEL, and DSR_API_KEY if it needs one",
+		"for any OpenAI-compatible server, set DSR_BASE_URL and DSR_MODEL, and DSR_API_KEY if it needs one"+agentHints(),
 		vars[0], strings.Join(vars[1:], ", "))
 }

@@ -91,9 +91,11 @@ func (l *Loaded) validateProvider(name string) {
 	if strings.ContainsAny(name, "/ ") {
 		l.faultf(at(), "the provider name %q may hold no slash or space", name)
 	}
-	if _, ok := catalog.DialectOf(p.Type); !ok {
+	l.validateAgent(name)
+	if _, ok := catalog.DialectOf(p.Type); !ok && !p.IsAgent() {
+		types := append(catalog.Types(), catalog.AgentTypes()...)
 		l.faultf(at("type"), "unknown provider type %q", p.Type).Hint = cmp.Or(
-			yamlfile.DidYouMean(p.Type, catalog.Types()), "the types are "+strings.Join(catalog.Types(), ", "))
+			yamlfile.DidYouMean(p.Type, types), "the types are "+strings.Join(types, ", "))
 	}
 	if p.BaseURL != "" && !isWebURL(p.BaseURL) {
 		l.faultf(at("baseURL"), "the address of provider %q must start with http:// or https://", name)
@@ -142,7 +144,7 @@ func (l *Loaded) completePrices() {
 			l.warnf("%s: there is no provider %q, so this entry does nothing", l.Origin("models", key), provider)
 		}
 		if price := l.Models[key].Price; price != nil {
-			l.completePrice(key, price, catalog.Table{}.Lookup(provider, l.Providers[provider].Type, model).Price)
+			l.completePrice(key, price, catalog.Table{}.Lookup(provider, l.Providers[provider].Endpoint().Type, model).Price)
 		}
 	}
 }

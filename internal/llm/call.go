@@ -118,12 +118,16 @@ func (c *call) pick() *callRoute {
 			leastTried = r
 		}
 	}
+	if c.HasFallback {
+		return nil
+	}
 	return leastTried
 }
 
 // hasOther reports whether the call could go anywhere but r.
 func (c *call) hasOther(r *callRoute) bool {
-	return slices.ContainsFunc(c.routes, func(other *callRoute) bool { return other != r && !other.givenUp })
+	usable := func(other *callRoute) bool { return other != r && !other.givenUp }
+	return c.HasFallback || slices.ContainsFunc(c.routes, usable)
 }
 
 // announce tells of a fallback or a change of effort, once for a conversation.

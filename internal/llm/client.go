@@ -115,7 +115,7 @@ func (c *Client) Check(r tiers.Route) error {
 // Priced reports whether the price of a route's model is known.
 func (c *Client) Priced(r tiers.Route) bool {
 	opts := c.options.Load()
-	provider := opts.Providers[r.Provider].Resolved(r.Provider)
+	provider := opts.Providers[r.Provider].Resolved(r.Provider).Endpoint()
 	return opts.Models.Lookup(r.Provider, provider.Type, r.Model).Price != nil
 }
 

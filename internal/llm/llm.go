@@ -30,6 +30,8 @@ type Request struct {
 	// CacheKey is the same for requests that share a prefix.
 	CacheKey string
 	Meter    Meter
+	// HasFallback says that the caller has somewhere else to go, so that an outage is not waited out.
+	HasFallback bool
 	// Notify is told of every wait, retry, fallback and change of effort.
 	Notify func(text string)
 }

@@ -38,7 +38,7 @@ func newTarget(opts *Options, r tiers.Route) (*target, error) {
 		return nil, fault.Errorf("unknown provider %q", r.Provider).
 			WithHint("define it under providers, or use one of %s", strings.Join(catalog.Types(), ", "))
 	}
-	p = p.Resolved(r.Provider)
+	p = p.Resolved(r.Provider).Endpoint()
 	d, ok := catalog.DialectOf(p.Type)
 	if !ok {
 		return nil, fault.Errorf("provider %s has unknown type %q", r.Provider, p.Type).

@@ -73,6 +73,9 @@ func (q *messages) check(r *Request) error {
 	}
 	q.prefix = digest(r.System, q.Tools)
 	for i, m := range q.Messages {
+		if m.Role == "system" && r.Header.Get("Anthropic-Beta") != "" { // Only a beta allows one here.
+			continue
+		}
 		add := q.addUser
 		if m.Role == "assistant" {
 			add = q.addAssistant

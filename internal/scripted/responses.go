@@ -10,16 +10,22 @@ import (
 
 // responses is a request to the Responses API.
 type responses struct {
-	Instructions string
-	Input        []responseItem
-	Tools        []struct {
-		Name       string
-		Parameters json.RawMessage
-	}
+	Instructions    string
+	Input           []responseItem
+	Tools           []responseTool
 	Reasoning       struct{ Effort string }
 	Store           *bool
 	Include         []string
 	MaxOutputTokens *int `json:"max_output_tokens"`
+
+	// namespaces holds the namespace of each tool that has one. A script calls it NAMESPACE__NAME.
+	namespaces map[string]string
+}
+
+type responseTool struct {
+	Type, Name string
+	Parameters json.RawMessage
+	Tools      []responseTool // of a namespace
 }
 
 type responseItem struct {
@@ -28,6 +34,7 @@ type responseItem struct {
 	EncryptedContent         string `json:"encrypted_content"`
 	CallID                   string `json:"call_id"`
 	Name, Arguments          string
+	Tools                    []responseTool
 }
 
 // reasoned begins the id of a call that followed a reasoning item, and so needs it.
@@ -47,14 +54,18 @@ func (q *responses) check(r *Request) error {
 			return invalid("Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16.")
 		}
 	}
-	for _, tool := range q.Tools {
-		if err := r.addTool(tool.Name, tool.Parameters); err != nil {
-			return err
-		}
+	q.namespaces = map[string]string{}
+	if err := q.addTools(r, "", q.Tools); err != nil {
+		return err
 	}
 	var lastReasoning string
 	for i, item := range q.Input {
 		switch {
+		case item.Type == "additional_tools":
+			if err := q.addTools(r, "", item.Tools); err != nil {
+				return err
+			}
+			continue
 		case len(item.CallID) > 64:
 			return invalid("Invalid 'input[%d].call_id': string too long. Expected a string with maximum length 64.", i)
 		case item.Type == "reasoning":
@@ -67,6 +78,36 @@ func (q *responses) check(r *Request) error {
 		}
 	}
 	return nil
+}
+
+func (q *responses) addTools(r *Request, namespace string, tools []responseTool) error {
+	for _, tool := range tools {
+		name := tool.Name
+		if namespace != "" {
+			name = namespace + "__" + name
+			q.namespaces[name] = namespace
+		}
+		var err error
+		switch tool.Type {
+		case "namespace":
+			err = q.addTools(r, name, tool.Tools)
+		case "custom", "tool_search": // These have no schema, and no script calls them.
+		default:
+			err = r.addTool(name, tool.Parameters)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nameOf returns the members that name a tool in a call.
+func (q *responses) nameOf(tool string) string {
+	if namespace := q.namespaces[tool]; namespace != "" {
+		return `"namespace":` + quote(namespace) + `,"name":` + quote(strings.TrimPrefix(tool, namespace+"__"))
+	}
+	return `"name":` + quote(tool)
 }
 
 func (item *responseItem) addTo(r *Request) error {
@@ -139,7 +180,7 @@ func (q *responses) reply(r *Request, turn *Turn, usage Usage) events {
 				`"annotations":[],"text":`+quote(turn.Text)+`}]`)
 	}
 	for i, call := range turn.Calls {
-		head := fmt.Sprintf(`"type":"function_call","call_id":"call_%02d_%s","name":%s`, i, id, quote(call.Name))
+		head := fmt.Sprintf(`"type":"function_call","call_id":"call_%02d_%s",%s`, i, id, q.nameOf(call.Name))
 		item(fmt.Sprintf("%s%02d%s", callPrefix, i, id), head+`,"status":"in_progress","arguments":""`,
 			"response.function_call_arguments.delta", call.Arguments,
 			head+`,"status":"completed","arguments":`+quote(call.Arguments))

@@ -1,0 +1,240 @@
+package llm
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"strings"
+	"time"
+
+	"dsr/internal/catalog"
+	"dsr/orchestrator"
+)
+
+// A Relay sends another program's requests on a provider's key, under the same limiter, retries and
+// meter as dsr's own. One goroutine uses it at a time.
+type Relay struct {
+	client *Client
+	// counted holds, by model, what the provider counted of the program's last request.
+	counted map[string]transcript
+}
+
+// PassedOnError is a failure that the program has seen, and may mend: a reply that broke off, or a request
+// that the provider will not take as it is.
+type PassedOnError struct {
+	*orchestrator.Failure
+	// Whole says that the program was sent all that the provider sent.
+	Whole bool
+}
+
+// NewRelay returns a relay for one program.
+func (c *Client) NewRelay() *Relay { return &Relay{client: c, counted: map[string]transcript{}} }
+
+// RelayedPaths lists the ends of the paths whose requests a [Relay] can meter.
+func RelayedPaths() []string { return []string{"/messages", "/responses", "/chat/completions"} }
+
+// Send answers a request, whose body has been read, from the provider of req's one route. The request names
+// the model. Of req it uses the route, Meter, Notify and HasFallback, and of the reply it sets Route and
+// Usage. Its error is a [*PassedOnError], or as for [Model], in which case nothing whole was written to w.
+func (r *Relay) Send(ctx context.Context, w http.ResponseWriter, in *http.Request, body []byte, req Request) (
+	Reply, error,
+) {
+	sent := &relayedFormat{}
+	route := req.Routes[0]
+	if json.Unmarshal(body, &sent.members) != nil || json.Unmarshal(sent.members["model"], &route.Model) != nil {
+		return Reply{}, orchestrator.Failf(orchestrator.CauseRoute, "%s: its request names no model", route.Provider)
+	}
+	req.Routes = append(req.Routes[:0:0], route)
+	c := r.client.newCall(req)
+	only := c.pick()
+	if only == nil {
+		return Reply{}, c.failure()
+	}
+	only.target = only.target.relayed(in, sent)
+	tee := &teeTransport{next: r.client.http.Transport, w: w, mask: only.mask}
+	c.client = &Client{http: &http.Client{Transport: tee, CheckRedirect: r.client.http.CheckRedirect}}
+
+	size := r.counted[route.Model]
+	if size.countedSize > len(body) {
+		size = transcript{} // this is not the last request with more added
+	}
+	size.size = len(body)
+	for only != nil {
+		if err := sleep(ctx, time.Until(only.notBefore)); err != nil {
+			return Reply{}, err
+		}
+		a := &attempt{callRoute: only, call: c, used: route, transcript: &size}
+		used, err := a.relay(ctx, sent)
+		f, failed := errors.AsType[*requestError](err)
+		switch {
+		case err == nil:
+			r.counted[route.Model] = transcript{
+				countedSize: len(body), countedTokens: used.InputTokens, lastOutput: used.OutputTokens,
+			}
+			return Reply{Route: route, Usage: used}, nil
+		case !failed:
+			return Reply{}, err
+		case f.kind == filtered:
+			return Reply{}, orchestrator.Failf(orchestrator.CauseFiltered, "%s: %s", a.name, f.text)
+		case tee.streamed, f.kind == rejected, f.kind == overflow:
+			return Reply{}, tee.passOn(a.name, f)
+		case f == errRouteDown:
+			only = c.pick()
+		default:
+			only = c.nextAfter(only, f)
+		}
+	}
+	return Reply{}, c.failure()
+}
+
+// relay is [attempt.run] for a request that another program made, and whose reply is for it to judge.
+func (a *attempt) relay(ctx context.Context, sent *relayedFormat) (orchestrator.Usage, error) {
+	c := a.call
+	if err := a.route.acquire(ctx, admission{c.opts.MaxWait, c.hasOther(a.callRoute), a.notify}); err != nil {
+		return orchestrator.Usage{}, err
+	}
+	if err := a.reserveRelayed(ctx, sent); err != nil {
+		a.route.release(false, nil)
+		return orchestrator.Usage{}, err
+	}
+	acc := &accumulator{limit: a.maxOutput}
+	start := time.Now()
+	f := a.send(ctx, acc)
+	if f == nil {
+		_, f = acc.outcome(true)
+	}
+	// A reply that has ended is the program's to judge, unless it was a safety stop.
+	if acc.finish != "" && (f == nil || f.kind != filtered) {
+		a.route.release(true, nil)
+		return a.usage(acc, 0), nil
+	}
+	a.explain(f)
+	a.route.release(false, f)
+	c.Meter.Waste(a.used, a.wasted(acc, f, time.Since(start)))
+	if ctx.Err() != nil {
+		return orchestrator.Usage{}, context.Cause(ctx)
+	}
+	return orchestrator.Usage{}, f
+}
+
+// reserveRelayed lowers the request's limit on output to what the meter will pay for.
+func (a *attempt) reserveRelayed(ctx context.Context, sent *relayedFormat) error {
+	field, asked := sent.limit(a.dialect.Format)
+	q := a.quote()
+	known := cmp.Or(asked, a.model.MaxOutput)
+	q.MaxOutput = cmp.Or(known, q.MaxOutput)
+	allowed, err := a.call.Meter.Reserve(ctx, q)
+	if err != nil {
+		return err
+	}
+	a.maxOutput = max(min(allowed, q.MaxOutput), minOutput)
+	if allowed < q.MaxOutput || known == 0 && q.Priced {
+		sent.members[field] = marshal(a.maxOutput)
+	}
+	return nil
+}
+
+// relayed returns a copy of t that sends a program's request, in the format of its path.
+func (t *target) relayed(in *http.Request, sent *relayedFormat) *target {
+	copied, url := *t, *t.url
+	url.Path = strings.TrimSuffix(url.Path, t.format.path())
+	for _, f := range []catalog.Format{catalog.Chat, catalog.Responses, catalog.Messages} {
+		if format := formatOf(f); strings.HasSuffix(in.URL.Path, format.path()) {
+			copied.dialect.Format, sent.format = f, format
+			url.Path += format.path()
+		}
+	}
+	url.RawQuery = strings.Trim(url.RawQuery+"&"+in.URL.RawQuery, "&")
+	copied.url, copied.format, copied.header = &url, sent, in.Header.Clone()
+	for name := range strings.FieldsSeq("Authorization X-Api-Key Accept-Encoding Connection Content-Length") {
+		copied.header.Del(name)
+	}
+	own := t.header.Clone()
+	for name := range strings.FieldsSeq("User-Agent Accept Anthropic-Beta") {
+		if in.Header.Get(name) != "" {
+			own.Del(name)
+		}
+	}
+	maps.Copy(copied.header, own)
+	return &copied
+}
+
+// relayedFormat is a format whose request another program wrote.
+type relayedFormat struct {
+	format
+	members map[string]json.RawMessage
+}
+
+func (f *relayedFormat) request(*attempt) any { return f.members }
+
+// limit returns the member that limits the output, and its value, or 0.
+func (f *relayedFormat) limit(format catalog.Format) (field string, tokens int) {
+	switch {
+	case format == catalog.Responses:
+		field = "max_output_tokens"
+	case present(f.members["max_completion_tokens"]):
+		field = "max_completion_tokens"
+	default:
+		field = "max_tokens"
+	}
+	_ = json.Unmarshal(f.members[field], &tokens) // There may be none.
+	return field, max(tokens, 0)
+}
+
+// teeTransport streams a reply to the program as it is read. It keeps a refusal back, to be tried again.
+type teeTransport struct {
+	next http.RoundTripper
+	w    http.ResponseWriter
+	mask func(string) string
+
+	streamed bool
+	status   int
+	refusal  bytes.Buffer
+}
+
+func (t *teeTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	resp, err := t.next.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	t.status = resp.StatusCode
+	t.refusal.Reset()
+	var copyTo io.Writer = &t.refusal
+	if resp.StatusCode/100 == 2 {
+		t.w.Header().Set("Content-Type", resp.Header.Get("Content-Type"))
+		copyTo = t
+	}
+	resp.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.TeeReader(resp.Body, copyTo), resp.Body}
+	return resp, nil
+}
+
+// Write never fails: a reply that the program has left is still to be counted.
+func (t *teeTransport) Write(p []byte) (int, error) {
+	t.streamed = true
+	_, _ = t.w.Write(p)
+	_ = http.NewResponseController(t.w).Flush()
+	return len(p), nil
+}
+
+func (t *teeTransport) passOn(name string, f *requestError) error {
+	cause := orchestrator.CauseRoute
+	if f.kind == overflow {
+		cause = orchestrator.CauseContext
+	}
+	failure := orchestrator.Failf(cause, "%s: %s", name, f.text)
+	failure.Hint = f.hint
+	if !t.streamed {
+		t.w.Header().Set("Content-Type", "application/json")
+		t.w.WriteHeader(cmp.Or(t.status, http.StatusBadRequest))
+		_, _ = io.WriteString(t.w, t.mask(t.refusal.String())) // The program may have left.
+	}
+	return &PassedOnError{Failure: failure, Whole: !t.streamed || f.status != 0}
+}
