@@ -31,11 +31,12 @@ var layers = [][]string{
 
 // keepers names the only packages that may import each outside library.
 var keepers = map[string][]string{
-	"github.com/openai/":        {"llm"},
-	"go.temporal.io/":           {"fleet", "cmd"},
-	"github.com/spf13/cobra":    {"cli", "cmd"},
-	"github.com/landlock-lsm/":  {"sandbox"},
-	"github.com/modelcontextpr": {"toolrouter", "mcpserver", "cmd"},
+	"github.com/openai/":          {"llm"},
+	"go.temporal.io/":             {"fleet", "cmd"},
+	"github.com/spf13/cobra":      {"cli", "cmd"},
+	"github.com/landlock-lsm/":    {"sandbox"},
+	"github.com/modelcontextpr":   {"toolrouter", "mcpserver", "worker", "cmd"},
+	"github.com/coder/acp-go-sdk": {"worker"},
 }
 
 // part returns the name under which layers lists a package: its own, or its top folder's.

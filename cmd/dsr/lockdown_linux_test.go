@@ -27,11 +27,16 @@ func TestLockedDownHost(t *testing.T) {
 // lockDown denies mounts and Landlock to the programs that the script starts
 // from now on, as a strict container does.
 func (w *world) lockDown([]string) {
+	w.deny(unix.SYS_MOUNT)
+	w.deny(unix.SYS_LANDLOCK_CREATE_RULESET)
+}
+
+// deny refuses a system call to the programs that the script starts from now on.
+func (w *world) deny(call uint32) {
 	runtime.LockOSThread() // The filter is this thread's alone, which ends with the script.
 	filter := []unix.SockFilter{
 		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the call's number
-		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: unix.SYS_MOUNT, Jt: 2},
-		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: unix.SYS_LANDLOCK_CREATE_RULESET, Jt: 1},
+		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: call, Jt: 1},
 		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
 		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
 	}

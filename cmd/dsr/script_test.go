@@ -94,20 +94,24 @@ func TestScripts(t *testing.T) {
 			}
 			return os.Getenv("DSR_TEST_ALL") != "", nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"repo":       command(0, (*world).repo),
-			"model":      command(1, (*world).model),
-			"userconfig": command(1, (*world).userConfig),
-			"exits":      command(2, (*world).exits),
-			"requests":   command(1, (*world).requests),
-			"await":      command(1, (*world).await),
-			"release":    command(1, (*world).release),
-			"signal":     command(1, (*world).signal),
-			"exited":     command(1, (*world).exited),
-			"need":       command(1, (*world).need),
-			"json":       compareJSON,
-		},
+		Cmds: scriptCommands(),
 	})
+}
+
+func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {
+	return map[string]func(*testscript.TestScript, bool, []string){
+		"repo":       command(0, (*world).repo),
+		"model":      command(1, (*world).model),
+		"userconfig": command(1, (*world).userConfig),
+		"exits":      command(2, (*world).exits),
+		"requests":   command(1, (*world).requests),
+		"await":      command(1, (*world).await),
+		"release":    command(1, (*world).release),
+		"signal":     command(1, (*world).signal),
+		"exited":     command(1, (*world).exited),
+		"need":       command(1, (*world).need),
+		"json":       compareJSON,
+	}
 }
 
 // world is the state of one script.

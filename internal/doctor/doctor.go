@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"dsr/internal/catalog"
 	"dsr/internal/config"
 	"dsr/internal/fault"
 	"dsr/internal/git"
@@ -172,6 +173,9 @@ func route(ctx context.Context, runner *run.Runner, c *config.Loaded, r tiers.Ro
 	if err := c.Ready(r); err != nil {
 		return Failed("key", err)
 	}
+	if err := runner.Check(r); err != nil {
+		return Failed("route", err)
+	}
 	detail := r.String() + " has what it needs; not asked"
 	if !offline {
 		ctx, cancel := context.WithTimeout(ctx, probeTimeout)
@@ -182,6 +186,13 @@ func route(ctx context.Context, runner *run.Runner, c *config.Loaded, r tiers.Ro
 			return finding
 		}
 		detail = r.String() + " answers"
+	}
+	if c.Providers[r.Provider].Type == catalog.ACP {
+		return Finding{"route", Warn, detail + "; an ACP agent keeps its own tools, which can read its login",
+			"docs/outside-agents.md says what the sandbox holds for it"}
+	}
+	if c.Providers[r.Provider].UsesLogin() {
+		return found("route", OK, detail+"; it uses its own login, so its cost is unknown")
 	}
 	if !runner.Priced(r) {
 		return Finding{"route", Warn, detail + ", but its price is unknown",

@@ -9,9 +9,8 @@ import (
 	"dsr/tiers"
 )
 
-// rationedModel is a model whose requests keep to an [Allowance].
-type rationedModel struct {
-	model     llm.Model
+// ration keeps the requests of models to an [Allowance].
+type ration struct {
 	allowance Allowance
 	budget    *orchestrator.Budget
 
@@ -19,47 +18,54 @@ type rationedModel struct {
 	want float64 // the most that a request which had to wait may cost
 }
 
-func (m *rationedModel) Complete(ctx context.Context, request llm.Request) (llm.Reply, error) {
-	request.Meter = rationedMeter{request.Meter, m}
+func (r *ration) wrap(model llm.Model) llm.Model { return rationedModel{model, r} }
+
+type rationedModel struct {
+	model  llm.Model
+	ration *ration
+}
+
+func (m rationedModel) Complete(ctx context.Context, request llm.Request) (llm.Reply, error) {
+	request.Meter = rationedMeter{request.Meter, m.ration}
 	return m.model.Complete(ctx, request)
 }
 
 // isShort reports whether a request must wait for a larger allowance.
-func (m *rationedModel) isShort(q llm.Quote) bool {
-	if m.budget == nil || m.allowance.Last {
+func (r *ration) isShort(q llm.Quote) bool {
+	if r.budget == nil || r.allowance.Last {
 		return false
 	}
-	limit, spent := m.budget.Balance()
+	limit, spent := r.budget.Balance()
 	most := q.InputUSD + float64(q.MaxOutput)*q.OutputTokenUSD
 	if most <= limit-spent {
 		return false
 	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.want = max(m.want, most)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.want = max(r.want, most)
 	return true
 }
 
 type rationedMeter struct {
 	llm.Meter
-	model *rationedModel
+	ration *ration
 }
 
 func (m rationedMeter) Reserve(ctx context.Context, q llm.Quote) (int, error) {
 	usedUp := orchestrator.Failf(orchestrator.CauseBudget, "its share of the budget is used up")
-	if m.model.isShort(q) {
+	if m.ration.isShort(q) {
 		return 0, usedUp
 	}
 	// While this request waits, the task's other agents may spend.
 	allowed, err := m.Meter.Reserve(ctx, q)
-	isShort := allowed < q.MaxOutput && m.model.isShort(q)
+	isShort := allowed < q.MaxOutput && m.ration.isShort(q)
 	switch {
 	case err != nil:
 		return 0, err
 	case isShort:
 		err = usedUp
 	default:
-		err = m.model.allowance.Sending(ctx)
+		err = m.ration.allowance.Sending(ctx)
 	}
 	if err != nil {
 		m.Waste(tiers.Route{}, orchestrator.Usage{})

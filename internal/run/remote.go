@@ -137,21 +137,23 @@ func (r *Remote) Work(
 ) (outcome orchestrator.Outcome, want float64) {
 	limit := r.job.Info.Budget
 	budget := orchestrator.NewBudget(limit, limit-allowance.USD)
-	model := &rationedModel{model: r.services.runner.model, allowance: allowance, budget: budget}
-	rounds := r.newRounds(past, model, sink)
+	ration := &ration{allowance: allowance, budget: budget}
+	rounds := r.newRounds(past, ration.wrap, sink)
 	rounds.Budget = budget
 	rounds.Charge(step.Task, allowance.Elapsed)
 	defer rounds.Release(step.Task)
 	outcome = rounds.Work(ctx, step)
 	if outcome.Failure != nil && outcome.Failure.Cause == orchestrator.CauseBudget {
-		want = model.want
+		want = ration.want
 	}
 	return secret.MaskAll(r.services.masker, outcome), want
 }
 
-func (r *Remote) newRounds(past []orchestrator.Event, model llm.Model, sink func(orchestrator.Event)) *task.Runner {
+func (r *Remote) newRounds(
+	past []orchestrator.Event, wrap func(llm.Model) llm.Model, sink func(orchestrator.Event),
+) *task.Runner {
 	p := r.newParts(past, sink)
-	return p.newRounds(p.useTrees(r.pool), model)
+	return p.newRounds(p.useTrees(r.pool), wrap)
 }
 
 // Merge does a merge, and gives sink its events.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"dsr/internal/fault"
+	"dsr/internal/worker/outside"
 	"dsr/orchestrator"
 	"dsr/tiers"
 )
@@ -34,13 +35,16 @@ func (r *Runner) CheckRoutes(tasks []orchestrator.Task, budget float64) error {
 
 func (r *Runner) checkRung(rung tiers.Rung, capped bool) error {
 	usable := slices.DeleteFunc(slices.Clone(rung.Routes), func(route tiers.Route) bool {
-		return r.model.Check(route) != nil
+		return r.Check(route) != nil
 	})
 	if len(usable) == 0 {
-		return cmp.Or(r.opts.Config.Ready(rung.Routes[0]), r.model.Check(rung.Routes[0]))
+		return cmp.Or(r.opts.Config.Ready(rung.Routes[0]), r.Check(rung.Routes[0]))
 	}
 	for _, route := range usable {
-		if capped && !r.model.Priced(route) {
+		if capped && r.providerOf(route).UsesLogin() {
+			return outside.NoBudget(route)
+		}
+		if capped && !r.Priced(route) {
 			name := route.Provider + "/" + route.Model
 			return fault.Errorf("the price of %s is unknown, so no budget can hold", name).
 				WithHint("set it in your config, in US dollars for a million tokens: "+

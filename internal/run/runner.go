@@ -6,7 +6,6 @@ package run
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -18,8 +17,8 @@ import (
 	"dsr/internal/git"
 	"dsr/internal/llm"
 	"dsr/internal/profile"
+	"dsr/internal/worker/outside"
 	"dsr/scoring"
-	"dsr/tiers"
 )
 
 // Options say where and how a runner works.
@@ -40,6 +39,7 @@ type Runner struct {
 	home     string
 	settings profile.Settings
 	model    *llm.Client
+	agents   *outside.Agents
 	slots    *semaphore.Weighted
 	warnings []string
 }
@@ -71,6 +71,7 @@ func New(opts Options) (*Runner, error) {
 	r.settings = profile.Settings{Config: opts.Config, Scorer: scorer, Project: project, Ceiling: ceiling}
 	r.warnings = project.Warnings
 	r.model = llm.New(r.modelOptions(opts.Config, func(warning string) { r.warnings = append(r.warnings, warning) }))
+	r.agents = outside.New(outside.Options{Client: r.model, StateDir: opts.StateDir, Trust: opts.Config.Trusted()})
 	return r, nil
 }
 
@@ -103,11 +104,3 @@ func (r *Runner) Settings() profile.Settings { return r.settings }
 
 // Warnings returns what was wrong with the files that [New] read. Each run repeats them.
 func (r *Runner) Warnings() []string { return r.warnings }
-
-// Probe sends a route the cheapest request that shows it to work.
-func (r *Runner) Probe(ctx context.Context, route tiers.Route) error {
-	return r.model.Probe(ctx, route)
-}
-
-// Priced reports whether the price of a route is known.
-func (r *Runner) Priced(route tiers.Route) bool { return r.model.Priced(route) }

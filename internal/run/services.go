@@ -114,7 +114,7 @@ func SandboxOptions(c *config.Loaded, stateDir string) sandbox.Options {
 		Off: !c.Sandbox.Enabled, AllowNetwork: c.Sandbox.AllowNetwork, AllowLoopback: c.Sandbox.AllowLoopback,
 		AllowRegistries: c.Sandbox.AllowRegistries, AllowHosts: c.Sandbox.AllowHosts,
 		AllowWrite: c.Sandbox.AllowWrite, Env: c.Sandbox.Env,
-		SecretEnv: c.KeyVars(), Hide: append(c.Files(), stateDir),
+		SecretEnv: c.KeyVars(), Hide: slices.Concat(c.Files(), c.LoginPaths(), []string{stateDir}),
 	}
 }
 

@@ -53,7 +53,7 @@ func newSession(services *services, writer *journal.Writer, request Request, obs
 	} else {
 		s.layout = newInTrees(s.parts, &s.request)
 	}
-	s.rounds = s.parts.newRounds(s.layout.workspace(), services.runner.model)
+	s.rounds = s.parts.newRounds(s.layout.workspace(), unwrapped)
 	s.merger = s.parts.newMerger()
 	s.cache = &reuse.Cache{
 		Run: services.run, Rounds: s.rounds, Changes: s.parts.changes, Checker: s.parts.checker, Workspace: plan.Workspace,

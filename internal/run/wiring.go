@@ -14,6 +14,7 @@ import (
 	"dsr/internal/text"
 	"dsr/internal/worker"
 	"dsr/internal/worker/loop"
+	"dsr/internal/worker/outside"
 	"dsr/internal/workspace"
 	"dsr/internal/workspace/trees"
 	"dsr/orchestrator"
@@ -69,11 +70,11 @@ func (p *parts) useTrees(pool *git.Pool) *trees.Workspace {
 	return ws
 }
 
-// newRounds returns the runner of the tasks' rounds.
-func (p *parts) newRounds(ws workspace.Workspace, model llm.Model) *task.Runner {
+// newRounds returns the runner of the tasks' rounds. Each model is asked through wrap.
+func (p *parts) newRounds(ws workspace.Workspace, wrap func(llm.Model) llm.Model) *task.Runner {
 	s := p.services
 	return &task.Runner{
-		Workspace: ws, Worker: p.newWorker(model), Gates: p.newGates(), Journal: p.journal,
+		Workspace: ws, Worker: p.newWorker(wrap), Gates: p.newGates(), Journal: p.journal,
 		RunID: s.run.ID, Tasks: p.tasks, History: p.history,
 		Settings: s.currentSettings, WarnOnce: s.warnings.warnOnce,
 		Diff: func(ctx context.Context, from, to string) (string, error) {
@@ -82,14 +83,17 @@ func (p *parts) newRounds(ws workspace.Workspace, model llm.Model) *task.Runner 
 	}
 }
 
-func (p *parts) newWorker(model llm.Model) worker.Worker {
+func (p *parts) newWorker(wrap func(llm.Model) llm.Model) worker.Worker {
 	s := p.services
-	return &loop.Worker{
-		Model: model, Router: s.router, Masker: s.masker, WarnOnce: s.warnings.warnOnce,
+	own := &loop.Worker{
+		Model: wrap(s.runner.model), Router: s.router, Masker: s.masker, WarnOnce: s.warnings.warnOnce,
 		Slots: s.runner.slots, Concurrency: s.runner.opts.Concurrency,
 		InTrees: s.plan.Workspace == orchestrator.Worktree,
 	}
+	return outside.Worker{Loop: own, Agents: s.runner.agents, Dir: s.run.Dir, Wrap: wrap}
 }
+
+func unwrapped(model llm.Model) llm.Model { return model }
 
 // newGates returns what work must pass, in order.
 func (p *parts) newGates() []gate.Gate {

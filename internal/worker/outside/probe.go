@@ -1,0 +1,44 @@
+package outside
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"dsr/internal/config"
+	"dsr/internal/fsutil"
+	"dsr/internal/llm"
+	"dsr/internal/sandbox"
+	"dsr/internal/tools"
+	"dsr/orchestrator"
+	"dsr/tiers"
+)
+
+// Probe starts a route's agent in an empty folder, with no tools, and has it answer once.
+func (a *Agents) Probe(ctx context.Context, settings *config.Loaded, box *sandbox.Sandbox, route tiers.Route) error {
+	dir, err := os.MkdirTemp("", "dsr-probe-")
+	if err != nil {
+		return err
+	}
+	defer fsutil.Discard(dir)
+	cell, err := box.Open(sandbox.Area{Dir: dir})
+	if err != nil {
+		return err
+	}
+	m := a.open(settings, site{
+		cell: cell, folder: dir, emit: func(orchestrator.Event) {},
+		mask:  func(text string) string { return text },
+		watch: func(tool tools.Tool) tools.Tool { return tool },
+	})
+	m.limits.Retries, m.limits.MaxWait = 0, 0
+	request := llm.Request{Routes: []tiers.Route{route}, History: new(llm.History), Meter: noMeter{}, Notify: func(string) {}}
+	request.History.Append(orchestrator.Message{Role: orchestrator.User, Text: "Say OK."})
+	_, err = m.Complete(ctx, request)
+	m.close()
+	return errors.Join(err, cell.Close())
+}
+
+type noMeter struct{}
+
+func (noMeter) Reserve(_ context.Context, q llm.Quote) (int, error) { return q.MaxOutput, nil }
+func (noMeter) Waste(tiers.Route, orchestrator.Usage)               {}

@@ -1,0 +1,233 @@
+package outside
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"dsr/internal/llm"
+	"dsr/internal/sandbox"
+	"dsr/internal/text"
+	"dsr/internal/toolname"
+	"dsr/internal/worker/outside/driver"
+)
+
+//go:embed shell.sh
+var standInShell string
+
+// exitGrace is how long a program that has answered may take to save its session and exit.
+const exitGrace = 5 * time.Second
+
+// An event is one thing that a program did. One of its fields is set.
+type event struct {
+	step     *driver.Step
+	call     *call
+	exchange *exchange
+	end      *ending
+}
+
+// An ending is how a prompt ended.
+type ending struct {
+	answer string
+	err    error
+}
+
+// An inbox takes a program's events, in order, to the one goroutine that acts on them.
+type inbox struct {
+	events chan event
+	closed <-chan struct{}
+}
+
+func (in inbox) post(e event) {
+	select {
+	case in.events <- e:
+	case <-in.closed:
+	}
+}
+
+// A process is a program that is working on one prompt.
+type process struct {
+	inbox  inbox
+	server *server
+	// output gets a value when the program has printed something.
+	output chan struct{}
+	stdin  *os.File
+	kill   context.CancelFunc
+
+	// exited is closed once the program and all that it started are gone. Then result and err are set.
+	exited chan struct{}
+	result sandbox.Result
+	err    error
+}
+
+// A launch is all that it takes to start a program.
+type launch struct {
+	program *program
+	job     driver.Job
+	tools   []llm.Tool
+	cell    *sandbox.Cell
+	// folder is for this agent's own files.
+	folder  string
+	trusted bool
+}
+
+// start checks the program's version, and starts it on its prompt.
+func (l launch) start(ctx context.Context) (*process, error) {
+	if l.program.needsHome() {
+		l.job.Home = filepath.Join(l.folder, "home")
+		if err := os.MkdirAll(l.job.Home, 0o700); err != nil {
+			return nil, err
+		}
+	}
+	err := l.program.driver.check(ctx, func(args ...string) (string, error) { return l.ask(ctx, args) })
+	if err != nil {
+		return nil, err
+	}
+
+	open, kill := context.WithCancel(context.Background())
+	p := &process{kill: kill, output: make(chan struct{}, 1), exited: make(chan struct{})}
+	p.inbox = inbox{make(chan event, 256), open.Done()}
+	if p.server, err = startServer(l.tools, l.job.Dir, !l.program.UsesLogin(), p.inbox); err != nil {
+		kill()
+		return nil, err
+	}
+	if err := l.run(open, p); err != nil {
+		kill()
+		p.server.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// ask returns what the program prints for some arguments. It can reach and change nothing meanwhile.
+func (l launch) ask(ctx context.Context, args []string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	var printed strings.Builder
+	script := l.program.script(args)
+	result, err := l.cell.RunAgent(ctx, sandbox.Agent{Script: script, Env: environment(), Tee: &printed})
+	if err == nil && result.ExitCode != 0 {
+		err = errors.New(describeExit(result))
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s %s failed: %w", l.program.Command, strings.Join(args, " "), err)
+	}
+	return printed.String(), nil
+}
+
+func (l launch) run(open context.Context, p *process) error {
+	l.job.ToolsURL, l.job.Token = p.server.url()+"/mcp", p.server.token
+	if !l.program.UsesLogin() {
+		l.job.RelayURL = p.server.url()
+	}
+	agent, err := l.describe(p.server)
+	if err != nil {
+		return err
+	}
+	var stdout *os.File
+	if agent.Stdin, p.stdin, err = os.Pipe(); err != nil {
+		return err
+	}
+	if stdout, agent.Stdout, err = os.Pipe(); err != nil {
+		return errors.Join(err, agent.Stdin.Close(), p.stdin.Close())
+	}
+	go func() {
+		defer close(p.exited)
+		defer agent.Stdout.Close()
+		defer agent.Stdin.Close()
+		p.result, p.err = l.cell.RunAgent(open, agent)
+	}()
+	go func() {
+		defer stdout.Close()
+		report := func(step driver.Step) { p.inbox.post(event{step: &step}) }
+		answer, err := l.program.driver.Converse(open, l.job, p.stdin, watchedReader{stdout, p.output}, report)
+		p.inbox.post(event{end: &ending{answer, err}})
+		_, _ = io.Copy(io.Discard, stdout) // so that a full pipe can't keep it from exiting
+	}()
+	return nil
+}
+
+// writes reports whether the program may change the workspace by itself, and not only with dsr's tools.
+func (l launch) writes() bool {
+	mayWrite := slices.Contains(l.job.Tools, toolname.Write) || slices.Contains(l.job.Tools, toolname.Edit)
+	return mayWrite && l.program.driver.Traits().OwnTools
+}
+
+// describe returns the program as the sandbox is to run it.
+func (l launch) describe(s *server) (agent sandbox.Agent, err error) {
+	agent.AgentBounds = l.program.bounds(l.job.Home, l.trusted)
+	agent.WritesWorkspace = l.writes()
+	agent.Hosts = append([]string{s.addr.String()}, l.program.hosts()...)
+	if agent.Script, agent.Env, err = l.program.command(l.job); err != nil {
+		return agent, err
+	}
+	if !l.program.driver.Traits().OwnTools {
+		return agent, nil
+	}
+	bin := filepath.Join(l.folder, "bin")
+	agent.Read = append(agent.Read, bin)
+	agent.Env = append(agent.Env, "SHELL="+filepath.Join(bin, "bash"))
+	agent.Script = "PATH=" + quote(bin) + ":$PATH " + agent.Script
+	return agent, writeShell(bin, s)
+}
+
+func writeShell(dir string, s *server) error {
+	bash, err := exec.LookPath("bash")
+	if err != nil {
+		return fmt.Errorf("an ACP agent's commands need bash: %w", err)
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	fill := strings.NewReplacer("{{bash}}", bash, "{{port}}", strconv.Itoa(s.addr.Port), "{{token}}", s.token)
+	return os.WriteFile(filepath.Join(dir, "bash"), []byte(fill.Replace(standInShell)), 0o700)
+}
+
+// stop ends the program and all that it started, after giving it so long to exit by itself.
+func (p *process) stop(grace time.Duration) {
+	if grace > 0 {
+		_ = p.stdin.Close() // its driver may have closed it
+		select {
+		case <-p.exited:
+		case <-time.After(grace):
+		}
+	}
+	p.kill()
+	<-p.exited
+	_ = p.stdin.Close()
+	p.server.close()
+}
+
+func describeExit(result sandbox.Result) string {
+	how := fmt.Sprint("exit code ", result.ExitCode)
+	if result.ExitCode > 128 {
+		how = fmt.Sprint("killed by signal ", result.ExitCode-128)
+	}
+	lines := strings.Split(strings.TrimSpace(result.Output), "\n")
+	said := text.Line(strings.Join(lines[max(len(lines)-3, 0):], " "), 400)
+	return strings.TrimSuffix(how+": "+said, ": ")
+}
+
+// watchedReader shows that a program is alive, whatever it prints.
+type watchedReader struct {
+	io.Reader
+	output chan<- struct{}
+}
+
+func (r watchedReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	select {
+	case r.output <- struct{}{}:
+	default:
+	}
+	return n, err
+}
