@@ -25,6 +25,10 @@ type Cause string
 const (
 	CauseCheck     Cause = "check"     // verify failed
 	CauseProtected Cause = "protected" // a protected path changed
+	CauseStray     Cause = "stray"     // the work holds a secret, or a huge file
+	CauseReview    Cause = "review"    // no reviewer approved it
+	CauseNoChange  Cause = "noChange"  // a change was expected, and none was made
+	CauseBaseline  Cause = "baseline"  // the check fails without the change too, and another task could not mend it
 
 	CauseStuck  Cause = "stuck"
 	CauseTurns  Cause = "turns"
@@ -62,6 +66,8 @@ type Failure struct {
 	Output string `json:"output,omitempty"`
 	// Files names the paths at fault, in a conflict or a change to protected ones.
 	Files []string `json:"files,omitempty"`
+	// AsOnBase says that a check failed just as it does without the change.
+	AsOnBase bool `json:"asOnBase,omitempty"`
 }
 
 func (f *Failure) Error() string { return f.Message }
@@ -99,11 +105,13 @@ func (c Cause) ExitCode() int {
 }
 
 // repairable reports whether the agent that caused this may mend it.
-func (c Cause) repairable() bool { return c == CauseCheck || c == CauseProtected }
+func (c Cause) repairable() bool {
+	return c == CauseCheck || c == CauseProtected || c == CauseStray || c == CauseReview
+}
 
 // escalates reports whether a stronger model may do better.
 func (c Cause) escalates() bool {
-	return c.repairable() || c == CauseStuck || c == CauseTurns || c == CauseGaveUp
+	return c.repairable() || c == CauseStuck || c == CauseTurns || c == CauseGaveUp || c == CauseNoChange
 }
 
 // Suspends reports whether the cause lies outside the work itself, so that a

@@ -50,6 +50,13 @@ type Task struct {
 	Setup   string   `json:"setup,omitempty"`
 	Verify  string   `json:"verify,omitempty"`
 	Protect []string `json:"protect,omitempty"`
+	// VerifyFrom says where Verify came from, and VerifyTimeout bounds one run of it.
+	VerifyFrom    Source        `json:"verifyFrom,omitempty"`
+	VerifyTimeout time.Duration `json:"verifyTimeout,omitempty"`
+	Expect        Expect        `json:"expect,omitempty"`
+	// ExpectGuessed says that dsr chose Expect, so the agent may find that nothing needs changing.
+	ExpectGuessed bool         `json:"expectGuessed,omitempty"`
+	Review        ReviewPolicy `json:"review,omitempty"`
 	// Schema is a JSON Schema that the answer must fit.
 	Schema json.RawMessage `json:"schema,omitempty"`
 	// Splits asks not for the work, but for a task file that divides it.

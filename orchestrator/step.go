@@ -52,8 +52,9 @@ func (s Step) Redoes(after bool) bool { return s.Action == Redo || after && s.Ac
 type Outcome struct {
 	// Failure is nil when the round passed.
 	Failure *Failure `json:"failure,omitempty"`
-	// Verified says that dsr ran a check and it passed.
+	// Verified says that a check passed on exactly this work, and that its pass can be trusted.
 	Verified bool `json:"verified,omitempty"`
+	Findings
 	// Rungs is the length of the task's ladder.
 	Rungs int `json:"rungs,omitempty"`
 	// Work is the commit that holds the changes; empty when there are none.

@@ -14,7 +14,7 @@ var layers = [][]string{
 	{"tiers", "prompts", "git/gitdir"},
 	{"orchestrator"},
 	{"text", "secret", "proxy", "scripted", "testenv", "catalog"},
-	{"journal", "checkout", "yamlfile", "jsonl", "sandbox", "git", "llm", "forge"},
+	{"toolchain", "shell", "journal", "checkout", "yamlfile", "jsonl", "sandbox", "git", "llm", "forge"},
 	{"ladder", "trace"},
 	{"config", "taskfile", "agentfile", "tools", "tune", "deliver", "report"},
 	{"render", "workspace", "profile"},

@@ -35,6 +35,7 @@ type Result struct {
 	Cut      bool   // some of the output was left out
 	ExitCode int    // 128 plus the number of a signal that killed it
 	TimedOut bool
+	Took     time.Duration
 
 	// Blocked is a refusal that dsr saw or confirmed, and the flag that opens it.
 	Blocked string
@@ -84,9 +85,10 @@ func (c *Cell) Run(ctx context.Context, cmd Command) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("can't start the command: %w", err)
 	}
+	began := time.Now()
 	status, killed := r.wait(ctx, cmd.Timeout)
 	result := Result{Output: r.output.finish(), ExitCode: exitCode(status), TimedOut: killed && ctx.Err() == nil}
-	result.Cut = r.output.clip.cut()
+	result.Cut, result.Took = r.output.clip.cut(), time.Since(began)
 	r.gateway.report(&result)
 
 	lingers := r.process.lingers()

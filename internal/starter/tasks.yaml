@@ -21,7 +21,6 @@ tasks:
   - id: simplify
     needs: [tests] # starts from that task's files, and is given its answer
     prompt: Simplify the function that just got tests, without changing what it does.
-    protect: {{tests}} # a change to these fails the task
 
   # One task for each match. Commands get the item as "$DSR_ITEM".
   # - id: docs

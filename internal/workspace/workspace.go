@@ -52,6 +52,15 @@ type Site interface {
 	WrittenBy(agent string) []string
 	// Collect saves all that the task has changed so far, and returns it.
 	Collect(context.Context) (Change, error)
+	// Origin returns the commit that the task's change is measured against, or "" outside git.
+	// It may be called while agents work.
+	Origin(context.Context) (string, error)
+	// LeaveOut takes new files out of the change that was just collected, and out of the site, and
+	// returns the rest. A site of the user's own files deletes nothing, and returns the change as it is.
+	LeaveOut(ctx context.Context, change Change, files []string) (Change, error)
+	// Recollect returns the change that was just collected, with what a check has since written to its
+	// files. Whatever the check wrote elsewhere is no part of it.
+	Recollect(context.Context, Change) (Change, error)
 }
 
 // EarlierWork is what has become of the changes of a task's earlier rounds.
@@ -72,4 +81,11 @@ type Change struct {
 	Files []string
 	// Ref keeps the change for as long as it is not merged.
 	Ref string
+	// Exact says that the site holds just what a fresh one would with Work's files, so that a check
+	// which passes there need not run on them again.
+	Exact bool
+	// Unseen says that the task may have changed more than Files, as commands can outside git.
+	Unseen bool
+	// Tampered names installed dependencies that an agent wrote to, and that a check will use.
+	Tampered []string
 }

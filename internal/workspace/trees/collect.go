@@ -16,6 +16,7 @@ func (s *site) Collect(ctx context.Context) (workspace.Change, error) {
 	if err != nil {
 		return workspace.Change{}, err
 	}
+	s.collected = all
 	work, err := s.withoutSetup(ctx, all)
 	if err != nil {
 		return workspace.Change{}, err

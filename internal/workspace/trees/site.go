@@ -22,6 +22,8 @@ type site struct {
 	began   placement
 	earlier workspace.EarlierWork
 	written workspace.Written
+	// collected is the commit of the tree's files, with what setup made, at the last collection.
+	collected string
 	// dirty says that the tree may hold work that no commit does.
 	dirty bool
 }
