@@ -9,6 +9,8 @@ type Usage struct {
 	CostUSD float64
 	// Unpriced is set when some price is unknown, so that the cost is too.
 	Unpriced bool
+	// Estimated is set when some request ended without the provider's count.
+	Estimated bool
 }
 
 // Add adds other to u.
@@ -18,6 +20,7 @@ func (u *Usage) Add(other Usage) {
 	u.OutputTokens += other.OutputTokens
 	u.CostUSD += other.CostUSD
 	u.Unpriced = u.Unpriced || other.Unpriced
+	u.Estimated = u.Estimated || other.Estimated
 }
 
 type usageJSON struct {
@@ -25,11 +28,12 @@ type usageJSON struct {
 	CachedTokens int      `json:"cachedTokens"`
 	OutputTokens int      `json:"outputTokens"`
 	CostUSD      *float64 `json:"costUSD"`
+	Estimated    bool     `json:"estimated,omitempty"`
 }
 
 // MarshalJSON writes an unknown cost as null, never as 0.
 func (u Usage) MarshalJSON() ([]byte, error) {
-	out := usageJSON{u.InputTokens, u.CachedTokens, u.OutputTokens, &u.CostUSD}
+	out := usageJSON{u.InputTokens, u.CachedTokens, u.OutputTokens, &u.CostUSD, u.Estimated}
 	if u.Unpriced {
 		out.CostUSD = nil
 	}
@@ -40,7 +44,10 @@ func (u Usage) MarshalJSON() ([]byte, error) {
 func (u *Usage) UnmarshalJSON(data []byte) error {
 	var in usageJSON
 	err := json.Unmarshal(data, &in)
-	*u = Usage{InputTokens: in.InputTokens, CachedTokens: in.CachedTokens, OutputTokens: in.OutputTokens, Unpriced: in.CostUSD == nil}
+	*u = Usage{
+		InputTokens: in.InputTokens, CachedTokens: in.CachedTokens, OutputTokens: in.OutputTokens,
+		Unpriced: in.CostUSD == nil, Estimated: in.Estimated,
+	}
 	if in.CostUSD != nil {
 		u.CostUSD = *in.CostUSD
 	}

@@ -70,6 +70,7 @@ func (a *attempt) usage(acc *accumulator, leastOutput int) orchestrator.Usage {
 	t.Output = max(t.Output, leastOutput)
 	t.Cached = min(t.Cached, t.Input)
 	u := orchestrator.Usage{InputTokens: t.Input, CachedTokens: t.Cached, OutputTokens: t.Output}
+	u.Estimated = t.Input != acc.tokens.Input || t.Output != acc.tokens.Output
 	switch {
 	case acc.cost != nil && a.dialect.Broker:
 		u.CostUSD = *acc.cost

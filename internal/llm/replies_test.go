@@ -108,7 +108,8 @@ func TestARequestWithNoFinalCountCostsWhatItMayHave(t *testing.T) {
 			k := newConversation(connect(t, afterFaults(scripted.Fault{Stream: scripted.Stall}), shortTimeouts), route)
 			k.next(t)
 			q, wasted := k.quotes[0], k.wasted[0]
-			if wasted.OutputTokens != q.MaxOutput || wasted.CostUSD > q.InputUSD+float64(q.MaxOutput)*q.OutputTokenUSD {
+			most := q.InputUSD + float64(q.MaxOutput)*q.OutputTokenUSD
+			if wasted.OutputTokens != q.MaxOutput || wasted.CostUSD > most || !wasted.Estimated {
 				t.Errorf("booked %+v on the quote %+v", wasted, q)
 			}
 		})

@@ -63,6 +63,8 @@ func Spend(usage orchestrator.Usage) string {
 	cost := Cost(usage)
 	if usage.Unpriced {
 		cost = "cost unknown"
+	} else if usage.Estimated {
+		cost += " (estimated)"
 	}
 	return fmt.Sprintf("%s, %s tokens in (%s cached), %s out", cost,
 		tokens(usage.InputTokens), tokens(usage.CachedTokens), tokens(usage.OutputTokens))
