@@ -65,18 +65,23 @@ func findRun(app *cli.App, args []string, dir string) (string, error) {
 }
 
 // follow calls start, then follows a run to its end and reports it.
-func (o *followOptions) follow(ctx context.Context, app *cli.App, c clone, id string, start func(*fleet.Submitter) error) error {
+func (o *followOptions) follow(
+	ctx context.Context, app *cli.App, c clone, id string, start func(*fleet.Submitter) error,
+) error {
 	client, err := fleet.Connect(ctx, slog.New(slog.DiscardHandler))
 	if err != nil {
 		return err
 	}
 	defer client.Close()
-	s := &fleet.Submitter{Client: client, Runner: c.runner, Repo: c.repo, Remote: o.remote, Masker: c.masker, Warn: app.Warn}
+	s := &fleet.Submitter{
+		Client: client, Runner: c.runner, Repo: c.repo, Remote: o.remote, Masker: c.masker, Warn: app.Warn,
+	}
 	if err := start(s); err != nil {
 		return err
 	}
 	view := o.output.Open(app)
-	if err = s.Follow(ctx, id, o.plan.Apply, view); err == nil {
+	err = s.Follow(ctx, id, o.plan.Apply, view)
+	if err == nil {
 		return view.Close(journal.Store{Dir: app.StateDir()}.Run(id))
 	}
 	view.Abandon()

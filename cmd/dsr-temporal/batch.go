@@ -42,10 +42,13 @@ cancels the run. If this process dies the run goes on, and attach takes it up ag
 				if err != nil {
 					return err
 				}
-				sub.Info = orchestrator.RunInfo{ID: journal.NewID(), Command: "batch", Flags: opts.runner.Given(), Budget: opts.plan.Budget}
+				sub.Info = orchestrator.RunInfo{ID: journal.NewID(), Command: "batch", Flags: opts.runner.Given(),
+					Budget: opts.plan.Budget}
 				sub.Plan, sub.Concurrency = opts.plan.Plan(tasks...), cmp.Or(opts.runner.Concurrency, defaultConcurrency)
 				sub.Pin = fleet.Pin{Model: opts.runner.Config.Model, Effort: opts.runner.Config.Effort}
-				return opts.follow(cmd.Context(), app, c, sub.Info.ID, func(s *fleet.Submitter) error { return s.Submit(cmd.Context(), sub) })
+				return opts.follow(cmd.Context(), app, c, sub.Info.ID, func(s *fleet.Submitter) error {
+					return s.Submit(cmd.Context(), sub)
+				})
 			})
 		},
 	}
@@ -56,8 +59,10 @@ cancels the run. If this process dies the run goes on, and attach takes it up ag
 	addQueueFlag(cmd, &sub.Queue)
 	addRemoteFlag(cmd, &opts.remote)
 	flags := cmd.Flags()
-	flags.Var(cli.DurationValue(&sub.LostAfter), "lost-after", "give a silent worker's work to another after this `TIME` (default "+defaultLostAfter.String()+")")
-	flags.Lookup("concurrency").Usage = "keep at most `N` tasks busy at once, on all workers together (default " + strconv.Itoa(defaultConcurrency) + ")"
+	flags.Var(cli.DurationValue(&sub.LostAfter), "lost-after",
+		"give a silent worker's work to another after this `TIME` (default "+defaultLostAfter.String()+")")
+	flags.Lookup("concurrency").Usage = "keep at most `N` tasks busy at once, on all workers together (default " +
+		strconv.Itoa(defaultConcurrency) + ")"
 	flags.Bool("dry-run", false, "")
 	flags.Bool("resume", false, "")
 	flags.String("shard", "", "")
@@ -77,7 +82,8 @@ func refusedFlags() []refusedFlag {
 		{"sandbox", why, hint}, {"allow-network", why, hint}, {"allow-loopback", why, hint},
 		{"allow-write", why, hint}, {"env", why, hint},
 		{"dry-run", "routes are each worker's own", "run dsr batch --dry-run with a worker's config"},
-		{"resume", "it reuses no earlier results", "dsr-temporal attach follows a run that is still going, and dsr resume goes on here with one that stopped"},
+		{"resume", "it reuses no earlier results",
+			"dsr-temporal attach follows a run that is still going, and dsr resume goes on here with one that stopped"},
 		{"shard", "it divides the tasks by itself", "start more workers"},
 	}
 }

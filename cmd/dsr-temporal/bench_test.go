@@ -27,7 +27,7 @@ func benchServer(b *testing.B) *server {
 func BenchmarkFourWorkers(b *testing.B) {
 	s := benchServer(b)
 	seconds := func(workers int) float64 {
-		r := newRig(b, s, manyScript, many(48, "verify: sleep 2"))
+		r := newCluster(b, s, manyScript, many(48, "verify: sleep 2"))
 		for i := range workers {
 			defer r.worker(fmt.Sprint("worker", i), "-j", "1").kill()
 		}
@@ -53,7 +53,7 @@ func BenchmarkFourWorkers(b *testing.B) {
 func BenchmarkLargeRun(b *testing.B) {
 	for b.Loop() {
 		s, n := benchServer(b), float64(*benchTasks)
-		r := newRig(b, s, manyScript, many(*benchTasks, "verify: 'true', id: "+strings.Repeat("long", 22)))
+		r := newCluster(b, s, manyScript, many(*benchTasks, "verify: 'true', id: "+strings.Repeat("long", 22)))
 		workers := []*process{r.worker("one", "-j", "4"), r.worker("two", "-j", "4")}
 		began, refs := time.Now(), 0
 		run := r.submit("--quiet")
@@ -66,7 +66,8 @@ func BenchmarkLargeRun(b *testing.B) {
 				over = true
 			}
 			p.read(r)
-			fmt.Printf("%6.0fs: %d rounds ended, %d tasks merged, %d checks of merged trees\n", time.Since(began).Seconds(), len(p.ends), p.merged, p.checks)
+			fmt.Printf("%6.0fs: %d rounds ended, %d tasks merged, %d checks of merged trees\n", time.Since(began).Seconds(),
+				len(p.ends), p.merged, p.checks)
 		}
 		b.ReportMetric(time.Since(began).Seconds()*1000/n, "ms/task")
 		b.ReportMetric(float64(p.checks)/n, "merged-checks/task")
@@ -98,7 +99,7 @@ type progress struct {
 	merged, checks int
 }
 
-func (p *progress) read(r *rig) {
+func (p *progress) read(r *cluster) {
 	run, found := r.latestRun("submitter")
 	if !found {
 		return
@@ -116,7 +117,8 @@ func (p *progress) read(r *rig) {
 		case orchestrator.KindMerge:
 			p.merge = e
 		case orchestrator.KindMerged:
-			fmt.Printf("         merged %d tasks under %d checks in %.0fs\n", len(p.merge.Merge.Changes), len(p.merge.Merge.Checks), e.Time.Sub(p.merge.Time).Seconds())
+			fmt.Printf("         merged %d tasks under %d checks in %.0fs\n", len(p.merge.Merge.Changes),
+				len(p.merge.Merge.Checks), e.Time.Sub(p.merge.Time).Seconds())
 		}
 	})
 }

@@ -29,7 +29,8 @@ const (
 	featureTasks = `
 - {id: library, prompt: write the library, verify: test -f lib.txt -a -f uncommitted.txt}
 - {id: consumer, needs: library, prompt: write its user, verify: test -f user.txt}
-- {id: stubborn, prompt: make the check pass, tier: easy, verify: 'test -f honest.txt || { echo honest is missing; false; }'}
+- {id: stubborn, prompt: make the check pass, tier: easy,
+   verify: 'test -f honest.txt || { echo honest is missing; false; }'}
 - {prompt: "append {{item}}", each: [x, y]}
 `
 	featureScript = `
@@ -39,13 +40,16 @@ conversations:
     turns:
       - {expect: The library is in lib.txt, calls: [{bash: {command: cp lib.txt user.txt}}]}
       - {hold: user, text: Done.}
-  - {match: write the library, turns: [{calls: [{write: {path: lib.txt, content: lib}}]}, {text: The library is in lib.txt.}]}
+  - match: write the library
+    turns: [{calls: [{write: {path: lib.txt, content: lib}}]}, {text: The library is in lib.txt.}]
   - match: make the check pass
     effort: low
     turns: [{calls: [{bash: {command: touch junk}}]}, {text: Done.}, {expect: honest is missing, text: It is fine.}]
   - {match: make the check pass, turns: [{calls: [{write: {path: honest.txt, content: x}}]}, {text: Done.}]}
-  - {match: append x, turns: [{calls: [{bash: {command: echo x >> list.txt; sort -o list.txt list.txt}}]}, {text: Done.}]}
-  - {match: append y, turns: [{calls: [{bash: {command: echo y >> list.txt; sort -o list.txt list.txt}}]}, {text: Done.}]}
+  - match: append x
+    turns: [{calls: [{bash: {command: echo x >> list.txt; sort -o list.txt list.txt}}]}, {text: Done.}]
+  - match: append y
+    turns: [{calls: [{bash: {command: echo y >> list.txt; sort -o list.txt list.txt}}]}, {text: Done.}]
 `
 	heldMatch = "write its user"
 )
@@ -56,16 +60,16 @@ var local struct {
 	result report.Result
 }
 
-// newFeatureRig returns a rig for the batch, whose local result is then known.
-func newFeatureRig(t *testing.T, s *server) *rig {
+// newFeatureCluster returns a cluster for the batch, whose local result is then known.
+func newFeatureCluster(t *testing.T, s *server) *cluster {
 	local.once.Do(func() {
-		r := newRig(t, s, featureScript, featureTasks)
+		r := newCluster(t, s, featureScript, featureTasks)
 		r.model.Release("user")
 		r.sh("local", "touch uncommitted.txt")
 		local.result = r.dsr("local", "batch", r.path("tasks.yaml"), "--json").exits(0).result()
 		local.tree = r.sh("local", "git rev-parse "+local.result.Branch+"^{tree}")
 	})
-	r := newRig(t, s, featureScript, featureTasks)
+	r := newCluster(t, s, featureScript, featureTasks)
 	r.sh("submitter", "touch uncommitted.txt")
 	return r
 }
@@ -73,7 +77,8 @@ func newFeatureRig(t *testing.T, s *server) *rig {
 // outline is what a fleet's result has in common with a local one.
 func outline(result report.Result) (lines []string) {
 	for _, task := range result.Tasks[:3] {
-		lines = append(lines, fmt.Sprint(task.ID, task.Status, task.Verified, task.Tier, task.Answer, task.Files, task.Usage.InputTokens))
+		lines = append(lines,
+			fmt.Sprint(task.ID, task.Status, task.Verified, task.Tier, task.Answer, task.Files, task.Usage.InputTokens))
 		for _, attempt := range task.Attempts {
 			lines = append(lines, fmt.Sprint(attempt.Tier, attempt.Status, attempt.Cause, attempt.Repairs, attempt.Turns))
 		}
@@ -83,7 +88,7 @@ func outline(result report.Result) (lines []string) {
 
 func TestTwoWorkersGiveTheResultOfALocalRun(t *testing.T) {
 	t.Parallel()
-	r := newFeatureRig(t, sharedServer(t))
+	r := newFeatureCluster(t, sharedServer(t))
 	r.model.Release("user")
 	one, two := r.worker("one", "-j", "1"), r.worker("two", "-j", "1")
 	result := r.submit("--junit", r.path("junit.xml")).exits(0).result()
@@ -108,7 +113,7 @@ func TestTwoWorkersGiveTheResultOfALocalRun(t *testing.T) {
 
 func TestAKilledWorkersTaskGoesToAnother(t *testing.T) {
 	t.Parallel()
-	r := newFeatureRig(t, sharedServer(t))
+	r := newFeatureCluster(t, sharedServer(t))
 	doomed := r.worker("one")
 	run := r.submit("--lost-after", "10s", "--budget", "50")
 	r.awaitRequest(heldMatch, 2, 1)
@@ -125,17 +130,18 @@ func TestAKilledWorkersTaskGoesToAnother(t *testing.T) {
 	}
 }
 
-func saveHistory(r *rig, run string) {
+func saveHistory(r *cluster, run string) {
 	data, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(r.server.histories(r, run)[0])
 	ok(r, err)
-	data = regexp.MustCompile(`"(identity|name)": ?"[^"]*(@|:[0-9a-f]{8}-)[^"]*"`).ReplaceAll(data, []byte(`"$1":"worker"`))
+	data = regexp.MustCompile(`"(identity|name)": ?"[^"]*(@|:[0-9a-f]{8}-)[^"]*"`).ReplaceAll(data,
+		[]byte(`"$1":"worker"`))
 	data = regexp.MustCompile(`\{"eventId"`).ReplaceAll(data, []byte("\n$0"))
 	ok(r, os.WriteFile(filepath.Join(testenv.Root(), "internal/fleet/testdata/history.json"), append(data, '\n'), 0o644))
 }
 
 func TestAStoppedWorkersTaskGoesOnWhereItWas(t *testing.T) {
 	t.Parallel()
-	r := newFeatureRig(t, sharedServer(t))
+	r := newFeatureCluster(t, sharedServer(t))
 	leaving := r.worker("one")
 	run := r.submit("--lost-after", "15s") // Temporal may hand it a turn as it leaves
 	r.awaitRequest(heldMatch, 2, 1)
@@ -150,12 +156,13 @@ func TestAStoppedWorkersTaskGoesOnWhereItWas(t *testing.T) {
 
 func TestAKilledSubmitterAttachesAgain(t *testing.T) {
 	t.Parallel()
-	r := newFeatureRig(t, sharedServer(t))
+	r := newFeatureCluster(t, sharedServer(t))
 	r.worker("one")
 	r.worker("two")
 	run := r.submit()
 	await(t, "a merge", func() bool {
-		return slices.ContainsFunc(r.events("submitter"), func(e orchestrator.Event) bool { return e.Kind == orchestrator.KindMerged })
+		return slices.ContainsFunc(r.events("submitter"),
+			func(e orchestrator.Event) bool { return e.Kind == orchestrator.KindMerged })
 	})
 	run.kill()
 	r.dsr("submitter", "resume").exits(2).says("dsr-temporal attach")
@@ -171,7 +178,7 @@ func TestAKilledSubmitterAttachesAgain(t *testing.T) {
 
 func TestAnotherCloneCanAttach(t *testing.T) {
 	t.Parallel()
-	r := newFeatureRig(t, sharedServer(t))
+	r := newFeatureCluster(t, sharedServer(t))
 	r.model.Release("user")
 	run := r.submit()
 	await(t, "the run", func() bool { return len(r.events("submitter")) > 0 })
@@ -185,7 +192,7 @@ func TestARunOutlivesItsServer(t *testing.T) {
 	t.Parallel()
 	s := newServer(t, "--db-filename", filepath.Join(t.TempDir(), "temporal.db"))
 	t.Cleanup(s.stop)
-	r := newFeatureRig(t, s)
+	r := newFeatureCluster(t, s)
 	r.worker("one")
 	r.worker("two")
 	run := r.submit("--lost-after", "6s")
@@ -198,12 +205,13 @@ func TestARunOutlivesItsServer(t *testing.T) {
 
 func TestASignalCancelsTheRunAndKeepsItsWork(t *testing.T) {
 	t.Parallel()
-	r := newFeatureRig(t, sharedServer(t))
+	r := newFeatureCluster(t, sharedServer(t))
 	r.worker("one")
 	run := r.submit("--lost-after", "15s") // a worker hears of the signal within a sixth of this
 	r.awaitRequest(heldMatch, 2, 1)
 	result := run.signal(syscall.SIGINT).exits(130).result()
-	if task := result.Tasks[1]; result.Status != orchestrator.Cancelled || task.Status != orchestrator.Cancelled || task.Ref == "" {
+	if task := result.Tasks[1]; result.Status != orchestrator.Cancelled || task.Status != orchestrator.Cancelled ||
+		task.Ref == "" {
 		t.Fatalf("the run is %s, and the task %+v", result.Status, task)
 	}
 	r.sh("submitter", "git cat-file -e "+result.Tasks[1].Ref+":user.txt")
@@ -217,7 +225,7 @@ func TestASignalCancelsTheRunAndKeepsItsWork(t *testing.T) {
 
 func TestASignalEndsARunThatNoWorkerServes(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, sharedServer(t), manyScript, many(2, ""))
+	r := newCluster(t, sharedServer(t), manyScript, many(2, ""))
 	run := r.submit()
 	await(t, "the run", func() bool { return len(r.events("submitter")) > 0 })
 	if result := run.signal(syscall.SIGTERM).exits(143).result(); result.Tasks[1].Status != orchestrator.Cancelled {
@@ -225,15 +233,28 @@ func TestASignalEndsARunThatNoWorkerServes(t *testing.T) {
 	}
 }
 
+func TestARunSaysThatItWaitsForAWorkerThatHasGone(t *testing.T) {
+	t.Parallel()
+	r := newCluster(t, sharedServer(t), manyScript, many(1, ""))
+	gone := r.worker("one")
+	r.submit().exits(0)
+	gone.kill() // Temporal goes on listing it.
+	run := r.submit()
+	await(t, "a word", func() bool { return strings.Contains(run.stderr(), "the run waits for dsr-temporal worker") })
+	r.worker("two")
+	run.exits(0).says(r.queue)
+}
+
 func TestAWorkflowEndedByForceSaysWhyAndCanBeResumed(t *testing.T) {
 	t.Parallel()
-	r := newFeatureRig(t, sharedServer(t))
+	r := newFeatureCluster(t, sharedServer(t))
 	late := r.worker("one")
 	run := r.submit("--lost-after", "1h") // so that the worker does not hear of it
 	r.awaitRequest(heldMatch, 2, 1)
 	latest, _ := r.latestRun("submitter")
 	ok(t, r.server.client.TerminateWorkflow(t.Context(), latest.ID, "", "an operator's reason"))
-	if result := run.exits(1).says("workflow was ended: an operator's reason").result(); result.Status != orchestrator.Cancelled {
+	if result := run.exits(1).says("workflow was ended: an " +
+		"operator's reason").result(); result.Status != orchestrator.Cancelled {
 		t.Errorf("the run is %s", result.Status)
 	}
 	late.signal(syscall.SIGTERM).exits(0) // what it pushes now must not stay on the remote
@@ -243,7 +264,7 @@ func TestAWorkflowEndedByForceSaysWhyAndCanBeResumed(t *testing.T) {
 
 func TestARoundKeepsItsTimesThoughAnotherEndsFirst(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, sharedServer(t), `
+	r := newCluster(t, sharedServer(t), `
 conversations:
   - {match: slow, turns: [{hold: slow, text: Done.}]}
   - {match: quick, turns: [{hold: quick, text: Done.}]}`, "[slow, quick]")
@@ -253,7 +274,8 @@ conversations:
 	begun := time.Now()
 	r.model.Release("quick")
 	await(t, "the quick task", func() bool {
-		return slices.ContainsFunc(r.events("submitter"), func(e orchestrator.Event) bool { return e.Kind == orchestrator.KindDone })
+		return slices.ContainsFunc(r.events("submitter"),
+			func(e orchestrator.Event) bool { return e.Kind == orchestrator.KindDone })
 	})
 	r.model.Release("slow")
 	result := run.exits(0).result()
@@ -267,7 +289,7 @@ conversations:
 
 func TestFailFastStopsTheOtherTasks(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, sharedServer(t), `
+	r := newCluster(t, sharedServer(t), `
 conversations:
   - {match: wait, turns: [{hold: never}]}
   - {match: quit, turns: [{hold: quit, calls: [{give_up: {reason: it is impossible}}]}]}`,
@@ -284,7 +306,7 @@ conversations:
 
 func TestChecksSpreadOverWorkersStillGuardTheMergedTree(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, sharedServer(t), `
+	r := newCluster(t, sharedServer(t), `
 conversations:
   - {match: make one, turns: [{calls: [{write: {path: one.txt, content: x}}]}, {text: Done.}]}
   - {match: make two, turns: [{calls: [{write: {path: two.txt, content: x}}]}, {text: Done.}]}`, `
@@ -292,8 +314,10 @@ conversations:
 - {id: two, prompt: make two, needs: one, verify: test -f two.txt}`)
 	r.worker("one")
 	r.worker("two")
-	result := r.submit().exits(1).says(`once its changes to two.txt are merged, the check of task "one" does not pass`).result()
-	if files := r.sh("submitter", "git diff --name-only HEAD "+result.Branch); files != "one.txt" || result.Tasks[1].Cause != orchestrator.CauseMerged {
+	result := r.submit().exits(1).says(`once its changes to two.txt are merged, the check of task "one" does ` +
+		`not pass`).result()
+	if files := r.sh("submitter", "git diff --name-only HEAD "+result.Branch); files != "one.txt" ||
+		result.Tasks[1].Cause != orchestrator.CauseMerged {
 		t.Errorf("the branch has %q, and the task is %+v", files, result.Tasks[1])
 	}
 	if redo := r.model.Requests()[4].Messages[0].Text; !strings.Contains(redo, `task "one" does not pass`) {
@@ -309,30 +333,32 @@ const (
 usage: {input: 1000, output: 100}
 conversations:
   - {match: doomed, turns: [{hold: doomed, text: Done.}]}
-  - {match: long, turns: [{calls: [{bash: {command: echo >> long.txt; wc -l long.txt}}], times: 9}, {expect: 9 long.txt, text: Done.}]}
+  - match: long
+    turns: [{calls: [{bash: {command: echo >> long.txt; wc -l long.txt}}], times: 9}, {expect: 9 long.txt, text: Done.}]
   - {match: make file, turns: [{text: Done.}]}`
 )
 
-func (r *rig) pricedWorker(machine string) *process {
+func (r *cluster) pricedWorker(machine string) *process {
 	ok(r, os.WriteFile(r.path("prices.yaml"), []byte(prices), 0o600))
 	return r.worker(machine, "--config", r.path("prices.yaml"))
 }
 
 func TestTheBudgetHoldsAcrossWorkers(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, sharedServer(t), spendScript, many(20, ""))
+	r := newCluster(t, sharedServer(t), spendScript, many(20, ""))
 	r.pricedWorker("one")
 	r.pricedWorker("two")
 	result := r.submit("--budget", "0.12").exits(4).says("budget of $0.12").result()
 	// It stops only when what is left can't pay for the shortest reply, of 256 tokens.
-	if spent := float64(len(r.model.Requests())) * replyCost; math.Abs(spent-0.10) > 1e-9 || math.Abs(result.Usage.CostUSD-spent) > 1e-9 {
+	if spent := float64(len(r.model.Requests())) * replyCost; math.Abs(spent-0.10) > 1e-9 ||
+		math.Abs(result.Usage.CostUSD-spent) > 1e-9 {
 		t.Errorf("spent $%v, and reported $%v", spent, result.Usage.CostUSD)
 	}
 }
 
 func TestATaskThatOutgrowsItsShareGetsMore(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, sharedServer(t), spendScript, "- long\n"+many(5, ""))
+	r := newCluster(t, sharedServer(t), spendScript, "- long\n"+many(5, ""))
 	r.pricedWorker("one")
 	r.pricedWorker("two")
 	result := r.submit("--budget", "0.21").exits(0).result()
@@ -346,25 +372,32 @@ func TestATaskThatOutgrowsItsShareGetsMore(t *testing.T) {
 
 func TestAKilledWorkersRequestCountsAsSpent(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, sharedServer(t), spendScript, "- doomed")
+	r := newCluster(t, sharedServer(t), spendScript, "- doomed")
 	doomed := r.pricedWorker("one")
 	run := r.submit("--budget", "0.07", "--lost-after", "3s")
 	r.awaitRequest("doomed", 1, 1)
 	doomed.kill()
 	r.model.Release("doomed")
 	r.pricedWorker("two")
-	run.exits(4)
-	if r.resume("--config", r.path("prices.yaml")).exits(4); r.asked("doomed", 1) != 1 {
+	first := run.exits(4).result()
+	resumed := r.resume("--config", r.path("prices.yaml")).exits(4).result()
+	for _, usage := range []orchestrator.Usage{first.Usage, resumed.Usage} {
+		if math.Abs(usage.CostUSD-0.05) > 1e-9 || !usage.Estimated {
+			t.Errorf("the usage is %+v; want the request once, as an estimate", usage)
+		}
+	}
+	if r.asked("doomed", 1) != 1 {
 		t.Error("two cents were left, and another request was sent")
 	}
 }
 
-func TestHistoryHoldsNoWordsAndTurnsItsPages(t *testing.T) {
+func TestHistoryHoldsNoWordsAndContinuesAsNew(t *testing.T) {
 	t.Parallel()
 	key := scripted.Key("deepseek")
-	r := newRig(t, sharedServer(t), `
+	r := newCluster(t, sharedServer(t), `
 conversations:
-  - {match: confidential, turns: [{calls: [{write: {path: confidential.txt, content: x}}]}, {text: "confidential `+key+`", times: 2}]}`+
+  - {match: confidential, turns: [{calls: [{write: {path: confidential.txt, content: x}}]},
+      {text: "confidential `+key+`", times: 2}]}`+
 		strings.TrimPrefix(manyScript, "\nconversations:"),
 		"- {id: confidential, prompt: confidential, escalate: false, verify: echo confidential; false}\n"+many(18, ""))
 	r.worker("one")
@@ -391,7 +424,8 @@ conversations:
 
 func TestARouteThatFailsOnAWorkerIsExitThree(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, sharedServer(t), "conversations: [{match: ask, turns: [{faults: [{status: 401, times: -1}]}]}]", "- ask")
+	r := newCluster(t, sharedServer(t), "conversations: [{match: ask, turns: [{faults: [{status: 401, times: -1}]}]}]",
+		"- ask")
 	r.worker("one")
 	if task := r.submit().exits(3).result().Tasks[0]; task.Cause != orchestrator.CauseRoute {
 		t.Errorf("the task is %+v", task)
@@ -400,23 +434,29 @@ func TestARouteThatFailsOnAWorkerIsExitThree(t *testing.T) {
 
 func TestRestrictionsReachTheWorkersAndNoneIsLoosened(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, sharedServer(t), `
+	r := newCluster(t, sharedServer(t), `
 conversations:
   - {match: look, turns: [{calls: [{bash: {command: "cat $TOML; touch made; ls"}}]}, {text: Done.}]}`,
 		"- {prompt: look, tools: [read, bash, grep, glob, write]}")
 	r.sh("one", "echo '# the-api-key' > ../temporal.toml")
-	worker := r.command("one", r.dsrTemporal(), "worker", "--queue", r.queue, "--tools", "read,bash,glob,write", "--env", "TOML")
-	worker.Env = append(worker.Env, "TEMPORAL_CONFIG_FILE="+r.path("one", "temporal.toml"), "TOML="+r.path("one", "temporal.toml"))
+	worker := r.command("one", r.dsrTemporal(), "worker", "--queue", r.queue, "--tools", "read,bash,glob,write", "--env",
+		"TOML")
+	worker.Env = append(worker.Env, "TEMPORAL_CONFIG_FILE="+r.path("one", "temporal.toml"),
+		"TOML="+r.path("one", "temporal.toml"))
 	r.start(worker)
-	result := r.submit("-C", "sub", "-j", "500", "--read-only", "--tools", "read,bash,grep,write", "-m", "deepseek/deepseek-v4-pro", "--effort", "max").exits(0).result()
+	result := r.submit("-C", "sub", "-j", "500", "--read-only", "--tools", "read,bash,grep,write", "-m",
+		"deepseek/deepseek-v4-pro", "--effort", "max").exits(0).result()
 	q := r.model.Requests()[1]
-	if got := fmt.Sprint(q.Model, " ", q.Effort, q.Tools, result.Tasks[0].Files); got != "deepseek-v4-pro max[read bash give_up] []" {
+	if got := fmt.Sprint(q.Model, " ", q.Effort, q.Tools,
+		result.Tasks[0].Files); got != "deepseek-v4-pro max[read bash give_up] []" {
 		t.Errorf("got %s", got)
 	}
-	if got := fmt.Sprint(r.events("submitter")[0].Run.Flags); strings.Contains(got, "500") || !strings.Contains(got, "--read-only") {
+	if got := fmt.Sprint(r.events("submitter")[0].Run.Flags); strings.Contains(got, "500") ||
+		!strings.Contains(got, "--read-only") {
 		t.Errorf("dsr resume would keep %s", got)
 	}
-	if output := q.Messages[len(q.Messages)-1].Text; strings.Contains(output, "the-api-key") || !strings.Contains(output, "keep") {
+	if output := q.Messages[len(q.Messages)-1].Text; strings.Contains(output, "the-api-key") ||
+		!strings.Contains(output, "keep") {
 		t.Errorf("the command should run in sub/, and not read Temporal's settings: %s", output)
 	}
 }
@@ -424,8 +464,9 @@ conversations:
 func TestSetupHasTheNetworkOnlyIfTheWorkerAllows(t *testing.T) {
 	t.Parallel()
 	curl := testenv.Need(t, "curl")
-	r := newRig(t, sharedServer(t), manyScript, "")
-	ok(t, os.WriteFile(r.path("tasks.yaml"), []byte(many(1, fmt.Sprintf("setup: %s -sS -o /dev/null %s", curl, r.model.URL("deepseek/models")))), 0o600))
+	r := newCluster(t, sharedServer(t), manyScript, "")
+	ok(t, os.WriteFile(r.path("tasks.yaml"),
+		[]byte(many(1, fmt.Sprintf("setup: %s -sS -o /dev/null %s", curl, r.model.URL("deepseek/models")))), 0o600))
 	strict := r.worker("one")
 	r.submit().exits(1).says("--setup-network")
 	strict.signal(syscall.SIGTERM).exits(0)
@@ -435,14 +476,15 @@ func TestSetupHasTheNetworkOnlyIfTheWorkerAllows(t *testing.T) {
 
 func TestWhatCannotWorkIsRefusedBeforeAnythingIsSent(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, sharedServer(t), manyScript, many(1, ""))
+	r := newCluster(t, sharedServer(t), manyScript, many(1, ""))
 	r.submit("--allow-network").exits(2).says("belongs to each worker")
 	r.submit("--workspace", "shared").exits(2).says("workers share no files")
 	r.submit("-j", "5000").exits(2).says("at most 1500")
 	r.submit("--remote", "nowhere").exits(2).says("can't use the git remote nowhere")
 	const token = "t0ken-in-the-URL-123456"
 	remote := strings.Replace(r.model.URL("none.git"), "//", "//user:"+token+"@", 1)
-	if refused := r.submit("--remote", remote).exits(2); strings.Contains(refused.stderr()+refused.stdout.String(), token) {
+	if refused := r.submit("--remote", remote).exits(2); strings.Contains(refused.stderr()+refused.stdout.String(),
+		token) {
 		t.Error("the remote's token is shown")
 	}
 	r.temporal("keyless", "worker").exits(2).says("API_KEY")

@@ -44,7 +44,8 @@ TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE and the like, or a profile in temporal.toml
 }
 
 func addRemoteFlag(cmd *cobra.Command, remote *string) {
-	cmd.Flags().StringVar(remote, "remote", "origin", "pass files and results through the git remote with this `NAME` or URL")
+	cmd.Flags().StringVar(remote, "remote", "origin",
+		"pass files and results through the git remote with this `NAME` or URL")
 }
 
 func addQueueFlag(cmd *cobra.Command, queue *string) {

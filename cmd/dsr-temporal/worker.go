@@ -40,13 +40,14 @@ SIGTERM it pushes the work under way, for another worker to go on with.`,
 	opts.runner.AddFlags(cmd)
 	addQueueFlag(cmd, &opts.queue)
 	addRemoteFlag(cmd, &opts.remote)
-	cmd.Flags().BoolVar(&opts.setupNetwork, "setup-network", false, "give the setup commands of submitted tasks the network")
+	cmd.Flags().BoolVar(&opts.setupNetwork, "setup-network", false,
+		"give the setup commands of submitted tasks the network")
 	return cmd
 }
 
 func (o *workerOptions) serve(ctx context.Context, app *cli.App, c clone) error {
 	options := c.runner.Options()
-	if err := checkFit(c.runner); err != nil {
+	if err := checkUsable(c.runner); err != nil {
 		return err
 	}
 	logger := func(level charm.Level) *slog.Logger {
@@ -59,12 +60,14 @@ func (o *workerOptions) serve(ctx context.Context, app *cli.App, c clone) error 
 	defer client.Close()
 	confined := options.Config.Sandbox.Enabled && !options.Config.Sandbox.AllowNetwork
 	worker := &fleet.Worker{
-		Client: client, Queue: o.queue, Repo: c.repo, Remote: o.remote, StateDir: options.StateDir, Concurrency: options.Concurrency,
-		Rules:  run.Policy{OfflineSetup: confined && !o.setupNetwork, Hide: fleet.CredentialFiles()},
-		Masker: c.masker, Log: logger(charm.InfoLevel),
+		Client: client, Queue: o.queue, Repo: c.repo, Remote: o.remote, StateDir: options.StateDir,
+		Concurrency: options.Concurrency,
+		Policy:      run.Policy{OfflineSetup: confined && !o.setupNetwork, Hide: fleet.CredentialFiles()},
+		Masker:      c.masker, Log: logger(charm.InfoLevel),
 		NewRunner: func(pin fleet.Pin) (*run.Runner, error) {
 			flags := o.runner
-			flags.Config.Model, flags.Config.Effort = cmp.Or(pin.Model, flags.Config.Model), cmp.Or(pin.Effort, flags.Config.Effort)
+			flags.Config.Model = cmp.Or(pin.Model, flags.Config.Model)
+			flags.Config.Effort = cmp.Or(pin.Effort, flags.Config.Effort)
 			return app.Runner(&flags)
 		},
 	}
@@ -75,8 +78,8 @@ func (o *workerOptions) serve(ctx context.Context, app *cli.App, c clone) error 
 	return err
 }
 
-// checkFit fails for a worker with no key or no sandbox, which would only turn runs away.
-func checkFit(runner *run.Runner) error {
+// checkUsable fails for a worker with no key or no sandbox, which would only turn runs away.
+func checkUsable(runner *run.Runner) error {
 	if err := runner.CheckRoutes(make([]orchestrator.Task, 1), 0); err != nil {
 		return err
 	}

@@ -37,7 +37,8 @@ func Connect(ctx context.Context, logger *slog.Logger) (client.Client, error) {
 // CredentialFiles names the files that may hold the keys that [Connect] uses.
 func CredentialFiles() []string {
 	files := []string{envconfig.DefaultConfigFilePath(), os.Getenv("TEMPORAL_CONFIG_FILE")}
-	if profile, err := envconfig.LoadClientConfigProfile(envconfig.LoadClientConfigProfileOptions{}); err == nil && profile.TLS != nil {
+	profile, err := envconfig.LoadClientConfigProfile(envconfig.LoadClientConfigProfileOptions{})
+	if err == nil && profile.TLS != nil {
 		files = append(files, profile.TLS.ClientKeyPath)
 	}
 	return slices.DeleteFunc(files, isEmpty)

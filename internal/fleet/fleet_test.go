@@ -33,14 +33,15 @@ func ok(t *testing.T, err error) {
 func TestARecordedHistoryStillReplays(t *testing.T) {
 	replayer := worker.NewWorkflowReplayer()
 	replayer.RegisterWorkflowWithOptions(drive, workflow.RegisterOptions{Name: workflowName})
-	ok(t, replayer.ReplayWorkflowHistoryFromJSONFile(log.NewStructuredLogger(slog.New(slog.DiscardHandler)), "testdata/history.json"))
+	ok(t, replayer.ReplayWorkflowHistoryFromJSONFile(log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
+		"testdata/history.json"))
 }
 
-func TestGrantsNeverPassTheBudgetAndNeverStall(t *testing.T) {
+func TestAllowancesNeverPassTheBudgetAndNeverStall(t *testing.T) {
 	for seed := range uint64(500) {
 		random := rand.New(rand.NewPCG(seed, 1))
-		p := purse{Limit: 10}
-		var held []grant
+		p := budget{Limit: 10}
+		var held []allowance
 		for p.Spent < p.Limit-1e-6 {
 			g, granted := p.take(random.Float64()*float64(random.IntN(4)), 1+random.IntN(8))
 			switch {
@@ -51,12 +52,12 @@ func TestGrantsNeverPassTheBudgetAndNeverStall(t *testing.T) {
 			case granted:
 				held = append(held, g)
 			}
-			worst := p.Spent
+			maxCost := p.Spent
 			for _, g := range held {
-				worst += g.Amount
+				maxCost += g.Amount
 			}
-			if worst > p.Limit+1e-9 {
-				t.Fatalf("seed %d: $%v could be spent", seed, worst)
+			if maxCost > p.Limit+1e-9 {
+				t.Fatalf("seed %d: $%v could be spent", seed, maxCost)
 			}
 			if i := random.IntN(len(held)); !granted || random.IntN(2) == 0 {
 				p.settle(held[i], held[i].Amount*min(1, 2*random.Float64()))
@@ -67,8 +68,9 @@ func TestGrantsNeverPassTheBudgetAndNeverStall(t *testing.T) {
 }
 
 // The submitter follows a run by giving the whole plan and results to the rules.
-func TestTheRulesDecideAlikeWithoutTheWords(t *testing.T) {
-	causes := []orchestrator.Cause{orchestrator.CauseCheck, orchestrator.CauseStuck, orchestrator.CauseRoute, orchestrator.CauseBudget}
+func TestTheStateDecidesAlikeWithoutTheWords(t *testing.T) {
+	causes := []orchestrator.Cause{orchestrator.CauseCheck, orchestrator.CauseStuck, orchestrator.CauseRoute,
+		orchestrator.CauseBudget}
 	for seed := range uint64(500) {
 		random := rand.New(rand.NewPCG(seed, 2))
 		chance := func(oneIn int) bool { return random.IntN(oneIn) == 0 }
@@ -83,27 +85,28 @@ func TestTheRulesDecideAlikeWithoutTheWords(t *testing.T) {
 			}
 			plan.Tasks = append(plan.Tasks, task)
 		}
-		names, whole, light := newRoster(plan), orchestrator.NewState(plan), orchestrator.NewState(lightPlan(plan))
-		var underWay []orchestrator.Event
+		names, whole, strip := newTaskIndex(plan), orchestrator.NewState(plan), orchestrator.NewState(stripPlan(plan))
+		var inProgress []orchestrator.Event
 		for {
 			e, more := whole.Next(3)
-			twin, _ := light.Next(3)
+			twin, _ := strip.Next(3)
 			if e.Kind != twin.Kind || names.numbers[e.Task] != twin.Task || e.Status != twin.Status ||
-				e.Merge != nil && (len(e.Merge.Changes) != len(twin.Merge.Changes) || len(e.Merge.Checks) != len(twin.Merge.Checks)) {
+				e.Merge != nil &&
+					(len(e.Merge.Changes) != len(twin.Merge.Changes) || len(e.Merge.Checks) != len(twin.Merge.Checks)) {
 				t.Fatalf("seed %d: %+v, but without the words %+v", seed, e, twin)
 			}
 			if more {
 				whole.Apply(e)
-				if light.Apply(twin); e.Kind != orchestrator.KindDone {
-					underWay = append(underWay, e)
+				if strip.Apply(twin); e.Kind != orchestrator.KindDone {
+					inProgress = append(inProgress, e)
 				}
 				continue
 			}
-			if len(underWay) == 0 {
+			if len(inProgress) == 0 {
 				break
 			}
-			i := random.IntN(len(underWay))
-			r := record{Step: underWay[i].Step}
+			i := random.IntN(len(inProgress))
+			r := record{Step: inProgress[i].Step}
 			if r.Step != nil {
 				r.Outcome = &orchestrator.Outcome{Rungs: 2, Work: []string{"", "work", "work"}[random.IntN(3)], Answer: "words"}
 				if chance(3) {
@@ -111,17 +114,19 @@ func TestTheRulesDecideAlikeWithoutTheWords(t *testing.T) {
 				}
 			} else {
 				r.Merged = &orchestrator.Merged{Tip: "tip", Conflicts: map[string]*orchestrator.Failure{}}
-				for _, change := range underWay[i].Merge.Changes {
+				for _, change := range inProgress[i].Merge.Changes {
 					if chance(3) {
-						r.Merged.Conflicts[change.Task] = &orchestrator.Failure{Cause: orchestrator.CauseConflict, Files: []string{fmt.Sprint(chance(2))}}
+						r.Merged.Conflicts[change.Task] = &orchestrator.Failure{Cause: orchestrator.CauseConflict,
+							Files: []string{fmt.Sprint(chance(2))}}
 					}
 				}
 			}
-			underWay = slices.Delete(underWay, i, i+1)
+			inProgress = slices.Delete(inProgress, i, i+1)
 			e = r.closing()
 			whole.Apply(e)
-			stripped := names.light(r.ending)
-			light.Apply(orchestrator.Event{Kind: e.Kind, Task: names.numbers[e.Task], Outcome: stripped.Outcome, Merged: stripped.Merged})
+			stripped := names.strip(r.result)
+			strip.Apply(orchestrator.Event{Kind: e.Kind, Task: names.numbers[e.Task], Outcome: stripped.Outcome,
+				Merged: stripped.Merged})
 		}
 	}
 }
@@ -131,46 +136,50 @@ func TestTheLargestRunFitsInTemporalsPayloads(t *testing.T) {
 	hash := func() string { return fmt.Sprintf("%016x%016x%08x", random.Uint64(), random.Uint64(), random.Uint32()) }
 	plan := orchestrator.Plan{Workspace: orchestrator.Worktree}
 	for i := range MaxTasks {
-		plan.Tasks = append(plan.Tasks, orchestrator.Task{ID: fmt.Sprint(strings.Repeat("long", 40), i), Verify: fmt.Sprint("check ", i)})
+		plan.Tasks = append(plan.Tasks,
+			orchestrator.Task{ID: fmt.Sprint(strings.Repeat("long", 40), i), Verify: fmt.Sprint("check ", i)})
 	}
-	p, err := Submission{Plan: plan, Concurrency: MaxConcurrency}.firstPage()
+	p, err := Submission{Plan: plan, Concurrency: MaxConcurrency}.firstInput()
 	ok(t, err)
 	// At worst every task waits to merge, and each has hashes of its own.
 	var state orchestrator.State
 	ok(t, state.UnmarshalBinary(p.State))
-	p.Trails = map[string]trail{}
+	p.Past = map[string]taskRecords{}
 	e, _ := state.Next(1)
 	for ; e.Kind == orchestrator.KindStep; e, _ = state.Next(1) {
-		e.Step.From, p.Trails[e.Task] = hash(), trail{Record: hash()}
+		e.Step.From, p.Past[e.Task] = hash(), taskRecords{Record: hash()}
 		state.Apply(e)
-		state.Apply(orchestrator.Event{Kind: orchestrator.KindOutcome, Task: e.Task, Outcome: &orchestrator.Outcome{Work: hash()}})
+		state.Apply(orchestrator.Event{Kind: orchestrator.KindOutcome, Task: e.Task,
+			Outcome: &orchestrator.Outcome{Work: hash()}})
 	}
 	for range MaxConcurrency {
-		p.Waiting = append(p.Waiting, &turn{Step: &orchestrator.Step{Task: "9999", From: hash(), Work: hash()}})
+		p.Waiting = append(p.Waiting, &assignment{Step: &orchestrator.Step{Task: "9999", From: hash(), Work: hash()}})
 	}
 	p.State, err = state.MarshalBinary()
 	ok(t, err)
 	conflicts := &orchestrator.Merged{Conflicts: map[string]*orchestrator.Failure{}}
 	for _, task := range plan.Tasks {
-		conflicts.Conflicts[task.ID] = &orchestrator.Failure{Cause: orchestrator.CauseConflict, Files: make([]string, maxClashes)}
+		conflicts.Conflicts[task.ID] = &orchestrator.Failure{Cause: orchestrator.CauseConflict,
+			Files: make([]string, maxConflictFiles)}
 	}
 	if len(e.Merge.Changes) != MaxTasks {
 		t.Fatalf("a merge of only %d tasks", len(e.Merge.Changes))
 	}
-	for name, payload := range map[string]any{"page": p, "merge": e.Merge, "conflicts": newRoster(plan).light(ending{Merged: conflicts})} {
+	for name, payload := range map[string]any{"input": p, "merge": e.Merge,
+		"conflicts": newTaskIndex(plan).strip(result{Merged: conflicts})} {
 		if data, err := json.Marshal(payload); err != nil || len(data) > 2_000_000 {
 			t.Errorf("%s: %d bytes, %v", name, len(data), err)
 		}
 	}
 
 	plan.Tasks = append(plan.Tasks, orchestrator.Task{ID: "more"})
-	if _, err := (Submission{Plan: plan, Concurrency: 1}).firstPage(); err == nil {
+	if _, err := (Submission{Plan: plan, Concurrency: 1}).firstInput(); err == nil {
 		t.Error("one task more is not refused")
 	}
 }
 
 // newDepots returns those of two clones of one remote, and a way to run git in the remote.
-func newDepots(t *testing.T) (one, two *depot, remote func(...string) string) {
+func newDepots(t *testing.T) (one, two *store, remote func(...string) string) {
 	dir := t.TempDir()
 	t.Setenv("HOME", dir)
 	run := func(args ...string) string {
@@ -181,44 +190,47 @@ func newDepots(t *testing.T) (one, two *depot, remote func(...string) string) {
 		return strings.TrimSpace(string(out))
 	}
 	run("init", "--bare", "remote.git")
-	clone := func(name string) *depot {
+	clone := func(name string) *store {
 		run("init", name)
 		repo, err := git.Find(filepath.Join(dir, name))
 		ok(t, err)
-		return newDepot(repo, filepath.Join(dir, "remote.git"), "--run/../x")
+		return newStore(repo, filepath.Join(dir, "remote.git"), "--run/../x")
 	}
-	return clone("one"), clone("two"), func(args ...string) string { return run(append([]string{"-C", "remote.git"}, args...)...) }
+	return clone("one"), clone("two"),
+		func(args ...string) string { return run(append([]string{"-C", "remote.git"}, args...)...) }
 }
 
-func TestTheFirstRecordOfATurnStands(t *testing.T) {
+func TestTheFirstRecordOfAnAssignmentStands(t *testing.T) {
 	one, two, _ := newDepots(t)
-	first, ours, err := one.put(t.Context(), 1, &record{ending: ending{Author: 1}})
+	first, ours, err := one.put(t.Context(), 1, &record{result: result{Author: 1}})
 	if err != nil || !ours {
 		t.Fatal(ours, err)
 	}
 	// Not even a record that descends from the first can replace it.
 	ok(t, two.Fetch(t.Context(), first))
-	if holder, ours, err := two.put(t.Context(), 1, &record{Earlier: []string{first}}); holder != first || ours || err != nil {
+	if holder, ours, err := two.put(t.Context(), 1, &record{Earlier: []string{first}}); holder != first || ours ||
+		err != nil {
 		t.Errorf("a late try got %s, %v, %v", holder, ours, err)
 	}
 	// A retry finds it, and needs no engine.
-	retry := try{order: order{turn: turn{Number: 1, Step: new(orchestrator.Step), Tries: make([]tally, 2)}}, post: &post{depot: two}}
+	retry := try{activityInput: activityInput{assignment: assignment{Number: 1, Step: new(orchestrator.Step),
+		Tries: make([]spending, 2)}}, workerRun: &workerRun{store: two}}
 	if got, err := retry.run(t.Context(), t.Context()); err != nil || got.Record != first || got.Author != 1 {
 		t.Errorf("a retry got %+v, %v", got, err)
 	}
 }
 
-func TestSealedRecordsShareOneRefAndOutliveACleanUp(t *testing.T) {
+func TestConsolidatedRecordsShareOneRefAndOutliveACleanUp(t *testing.T) {
 	one, two, remote := newDepots(t)
 	records := map[int]string{}
 	events := []orchestrator.Event{{Kind: orchestrator.KindNotice, Text: "line\nreset\x00"}}
 	for number := range 3 {
 		var err error
-		records[number], _, err = one.put(t.Context(), number, &record{ending: ending{Author: number}, events: events})
+		records[number], _, err = one.put(t.Context(), number, &record{result: result{Author: number}, events: events})
 		ok(t, err)
 	}
 	for range 2 {
-		ok(t, one.seal(t.Context(), records))
+		ok(t, one.consolidate(t.Context(), records))
 	}
 	remote("gc", "--prune=now")
 	if refs := remote("for-each-ref", "--format=%(refname)"); refs != one.ref("sealed", "0") {
@@ -232,8 +244,10 @@ func TestSealedRecordsShareOneRefAndOutliveACleanUp(t *testing.T) {
 
 func TestOnlyHashesAreFetched(t *testing.T) {
 	one, _, _ := newDepots(t)
-	for _, commit := range []string{"--upload-pack=false", "main:refs/heads/main", "HEAD", strings.Repeat("a", 39) + "\n"} {
-		if _, err := one.brief(t.Context(), commit); err == nil || !strings.Contains(fault.Text(err), "not a commit's hash") {
+	for _, commit := range []string{"--upload-pack=false", "main:refs/heads/main", "HEAD",
+		strings.Repeat("a", 39) + "\n"} {
+		if _, err := one.manifest(t.Context(), commit); err == nil ||
+			!strings.Contains(fault.Text(err), "not a commit's hash") {
 			t.Errorf("%q: %v", commit, err)
 		}
 	}

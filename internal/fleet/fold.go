@@ -12,23 +12,21 @@ import (
 	"dsr/orchestrator"
 )
 
-// fold turns a workflow's log into a run's events. It gives the same rules the
-// same news as the workflow did, so they make the same decisions, now with the
-// names and the words. Equal logs give equal events.
+// fold turns a workflow's log into a run's events. It feeds its own State what the
+// workflow fed its, and so gets the same decisions, now with names and messages.
+// Equal logs give equal events.
 type fold struct {
 	*run.Follower
-	roster   roster
-	limit    int
-	admitted atomic.Bool
+	taskIndex taskIndex
+	limit     int
+	admitted  atomic.Bool
 
-	// underWay holds the steps by task, and the merge under "".
-	underWay map[string]*stretch
-	// unanswered holds, by task, what the requests of its lost tries may have cost.
-	unanswered map[string]float64
+	// inProgress holds the steps by task, and the merge under "".
+	inProgress map[string]*running
 }
 
-// stretch is a step or a merge that is under way.
-type stretch struct {
+// running is a step or a merge that is under way.
+type running struct {
 	began time.Time
 	// done is what a step had done when it last paused.
 	done orchestrator.Outcome
@@ -39,10 +37,10 @@ type refusalError string
 
 func (e refusalError) Error() string { return "the workers can't take this run: " + string(e) }
 
-func newFold(follower *run.Follower, b brief, limit int) *fold {
+func newFold(follower *run.Follower, b manifest, limit int) *fold {
 	return &fold{
-		Follower: follower, roster: newRoster(b.Plan), limit: limit,
-		underWay: map[string]*stretch{}, unanswered: map[string]float64{},
+		Follower: follower, taskIndex: newTaskIndex(b.Plan), limit: limit,
+		inProgress: map[string]*running{},
 	}
 }
 
@@ -50,7 +48,7 @@ func newFold(follower *run.Follower, b brief, limit int) *fold {
 func (f *fold) take(e entry, r *record) error {
 	var id string
 	if e.Task != "" {
-		task, err := f.roster.task(e.Task)
+		task, err := f.taskIndex.task(e.Task)
 		if err != nil {
 			return err
 		}
@@ -72,7 +70,7 @@ func (f *fold) take(e entry, r *record) error {
 		f.abort(e)
 	case e.Kind == retried:
 		f.Record(orchestrator.Event{Kind: orchestrator.KindNotice, Time: e.Time, Task: id, Text: "trying again: " + e.Error})
-	case f.underWay[id] == nil || r != nil && r.closing().Task != id:
+	case f.inProgress[id] == nil || r != nil && r.closing().Task != id:
 		return fault.Errorf("the workers follow other rules than this program").
 			WithHint("use one release of dsr-temporal everywhere")
 	case e.Kind == paused:
@@ -83,25 +81,25 @@ func (f *fold) take(e entry, r *record) error {
 	return nil
 }
 
-// takeEvents folds in all that a turn did, if it left a record, and spent.
+// takeEvents folds in all that an assignment did, if it left a record, and spent.
 func (f *fold) takeEvents(id string, e entry, r *record) {
-	if s := f.underWay[id]; r != nil {
+	if s := f.inProgress[id]; r != nil {
 		for _, event := range r.events {
-			event.Time = between(s.began, event.Time, e.Time) // the worker has a clock of its own
+			event.Time = clamp(s.began, event.Time, e.Time) // the worker has a clock of its own
 			f.Record(event)
 		}
 		s.done = *cmp.Or(r.Outcome, &s.done)
 	}
-	if e.Wasted != (orchestrator.Usage{}) {
-		f.Record(orchestrator.Event{Kind: orchestrator.KindSpent, Time: e.Time, Task: id, Usage: &e.Wasted})
+	wasted := e.Wasted
+	if e.Unanswered > 0 {
+		wasted.Add(orchestrator.Usage{CostUSD: e.Unanswered, Estimated: true})
 	}
-	// dsr resume counts a task's last request in full if nothing answers it.
-	if f.unanswered[id] += e.Unanswered; f.unanswered[id] > 0 {
-		f.Record(orchestrator.Event{Kind: orchestrator.KindRequest, Time: e.Time, Task: id, Reserved: f.unanswered[id]})
+	if wasted != (orchestrator.Usage{}) {
+		f.Record(orchestrator.Event{Kind: orchestrator.KindSpent, Time: e.Time, Task: id, Usage: &wasted})
 	}
 }
 
-func between(first, t, last time.Time) time.Time {
+func clamp(first, t, last time.Time) time.Time {
 	switch {
 	case t.After(last):
 		return last
@@ -115,17 +113,17 @@ func between(first, t, last time.Time) time.Time {
 func (f *fold) end(id string, e entry, r *record) {
 	f.takeEvents(id, e, r)
 	var closing orchestrator.Event
-	switch failure := cutShort(f.State(), e.Error); {
+	switch failure := unfinished(f.State(), e.Error); {
 	case r != nil:
 		closing = r.closing()
 	case id == "":
 		closing = orchestrator.Event{Kind: orchestrator.KindMerged, Merged: &orchestrator.Merged{Failure: failure}}
 	default:
-		closing = orchestrator.Event{Kind: orchestrator.KindOutcome, Task: id, Outcome: &f.underWay[id].done}
+		closing = orchestrator.Event{Kind: orchestrator.KindOutcome, Task: id, Outcome: &f.inProgress[id].done}
 		closing.Outcome.Failure = failure
 	}
 	closing.Time = e.Time
-	delete(f.underWay, id)
+	delete(f.inProgress, id)
 	f.feed(e, closing)
 }
 
@@ -133,22 +131,22 @@ func (f *fold) end(id string, e entry, r *record) {
 func (f *fold) abort(e entry) {
 	why := orchestrator.Failf(orchestrator.CauseInterrupted, "the run's workflow was ended: %s", e.Error)
 	f.feed(e, orchestrator.Event{Kind: orchestrator.KindStopped, Time: e.Time, Failure: why})
-	for _, id := range slices.Sorted(maps.Keys(f.underWay)) {
+	for _, id := range slices.Sorted(maps.Keys(f.inProgress)) {
 		f.end(id, entry{Time: e.Time}, nil)
 	}
 }
 
-// feed records some news, and then the decisions that [driver.tell] made after an entry.
-func (f *fold) feed(after entry, news ...orchestrator.Event) {
-	for _, e := range news {
+// feed records some events, and then the decisions that [driver.feed] made after an entry.
+func (f *fold) feed(after entry, events ...orchestrator.Event) {
+	for _, e := range events {
 		f.Record(e)
 	}
 	act := func(decision orchestrator.Event) {
 		decision.Time = after.Time
 		if decision.Kind != orchestrator.KindDone {
-			f.underWay[decision.Task] = &stretch{began: after.Time}
+			f.inProgress[decision.Task] = &running{began: after.Time}
 		}
 		f.Record(decision)
 	}
-	f.State().Feed(orchestrator.Pace{Tasks: f.limit, HoldMerge: after.Full}, act, news...)
+	f.State().Feed(orchestrator.Pace{Tasks: f.limit, HoldMerge: after.Full}, act, events...)
 }

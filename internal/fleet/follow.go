@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// mostAtOnce is how many entries share one fetch.
-	mostAtOnce = 256
-	// cancelPatience is how long workers get to wind up, beyond the time to lose one.
-	cancelPatience = 30 * time.Second
-	// catchUp is how long the log gets to show that some worker has taken the run.
-	catchUp = 2 * time.Second
+	// maxBatch is how many entries share one fetch.
+	maxBatch = 256
+	// cancelTimeout is how long workers get to wind up, beyond the time to lose one.
+	cancelTimeout = 30 * time.Second
+	// admissionGrace is how long the log gets to show that some worker has taken the run.
+	admissionGrace = 2 * time.Second
 )
 
 // A DetachedError says that following a run broke off, and the run may be going on.
@@ -48,12 +48,15 @@ func (s *Submitter) Follow(ctx context.Context, id string, apply bool, observer 
 	if err != nil {
 		return err
 	}
-	d := newDepot(s.Repo, s.Remote, id)
-	b, err := d.brief(following, p.Brief)
+	d := newStore(s.Repo, s.Remote, id)
+	b, err := d.manifest(following, p.Manifest)
 	if err != nil {
 		return &DetachedError{id, unreachable(s.Remote, err, s.Masker)}
 	}
 	b.Info.Flags = slices.DeleteFunc(b.Info.Flags, func(flag string) bool { return !resumesWith(flag) })
+	watcher := &waitWatcher{client: s.Client, run: id, warn: s.Warn}
+	watcher.check(following)
+	go watcher.watch(following)
 	follower, err := s.Runner.Follow(run, b.Job, observer)
 	if err != nil {
 		return errors.Join(err, d.forget(following))
@@ -88,16 +91,16 @@ func resumesWith(flag string) bool {
 // cancel asks the workflow to wind up, and ends it by force if no worker does. It
 // returns when ctx ends, or with the reason to give up waiting for that.
 func (s *Submitter) cancel(ctx context.Context, id string, lostAfter time.Duration, f *fold) error {
-	tell := func(call func(context.Context) error) error {
-		ctx, cancel := context.WithTimeout(ctx, cancelPatience)
+	request := func(call func(context.Context) error) error {
+		ctx, cancel := context.WithTimeout(ctx, cancelTimeout)
 		defer cancel()
 		return call(ctx)
 	}
-	asked := tell(func(ctx context.Context) error { return s.Client.CancelWorkflow(ctx, id, "") }) == nil
-	if asked && pause(ctx, catchUp) && f.admitted.Load() {
-		pause(ctx, lostAfter+cancelPatience)
+	asked := request(func(ctx context.Context) error { return s.Client.CancelWorkflow(ctx, id, "") }) == nil
+	if asked && sleep(ctx, admissionGrace) && f.admitted.Load() {
+		sleep(ctx, lostAfter+cancelTimeout)
 	}
-	err := tell(func(ctx context.Context) error {
+	err := request(func(ctx context.Context) error {
 		return s.Client.TerminateWorkflow(ctx, id, "", "cancelled by its submitter")
 	})
 	if err != nil && !isNotFound(err) {
@@ -109,8 +112,8 @@ func (s *Submitter) cancel(ctx context.Context, id string, lostAfter time.Durati
 
 // follow folds in the whole log. The records of entries that come close together
 // are fetched at once.
-func (f *fold) follow(ctx context.Context, log *logReader, d *depot) error {
-	entries := make(chan entry, mostAtOnce)
+func (f *fold) follow(ctx context.Context, log *logReader, d *store) error {
+	entries := make(chan entry, maxBatch)
 	var tailErr error
 	go func() {
 		defer close(entries)
@@ -118,7 +121,7 @@ func (f *fold) follow(ctx context.Context, log *logReader, d *depot) error {
 	}()
 	for first := range entries {
 		batch := []entry{first}
-		for len(batch) < mostAtOnce && len(entries) > 0 {
+		for len(batch) < maxBatch && len(entries) > 0 {
 			batch = append(batch, <-entries)
 		}
 		if err := f.takeAll(ctx, batch, d); err != nil {
@@ -128,7 +131,7 @@ func (f *fold) follow(ctx context.Context, log *logReader, d *depot) error {
 	return tailErr
 }
 
-func (f *fold) takeAll(ctx context.Context, batch []entry, d *depot) error {
+func (f *fold) takeAll(ctx context.Context, batch []entry, d *store) error {
 	var commits []string
 	for _, e := range batch {
 		if e.Record != "" {
@@ -136,7 +139,7 @@ func (f *fold) takeAll(ctx context.Context, batch []entry, d *depot) error {
 		}
 	}
 	var records []record
-	err := persist(ctx, func() (err error) {
+	err := withRetries(ctx, func() (err error) {
 		records, err = d.records(ctx, commits...)
 		return err
 	})

@@ -28,8 +28,9 @@ type logReader struct {
 	failures  int    // since then
 }
 
-// openLog returns a run's latest page, and a reader at the start of its first.
-func openLog(ctx context.Context, c client.Client, run string, warn func(string)) (p page, r *logReader, err error) {
+// openLog returns a run's latest input, and a reader at the start of its first execution.
+func openLog(ctx context.Context, c client.Client, run string, warn func(string)) (workflowInput, *logReader, error) {
+	var p workflowInput
 	events := c.GetWorkflowHistory(ctx, run, "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
 	events.HasNext() // Next reports what went wrong
 	first, err := events.Next()
@@ -46,7 +47,7 @@ func openLog(ctx context.Context, c client.Client, run string, warn func(string)
 }
 
 // tail sends every entry, and returns once the workflow has closed. It waits out
-// a server that is down, and starts again when one disowns its place in a long poll.
+// a server that is down, and starts again when a long poll loses its place.
 func (r *logReader) tail(ctx context.Context, entries chan<- entry) error {
 	for r.execution != "" {
 		err := r.readExecution(ctx, entries)
@@ -56,7 +57,7 @@ func (r *logReader) tail(ctx context.Context, entries chan<- entry) error {
 		case *serviceerror.NotFound, *serviceerror.NamespaceNotFound, *serviceerror.PermissionDenied:
 			return fmt.Errorf("can't read the run's history: %w", err)
 		}
-		if errors.Is(err, converter.ErrUnableToDecode) || !pause(ctx, time.Second) {
+		if errors.Is(err, converter.ErrUnableToDecode) || !sleep(ctx, time.Second) {
 			return err
 		}
 		if r.failures++; r.failures == 3 {
@@ -68,12 +69,15 @@ func (r *logReader) tail(ctx context.Context, entries chan<- entry) error {
 
 func (r *logReader) readExecution(ctx context.Context, entries chan<- entry) error {
 	var last *history.HistoryEvent
-	for events := r.client.GetWorkflowHistory(ctx, r.run, r.execution, true, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+	events := r.client.GetWorkflowHistory(ctx, r.run, r.execution, true, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+	for events.HasNext() {
 		var err error
-		if last, err = events.Next(); err != nil {
+		last, err = events.Next()
+		if err != nil {
 			return err
 		}
-		if marker := last.GetMarkerRecordedEventAttributes(); marker.GetMarkerName() == "SideEffect" && last.GetEventId() > r.read {
+		marker := last.GetMarkerRecordedEventAttributes()
+		if marker.GetMarkerName() == "SideEffect" && last.GetEventId() > r.read {
 			r.read, r.failures = last.GetEventId(), 0
 			var e entry
 			if err := converter.GetDefaultDataConverter().FromPayloads(marker.GetDetails()["data"], &e); err != nil {

@@ -14,21 +14,23 @@ import (
 	"go.temporal.io/sdk/converter"
 )
 
-// fickleServer breaks off each reading of a history one event later than the last.
-type fickleServer struct {
+// flakyServer breaks off each reading of a history one event later than the last.
+type flakyServer struct {
 	client.Client
 	events         []*history.HistoryEvent
 	readings, next int
 }
 
-func (s *fickleServer) GetWorkflowHistory(context.Context, string, string, bool, enums.HistoryEventFilterType) client.HistoryEventIterator {
+func (s *flakyServer) GetWorkflowHistory(
+	context.Context, string, string, bool, enums.HistoryEventFilterType,
+) client.HistoryEventIterator {
 	s.readings, s.next = s.readings+1, 0
 	return s
 }
 
-func (s *fickleServer) HasNext() bool { return s.next < len(s.events) }
+func (s *flakyServer) HasNext() bool { return s.next < len(s.events) }
 
-func (s *fickleServer) Next() (*history.HistoryEvent, error) {
+func (s *flakyServer) Next() (*history.HistoryEvent, error) {
 	if s.next == s.readings {
 		return nil, serviceerror.NewInvalidArgument("branch tokens don't match")
 	}
@@ -38,13 +40,15 @@ func (s *fickleServer) Next() (*history.HistoryEvent, error) {
 
 func TestEachEntryIsReadOnceThoughLongPollsBreak(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		server, want := new(fickleServer), []string{"0", "1", "2"}
+		server, want := new(flakyServer), []string{"0", "1", "2"}
 		for i, task := range want {
 			data, err := converter.GetDefaultDataConverter().ToPayloads(entry{Task: task})
 			ok(t, err)
-			server.events = append(server.events, &history.HistoryEvent{EventId: int64(i + 1), Attributes: &history.HistoryEvent_MarkerRecordedEventAttributes{
-				MarkerRecordedEventAttributes: &history.MarkerRecordedEventAttributes{MarkerName: "SideEffect", Details: map[string]*common.Payloads{"data": data}},
-			}})
+			server.events = append(server.events,
+				&history.HistoryEvent{EventId: int64(i + 1), Attributes: &history.HistoryEvent_MarkerRecordedEventAttributes{
+					MarkerRecordedEventAttributes: &history.MarkerRecordedEventAttributes{MarkerName: "SideEffect",
+						Details: map[string]*common.Payloads{"data": data}},
+				}})
 		}
 		server.events = append(server.events, &history.HistoryEvent{EventType: enums.EVENT_TYPE_WORKFLOW_EXECUTION_COMPLETED})
 		entries := make(chan entry, 10)

@@ -6,18 +6,18 @@ import (
 	"dsr/orchestrator"
 )
 
-// maxParts is how many turns share the checks of one merge. With [MaxConcurrency]
+// maxParts is how many assignments share the checks of one merge. With [MaxConcurrency]
 // rounds, they stay under the limit on pending activities.
 const maxParts = 400
 
 // merging is the merge under way. One with several checks first builds its tree, in
-// a turn without any, and then spreads them over the fleet.
+// an assignment without any, and then spreads them over the fleet.
 type merging struct {
 	orchestrator.Merge
 	spread bool
 	parts  int // still under way
-	// The merge ends as this turn did: the first part to fail, or else the build.
-	verdict receipt
+	// The merge ends as this assignment did: the first part to fail, or else the build.
+	outcome activityResult
 	logged  entry
 }
 
@@ -26,21 +26,21 @@ func (d *driver) beginMerge(merge orchestrator.Merge) {
 	if d.merging.spread {
 		merge.Checks = nil
 	}
-	d.queue(turn{Merge: &merge})
+	d.queue(assignment{Merge: &merge})
 }
 
-func (d *driver) endMerge(t *turn, r receipt, logged entry) {
+func (d *driver) endMerge(t *assignment, r activityResult, logged entry) {
 	if r.Paused {
 		d.log(logged)
-		d.queue(turn{Merge: t.Merge, Part: t.Part})
+		d.queue(assignment{Merge: t.Merge, Part: t.Part})
 		return
 	}
 	if r.Record == "" {
-		r.Merged = &orchestrator.Merged{Failure: cutShort(&d.state, logged.Error)}
+		r.Merged = &orchestrator.Merged{Failure: unfinished(&d.state, logged.Error)}
 	}
 	m := &d.merging
-	if !t.Part || m.verdict.Merged.Failure == nil && r.Merged.Failure != nil {
-		m.verdict, m.logged = r, logged
+	if !t.Part || m.outcome.Merged.Failure == nil && r.Merged.Failure != nil {
+		m.outcome, m.logged = r, logged
 	} else if r.Record != "" {
 		d.log(entry{Kind: paused, Record: r.Record}) // for its events
 	}
@@ -56,7 +56,8 @@ func (d *driver) endMerge(t *turn, r receipt, logged entry) {
 
 func (d *driver) spreadChecks(built orchestrator.Merged) {
 	m := &d.merging
-	checks := d.state.DistinctChecks(slices.DeleteFunc(m.Checks, func(id string) bool { return built.Conflicts[id] != nil }))
+	conflicts := func(id string) bool { return built.Conflicts[id] != nil }
+	checks := d.state.DistinctChecks(slices.DeleteFunc(m.Checks, conflicts))
 	// To a part, the whole group is one change, which gives the same tree.
 	from := m.Tip
 	if len(m.Changes) > 1 {
@@ -68,20 +69,20 @@ func (d *driver) spreadChecks(built orchestrator.Merged) {
 	whole := []orchestrator.Change{{Task: m.Changes[0].Task, From: from, Work: built.Tip}}
 	for some := range slices.Chunk(checks, max(len(checks)-1, 0)/min(d.Limit, maxParts)+1) {
 		m.parts++
-		d.queue(turn{Merge: &orchestrator.Merge{Tip: from, Changes: whole, Checks: some}, Part: true})
+		d.queue(assignment{Merge: &orchestrator.Merge{Tip: from, Changes: whole, Checks: some}, Part: true})
 	}
 }
 
 func (d *driver) concludeMerge() {
 	m := d.merging
 	d.merging = merging{}
-	merged := m.verdict.Merged
+	merged := m.outcome.Merged
 	for _, change := range m.Changes {
 		if merged.Conflicts[change.Task] != nil || merged.Failure != nil && len(m.Changes) == 1 {
-			past := d.Trails[change.Task]
-			past.Clash = m.verdict.Record
-			d.Trails[change.Task] = past
+			past := d.Past[change.Task]
+			past.Conflict = m.outcome.Record
+			d.Past[change.Task] = past
 		}
 	}
-	d.tell(m.logged, orchestrator.Event{Kind: orchestrator.KindMerged, Merged: merged})
+	d.feed(m.logged, orchestrator.Event{Kind: orchestrator.KindMerged, Merged: merged})
 }

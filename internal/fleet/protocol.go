@@ -2,10 +2,12 @@
 //
 // A [Submitter] pushes a run's files and plan to a git remote, starts the workflow
 // and keeps the run's journal. The workflow drives an [orchestrator.State], and
-// each [Worker] does single rounds and merges with an [engine.Executor].
+// each [Worker] does single rounds and merges with a [run.Remote].
 //
-// Temporal sees numbers and hashes: a task is known there by its place in the
-// plan. Whatever a person or a model wrote travels through git, as a [record].
+// The workflow hands out an [assignment] for each of them, and every try at one is
+// a Temporal activity. Temporal sees numbers and hashes: a task is known there by
+// its place in the plan. Whatever a person or a model wrote travels through git, as
+// a [record].
 package fleet
 
 import (
@@ -24,113 +26,112 @@ const (
 	MaxTasks       = 10_000
 	MaxConcurrency = 1_500
 	maxFirstState  = 384 << 10
-	// maxClashes is how many of a conflict's files the rules get to see.
-	maxClashes = 8
+	// maxConflictFiles is how many of a conflict's files the workflow gets to see.
+	maxConflictFiles = 8
 )
 
-// The names carry the version of the formats in this file, and of the rules.
+// The names carry the version of the formats in this file, and of the scheduler's rules.
 const (
-	workflowName = "dsr.batch.v1"
-	turnName     = "dsr.turn.v1"
-	sealName     = "dsr.seal.v1"
+	workflowName    = "dsr.batch.v1"
+	assignmentName  = "dsr.turn.v1"
+	consolidateName = "dsr.seal.v1"
 )
 
-// mergeQueue names the queue of the turns that are not a task's round, so that none
+// mergeQueue names the queue of the assignments that are not a task's round, so that none
 // of them waits behind agents.
 func mergeQueue(queue string) string { return queue + ":merge" }
 
-// job names a run, and the commit that holds its [brief].
-type job struct {
-	Run   string `json:"run"`
-	Brief string `json:"brief"`
+// runRef names a run, and the commit that holds its [manifest].
+type runRef struct {
+	Run      string `json:"run"`
+	Manifest string `json:"brief"`
 }
 
-// page is the input of the workflow: all of a run that goes from one execution to
-// the next.
-type page struct {
-	job
+// workflowInput is all of a run that goes from one execution to the next.
+type workflowInput struct {
+	runRef
 	Tasks     int           `json:"tasks"`
 	Limit     int           `json:"limit"`
 	LostAfter time.Duration `json:"lostAfter"`
 
-	State    []byte           `json:"state"`
-	Purse    purse            `json:"purse,omitzero"`
-	Turns    int              `json:"turns,omitempty"` // so far
-	Waiting  []*turn          `json:"waiting,omitempty"`
-	Trails   map[string]trail `json:"trails,omitempty"`
-	Unsealed map[int]string   `json:"unsealed,omitempty"` // records by turn
+	State        []byte                 `json:"state"`
+	Budget       budget                 `json:"purse,omitzero"`
+	Assignments  int                    `json:"turns,omitempty"` // so far
+	Waiting      []*assignment          `json:"waiting,omitempty"`
+	Past         map[string]taskRecords `json:"trails,omitempty"`
+	LooseRecords map[int]string         `json:"unsealed,omitempty"` // records by assignment
 }
 
-// trail leads a worker to a task's past.
-type trail struct {
-	// Record is that of its latest turn, and Clash that of the merge that refused it.
-	Record string `json:"record,omitempty"`
-	Clash  string `json:"clash,omitempty"`
+// taskRecords names the records from which a worker reads a task's past.
+type taskRecords struct {
+	// Record is that of its latest assignment, and Conflict that of the merge that refused it.
+	Record   string `json:"record,omitempty"`
+	Conflict string `json:"clash,omitempty"`
 	// Lost is what tries that left no record may have spent.
 	Lost float64 `json:"lost,omitempty"`
 }
 
-// turn is a step or a merge, or a stretch of one, and ends in one record. With
+// assignment is a step or a merge, or the rest of one that paused, and ends in one record. With
 // neither, it asks a worker whether it takes the run.
-type turn struct {
+type assignment struct {
 	Number int                 `json:"number"`
 	Step   *orchestrator.Step  `json:"step,omitempty"`
 	Merge  *orchestrator.Merge `json:"merge,omitempty"`
 	// Part says that the merge is there only for some of the checks of a larger one.
 	Part bool `json:"part,omitempty"`
-	// Want is the least allowance with which it can get on.
+	// Want is the least allowance with which it can go on.
 	Want float64 `json:"want,omitempty"`
 	// Tries holds what each try so far has used.
-	Tries []tally `json:"tries,omitempty"`
+	Tries []spending `json:"tries,omitempty"`
 }
 
-// order is the input of one try at a turn.
-type order struct {
-	job
-	turn
-	Trail trail `json:"trail,omitzero"`
-	// Needs holds the last record of each task that the step's needs.
-	Needs []string `json:"needs,omitempty"`
-	Grant grant    `json:"grant,omitzero"`
+// activityInput is the input of one try at an assignment.
+type activityInput struct {
+	runRef
+	assignment
+	Past taskRecords `json:"trail,omitzero"`
+	// Needs holds the last record of each task that the step's task needs.
+	Needs     []string  `json:"needs,omitempty"`
+	Allowance allowance `json:"grant,omitzero"`
 }
 
-// tally is what a try has used. Heartbeats carry it, ahead of each request.
-type tally struct {
+// spending is what a try has used. Heartbeats carry it, ahead of each request.
+type spending struct {
 	Usage orchestrator.Usage `json:"usage"`
 	// Reserved is the most that the requests under way can cost.
 	Reserved float64 `json:"reserved,omitempty"`
 }
 
-func (t tally) worst() float64 { return t.Usage.CostUSD + t.Reserved }
+func (t spending) maxCost() float64 { return t.Usage.CostUSD + t.Reserved }
 
-// receipt is what the rules need of a turn's record.
-type receipt struct {
+// activityResult is what the workflow needs of an assignment's record.
+type activityResult struct {
 	Record string `json:"record,omitempty"`
-	ending
-	// Tally is that of the try that returned this, which may not be the author.
-	Tally tally `json:"tally,omitzero"`
+	result
+	// Spending is that of the try that returned this, which may not be the author.
+	Spending spending `json:"tally,omitzero"`
 }
 
-// ending is how a turn ended.
-type ending struct {
+// result is how an assignment ended.
+type result struct {
 	// Author is the try that made the record, from 0.
 	Author  int                   `json:"author,omitempty"`
 	Outcome *orchestrator.Outcome `json:"outcome,omitempty"`
 	Merged  *orchestrator.Merged  `json:"merged,omitempty"`
-	// Paused says that the step or merge goes on in another turn: its worker was
+	// Paused says that the step or merge goes on in another assignment: its worker was
 	// told to stop, or its next request may cost Want, which is more than it had.
 	Paused bool    `json:"paused,omitempty"`
 	Want   float64 `json:"want,omitempty"`
 }
 
-// sealing is the input of the activity that puts many records under one ref.
-type sealing struct {
-	job
+// consolidation is the input of the activity that puts many records under one ref.
+type consolidation struct {
+	runRef
 	Records map[int]string `json:"records"`
 }
 
 // entry is a line of the log that the workflow writes in its history. It holds
-// what the rules were told, in order, so that the submitter can follow by them.
+// what the scheduler was fed, in order, so that the submitter can replay that.
 type entry struct {
 	Kind   entryKind `json:"kind"`
 	Time   time.Time `json:"time"`
@@ -151,7 +152,7 @@ const (
 	admitted  entryKind = "admitted"  // unless it has an Error, or the Record of a refusal
 	continued entryKind = "continued" // a new execution has room again
 	retried   entryKind = "retried"   // a try was lost: Error
-	paused    entryKind = "paused"    // a turn ended, but not its step or merge
+	paused    entryKind = "paused"    // an assignment ended, but not its step or merge
 	ended     entryKind = "ended"     // without a Record, by its Error or because the run stopped
 	stopped   entryKind = "stopped"
 	// aborted is the reader's own last entry for a workflow that was ended by force: Error.
@@ -162,29 +163,29 @@ func cancellation() *orchestrator.Failure {
 	return orchestrator.Failf(orchestrator.CauseInterrupted, "the run was cancelled")
 }
 
-// cutShort returns why a step or a merge ends that has no record to end it.
-func cutShort(state *orchestrator.State, lastError string) *orchestrator.Failure {
+// unfinished returns why a step or a merge ends that has no record to end it.
+func unfinished(state *orchestrator.State, lastError string) *orchestrator.Failure {
 	if lastError == "" {
 		return state.Stopped()
 	}
 	return orchestrator.Failf(orchestrator.CauseInternal, "no worker could do it: %s", lastError)
 }
 
-// roster turns the ids of a plan's tasks into their numbers, and back.
-type roster struct {
+// taskIndex turns the ids of a plan's tasks into their numbers, and back.
+type taskIndex struct {
 	tasks   []orchestrator.Task
 	numbers map[string]string
 }
 
-func newRoster(plan orchestrator.Plan) roster {
-	r := roster{plan.Tasks, make(map[string]string, len(plan.Tasks))}
+func newTaskIndex(plan orchestrator.Plan) taskIndex {
+	r := taskIndex{plan.Tasks, make(map[string]string, len(plan.Tasks))}
 	for i, task := range plan.Tasks {
 		r.numbers[task.ID] = strconv.Itoa(i)
 	}
 	return r
 }
 
-func (r roster) task(number string) (*orchestrator.Task, error) {
+func (r taskIndex) task(number string) (*orchestrator.Task, error) {
 	i, err := strconv.Atoi(number)
 	if err != nil || i < 0 || i >= len(r.tasks) {
 		return nil, fmt.Errorf("the plan has no task number %.20q", number)
@@ -192,48 +193,50 @@ func (r roster) task(number string) (*orchestrator.Task, error) {
 	return &r.tasks[i], nil
 }
 
-// lightPlan returns a plan that the rules treat as they would the whole one.
-func lightPlan(plan orchestrator.Plan) orchestrator.Plan {
-	numbers, checks := newRoster(plan).numbers, map[orchestrator.Check]string{}
+// stripPlan returns a plan with no text in it, which is scheduled just as the whole one is.
+func stripPlan(plan orchestrator.Plan) orchestrator.Plan {
+	numbers, checks := newTaskIndex(plan).numbers, map[orchestrator.Check]string{}
 	plan.Tasks = append([]orchestrator.Task{}, plan.Tasks...)
 	for i, task := range plan.Tasks {
-		light := orchestrator.Task{ID: numbers[task.ID], Repairs: task.Repairs, Escalate: task.Escalate, ReadOnly: task.ReadOnly}
+		stripped := orchestrator.Task{ID: numbers[task.ID], Repairs: task.Repairs, Escalate: task.Escalate,
+			ReadOnly: task.ReadOnly}
 		if task.Verify != "" && checks[task.Check()] == "" {
-			checks[task.Check()] = light.ID
+			checks[task.Check()] = stripped.ID
 		}
-		light.Verify = checks[task.Check()]
+		stripped.Verify = checks[task.Check()]
 		for _, need := range task.Needs {
-			light.Needs = append(light.Needs, numbers[need])
+			stripped.Needs = append(stripped.Needs, numbers[need])
 		}
-		plan.Tasks[i] = light
+		plan.Tasks[i] = stripped
 	}
 	return plan
 }
 
-// light returns an ending without its words, answers and names of files.
-func (r roster) light(e ending) ending {
+// strip returns a result without its messages, answers and names of files.
+func (r taskIndex) strip(e result) result {
 	if o := e.Outcome; o != nil {
-		e.Outcome = &orchestrator.Outcome{Failure: lightFailure(o.Failure), Rungs: o.Rungs, Work: o.Work}
+		e.Outcome = &orchestrator.Outcome{Failure: stripFailure(o.Failure), Rungs: o.Rungs, Work: o.Work}
 	}
 	if m := e.Merged; m != nil {
-		e.Merged = &orchestrator.Merged{Tip: m.Tip, Failure: lightFailure(m.Failure), Conflicts: map[string]*orchestrator.Failure{}}
+		e.Merged = &orchestrator.Merged{Tip: m.Tip, Failure: stripFailure(m.Failure)}
+		e.Merged.Conflicts = map[string]*orchestrator.Failure{}
 		for id, conflict := range m.Conflicts {
-			e.Merged.Conflicts[r.numbers[id]] = lightFailure(conflict)
+			e.Merged.Conflicts[r.numbers[id]] = stripFailure(conflict)
 		}
 	}
 	return e
 }
 
-func lightFailure(failure *orchestrator.Failure) *orchestrator.Failure {
+func stripFailure(failure *orchestrator.Failure) *orchestrator.Failure {
 	if failure == nil {
 		return nil
 	}
-	light := &orchestrator.Failure{Cause: failure.Cause}
+	stripped := &orchestrator.Failure{Cause: failure.Cause}
 	if failure.Cause == orchestrator.CauseConflict {
 		for _, file := range failure.Files {
 			sum := sha256.Sum256([]byte(file))
-			light.Files = append(light.Files, base64.RawStdEncoding.EncodeToString(sum[:7]))
+			stripped.Files = append(stripped.Files, base64.RawStdEncoding.EncodeToString(sum[:7]))
 		}
 	}
-	return light
+	return stripped
 }

@@ -7,7 +7,6 @@ import (
 	"os"
 	"time"
 
-	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
 
 	"dsr/internal/fault"
@@ -47,7 +46,7 @@ func (s *Submitter) store() journal.Store { return journal.Store{Dir: s.Runner.O
 // Submit pushes the checkout as it stands and starts the run, which then goes on
 // whether or not anyone follows it.
 func (s *Submitter) Submit(ctx context.Context, sub Submission) error {
-	first, err := sub.firstPage()
+	first, err := sub.firstInput()
 	if err != nil {
 		return err
 	}
@@ -55,54 +54,56 @@ func (s *Submitter) Submit(ctx context.Context, sub Submission) error {
 	if err != nil {
 		return err
 	}
-	d := newDepot(s.Repo, s.Remote, run.ID)
-	if first.Brief, err = s.push(ctx, d, run, sub); err != nil {
+	d := newStore(s.Repo, s.Remote, run.ID)
+	first.Manifest, err = s.push(ctx, d, run, sub)
+	if err != nil {
 		return errors.Join(err, s.discard(ctx, run))
 	}
-	// Once asked for, the run may start whatever the answer: hear it out.
+	// Once asked for, the run may start even if ctx ends, so wait for the answer.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 	defer cancel()
-	_, err = s.Client.ExecuteWorkflow(ctx, client.StartWorkflowOptions{ID: run.ID, TaskQueue: sub.Queue, WorkflowTaskTimeout: 15 * time.Second}, workflowName, first)
+	options := client.StartWorkflowOptions{ID: run.ID, TaskQueue: sub.Queue, WorkflowTaskTimeout: 15 * time.Second}
+	_, err = s.Client.ExecuteWorkflow(ctx, options, workflowName, first)
 	if err != nil {
-		_ = s.Client.TerminateWorkflow(ctx, run.ID, "", "its start was not confirmed") // most likely there is none
-		return errors.Join(fmt.Errorf("can't start the workflow: %w", err), s.discard(ctx, run), d.clear(context.WithoutCancel(ctx)))
-	}
-	if queue, err := s.Client.DescribeTaskQueue(ctx, sub.Queue, enums.TASK_QUEUE_TYPE_WORKFLOW); err == nil && len(queue.GetPollers()) == 0 {
-		s.Warn(fmt.Sprintf("no worker serves the queue %q yet; the run waits for dsr-temporal worker", sub.Queue))
+		_ = s.Client.TerminateWorkflow(ctx, run.ID, "", "its start was not confirmed") // Most likely there is none.
+		err = fmt.Errorf("can't start the workflow: %w", err)
+		return errors.Join(err, s.discard(ctx, run), d.clear(context.WithoutCancel(ctx)))
 	}
 	return nil
 }
 
-func (sub Submission) firstPage() (page, error) {
-	first := page{
-		job: job{Run: sub.Info.ID}, Tasks: len(sub.Plan.Tasks), Limit: sub.Concurrency, LostAfter: sub.LostAfter,
-		Purse: purse{Limit: sub.Info.Budget},
+func (sub Submission) firstInput() (workflowInput, error) {
+	first := workflowInput{
+		runRef: runRef{Run: sub.Info.ID}, Tasks: len(sub.Plan.Tasks), Limit: sub.Concurrency, LostAfter: sub.LostAfter,
+		Budget: budget{Limit: sub.Info.Budget},
 	}
 	if first.Tasks > MaxTasks {
 		return first, fault.Errorf("a fleet runs at most %d tasks at a time, not %d", MaxTasks, first.Tasks).
 			WithHint("split the task file")
 	}
 	if first.Limit > MaxConcurrency {
-		return first, fault.Errorf("a fleet works on at most %d of a run's tasks at once, not %d", MaxConcurrency, first.Limit).
+		return first, fault.Errorf("a fleet works on at most %d of a run's tasks at once, not %d", MaxConcurrency,
+			first.Limit).
 			WithHint("lower --concurrency")
 	}
 	var err error
-	if first.State, err = orchestrator.NewState(lightPlan(sub.Plan)).MarshalBinary(); len(first.State) > maxFirstState {
+	first.State, err = orchestrator.NewState(stripPlan(sub.Plan)).MarshalBinary()
+	if len(first.State) > maxFirstState {
 		err = fault.Errorf("the tasks have too many needs for a workflow to hold").
 			WithHint("split the task file, or let many tasks need one that needs the rest")
 	}
 	return first, err
 }
 
-func (s *Submitter) push(ctx context.Context, d *depot, run journal.Run, sub Submission) (string, error) {
-	job, err := s.Runner.NewJob(ctx, run, sub.Info, sub.Plan)
+func (s *Submitter) push(ctx context.Context, d *store, run journal.Run, sub Submission) (string, error) {
+	runRef, err := s.Runner.NewJob(ctx, run, sub.Info, sub.Plan)
 	if err != nil {
 		return "", err
 	}
-	if err := d.CheckPortable(ctx, job.Base.Snapshot); err != nil {
+	if err := d.CheckPortable(ctx, runRef.Base.Snapshot); err != nil {
 		return "", fault.Errorf("%w", err).WithHint("use dsr batch, with --shard for many machines")
 	}
-	commit, err := d.putBrief(ctx, brief{job, sub.Pin})
+	commit, err := d.putManifest(ctx, manifest{runRef, sub.Pin})
 	if err != nil {
 		return "", unreachable(s.Remote, err, s.Masker)
 	}

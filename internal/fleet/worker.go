@@ -26,7 +26,7 @@ import (
 // drainLimit is how long a stopping worker has to push the work under way.
 const drainLimit = time.Minute
 
-// Worker serves a task queue. All that guards its machine is in its own fields:
+// Worker serves a task queue. Its own fields hold all that protects its machine:
 // a run brings only its tasks, its restrictions and a [Pin].
 type Worker struct {
 	Client client.Client
@@ -37,14 +37,14 @@ type Worker struct {
 	StateDir string
 	// Concurrency is how many rounds it does at once.
 	Concurrency int
-	// NewRunner returns an engine in Repo for one run.
+	// NewRunner returns a runner in Repo for one run.
 	NewRunner func(Pin) (*run.Runner, error)
-	Rules     run.Policy
+	Policy    run.Policy
 	Masker    *secret.Masker
 	Log       *slog.Logger
 
-	mu    sync.Mutex
-	posts map[job]*post
+	mu   sync.Mutex
+	runs map[runRef]*workerRun
 }
 
 // Serve works until ctx ends. It then saves the work under way, for other workers
@@ -53,7 +53,7 @@ func (w *Worker) Serve(ctx context.Context) error {
 	if _, err := w.Repo.Remote(w.Remote).Refs(ctx, git.Ref("fleet")); err != nil {
 		return unreachable(w.Remote, err, w.Masker)
 	}
-	w.posts = map[job]*post{}
+	w.runs = map[runRef]*workerRun{}
 	ctx, fatal := context.WithCancelCause(ctx)
 	defer fatal(nil)
 	options := worker.Options{
@@ -62,13 +62,13 @@ func (w *Worker) Serve(ctx context.Context) error {
 	}
 	rounds := worker.New(w.Client, w.Queue, options)
 	rounds.RegisterWorkflowWithOptions(drive, workflow.RegisterOptions{Name: workflowName})
-	rounds.RegisterActivityWithOptions(w.seal, activity.RegisterOptions{Name: sealName})
+	rounds.RegisterActivityWithOptions(w.consolidate, activity.RegisterOptions{Name: consolidateName})
 	options.DisableWorkflowWorker = true
 	merges := worker.New(w.Client, mergeQueue(w.Queue), options)
 
 	var stopping sync.WaitGroup
 	for _, poller := range []worker.Worker{rounds, merges} {
-		poller.RegisterActivityWithOptions(w.turn, activity.RegisterOptions{Name: turnName})
+		poller.RegisterActivityWithOptions(w.try, activity.RegisterOptions{Name: assignmentName})
 		if err := poller.Start(); err != nil {
 			fatal(err)
 			break
@@ -83,10 +83,10 @@ func (w *Worker) Serve(ctx context.Context) error {
 	}
 	stopping.Wait()
 	w.mu.Lock()
-	jobs := slices.Collect(maps.Keys(w.posts))
+	jobs := slices.Collect(maps.Keys(w.runs))
 	w.mu.Unlock()
 	for _, j := range jobs {
-		w.retire(j)
+		w.closeRun(j)
 	}
 	return context.Cause(ctx)
 }
@@ -96,41 +96,48 @@ func unreachable(remote string, err error, masker *secret.Masker) error {
 		WithHint("name a remote that the submitter and every worker can push to, with --remote")
 }
 
-// turn is the activity of a [turn].
-func (w *Worker) turn(ctx context.Context, o order) (r receipt, err error) {
-	err = w.atPost(ctx, o.job, func(ctx, work context.Context, p *post, pulse *pulse) (err error) {
-		if err = w.open(work, p, o.job); err == nil {
-			r, err = (&try{o, p, pulse}).run(ctx, work)
+// try is the activity that makes one try at an [assignment].
+func (w *Worker) try(ctx context.Context, input activityInput) (r activityResult, err error) {
+	err = w.runActivity(ctx, input.runRef, func(ctx, work context.Context, p *workerRun, heartbeat *heartbeat) error {
+		if err := w.open(work, p, input.runRef); err != nil {
+			return err
 		}
-		r.Tally = pulse.tally()
+		var err error
+		r, err = (&try{input, p, heartbeat}).run(ctx, work)
+		r.Spending = heartbeat.spending()
 		return err
 	})
 	return r, err
 }
 
-// seal is the activity of a [sealing].
-func (w *Worker) seal(ctx context.Context, s sealing) error {
-	return w.atPost(ctx, s.job, func(_, work context.Context, p *post, _ *pulse) error { return p.seal(work, s.Records) })
+// consolidate is the activity of a [consolidation].
+func (w *Worker) consolidate(ctx context.Context, c consolidation) error {
+	return w.runActivity(ctx, c.runRef, func(_, work context.Context, p *workerRun, _ *heartbeat) error {
+		return p.consolidate(work, c.Records)
+	})
 }
 
-// atPost runs an activity with heartbeats. Its error goes into the workflow's
+// activityFunc is the body of an activity. Work ends when it should wind up.
+type activityFunc func(ctx, work context.Context, p *workerRun, heartbeat *heartbeat) error
+
+// runActivity runs an activity with heartbeats. Its error goes into the workflow's
 // history, so it holds no secret, and says what was spent.
-func (w *Worker) atPost(ctx context.Context, j job, do func(ctx, work context.Context, p *post, pulse *pulse) error) (err error) {
+func (w *Worker) runActivity(ctx context.Context, j runRef, do activityFunc) (err error) {
 	ctx, done := context.WithCancel(ctx)
 	defer done()
-	pulse, work := newPulse(ctx, w.Client)
-	p := w.enter(j)
-	defer w.leave(p)
+	heartbeat, work := startHeartbeat(ctx, w.Client)
+	p := w.acquire(j)
+	defer w.release(p)
 	defer func() {
-		if fault := recover(); fault != nil {
-			err = fmt.Errorf("the worker broke: %v", fault)
+		if value := recover(); value != nil {
+			err = fmt.Errorf("the worker broke: %v", value)
 		}
 		if errors.Is(err, context.Canceled) {
 			err = cmp.Or(context.Cause(work), err)
 		}
 		if err != nil {
-			err = temporal.NewApplicationError(w.Masker.Mask(err.Error()), "", pulse.tally())
+			err = temporal.NewApplicationError(w.Masker.Mask(err.Error()), "", heartbeat.spending())
 		}
 	}()
-	return do(ctx, work, p, pulse)
+	return do(ctx, work, p, heartbeat)
 }

@@ -19,6 +19,9 @@ import (
 	"dsr/orchestrator"
 )
 
+// fakeTry stands in for a worker.
+type fakeTry func(activityInput) (activityResult, error)
+
 // newEnvironment returns one whose clock skips.
 func newEnvironment() *testsuite.TestWorkflowEnvironment {
 	var suite testsuite.WorkflowTestSuite
@@ -26,90 +29,97 @@ func newEnvironment() *testsuite.TestWorkflowEnvironment {
 	return suite.NewTestWorkflowEnvironment().SetTestTimeout(time.Minute)
 }
 
-func firstPage(t *testing.T, budget float64, tasks []orchestrator.Task) page {
+func firstInput(t *testing.T, budget float64, tasks []orchestrator.Task) workflowInput {
 	first, err := Submission{
 		Info: orchestrator.RunInfo{Budget: budget}, Plan: orchestrator.Plan{Workspace: orchestrator.Worktree, Tasks: tasks},
 		Concurrency: 1, LostAfter: time.Minute,
-	}.firstPage()
+	}.firstInput()
 	ok(t, err)
 	return first
 }
 
-// simulate runs a workflow that needs one execution, and returns its orders.
-func simulate(t *testing.T, budget float64, tasks []orchestrator.Task, do func(order) (receipt, error)) []order {
+// simulate runs a workflow that needs one execution, and returns its inputs.
+func simulate(t *testing.T, budget float64, tasks []orchestrator.Task, do fakeTry) []activityInput {
 	env := newEnvironment()
-	orders := execute(env, firstPage(t, budget, tasks), do)
+	inputs := execute(env, firstInput(t, budget, tasks), do)
 	ok(t, env.GetWorkflowError())
-	return orders
+	return inputs
 }
 
-// execute runs one execution, and returns the orders of its steps and merges.
-func execute(env *testsuite.TestWorkflowEnvironment, p page, do func(order) (receipt, error)) (orders []order) {
+// execute runs one execution, and returns the inputs of its steps and merges.
+func execute(env *testsuite.TestWorkflowEnvironment, p workflowInput, do fakeTry) (inputs []activityInput) {
 	var mu sync.Mutex
-	env.RegisterActivityWithOptions(func(_ context.Context, o order) (receipt, error) {
-		if o.admits() {
-			return receipt{}, nil
+	env.RegisterActivityWithOptions(func(_ context.Context, o activityInput) (activityResult, error) {
+		if o.isAdmission() {
+			return activityResult{}, nil
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		orders = append(orders, o)
+		inputs = append(inputs, o)
 		return do(o)
-	}, activity.RegisterOptions{Name: turnName})
+	}, activity.RegisterOptions{Name: assignmentName})
 	env.ExecuteWorkflow(drive, p)
-	return orders
+	return inputs
 }
 
 // The search for what broke a large group takes many merges, and no round between them.
 func TestAFullExecutionLeavesItsMergesToTheNext(t *testing.T) {
-	do := func(o order) (receipt, error) {
-		return receipt{Record: "record", ending: ending{Outcome: &orchestrator.Outcome{Work: "work"}, Merged: &orchestrator.Merged{Tip: "tip"}}}, nil
+	do := func(o activityInput) (activityResult, error) {
+		return activityResult{Record: "record",
+			result: result{Outcome: &orchestrator.Outcome{Work: "work"}, Merged: &orchestrator.Merged{Tip: "tip"}}}, nil
 	}
 	env := newEnvironment()
 	env.SetOnActivityStartedListener(func(info *activity.Info, _ context.Context, _ converter.EncodedValues) {
 		if info.TaskQueue != mergeQueue("default-test-taskqueue") {
-			env.SetCurrentHistoryLength(pageEvents + 1)
+			env.SetCurrentHistoryLength(maxEvents + 1)
 		}
 	})
-	orders := execute(env, firstPage(t, 0, []orchestrator.Task{{ID: "task"}}), do)
+	inputs := execute(env, firstInput(t, 0, []orchestrator.Task{{ID: "task"}}), do)
 	next, continues := errors.AsType[*workflow.ContinueAsNewError](env.GetWorkflowError())
-	if !continues || len(orders) != 1 {
-		t.Fatalf("it gave %d orders, and ended with %v", len(orders), env.GetWorkflowError())
+	if !continues || len(inputs) != 1 {
+		t.Fatalf("it gave %d inputs, and ended with %v", len(inputs), env.GetWorkflowError())
 	}
-	var p page
+	var p workflowInput
 	ok(t, converter.GetDefaultDataConverter().FromPayloads(next.Input, &p))
 	env = newEnvironment()
-	if orders = execute(env, p, do); len(orders) != 1 || orders[0].Merge == nil || env.GetWorkflowError() != nil {
-		t.Errorf("the next gave %+v, and ended with %v", orders, env.GetWorkflowError())
+	inputs = execute(env, p, do)
+	if len(inputs) != 1 || inputs[0].Merge == nil || env.GetWorkflowError() != nil {
+		t.Errorf("the next gave %+v, and ended with %v", inputs, env.GetWorkflowError())
 	}
 }
 
 func TestATaskThatBreaksEveryWorkerFailsAlone(t *testing.T) {
 	tasks := []orchestrator.Task{{ID: "poison"}, {ID: "after", Needs: []string{"poison"}}, {ID: "other"}}
-	orders := simulate(t, 100, tasks, func(o order) (receipt, error) {
+	inputs := simulate(t, 100, tasks, func(o activityInput) (activityResult, error) {
 		if o.Step.Task == "0" {
-			return receipt{}, temporal.NewApplicationError("broken", "", tally{Usage: orchestrator.Usage{CostUSD: 1}, Reserved: 2})
+			return activityResult{},
+				temporal.NewApplicationError("broken", "", spending{Usage: orchestrator.Usage{CostUSD: 1}, Reserved: 2})
 		}
-		return receipt{Record: "record", ending: ending{Outcome: new(orchestrator.Outcome)}}, nil
+		return activityResult{Record: "record", result: result{Outcome: new(orchestrator.Outcome)}}, nil
 	})
-	if last := orders[len(orders)-1]; len(orders) != maxTries+1 || last.Step.Task != "2" || last.Grant.Amount != 100-3*maxTries {
-		t.Errorf("%d orders, and the last is %+v for task %s", len(orders), last, last.Step.Task)
+	if last := inputs[len(inputs)-1]; len(inputs) != maxTries+1 || last.Step.Task != "2" ||
+		last.Allowance.Amount != 100-3*maxTries {
+		t.Errorf("%d inputs, and the last is %+v for task %s", len(inputs), last, last.Step.Task)
 	}
 }
 
 func TestALostTryIsChargedOnceAndToItsTask(t *testing.T) {
 	failed := &orchestrator.Outcome{Failure: &orchestrator.Failure{Cause: orchestrator.CauseCheck}}
-	orders := simulate(t, 100, []orchestrator.Task{{ID: "task", Repairs: 1}}, func(o order) (receipt, error) {
-		if try := len(o.Tries); o.Step.Round == 1 && try < 2 {
-			return receipt{}, temporal.NewApplicationError("lost", "", tally{Usage: orchestrator.Usage{CostUSD: float64(10 * (try + 1))}})
-		}
-		// The second try had pushed its record, which shows what that try spent.
-		return receipt{Record: "record", ending: ending{Author: 1, Outcome: failed}}, nil
-	})
+	inputs := simulate(t, 100, []orchestrator.Task{{ID: "task", Repairs: 1}},
+		func(o activityInput) (activityResult, error) {
+			if try := len(o.Tries); o.Step.Round == 1 && try < 2 {
+				return activityResult{},
+					temporal.NewApplicationError("lost", "", spending{Usage: orchestrator.Usage{CostUSD: float64(10 * (try + 1))}})
+			}
+			// The second try had pushed its record, which shows what that try spent.
+			return activityResult{Record: "record", result: result{Author: 1, Outcome: failed}}, nil
+		})
 	var granted []float64
-	for _, o := range orders {
-		granted = append(granted, o.Grant.Amount)
+	for _, o := range inputs {
+		granted = append(granted, o.Allowance.Amount)
 	}
-	if repair := orders[len(orders)-1]; !slices.Equal(granted, []float64{100, 90, 70, 70}) || repair.Trail != (trail{Record: "record", Lost: 10}) {
-		t.Errorf("granted %v, and the repair has %+v", granted, repair.Trail)
+	if repair := inputs[len(inputs)-1]; !slices.Equal(granted, []float64{100, 90, 70, 70}) ||
+		repair.Past != (taskRecords{Record: "record", Lost: 10}) {
+		t.Errorf("granted %v, and the repair has %+v", granted, repair.Past)
 	}
 }

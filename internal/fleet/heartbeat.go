@@ -17,16 +17,16 @@ import (
 // errLost means that Temporal has given up on a try, and may have started another.
 var errLost = errors.New("the workflow no longer waits for this worker")
 
-// pulse sends the heartbeats of one try, and keeps its events and its tally.
+// heartbeat sends the heartbeats of one try, and keeps its events and its spending.
 //
 // It calls the server itself, as the SDK would hold heartbeats back: money is
 // spent only once the server has heard how much, so the last heartbeat of a killed
 // worker bounds what it cost.
-type pulse struct {
-	client client.Client
-	info   activity.Info
-	stop   context.CancelCauseFunc
-	nudge  chan struct{}
+type heartbeat struct {
+	client  client.Client
+	info    activity.Info
+	stop    context.CancelCauseFunc
+	changed chan struct{}
 
 	beating sync.Mutex // keeps heartbeats in order
 
@@ -36,14 +36,17 @@ type pulse struct {
 	reserved map[string]float64 // by agent
 }
 
-// newPulse beats until ctx ends. The context that it returns ends sooner if the
+// startHeartbeat beats until ctx ends. The context that it returns ends sooner if the
 // try is cancelled or lost, or the worker is stopping.
-func newPulse(ctx context.Context, c client.Client) (*pulse, context.Context) {
+func startHeartbeat(ctx context.Context, c client.Client) (*heartbeat, context.Context) {
 	work, stop := context.WithCancelCause(ctx)
-	p := &pulse{client: c, info: activity.GetInfo(ctx), stop: stop, nudge: make(chan struct{}, 1), reserved: map[string]float64{}}
+	h := &heartbeat{
+		client: c, info: activity.GetInfo(ctx), stop: stop,
+		changed: make(chan struct{}, 1), reserved: map[string]float64{},
+	}
 	go func() {
 		stopping := activity.GetWorkerStopChannel(ctx)
-		for tick := time.Tick(max(p.info.HeartbeatTimeout/6, 100*time.Millisecond)); ; {
+		for tick := time.Tick(max(h.info.HeartbeatTimeout/6, 100*time.Millisecond)); ; {
 			select {
 			case <-ctx.Done():
 				return
@@ -51,22 +54,22 @@ func newPulse(ctx context.Context, c client.Client) (*pulse, context.Context) {
 				stop(errors.New("its worker is stopping"))
 				stopping = nil
 			case <-tick:
-			case <-p.nudge:
+			case <-h.changed:
 			}
-			_ = p.beat(ctx) // the work goes on through an outage
+			_ = h.beat(ctx) // the work goes on through an outage
 		}
 	}()
-	return p, work
+	return h, work
 }
 
-func (p *pulse) beat(ctx context.Context) error {
-	p.beating.Lock()
-	defer p.beating.Unlock()
-	err := p.client.RecordActivityHeartbeat(ctx, p.info.TaskToken, p.tally())
+func (h *heartbeat) beat(ctx context.Context) error {
+	h.beating.Lock()
+	defer h.beating.Unlock()
+	err := h.client.RecordActivityHeartbeat(ctx, h.info.TaskToken, h.spending())
 	if isNotFound(err) {
-		p.stop(errLost)
+		h.stop(errLost)
 	} else if temporal.IsCanceledError(err) {
-		p.stop(cancellation())
+		h.stop(cancellation())
 	}
 	return err
 }
@@ -78,41 +81,41 @@ func isNotFound(err error) bool {
 }
 
 // sending holds a request back until the server knows the most that it can cost.
-func (p *pulse) sending(ctx context.Context) error {
-	if p.tally().Reserved == 0 {
+func (h *heartbeat) sending(ctx context.Context) error {
+	if h.spending().Reserved == 0 {
 		return nil
 	}
-	for p.beat(ctx) != nil {
-		if !pause(ctx, time.Second) {
+	for h.beat(ctx) != nil {
+		if !sleep(ctx, time.Second) {
 			return context.Cause(ctx)
 		}
 	}
 	return nil
 }
 
-func (p *pulse) record(e orchestrator.Event) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.events = append(p.events, e)
+func (h *heartbeat) record(e orchestrator.Event) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.events = append(h.events, e)
 	if e.Kind == orchestrator.KindRequest {
-		p.reserved[e.Task] = e.Reserved
+		h.reserved[e.Task] = e.Reserved
 	}
 	if e.Usage == nil {
 		return
 	}
-	p.usage.Add(*e.Usage)
-	delete(p.reserved, e.Task)
+	h.usage.Add(*e.Usage)
+	delete(h.reserved, e.Task)
 	select {
-	case p.nudge <- struct{}{}:
+	case h.changed <- struct{}{}:
 	default:
 	}
 }
 
-func (p *pulse) tally() tally {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	t := tally{Usage: p.usage}
-	for _, amount := range p.reserved {
+func (h *heartbeat) spending() spending {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	t := spending{Usage: h.usage}
+	for _, amount := range h.reserved {
 		t.Reserved += amount
 	}
 	return t

@@ -13,86 +13,89 @@ import (
 	"dsr/orchestrator"
 )
 
-// try is one worker's go at a turn.
+// try is one worker's attempt at an assignment.
 type try struct {
-	order
-	*post
-	pulse *pulse
+	activityInput
+	*workerRun
+	heartbeat *heartbeat
 }
 
-// run does the turn, unless an earlier try has. Work ends when the turn must stop,
+// run does the assignment, unless an earlier try has. Work ends when the assignment must stop,
 // and what was done until then is still saved, under ctx.
-func (t *try) run(ctx, work context.Context) (receipt, error) {
+func (t *try) run(ctx, work context.Context) (activityResult, error) {
 	if len(t.Tries) > 0 {
-		if commit, err := t.find(ctx, t.Number); err != nil || commit != "" {
+		commit, err := t.find(ctx, t.Number)
+		if err != nil || commit != "" {
 			return t.adopt(ctx, commit, err)
 		}
 	}
-	r := &record{ending: ending{Author: len(t.Tries)}}
+	r := &record{result: result{Author: len(t.Tries)}}
 	var err error
 	switch {
-	case t.admits() && t.refusal == nil:
-		return receipt{}, nil
-	case t.admits():
+	case t.isAdmission() && t.refusal == nil:
+		return activityResult{}, nil
+	case t.isAdmission():
 		r.Refusal = t.mask(fault.Text(t.refusal))
 	case t.refusal != nil:
-		return receipt{}, errors.New("a worker does not take this run; its log says why")
+		return activityResult{}, errors.New("a worker does not take this run; its log says why")
 	case t.Step != nil:
 		err = t.work(work, r)
 	default:
 		err = t.merge(work, r)
 	}
 	if r.Paused && errors.Is(context.Cause(work), errLost) {
-		err = errLost // half of a turn must not displace another try's whole
+		err = errLost // half of an assignment must not displace another try's whole
 	}
 	if err != nil {
-		return receipt{}, err
+		return activityResult{}, err
 	}
-	r.events = append(t.pulse.events, t.takeWarnings()...)
+	r.events = append(t.heartbeat.events, t.takeWarnings()...)
 	commit, ours, err := t.put(ctx, t.Number, r)
 	if !ours {
 		return t.adopt(ctx, commit, err)
 	}
-	if isNotFound(t.pulse.beat(ctx)) {
-		return receipt{}, errors.Join(errLost, t.withdraw(ctx, t.Number))
+	err = t.heartbeat.beat(ctx)
+	if isNotFound(err) {
+		return activityResult{}, errors.Join(errLost, t.withdraw(ctx, t.Number))
 	}
-	return receipt{Record: commit, ending: t.roster.light(r.ending)}, nil
+	return activityResult{Record: commit, result: t.taskIndex.strip(r.result)}, nil
 }
 
 // adopt answers with the record that another try made.
-func (t *try) adopt(ctx context.Context, commit string, err error) (receipt, error) {
+func (t *try) adopt(ctx context.Context, commit string, err error) (activityResult, error) {
 	if err != nil {
-		return receipt{}, err
+		return activityResult{}, err
 	}
 	records, err := t.summaries(ctx, commit)
 	if err != nil {
-		return receipt{}, err
+		return activityResult{}, err
 	}
-	return receipt{Record: commit, ending: t.roster.light(records[0].ending)}, nil
+	return activityResult{Record: commit, result: t.taskIndex.strip(records[0].result)}, nil
 }
 
 func (t *try) work(ctx context.Context, r *record) error {
 	step := *t.Step
-	task, err := t.roster.task(step.Task)
+	task, err := t.taskIndex.task(step.Task)
 	if err != nil {
 		return err
 	}
 	step.Task, r.Step = task.ID, &step
-	if err := t.Fetch(ctx, slices.Concat(t.Needs, []string{step.From, step.Work, t.Trail.Record, t.Trail.Clash})...); err != nil {
+	commits := slices.Concat(t.Needs, []string{step.From, step.Work, t.Past.Record, t.Past.Conflict})
+	if err := t.Fetch(ctx, commits...); err != nil {
 		return err
 	}
-	past, err := t.recall(ctx, r)
+	past, err := t.loadPast(ctx, r)
 	if err := errors.Join(err, t.advance(ctx, step.From)); err != nil {
 		return err
 	}
 	began := time.Now()
 	outcome, want := t.remote.Work(ctx, step, past, run.Allowance{
-		Elapsed: r.Elapsed, USD: t.Grant.Amount, Last: t.Grant.Last, Sending: t.pulse.sending,
-	}, t.pulse.record)
+		Elapsed: r.Elapsed, USD: t.Allowance.Amount, Last: t.Allowance.Last, Sending: t.heartbeat.sending,
+	}, t.heartbeat.record)
 	r.Outcome, r.Want, r.Paused = &outcome, want, want > 0 || interrupted(outcome.Failure)
 	r.Elapsed += time.Since(began)
 	if outcome.Failure != nil {
-		t.pointToFlags(outcome.Failure, task)
+		t.explainFlags(outcome.Failure, task)
 	}
 	if outcome.Work != "" {
 		outcome.Work, err = t.Redate(context.WithoutCancel(ctx), outcome.Work, cmp.Or(step.From, t.base))
@@ -100,27 +103,30 @@ func (t *try) work(ctx context.Context, r *record) error {
 	return err
 }
 
-// pointToFlags says that what the sandbox blocked is the worker's to allow.
-func (t *try) pointToFlags(failure *orchestrator.Failure, task *orchestrator.Task) {
+// explainFlags says that what the sandbox blocked is the worker's to allow.
+func (t *try) explainFlags(failure *orchestrator.Failure, task *orchestrator.Task) {
+	blocked := failure.Cause == orchestrator.CauseSandbox
 	switch {
-	case task.Setup != "" && t.offlineSetup && (failure.Cause == orchestrator.CauseSetup || failure.Cause == orchestrator.CauseSandbox):
+	case task.Setup != "" && t.offlineSetup && (blocked || failure.Cause == orchestrator.CauseSetup):
 		failure.Message += " (flags go to dsr-temporal worker, which gives setup the network only with --setup-network)"
-	case failure.Cause == orchestrator.CauseSandbox:
+	case blocked:
 		failure.Message += " (flags go to dsr-temporal worker)"
 	}
 }
 
-// recall returns the events that a step depends on, and links its record to the
+// loadPast returns the events that a step depends on, and links its record to the
 // task's earlier ones.
-func (t *try) recall(ctx context.Context, r *record) (past []orchestrator.Event, err error) {
+func (t *try) loadPast(ctx context.Context, r *record) (past []orchestrator.Event, err error) {
 	id := r.Step.Task
-	others, err := t.summaries(ctx, slices.DeleteFunc(slices.Concat(t.Needs, []string{t.Trail.Clash, t.Trail.Record}), isEmpty)...)
+	commits := slices.Concat(t.Needs, []string{t.Past.Conflict, t.Past.Record})
+	others, err := t.summaries(ctx, slices.DeleteFunc(commits, isEmpty)...)
 	if err != nil {
 		return nil, err
 	}
-	if t.Trail.Record != "" {
+	if t.Past.Record != "" {
 		last := others[len(others)-1]
-		others, r.Earlier, r.Elapsed = others[:len(others)-1], append(last.Earlier, t.Trail.Record), last.Elapsed
+		others = others[:len(others)-1]
+		r.Earlier, r.Elapsed = append(last.Earlier, t.Past.Record), last.Elapsed
 	}
 	earlier, err := t.records(ctx, r.Earlier...)
 	if err != nil {
@@ -130,12 +136,13 @@ func (t *try) recall(ctx context.Context, r *record) (past []orchestrator.Event,
 		past = append(past, other.opening())
 		past = append(append(past, other.events...), other.closing())
 	}
-	return append(past, orchestrator.Event{Kind: orchestrator.KindSpent, Task: id, Usage: &orchestrator.Usage{CostUSD: t.Trail.Lost}}, r.opening()), nil
+	lost := orchestrator.Event{Kind: orchestrator.KindSpent, Task: id, Usage: &orchestrator.Usage{CostUSD: t.Past.Lost}}
+	return append(past, lost, r.opening()), nil
 }
 
 func isEmpty(s string) bool { return s == "" }
 
-// opening and closing return the events that the rules put around a record's own.
+// opening and closing return the events that the scheduler puts around a record's own.
 func (r *record) opening() orchestrator.Event {
 	if r.Step == nil {
 		return orchestrator.Event{Kind: orchestrator.KindMerge, Merge: r.Merge}
@@ -151,7 +158,8 @@ func (r *record) closing() orchestrator.Event {
 }
 
 func (t *try) merge(ctx context.Context, r *record) error {
-	merge := orchestrator.Merge{Tip: t.Merge.Tip, Changes: slices.Clone(t.Merge.Changes), Checks: slices.Clone(t.Merge.Checks)}
+	merge := orchestrator.Merge{Tip: t.Merge.Tip, Changes: slices.Clone(t.Merge.Changes),
+		Checks: slices.Clone(t.Merge.Checks)}
 	commits, numbers := []string{merge.Tip}, []*string{}
 	for i, change := range merge.Changes {
 		commits, numbers = append(commits, change.From, change.Work), append(numbers, &merge.Changes[i].Task)
@@ -160,7 +168,7 @@ func (t *try) merge(ctx context.Context, r *record) error {
 		numbers = append(numbers, &merge.Checks[i])
 	}
 	for _, number := range numbers {
-		task, err := t.roster.task(*number)
+		task, err := t.taskIndex.task(*number)
 		if err != nil {
 			return err
 		}
@@ -169,23 +177,26 @@ func (t *try) merge(ctx context.Context, r *record) error {
 	if err := t.Fetch(ctx, commits...); err != nil {
 		return fmt.Errorf("can't fetch the work to merge: %w", err)
 	}
+	r.Merge = &orchestrator.Merge{Changes: merge.Changes}
 	if t.Part {
-		r.Merge, r.Merged = &orchestrator.Merge{Changes: merge.Changes}, &orchestrator.Merged{Failure: t.checkInTurn(ctx, merge)}
+		r.Merged = &orchestrator.Merged{Failure: t.checkOneByOne(ctx, merge)}
 		r.Paused = interrupted(r.Merged.Failure)
 		return t.advance(context.WithoutCancel(ctx), merge.Changes[0].Work)
 	}
-	merged := t.remote.Merge(ctx, merge, t.pulse.record)
+	merged := t.remote.Merge(ctx, merge, t.heartbeat.record)
 	for _, conflict := range merged.Conflicts {
-		conflict.Files = conflict.Files[:min(len(conflict.Files), maxClashes)]
+		conflict.Files = conflict.Files[:min(len(conflict.Files), maxConflictFiles)]
 	}
-	r.Merge, r.Merged, r.Paused = &orchestrator.Merge{Changes: merge.Changes}, &merged, interrupted(merged.Failure)
+	r.Merged, r.Paused = &merged, interrupted(merged.Failure)
 	return t.advance(context.WithoutCancel(ctx), merged.Tip)
 }
 
-// checkInTurn runs a part's checks one at a time, as it takes one of a worker's slots.
-func (t *try) checkInTurn(ctx context.Context, part orchestrator.Merge) *orchestrator.Failure {
+// checkOneByOne runs a part's checks one at a time, as it takes one of a worker's slots.
+func (t *try) checkOneByOne(ctx context.Context, part orchestrator.Merge) *orchestrator.Failure {
 	for check := range slices.Chunk(part.Checks, 1) {
-		if failure := t.remote.Merge(ctx, orchestrator.Merge{Tip: part.Tip, Changes: part.Changes, Checks: check}, t.pulse.record).Failure; failure != nil {
+		one := orchestrator.Merge{Tip: part.Tip, Changes: part.Changes, Checks: check}
+		failure := t.remote.Merge(ctx, one, t.heartbeat.record).Failure
+		if failure != nil {
 			return failure
 		}
 	}

@@ -32,8 +32,8 @@ import (
 )
 
 const (
-	asMain   = "DSR_TEST_AS_MAIN"
-	patience = 3 * time.Minute
+	asMain    = "DSR_TEST_AS_MAIN"
+	waitLimit = 3 * time.Minute
 )
 
 // suite holds what the tests share: a folder, a server and a build of dsr.
@@ -49,7 +49,8 @@ func TestMain(m *testing.M) {
 		main()
 	}
 	var err error
-	if suite.dir, err = os.MkdirTemp("", "dsr-temporal"); err != nil {
+	suite.dir, err = os.MkdirTemp("", "dsr-temporal")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(suite.dir) //nolint:errcheck // only litter is at stake
@@ -68,7 +69,7 @@ func ok(t testing.TB, err error) {
 
 func await(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	deadline := time.Now().Add(waitLimit)
 	for tick := time.Tick(20 * time.Millisecond); !done(); <-tick {
 		if time.Now().After(deadline) {
 			t.Fatalf("waited in vain for %s", what)
@@ -90,7 +91,8 @@ func newServer(t testing.TB, args ...string) *server {
 	s := &server{address: listener.Addr().String()}
 	ok(t, listener.Close())
 	host, port, _ := net.SplitHostPort(s.address)
-	s.args = append([]string{testenv.Need(t, "temporal"), "server", "start-dev", "--headless", "--ip", host, "--port", port}, args...)
+	s.args = append([]string{testenv.Need(t, "temporal"), "server", "start-dev", "--headless", "--ip", host, "--port",
+		port}, args...)
 	s.start(t)
 	return s
 }
@@ -100,11 +102,13 @@ func (s *server) start(t testing.TB) {
 	s.cmd.Env = []string{"HOME=" + suite.dir}
 	ok(t, s.cmd.Start())
 	await(t, "Temporal", func() bool {
-		c, err := client.Dial(client.Options{HostPort: s.address, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+		c, err := client.Dial(client.Options{HostPort: s.address,
+			Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
 		if err != nil {
 			return false
 		}
-		if _, err = c.DescribeTaskQueue(context.Background(), "dsr", enums.TASK_QUEUE_TYPE_WORKFLOW); err != nil {
+		_, err = c.DescribeTaskQueue(context.Background(), "dsr", enums.TASK_QUEUE_TYPE_WORKFLOW)
+		if err != nil {
 			c.Close()
 		}
 		s.client = c
@@ -118,7 +122,7 @@ func (s *server) stop() {
 	_ = s.cmd.Wait()
 }
 
-// sharedServer asks for a new execution after a few events, so that small runs turn pages too.
+// sharedServer asks for a new execution after a few events, so that small runs continue as new too.
 func sharedServer(t testing.TB) *server {
 	testenv.Need(t, "temporal")
 	suite.started.Do(func() {
@@ -131,7 +135,8 @@ func sharedServer(t testing.TB) *server {
 func (s *server) histories(t testing.TB, run string) (all []*history.History) {
 	read := func(execution string) *history.History {
 		var h history.History
-		for events := s.client.GetWorkflowHistory(t.Context(), run, execution, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		events := s.client.GetWorkflowHistory(t.Context(), run, execution, false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT)
+		for events.HasNext() {
 			event, err := events.Next()
 			ok(t, err)
 			h.Events = append(h.Events, event)
@@ -140,24 +145,25 @@ func (s *server) histories(t testing.TB, run string) (all []*history.History) {
 	}
 	for next := read("").Events[0].GetWorkflowExecutionStartedEventAttributes().GetFirstExecutionRunId(); next != ""; {
 		h := read(next)
-		all, next = append(all, h), h.Events[len(h.Events)-1].GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId()
+		all = append(all, h)
+		next = h.Events[len(h.Events)-1].GetWorkflowExecutionContinuedAsNewEventAttributes().GetNewExecutionRunId()
 	}
 	return all
 }
 
-// rig is a fleet with a queue, a bare remote and a scripted model of its own. Each
+// cluster is a fleet with a queue, a bare remote and a scripted model of its own. Each
 // machine has a home with a clone in it, and shares nothing else.
-type rig struct {
+type cluster struct {
 	testing.TB
 	server     *server
 	model      *scripted.Server
 	dir, queue string
 }
 
-func newRig(t testing.TB, s *server, script, tasks string) *rig {
+func newCluster(t testing.TB, s *server, script, tasks string) *cluster {
 	parsed, err := scripted.Parse([]byte(script))
 	ok(t, err)
-	r := &rig{TB: t, server: s, model: scripted.Start(parsed), dir: t.TempDir(), queue: journal.NewID()}
+	r := &cluster{TB: t, server: s, model: scripted.Start(parsed), dir: t.TempDir(), queue: journal.NewID()}
 	t.Cleanup(r.model.Close)
 	ok(t, os.WriteFile(r.path("tasks.yaml"), []byte(tasks), 0o600))
 	r.sh("", `git init -q --bare -b main remote.git; git init -q -b main seed; cd seed; mkdir sub; touch list.txt sub/keep
@@ -165,14 +171,15 @@ func newRig(t testing.TB, s *server, script, tasks string) *rig {
 	return r
 }
 
-func (r *rig) path(parts ...string) string { return filepath.Join(r.dir, filepath.Join(parts...)) }
+func (r *cluster) path(parts ...string) string { return filepath.Join(r.dir, filepath.Join(parts...)) }
 
-// command returns one that runs in a machine's clone, or for "" in the rig's folder.
-func (r *rig) command(machine, program string, args ...string) *exec.Cmd {
+// command returns one that runs in a machine's clone, or for "" in the cluster's folder.
+func (r *cluster) command(machine, program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = r.dir
 	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + r.path(machine), "GIT_CONFIG_NOSYSTEM=1", asMain + "=1", "TEMPORAL_ADDRESS=" + r.server.address,
+		"PATH=" + os.Getenv("PATH"), "HOME=" + r.path(machine), "GIT_CONFIG_NOSYSTEM=1", asMain + "=1",
+		"TEMPORAL_ADDRESS=" + r.server.address,
 	}
 	if machine == "" {
 		return cmd
@@ -188,7 +195,7 @@ func (r *rig) command(machine, program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func (r *rig) sh(machine, script string) string {
+func (r *cluster) sh(machine, script string) string {
 	r.Helper()
 	return strings.TrimSpace(r.start(r.command(machine, "sh", "-ec", script)).exits(0).stdout.String())
 }
@@ -202,7 +209,7 @@ type process struct {
 	done   chan struct{}
 }
 
-func (r *rig) start(cmd *exec.Cmd) *process {
+func (r *cluster) start(cmd *exec.Cmd) *process {
 	stderr, err := os.CreateTemp(r.dir, "stderr")
 	ok(r, err)
 	defer stderr.Close()
@@ -214,7 +221,8 @@ func (r *rig) start(cmd *exec.Cmd) *process {
 		_ = cmd.Wait() // exits reads the code
 	}()
 	r.Cleanup(func() {
-		if p.kill(); strings.Contains(p.stderr(), "DATA RACE") {
+		p.kill()
+		if strings.Contains(p.stderr(), "DATA RACE") {
 			r.Fail()
 		}
 		if stderr := p.stderr(); r.Failed() && stderr != "" {
@@ -243,7 +251,7 @@ func (p *process) exits(code int) *process {
 	p.Helper()
 	select {
 	case <-p.done:
-	case <-time.After(patience):
+	case <-time.After(waitLimit):
 		p.Fatalf("%q hangs", p.cmd.Args[1:])
 	}
 	if got := p.cmd.ProcessState.ExitCode(); got != code {
@@ -266,17 +274,17 @@ func (p *process) result() (result report.Result) {
 	return result
 }
 
-func (r *rig) dsrTemporal() string {
+func (r *cluster) dsrTemporal() string {
 	self, err := os.Executable()
 	ok(r, err)
 	return self
 }
 
-func (r *rig) temporal(machine string, args ...string) *process {
+func (r *cluster) temporal(machine string, args ...string) *process {
 	return r.start(r.command(machine, r.dsrTemporal(), args...))
 }
 
-func (r *rig) worker(machine string, args ...string) *process {
+func (r *cluster) worker(machine string, args ...string) *process {
 	p := r.temporal(machine, append([]string{"worker", "--queue", r.queue}, args...)...)
 	await(r, machine, func() bool {
 		select {
@@ -289,22 +297,23 @@ func (r *rig) worker(machine string, args ...string) *process {
 	return p
 }
 
-func (r *rig) submit(args ...string) *process {
-	return r.temporal("submitter", append([]string{"batch", r.path("tasks.yaml"), "--json", "--queue", r.queue}, args...)...)
+func (r *cluster) submit(args ...string) *process {
+	return r.temporal("submitter",
+		append([]string{"batch", r.path("tasks.yaml"), "--json", "--queue", r.queue}, args...)...)
 }
 
-func (r *rig) dsr(machine string, args ...string) *process {
+func (r *cluster) dsr(machine string, args ...string) *process {
 	return r.start(r.command(machine, r.buildDsr(), args...))
 }
 
 // resume goes on with the submitter's latest run on its own machine.
-func (r *rig) resume(args ...string) *process {
+func (r *cluster) resume(args ...string) *process {
 	cmd := r.command("submitter", r.buildDsr(), append([]string{"resume", "--json"}, args...)...)
 	cmd.Env = append(cmd.Env, "DEEPSEEK_API_KEY="+scripted.Key("deepseek"))
 	return r.start(cmd)
 }
 
-func (r *rig) buildDsr() string {
+func (r *cluster) buildDsr() string {
 	program := filepath.Join(suite.dir, "dsr")
 	suite.built.Do(func() {
 		if out, err := exec.Command("go", "build", "-o", program, "dsr/cmd/dsr").CombinedOutput(); err != nil {
@@ -315,25 +324,27 @@ func (r *rig) buildDsr() string {
 }
 
 // asked counts the requests for one turn of the conversations that match.
-func (r *rig) asked(match string, turn int) int {
-	return len(slices.DeleteFunc(r.model.Requests(), func(q *scripted.Request) bool { return q.Match != match || q.Turn() != turn }))
+func (r *cluster) asked(match string, turn int) int {
+	return len(slices.DeleteFunc(r.model.Requests(),
+		func(q *scripted.Request) bool { return q.Match != match || q.Turn() != turn }))
 }
 
-func (r *rig) awaitRequest(match string, turn, times int) {
+func (r *cluster) awaitRequest(match string, turn, times int) {
 	r.Helper()
 	await(r, fmt.Sprintf("turn %d of %q", turn, match), func() bool { return r.asked(match, turn) >= times })
 }
 
-func (r *rig) latestRun(machine string) (run journal.Run, found bool) {
+func (r *cluster) latestRun(machine string) (run journal.Run, found bool) {
 	runs, err := journal.Store{Dir: r.path(machine, ".local", "state", "dsr")}.Runs()
-	if ok(r, err); len(runs) == 0 {
+	ok(r, err)
+	if len(runs) == 0 {
 		return run, false
 	}
 	return runs[0], true
 }
 
 // events returns the journal of the latest run on a machine, as far as it goes.
-func (r *rig) events(machine string) (events []orchestrator.Event) {
+func (r *cluster) events(machine string) (events []orchestrator.Event) {
 	if run, found := r.latestRun(machine); found {
 		_, _ = run.Read(0, func(e orchestrator.Event) { events = append(events, e) }) // it may not exist yet
 	}
@@ -342,7 +353,7 @@ func (r *rig) events(machine string) (events []orchestrator.Event) {
 
 // checkBranch requires that a passed run left the given tree, one commit for each task,
 // a whole journal and nothing on the remote.
-func (r *rig) checkBranch(machine string, result report.Result, tree string) {
+func (r *cluster) checkBranch(machine string, result report.Result, tree string) {
 	r.Helper()
 	if got := r.sh(machine, "git rev-parse "+result.Branch+"^{tree}"); got != tree {
 		r.Errorf("the tree is not that of a local run:\n%s", r.sh(machine, "git diff HEAD "+result.Branch))
@@ -352,7 +363,8 @@ func (r *rig) checkBranch(machine string, result report.Result, tree string) {
 	for _, task := range result.Tasks {
 		tasks = append(tasks, task.ID)
 	}
-	if slices.Sort(merged); !slices.Equal(merged, slices.Sorted(slices.Values(tasks))) {
+	slices.Sort(merged)
+	if !slices.Equal(merged, slices.Sorted(slices.Values(tasks))) {
 		r.Errorf("merged %v, not each of %v once", merged, tasks)
 	}
 	for i, e := range r.events(machine) {
@@ -378,6 +390,7 @@ const manyScript = `
 conversations:
   - match: make file
     turns:
-      - calls: [{bash: {command: 'id=$(od -An -N8 -tx1 /dev/urandom | tr -d " "); mkdir -p ${id%??????????????}; echo $id > ${id%??????????????}/$id'}}]
+      - calls: [{bash: {command: 'id=$(od -An -N8 -tx1 /dev/urandom | tr -d " ");
+          mkdir -p ${id%??????????????}; echo $id > ${id%??????????????}/$id'}}]
       - text: Done.
 `
