@@ -36,21 +36,22 @@ func (w *waitWatcher) watch(ctx context.Context) {
 func (w *waitWatcher) check(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, waitCheckInterval)
 	defer cancel()
-	described, err := w.client.DescribeWorkflowExecution(ctx, w.run, "")
+	described, err := w.client.DescribeWorkflow(ctx, w.run, "")
 	if err != nil {
 		return // The log's reader reports a server that is down.
 	}
-	if !needsWorker(described) {
+	run := described.RawResponse
+	if !needsWorker(run) {
 		w.waitingAt, w.warned = 0, false
 		return
 	}
-	length := described.GetWorkflowExecutionInfo().GetHistoryLength()
+	length := run.GetWorkflowExecutionInfo().GetHistoryLength()
 	stalled := length == w.waitingAt
 	w.waitingAt = length
 	if w.warned {
 		return
 	}
-	name := described.GetExecutionConfig().GetTaskQueue().GetName()
+	name := run.GetExecutionConfig().GetTaskQueue().GetName()
 	queue, err := w.client.DescribeTaskQueue(ctx, name, enums.TASK_QUEUE_TYPE_WORKFLOW)
 	switch {
 	case err == nil && len(queue.GetPollers()) == 0:

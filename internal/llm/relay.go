@@ -55,7 +55,7 @@ func (r *Relay) Send(ctx context.Context, w http.ResponseWriter, in *http.Reques
 	if only == nil {
 		return Reply{}, c.failure()
 	}
-	only.target = only.target.relayed(in, sent)
+	only.target = only.relayed(in, sent)
 	tee := &teeTransport{next: r.client.http.Transport, w: w, mask: only.mask}
 	c.client = &Client{http: &http.Client{Transport: tee, CheckRedirect: r.client.http.CheckRedirect}}
 

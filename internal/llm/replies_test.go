@@ -317,8 +317,11 @@ func outage(lasts time.Duration, fail func(http.ResponseWriter)) http.Handler {
 
 func TestARouteThatHasServedIsWaitedForUntilMaxWait(t *testing.T) {
 	for name, fail := range map[string]func(http.ResponseWriter){
-		"529":           func(w http.ResponseWriter) { w.WriteHeader(529) },
-		"429":           func(w http.ResponseWriter) { w.Header().Set("Retry-After", "1"); w.WriteHeader(429) },
+		"529": func(w http.ResponseWriter) { w.WriteHeader(529) },
+		"429": func(w http.ResponseWriter) {
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(http.StatusTooManyRequests)
+		},
 		"reset":         func(http.ResponseWriter) { panic(http.ErrAbortHandler) },
 		"in the stream": func(w http.ResponseWriter) { fmt.Fprint(w, sse(ofType("overloaded_error", "Overloaded"))) },
 	} {
