@@ -25,6 +25,9 @@ type resumeOptions struct {
 	runOptions
 	followUp   run.FollowUp
 	taskBudget float64
+	// drop and onto are those of dsr drop and dsr rebase.
+	drop []string
+	onto string
 }
 
 func newResumeCommand(app *cli.App) *cobra.Command {
@@ -73,7 +76,7 @@ func (o *resumeOptions) resume(ctx context.Context, app *cli.App, stored journal
 	if err != nil {
 		return err
 	}
-	if info.Adopted {
+	if info.Adopted && o.drop == nil && o.onto == "" {
 		return fault.Errorf("run %s only merged branches", stored.ID).WithHint("run dsr merge again")
 	}
 	err = cmp.Or(o.output.Check(), o.runner.Inherit(info.Flags), inheritConfig(app, stored, info), o.moveTo(app, info.Dir))
@@ -85,7 +88,7 @@ func (o *resumeOptions) resume(ctx context.Context, app *cli.App, stored journal
 		return err
 	}
 	info.Budget, info.Apply, info.Flags = o.plan.Budget, o.plan.Apply, o.runner.Given()
-	how := run.Resumption{Info: info, Mode: o.task.Limits.Mode, Amend: o.amend}
+	how := run.Resumption{Info: info, Mode: o.task.Limits.Mode, Amend: o.amend, Drop: o.drop, Onto: o.onto}
 	if o.followUp.Message != "" {
 		how.FollowUps = []run.FollowUp{o.followUp}
 	}
@@ -136,7 +139,7 @@ func (o *resumeOptions) moveTo(app *cli.App, dir string) (err error) {
 	}
 	if err := cmp.Or(err, os.Chdir(dir)); err != nil {
 		return fault.Errorf("can't work in the run's folder: %w", err).
-			WithHint("in another clone, use dsr batch FILE --resume")
+			WithHint("to go on in another clone, use dsr export and dsr import")
 	}
 	return nil
 }

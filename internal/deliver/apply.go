@@ -1,186 +1,248 @@
-// Package deliver acts on runs that are over: it brings their changes into the
-// checkout, takes them back, and frees their state.
 package deliver
 
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"dsr/internal/fault"
 	"dsr/internal/git"
-	"dsr/internal/journal"
+	"dsr/orchestrator"
 )
 
-// inCheckout calls do with a run's past and its checkout, while the run is locked.
-func inCheckout(run journal.Run, do func(*past, *git.Repo) ([]string, error)) ([]string, error) {
-	p, lock, err := open(run)
+// Apply merges the run's work into the working files, all of it or none, and returns
+// the files that changed. It replaces what it applied before. Naming tasks adds only
+// them and their needs to what is there.
+func (w *Work) Apply(ctx context.Context, tasks ...string) ([]string, error) {
+	if err := w.CheckTasks(tasks...); err != nil {
+		return nil, err
+	}
+	if w.past.shared() {
+		return w.applyInPlace(ctx, w.past.state.WithNeeds(tasks...))
+	}
+	stack, err := w.Stack(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer lock.Close()
-	repo, err := git.Find(p.info.Dir)
-	if err != nil {
-		return nil, fmt.Errorf("run %s worked in %s: %w, so there is no snapshot to go by", run.ID, p.info.Dir, err)
+	if len(tasks) > 0 {
+		return w.applyTasks(ctx, stack, tasks)
 	}
-	defer repo.Close()
-	repo.Pin(run.GitDir())
-	return do(p, repo)
-}
-
-// Apply brings what a run merged into its checkout, or what [Undo] took out of it,
-// and returns the files that changed.
-func Apply(ctx context.Context, run journal.Run) ([]string, error) {
-	return inCheckout(run, func(p *past, repo *git.Repo) ([]string, error) {
-		if !p.shared {
-			return ApplyTip(ctx, repo, p.base, p.tips)
-		}
-		files, err := applyAll(ctx, repo, p.changes(func(t touch) change { return change{t.snapshot, t.to} }))
-		if err == nil && len(files) == 0 {
-			err = fault.Errorf("run %s worked in place, so its changes are already in the checkout", run.ID).
-				WithHint("to apply an earlier batch, name it; dsr runs lists them")
-		}
-		return files, err
-	})
-}
-
-// ApplyTip brings the last of a run's tips into the checkout, which may hold the
-// run's base or, if that was applied, any earlier tip.
-func ApplyTip(ctx context.Context, repo *git.Repo, base string, tips []string) ([]string, error) {
-	if tips[len(tips)-1] == "" {
-		return nil, nil
+	result := w.resultOf(stack)
+	earlier, err := w.earlierApplied(ctx, stack)
+	if err != nil || len(result) == 0 && len(earlier) == 0 {
+		return nil, err
 	}
-	states := statesOf(base, tips)
-	return move(ctx, repo, states[:len(states)-1], states[len(states)-1])
-}
-
-func statesOf(base string, tips []string) []string {
-	return slices.Compact(slices.DeleteFunc(append([]string{base}, tips...), func(tip string) bool { return tip == "" }))
-}
-
-// move takes the checkout to a commit from the others of its run. Each file in
-// which they differ must be as one of them has it, or nothing changes.
-func move(ctx context.Context, repo *git.Repo, others []string, to string) ([]string, error) {
-	switch len(others) {
-	case 0:
-		return nil, nil
-	case 1:
-		return repo.Apply(ctx, others[0], to)
-	}
-	now, err := repo.Snapshot(ctx)
+	now, err := w.Repo.Snapshot(ctx)
 	if err != nil {
 		return nil, err
 	}
-	known := map[string]bool{} // by file in which they differ
-	for _, other := range append(slices.Clip(others), to) {
-		differ, err := repo.Changed(ctx, other, to)
-		edited, editedErr := repo.Changed(ctx, other, now)
-		if err := errors.Join(err, editedErr); err != nil {
-			return nil, err
-		}
-		if other == to {
-			differ = slices.Collect(maps.Keys(known))
-		}
-		for _, file := range differ {
-			_, isEdited := slices.BinarySearch(edited, file)
-			known[file] = known[file] || !isEdited
-		}
+	without, err := w.revertWherePossible(ctx, now, earlier)
+	if err != nil {
+		return nil, err
 	}
-	files := slices.Sorted(maps.Keys(known))
-	if edited := slices.DeleteFunc(slices.Clone(files), func(file string) bool { return known[file] }); len(edited) > 0 {
-		return nil, &git.OverwriteError{Files: edited}
+	with, err := w.mergeAll(ctx, without, result)
+	if err != nil {
+		return nil, w.withRebaseHint(err)
 	}
-	if len(files) == 0 {
-		return nil, nil
-	}
-	return repo.Apply(ctx, now, to, files...)
+	return w.writeApplied(ctx, now, with, []orchestrator.Change{{From: without, Work: with}})
 }
 
-// Undo takes back what a run changed in its checkout, all of it or none, and
-// returns the files that it restored.
-func Undo(ctx context.Context, run journal.Run) ([]string, error) {
-	return inCheckout(run, func(p *past, repo *git.Repo) ([]string, error) {
-		switch {
-		case !p.shared && p.tip() == "":
-			return nil, nil
-		case !p.shared:
-			return move(ctx, repo, statesOf(p.base, p.tips)[1:], p.base)
-		case !p.finished && p.base != "":
-			return nil, fault.Errorf("run %s was killed, so its changes can't be told from later ones", run.ID).
-				WithHint("resume it first, or see git diff %s", p.base)
-		}
-		if err := p.checkGaps(ctx, repo); err != nil {
-			return nil, err
-		}
-		return p.revert(ctx, repo, run)
-	})
+// resultOf returns the changes that make up all of the run's work.
+func (w *Work) resultOf(stack *Stack) []orchestrator.Change {
+	p := w.past
+	// Where it is whole, the change between snapshots fits the user's uncommitted work best.
+	changes := []orchestrator.Change{{From: p.origin.Snapshot, Work: p.tip()}}
+	if p.rebuilt || stack.Edited {
+		changes = append([]orchestrator.Change{{From: stack.Base, Work: stack.Tip}}, changesOf(stack.Unpublished)...)
+	}
+	return slices.DeleteFunc(changes, func(c orchestrator.Change) bool { return c.From == c.Work })
 }
 
-// checkGaps refuses when the user edited one of the run's files before resuming it.
-func (p *past) checkGaps(ctx context.Context, repo *git.Repo) error {
-	edited := slices.Clone(p.edited)
-	for _, gap := range p.gaps {
-		files, err := repo.Changed(ctx, gap.from, gap.to)
-		if err != nil {
-			return err
-		}
-		edited = append(edited, files...)
+// earlierApplied returns what the checkout has, or may have, of the run's work, oldest first.
+func (w *Work) earlierApplied(ctx context.Context, stack *Stack) ([]orchestrator.Change, error) {
+	p := w.past
+	if !p.appliedKnown && !stack.Edited {
+		return p.mayBeApplied, nil
 	}
-	slices.Sort(edited)
-	if edited = slices.DeleteFunc(slices.Compact(edited), func(file string) bool { return p.files[file] == touch{} }); len(edited) > 0 {
-		return &git.OverwriteError{Files: edited}
+	var changes []orchestrator.Change
+	for _, applied := range p.applied {
+		change := applied.Change
+		if applied.base != stack.Base {
+			// What the run's new base holds is the user's now, and stays.
+			beyondBase, err := w.merge(ctx, stack.Base, change)
+			if err == nil {
+				change = orchestrator.Change{From: stack.Base, Work: beyondBase}
+			} else if !isConflict(err) {
+				return nil, err
+			}
+		}
+		changes = append(changes, change)
+	}
+	return changes, nil
+}
+
+func (w *Work) applyTasks(ctx context.Context, stack *Stack, tasks []string) ([]string, error) {
+	for _, id := range tasks {
+		if err := w.checkMerged(stack, id); err != nil {
+			return nil, err
+		}
+	}
+	commits := ofTasks(slices.Concat(stack.Commits, stack.Unpublished), w.past.state.WithNeeds(tasks...))
+	files, err := w.applyChanges(ctx, changesOf(commits))
+	if isConflict(err) {
+		// The lines that it builds on may be those of a task that was not named.
+		return w.applyAsMade(ctx, commits, err)
+	}
+	return files, err
+}
+
+func (w *Work) applyAsMade(ctx context.Context, commits []Commit, conflict error) ([]string, error) {
+	changes := changesOf(commits)
+	for i, commit := range commits {
+		if asMade, ok := w.asMade(ctx, commit); ok {
+			changes[i] = asMade
+		}
+	}
+	files, err := w.applyChanges(ctx, changes)
+	if isConflict(err) {
+		return nil, fault.Wrap(conflict).WithHint("if it builds on another task's lines, name that task too; " +
+			"if your files have moved on, run dsr rebase")
+	}
+	return files, err
+}
+
+// checkMerged fails unless a task's work is in the run's result.
+func (w *Work) checkMerged(stack *Stack, id string) error {
+	state := w.past.state
+	switch {
+	case state.Dropped(id) || slices.Contains(stack.Removed, id):
+		return fault.Errorf("task %q was dropped", id).WithHint("dsr diff --task %s prints its work", id)
+	case !state.Passed(id) && len(w.past.tasks[id].merged) == 0:
+		return fault.Errorf("task %q has not passed", id).
+			WithHint("to take its work all the same, run dsr diff --task %s | git apply", id)
 	}
 	return nil
 }
 
-// revert takes each file from how the last task left it to how the first found it.
-// It keeps what it replaces, which may hold an edit that the user saved during a command.
-func (p *past) revert(ctx context.Context, repo *git.Repo, run journal.Run) ([]string, error) {
-	changes := p.changes(func(t touch) change { return change{t.to, t.snapshot} })
-	restored, err := applyAll(ctx, repo, changes)
-	if len(restored) == 0 {
+// applyChanges adds changes, each of which may build on those before, to the working files.
+func (w *Work) applyChanges(ctx context.Context, changes []orchestrator.Change) ([]string, error) {
+	now, err := w.Repo.Snapshot(ctx)
+	if err != nil {
 		return nil, err
 	}
-	undone := map[string]string{}
-	for c := range changes {
-		undone[git.Ref(run.ID, "undone", c.from)] = c.from
+	// The first would conflict with files that have the later ones already.
+	without, err := w.revertWherePossible(ctx, now, changes)
+	if err != nil {
+		return nil, err
 	}
-	return restored, repo.KeepAll(context.WithoutCancel(ctx), undone)
+	with, err := w.mergeAll(ctx, without, changes)
+	if err != nil {
+		return nil, err
+	}
+	var held []orchestrator.Change
+	for _, earlier := range w.past.applied {
+		held = append(held, earlier.Change)
+	}
+	return w.writeApplied(ctx, now, with, append(held, orchestrator.Change{From: now, Work: with}))
 }
 
-// changes groups the files that a shared run touched by the change that each is to get.
-func (p *past) changes(of func(touch) change) map[change][]string {
-	groups := map[change][]string{}
-	for file, t := range p.files {
-		groups[of(t)] = append(groups[of(t)], file)
+// writeApplied takes the working files from now to next, and records that they hold the given changes of the run.
+func (w *Work) writeApplied(ctx context.Context, now, next string, held []orchestrator.Change) ([]string, error) {
+	files, err := w.Repo.Apply(ctx, now, next)
+	if len(files) == 0 {
+		return nil, err
 	}
-	return groups
+	kept := w.keep(context.WithoutCancel(ctx), appliedRefs, next)
+	recorded := w.Record(orchestrator.Event{Kind: orchestrator.KindApplied, Files: files, Changes: held})
+	return files, errors.Join(kept, recorded)
 }
 
-// applyAll makes all of the changes or none, and returns the files that it wrote.
-func applyAll(ctx context.Context, repo *git.Repo, changes map[change][]string) (written []string, err error) {
-	made := map[change][]string{}
-	for c, files := range changes {
-		files, err := repo.Apply(ctx, c.from, c.to, files...)
+// Undo takes what the run changed, or what [Work.Apply] wrote, out of the working
+// files, all of it or none. It returns the files that it restored.
+func (w *Work) Undo(ctx context.Context) (files []string, err error) {
+	if w.past.shared() && len(w.past.applied) == 0 {
+		files, err = w.undoInPlace(ctx)
+	} else {
+		files, err = w.undoApplied(ctx)
+	}
+	if len(files) == 0 {
+		return nil, err
+	}
+	return files, errors.Join(err, w.Record(orchestrator.Event{Kind: orchestrator.KindUndone, Files: files}))
+}
+
+func (w *Work) undoApplied(ctx context.Context) ([]string, error) {
+	changes, err := w.earlierApplied(ctx, &Stack{Base: w.past.base.Commit})
+	if err != nil || len(changes) == 0 {
+		return nil, err
+	}
+	now, err := w.Repo.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	without := now
+	if !w.past.appliedKnown {
+		// The checkout has one of these at most, and the others may conflict until that is out.
+		without, err = w.revertWherePossible(ctx, now, changes)
 		if err != nil {
-			return nil, errors.Join(err, takeBack(context.WithoutCancel(ctx), repo, made))
-		}
-		if len(files) > 0 {
-			made[c], written = files, append(written, files...)
+			return nil, err
 		}
 	}
-	slices.Sort(written)
-	return written, nil
+	without, err = w.mergeAll(ctx, without, reversed(changes))
+	if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
+		return nil, &git.OverwriteError{Files: conflict.Files}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w.Repo.Apply(ctx, now, without)
 }
 
-func takeBack(ctx context.Context, repo *git.Repo, made map[change][]string) (err error) {
-	for c, files := range made {
-		if _, failed := repo.Apply(ctx, c.to, c.from, files...); failed != nil {
-			err = errors.Join(err, fmt.Errorf("%s stay changed: %w", strings.Join(files, ", "), failed))
+// merge returns a commit with a change on top of onto's files.
+func (w *Work) merge(ctx context.Context, onto string, change orchestrator.Change) (string, error) {
+	return w.Repo.Merge(ctx, onto, change.From, change.Work, "Working files")
+}
+
+func (w *Work) mergeAll(ctx context.Context, onto string, changes []orchestrator.Change) (_ string, err error) {
+	for _, change := range changes {
+		onto, err = w.merge(ctx, onto, change)
+		if err != nil {
+			return "", err
 		}
 	}
-	return err
+	return onto, nil
+}
+
+// revertWherePossible takes changes out of a commit's files, the last first. It leaves those that conflict.
+func (w *Work) revertWherePossible(ctx context.Context, commit string, changes []orchestrator.Change) (string, error) {
+	for _, change := range reversed(changes) {
+		without, err := w.merge(ctx, commit, change)
+		if err == nil {
+			commit = without
+		} else if !isConflict(err) {
+			return "", err
+		}
+	}
+	return commit, nil
+}
+
+// reversed returns the changes that take the given ones back.
+func reversed(changes []orchestrator.Change) []orchestrator.Change {
+	var back []orchestrator.Change
+	for _, change := range slices.Backward(changes) {
+		back = append(back, orchestrator.Change{From: change.Work, Work: change.From})
+	}
+	return back
+}
+
+func isConflict(err error) bool {
+	_, ok := errors.AsType[*git.ConflictError](err)
+	return ok
+}
+
+func (w *Work) withRebaseHint(err error) error {
+	if !isConflict(err) {
+		return err
+	}
+	return fault.Wrap(err).WithHint("commit your own changes, then have dsr rebase %s mend the conflict", w.Run.ID)
 }

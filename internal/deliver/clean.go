@@ -1,8 +1,8 @@
 package deliver
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"os"
 	"path"
@@ -11,6 +11,18 @@ import (
 	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
+)
+
+// The kinds of ref under refs/dsr/RUN that this package makes or must know of.
+const (
+	tipRef      = "tip"
+	taskRefs    = "tasks"
+	ignoredRefs = "ignored"
+	leftRefs    = "left"
+	undoneRefs  = "undone"
+	appliedRefs = "applied"
+	// keptRefs hold what a rebuild made or replaced.
+	keptRefs = "kept"
 )
 
 // Cleaning says how far to clean a run.
@@ -28,25 +40,25 @@ func Clean(ctx context.Context, run journal.Run, how Cleaning) (kept []string, e
 	if !how.Remove && len(left) == 0 {
 		return nil, nil
 	}
-	p, lock, err := open(run)
+	w, err := openJournal(run)
 	if err != nil && how.Force && how.Remove && !run.Live() {
 		return nil, os.RemoveAll(run.Dir)
 	}
 	if err != nil {
 		return nil, err
 	}
-	defer lock.Close()
-	switch repo, err := git.Find(p.info.Dir); {
-	case p.base == "":
-	case err == nil && has(ctx, repo, p.base):
-		defer repo.Close()
-		repo.Pin(run.GitDir())
-		if kept, err = p.cleanCheckout(ctx, run, repo, how); err != nil {
+	defer w.Close()
+	base := w.past.origin.Snapshot
+	switch {
+	case base == "":
+	case w.findCheckout() == nil && w.Repo.Has(ctx, base):
+		kept, err = w.cleanCheckout(ctx, how)
+		if err != nil {
 			return kept, err
 		}
-	case !how.Force && (len(left) > 0 || !p.shared && (p.tip() != "" || len(p.unmerged) > 0)):
-		return nil, fault.Errorf("its checkout %s is gone, so %s may hold the only copy of its work", p.info.Dir, run.Dir).
-			WithHint("--force removes it all the same")
+	case !how.Force && (len(left) > 0 || w.past.hasWorkApart()):
+		return nil, fault.Errorf("its checkout %s is gone, so %s may hold the only copy of its work",
+			w.past.info.Dir, run.Dir).WithHint("--force removes it all the same")
 	}
 	if !how.Remove {
 		return kept, os.RemoveAll(run.TreesDir())
@@ -54,34 +66,57 @@ func Clean(ctx context.Context, run journal.Run, how Cleaning) (kept []string, e
 	return kept, os.RemoveAll(run.Dir)
 }
 
-func has(ctx context.Context, repo *git.Repo, commit string) bool {
-	_, err := repo.TreeOf(ctx, commit)
-	return err == nil
+// hasWorkApart reports whether the run made changes anywhere but in the checkout's own files.
+func (p *past) hasWorkApart() bool {
+	return !p.shared() && (p.tip() != p.origin.Snapshot || len(p.unmergedTasks()) > 0)
 }
 
-func (p *past) cleanCheckout(ctx context.Context, run journal.Run, repo *git.Repo, how Cleaning) ([]string, error) {
-	salvaged, err := repo.Pool(run.TreesDir()).Salvage(ctx, git.Ref(run.ID, "left"))
+// unmergedTasks returns the tasks with work that is not in the tip, and was not dropped.
+func (p *past) unmergedTasks() []string {
+	var ids []string
+	for id, task := range p.tasks {
+		if task.unmerged.Work != "" && !p.state.Dropped(id) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+func (w *Work) cleanCheckout(ctx context.Context, how Cleaning) ([]string, error) {
+	salvaged, err := w.Repo.Pool(w.Run.TreesDir()).Salvage(ctx, git.Ref(w.Run.ID, leftRefs))
 	if err != nil || !how.Remove {
 		return salvaged, err
 	}
-	refs, err := repo.Refs(ctx, git.Ref(run.ID))
-	branch, branchErr := repo.Refs(ctx, "refs/heads/dsr/"+run.ID)
-	if err := errors.Join(err, branchErr); err != nil {
+	refs, err := w.Repo.Refs(ctx, git.Ref(w.Run.ID))
+	if err != nil {
 		return nil, err
 	}
-	precious := map[string]bool{git.Ref(run.ID, "left"): true, git.Ref(run.ID, "tip"): len(branch) == 0 || !p.branched}
-	precious[git.Ref(run.ID, "undone")], precious[git.Ref(run.ID, "ignored")] = true, true
-	for task := range p.unmerged {
-		precious[git.Ref(run.ID, "tasks", task)] = true
+	onlyCopies, err := w.onlyCopies(ctx)
+	if err != nil {
+		return nil, err
 	}
 	var kept []string
 	drop := map[string]string{}
 	for _, ref := range slices.Sorted(maps.Keys(refs)) {
-		if parent := path.Dir(ref); !how.Force && (precious[ref] || precious[parent] || precious[path.Dir(parent)]) {
+		parent := path.Dir(ref)
+		if !how.Force && (onlyCopies[ref] || onlyCopies[parent] || onlyCopies[path.Dir(parent)]) {
 			kept = append(kept, ref)
 		} else {
 			drop[ref] = ""
 		}
 	}
-	return kept, repo.KeepAll(ctx, drop)
+	return kept, w.Repo.KeepAll(ctx, drop)
+}
+
+// onlyCopies returns the refs, and the folders of refs, whose work exists nowhere else.
+func (w *Work) onlyCopies(ctx context.Context) (map[string]bool, error) {
+	p, run := w.past, w.Run.ID
+	branch, err := w.Repo.BranchTip(ctx, w.Branch())
+	refs := setOf([]string{git.Ref(run, leftRefs), git.Ref(run, undoneRefs), git.Ref(run, ignoredRefs)})
+	refs[git.Ref(run, tipRef)] = branch == "" || p.tip() != cmp.Or(p.branchedAt, p.head.Snapshot)
+	for _, id := range p.unmergedTasks() {
+		refs[git.Ref(run, taskRefs, id)] = true
+		refs[git.Ref(run, keptRefs, p.tasks[id].unmerged.Work)] = true
+	}
+	return refs, err
 }

@@ -2,101 +2,185 @@ package deliver
 
 import (
 	"cmp"
+	"slices"
+	"time"
 
-	"dsr/internal/journal"
 	"dsr/orchestrator"
 )
 
 // past is what a run's events say that it did to files.
 type past struct {
-	info   orchestrator.RunInfo
-	shared bool
-	base   string
-	// tips holds the merged result at the end of each session, and the latest.
-	tips     []string
+	info  orchestrator.RunInfo
+	plan  orchestrator.Plan
+	state *orchestrator.State // nil until a valid plan has started
+	// invalid says why the plan is not valid.
+	invalid  error
+	tasks    map[string]*taskPast
 	finished bool
-	// branched says that the run's branch holds the tip.
-	branched bool
-	// unmerged holds the tasks whose changes are not in the tip.
-	unmerged map[string]bool
-	// emptied holds the tasks whose last round dropped the changes of earlier ones.
-	emptied map[string]bool
+	merging  []orchestrator.Change
 
-	// The rest is for a shared workspace.
-	before map[string]start // by task
-	files  map[string]touch
-	// gaps are the stretches between sessions, when the user had the files.
-	gaps []change
-	last string
-	// edited holds what the user changed after a kill, which leaves no snapshot to open a gap.
-	edited []string
+	// origin is the checkout as the run found it. An empty From in a step means its snapshot.
+	origin    orchestrator.Point
+	baseEvent orchestrator.Event
+	// base is where the branch starts. head is the end of the branch as dsr last knew
+	// it: the work that merged since lies between its snapshot and the tip.
+	base, head orchestrator.Point
+	// seen is the commit at which dsr last saw or left the branch.
+	seen string
+	// branchedAt is the merged work that the branch holds, if no event gives that branch's commit.
+	branchedAt string
+	rebuilt    bool
+	broken     map[string]*orchestrator.Failure
+
+	// applied holds what the checkout has of the run's work, oldest first.
+	applied []appliedChange
+	// mayBeApplied holds the result of each earlier session, until an event says
+	// what the checkout has. The first release recorded no such event.
+	mayBeApplied []orchestrator.Change
+	appliedKnown bool
+
+	inPlace
 }
 
-// change is a pair of snapshots.
-type change struct{ from, to string }
+// taskPast is what a run's events say of one task.
+type taskPast struct {
+	*orchestrator.Task
+	step orchestrator.Step
+	// unmerged is its latest work, if the tip lacks that.
+	unmerged orchestrator.Change
+	// emptied says that its last round dropped the changes of earlier ones.
+	emptied bool
+	// merged holds each change that it has had merged, as the task made it.
+	merged []orchestrator.Change
 
-// start is the snapshot from before a task changed anything, and its place among the others.
-type start struct {
-	snapshot string
-	order    int
+	description Description
+	ended       time.Time
 }
 
-// touch is a file's way from the first task that changed it to the last.
-type touch struct {
-	start
-	to string
+type appliedChange struct {
+	orchestrator.Change
+	base string // the run's base commit at the time
 }
 
-// open locks a run and reads it.
-func open(run journal.Run) (*past, *journal.Writer, error) {
-	p := &past{before: map[string]start{}, files: map[string]touch{}, unmerged: map[string]bool{}, emptied: map[string]bool{}, tips: []string{""}}
-	lock, err := run.Open(p.apply)
-	return p, lock, err
+func newPast() *past {
+	return &past{tasks: map[string]*taskPast{}, inPlace: newInPlace()}
 }
+
+func (p *past) shared() bool { return p.plan.Workspace == orchestrator.Shared }
+
+// tip returns the merged result.
+func (p *past) tip() string { return cmp.Or(p.state.Tip(), p.origin.Snapshot) }
 
 func (p *past) apply(e orchestrator.Event) {
+	if e.Kind == orchestrator.KindStarted {
+		p.start(*e.Run, *e.Plan)
+	}
+	if p.state == nil {
+		return
+	}
+	p.state.Apply(e)
+	if p.shared() {
+		p.inPlace.apply(e, p.finished)
+	}
+	if task := p.tasks[e.Task]; task != nil {
+		task.apply(e, p.origin.Snapshot)
+	}
 	switch e.Kind {
-	case orchestrator.KindStarted:
-		p.info, p.shared = *e.Run, e.Plan.Workspace == orchestrator.Shared
 	case orchestrator.KindResumed:
-		if !p.finished {
-			p.last = ""
-		}
-		p.finished, p.tips, p.edited = false, append(p.tips, p.tip()), append(p.edited, e.Files...)
+		p.finished = false
 	case orchestrator.KindFinished:
-		p.finished, p.branched = true, e.Branch != ""
+		p.finish(e)
 	case orchestrator.KindBase:
-		if p.last != "" {
-			p.gaps = append(p.gaps, change{p.last, e.Snapshot})
+		if p.origin.Snapshot == "" {
+			p.origin = orchestrator.Point{Commit: e.Commit, Snapshot: e.Snapshot}
+			p.base, p.head, p.baseEvent = p.origin, p.origin, e
 		}
-		p.base = e.Snapshot
+	case orchestrator.KindMerge:
+		p.merging = e.Merge.Changes
 	case orchestrator.KindMerged:
-		if e.Merged.Failure == nil && e.Merged.Tip != p.base {
-			p.tips[len(p.tips)-1], p.branched = e.Merged.Tip, false
-		}
-	case orchestrator.KindWorkspace:
-		p.before[e.Task] = start{e.Snapshot, cmp.Or(p.before[e.Task].order, e.Seq)}
-	case orchestrator.KindOutcome:
-		p.worked(e.Task, *e.Outcome)
-	case orchestrator.KindDone:
-		if e.Status == orchestrator.Passed && !p.emptied[e.Task] {
-			delete(p.unmerged, e.Task)
+		p.merged(*e.Merged)
+	case orchestrator.KindBranch:
+		p.head, p.seen, p.branchedAt = orchestrator.Point{Commit: e.Commit, Snapshot: e.Snapshot}, e.Commit, ""
+	case orchestrator.KindRebuilt:
+		p.rebuild(*e.Rebuild)
+	case orchestrator.KindApplied, orchestrator.KindUndone:
+		p.setApplied(e.Changes)
+	}
+}
+
+func (p *past) start(info orchestrator.RunInfo, plan orchestrator.Plan) {
+	p.invalid = plan.Validate()
+	if p.invalid != nil {
+		return
+	}
+	p.info, p.plan, p.state = info, plan, orchestrator.NewState(plan)
+	for i, task := range plan.Tasks {
+		p.tasks[task.ID] = &taskPast{Task: &plan.Tasks[i]}
+	}
+}
+
+func (p *past) finish(e orchestrator.Event) {
+	p.finished = true
+	if e.Branch != "" && e.Snapshot != p.head.Snapshot {
+		p.branchedAt = e.Snapshot
+	}
+	if !p.shared() && !p.rebuilt && p.tip() != p.origin.Snapshot {
+		result := orchestrator.Change{From: p.origin.Snapshot, Work: p.tip()}
+		p.mayBeApplied = slices.Compact(append(p.mayBeApplied, result))
+	}
+}
+
+func (p *past) merged(result orchestrator.Merged) {
+	for _, change := range p.merging {
+		task := p.tasks[change.Task]
+		if task != nil && result.Failure == nil && result.Conflicts[change.Task] == nil && change.Work != "" {
+			change.From = cmp.Or(change.From, p.origin.Snapshot)
+			task.merged = append(task.merged, change)
 		}
 	}
 }
 
-func (p *past) tip() string { return p.tips[len(p.tips)-1] }
-
-func (p *past) worked(task string, outcome orchestrator.Outcome) {
-	if p.emptied[task] = outcome.Work == ""; outcome.Work == "" {
-		return
-	}
-	p.unmerged[task], p.last = true, outcome.Work
-	for _, file := range outcome.Files {
-		t, seen := p.files[file]
-		if !seen || p.before[task].order < t.order {
-			t.start = p.before[task]
+func (p *past) rebuild(r orchestrator.Rebuild) {
+	p.base, p.head, p.seen, p.branchedAt = r.Base, r.Head, r.Replaces, ""
+	p.rebuilt, p.broken, p.mayBeApplied = true, r.Broken, nil
+	for _, change := range r.Pending {
+		if task := p.tasks[change.Task]; task != nil {
+			// Its commits become one, which is the task's own and not a follow-up's.
+			task.unmerged, task.merged, task.emptied = change, nil, false
+			task.description = task.description.whole()
 		}
-		p.files[file] = touch{t.start, outcome.Work}
+	}
+}
+
+func (p *past) setApplied(changes []orchestrator.Change) {
+	bases := map[orchestrator.Change]string{}
+	for _, earlier := range p.applied {
+		bases[earlier.Change] = earlier.base
+	}
+	p.applied, p.appliedKnown = nil, true
+	for _, change := range changes {
+		p.applied = append(p.applied, appliedChange{change, cmp.Or(bases[change], p.base.Commit)})
+	}
+}
+
+func (t *taskPast) apply(e orchestrator.Event, origin string) {
+	t.description.Apply(e)
+	switch e.Kind {
+	case orchestrator.KindStep:
+		t.step = *e.Step
+	case orchestrator.KindOutcome:
+		t.worked(*e.Outcome, origin)
+		t.ended = e.Time
+	case orchestrator.KindDone:
+		if e.Status == orchestrator.Passed && !t.emptied {
+			t.unmerged = orchestrator.Change{}
+		}
+	}
+}
+
+func (t *taskPast) worked(outcome orchestrator.Outcome, origin string) {
+	t.emptied = outcome.Work == ""
+	if outcome.Work != "" {
+		t.unmerged = orchestrator.Change{Task: t.ID, From: cmp.Or(t.step.From, origin), Work: outcome.Work}
 	}
 }

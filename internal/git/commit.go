@@ -22,10 +22,11 @@ func fixedStamp(message string) stamp {
 	return stamp{author: who, committer: who, message: message + "\n"}
 }
 
-func (p *pin) userStamp(message string) stamp {
+func (p *pin) userStamp(message string) stamp { return p.userStampAt(message, time.Now()) }
+
+func (p *pin) userStampAt(message string, when time.Time) stamp {
 	name, email := p.user()
-	now := time.Now()
-	who := fmt.Sprintf("%s <%s> %d %s", name, email, now.Unix(), now.Format("-0700"))
+	who := fmt.Sprintf("%s <%s> %d %s", name, email, when.Unix(), when.Format("-0700"))
 	message = strings.TrimSpace(strings.ReplaceAll(message, "\x00", ""))
 	return stamp{author: who, committer: who, message: message + "\n"}
 }
@@ -45,6 +46,20 @@ func (r *Repo) commit(ctx context.Context, p *pin, tree, parent string, s stamp)
 	}
 	r.trees.Store(commit, tree)
 	return commit, nil
+}
+
+// CommitAt returns a child of parent with the files of another commit, made by the
+// user at the given time, or parent itself if it has those files.
+func (r *Repo) CommitAt(ctx context.Context, parent, files, message string, when time.Time) (string, error) {
+	p, err := r.pinned(ctx)
+	if err != nil {
+		return "", err
+	}
+	tree, err := r.TreeOf(ctx, files)
+	if err != nil {
+		return "", err
+	}
+	return r.commitIfChanged(ctx, p, tree, parent, p.userStampAt(message, when.UTC()))
 }
 
 // commitIfChanged returns a child of parent that holds tree, or parent if it does.

@@ -150,3 +150,19 @@ func (r *Repo) MergeBase(ctx context.Context, a, b string) (string, error) {
 	}
 	return shared, err
 }
+
+// ForkPoint returns the latest commit, on the way to commit, that is also on another branch than
+// the named one, local or remote. It follows first parents, and returns "" if there is none.
+func (r *Repo) ForkPoint(ctx context.Context, commit, branch string) (string, error) {
+	own, err := r.userGit().output(ctx, "", "rev-list", "--first-parent", "--parents", commit, "--not",
+		"--exclude="+branch, "--branches", "--exclude=*/"+branch, "--remotes", "--")
+	if err != nil || own == "" {
+		return commit, err
+	}
+	lines := strings.Split(strings.TrimSpace(own), "\n")
+	oldest := strings.Fields(lines[len(lines)-1])
+	if len(oldest) == 1 {
+		return "", nil
+	}
+	return oldest[1], nil
+}

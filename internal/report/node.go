@@ -23,6 +23,8 @@ type node struct {
 	// snapshot holds a shared workspace's files before the task changed any.
 	snapshot string
 	conflict *orchestrator.Failure
+	// broken says why its check fails on a result that was rebuilt.
+	broken *orchestrator.Failure
 	// merged holds the files that the task had changed in a worktree when it last passed.
 	merged []string
 }
@@ -140,6 +142,9 @@ func (n *node) openAttempt(e orchestrator.Event) {
 func (n *node) conclude(outcome orchestrator.Outcome) {
 	n.Answer, n.Output, n.Verified = outcome.Answer, outcome.Output, outcome.Verified
 	n.Ref, n.Reused = outcome.Ref, outcome.Reused
+	if outcome.Verified {
+		n.broken = nil
+	}
 	if n.merged == nil {
 		n.From, n.Work, n.Files = cmp.Or(n.snapshot, n.step.From), outcome.Work, outcome.Files
 	} else { // a follow-up adds to what is merged

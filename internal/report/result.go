@@ -84,6 +84,8 @@ type Task struct {
 	// From and Work are the commits between which the task's changes lie.
 	From string `json:"from,omitempty"`
 	Work string `json:"work,omitempty"`
+	// Commit is its last commit on the run's branch.
+	Commit string `json:"commit,omitempty"`
 	// Ref keeps changes that were not merged.
 	Ref string `json:"ref,omitempty"`
 	// Reused names the earlier run that did the work.

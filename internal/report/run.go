@@ -25,6 +25,8 @@ type Run struct {
 	nodes  map[string]*node
 	// opened is when the process that wrote the latest event took the run up.
 	opened time.Time
+	// origin is the first base, which a step without a From starts at.
+	origin string
 }
 
 // New returns the fold of no events.
@@ -38,7 +40,9 @@ func (r *Run) Apply(e orchestrator.Event) {
 	case orchestrator.KindStarted, orchestrator.KindResumed, orchestrator.KindFollowUp:
 		r.reopen(e.Time)
 	}
-	r.result.extend(e.Time, r.opened)
+	if r.result.Open() { // applying and undoing come after the end
+		r.result.extend(e.Time, r.opened)
+	}
 	if e.Usage != nil {
 		r.result.Usage.Add(*e.Usage)
 	}
@@ -80,6 +84,11 @@ func (r *Run) applyToRun(e orchestrator.Event) {
 		}
 	case orchestrator.KindBase:
 		result.Commit, result.Base = cmp.Or(result.Commit, e.Commit), cmp.Or(result.Base, e.Snapshot)
+		r.origin = cmp.Or(r.origin, e.Snapshot)
+	case orchestrator.KindBranch:
+		r.branched(e)
+	case orchestrator.KindRebuilt:
+		r.rebuilt(e.Rebuild)
 	case orchestrator.KindMerged:
 		r.merged(e.Merged)
 	case orchestrator.KindWarning, orchestrator.KindRefused:
@@ -166,8 +175,11 @@ func (r *Run) tasks(nodes []*node, over bool) []*Task {
 		} else {
 			task.Verified = false
 		}
+		if n.broken != nil {
+			task.unverify(n.broken)
+		}
 		if task.Work != "" {
-			task.From = cmp.Or(task.From, r.result.Base)
+			task.From = cmp.Or(task.From, r.origin)
 		} else {
 			task.From = ""
 		}

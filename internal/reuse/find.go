@@ -92,7 +92,7 @@ func (r *earlierRun) apply(e orchestrator.Event) {
 		r.passed[version{e.Task, r.redone[e.Task]}] = *e.Outcome
 	case e.Kind == orchestrator.KindStep && e.Step.Redoes(r.redone[e.Task]):
 		r.redone[e.Task] = true
-	case e.Kind == orchestrator.KindStep || e.Status == orchestrator.Failed:
+	case e.Kind == orchestrator.KindStep || e.Status == orchestrator.Failed || e.Status == orchestrator.Skipped:
 		delete(r.passed, version{e.Task, false})
 		delete(r.passed, version{e.Task, true})
 		r.redone[e.Task] = r.redone[e.Task] && e.Step == nil

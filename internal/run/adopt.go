@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"dsr/internal/deliver"
 	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
@@ -36,7 +37,7 @@ func (r *Runner) Adopt(ctx context.Context, tasks []orchestrator.Task, branches 
 	byID := tasksByID(orchestrator.Plan{Tasks: tasks})
 	adoption, order := &Adoption{Commits: map[string][]git.Entry{}}, map[string]int{}
 	for _, branch := range branches {
-		log, err := repo.History(ctx, branch.Name, branch.From, taskTrailer)
+		log, err := repo.History(ctx, branch.Name, branch.From, deliver.TaskTrailer)
 		if err != nil {
 			return nil, err
 		}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"dsr/internal/deliver"
-	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/text"
 	"dsr/internal/workspace"
@@ -20,21 +19,21 @@ type inTrees struct {
 	request *Request
 	repo    *git.Repo
 	trees   *trees.Workspace
-	tips    []string // as each earlier session left it
+	work    *deliver.Work
 }
 
 func newInTrees(p *parts, request *Request) *inTrees {
 	repo := p.changes.Repo
-	return &inTrees{parts: p, request: request, repo: repo, trees: p.useTrees(repo.Pool(p.services.run.TreesDir()))}
+	l := &inTrees{parts: p, request: request, repo: repo, work: deliver.New(p.services.run, repo, p.journal.Record)}
+	l.trees, p.commitMessage = p.useTrees(repo.Pool(p.services.run.TreesDir())), l.commitMessage
+	return l
 }
 
 func (l *inTrees) workspace() workspace.Workspace { return l.trees }
 
 func (l *inTrees) apply(e orchestrator.Event) {
 	l.trees.Apply(e)
-	if e.Kind == orchestrator.KindFinished {
-		l.tips = append(l.tips, e.Snapshot)
-	}
+	l.work.Observe(e)
 }
 
 func (l *inTrees) reopen(context.Context) ([]string, error) { return nil, nil }
@@ -42,8 +41,7 @@ func (l *inTrees) reopen(context.Context) ([]string, error) { return nil, nil }
 func (l *inTrees) begin(ctx context.Context) error { return l.parts.base.Take(ctx) }
 
 func (l *inTrees) conclude(ctx context.Context, state *orchestrator.State, finished *orchestrator.Event) error {
-	base, tip := l.parts.base, finished.Snapshot
-	if !base.Taken() || base.Resolve(tip) == base.Checkout().Snapshot {
+	if !l.parts.base.Taken() {
 		return nil
 	}
 	sure := context.WithoutCancel(ctx)
@@ -52,7 +50,7 @@ func (l *inTrees) conclude(ctx context.Context, state *orchestrator.State, finis
 	}
 	var err error
 	if l.request.Info.Apply && finished.Status != orchestrator.Cancelled {
-		_, err = deliver.ApplyTip(sure, l.repo, base.Checkout().Snapshot, append(l.tips, tip))
+		_, err = l.work.Apply(sure)
 	}
 	l.checkBranch(ctx, *finished, state.Checks())
 	if err != nil {
@@ -61,38 +59,26 @@ func (l *inTrees) conclude(ctx context.Context, state *orchestrator.State, finis
 	return nil
 }
 
-// checkBranchName fails if git could not make a run's branch once it is paid for.
-func checkBranchName(ctx context.Context, repo *git.Repo) error {
-	const inTheWay = "refs/heads/dsr"
-	refs, err := repo.Refs(ctx, inTheWay)
-	if refs[inTheWay] != "" {
-		return fault.Errorf("git can't make the branch dsr/RUN beside one named dsr").
-			WithHint("rename that, as with git branch -m dsr use-dsr")
-	}
-	return err
-}
-
-func (l *inTrees) makeBranch(ctx context.Context, finished *orchestrator.Event) error {
-	run, base := l.parts.changes.Run, l.parts.base.Checkout()
-	branch := "dsr/" + run
-	err := l.repo.Branch(ctx, branch, base.Head, base.Snapshot, finished.Snapshot)
+func (l *inTrees) makeBranch(ctx context.Context, finished *orchestrator.Event) (err error) {
+	finished.Branch, err = l.work.Publish(ctx)
 	if entangled, ok := errors.AsType[*git.EntangledError](err); ok {
 		finished.Text = fmt.Sprintf("there is no branch: the changes to %s can't be parted from uncommitted work, "+
 			"or lie in a submodule; dsr apply brings them into the checkout", text.List(entangled.Files))
 		return nil
 	}
 	if err != nil {
-		return fmt.Errorf("can't make the branch %s; the work is at %s: %w", branch, git.Ref(run, "tip"), err)
+		finished.Branch = ""
+		tip := git.Ref(l.work.Run.ID, "tip")
+		return fmt.Errorf("can't make the branch %s; the work is at %s: %w", l.work.Branch(), tip, err)
 	}
-	finished.Branch = branch
 	return nil
 }
 
 // checkBranch warns if the branch needs the uncommitted work that the tasks
 // started from, and were checked with.
 func (l *inTrees) checkBranch(ctx context.Context, finished orchestrator.Event, checks []string) {
-	base, journal := l.parts.base.Checkout(), l.parts.journal
-	if finished.Branch == "" || len(checks) == 0 || base.Head == base.Snapshot {
+	base, journal := l.work.Base(), l.parts.journal
+	if finished.Branch == "" || len(checks) == 0 || base.Commit == base.Snapshot {
 		return
 	}
 	alone, uncommitted, err := l.repo.Alone(context.WithoutCancel(ctx), finished.Branch, finished.Snapshot)

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"dsr/internal/deliver"
 	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
@@ -36,7 +37,7 @@ func (r *Runner) NewJob(
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
 	s.findSecrets()
-	if err := errors.Join(checkPortable(plan, s.masker), checkBranchName(ctx, s.repo)); err != nil {
+	if err := errors.Join(checkPortable(plan, s.masker), deliver.CheckBranchName(ctx, s.repo)); err != nil {
 		return job, err
 	}
 	job = Job{Info: info, Plan: secret.MaskAll(s.masker, plan), Tools: r.opts.Tools, ReadOnly: r.opts.ReadOnly}
@@ -142,7 +143,7 @@ func (r *Remote) Work(
 	rounds.Budget = budget
 	rounds.Charge(step.Task, allowance.Elapsed)
 	defer rounds.Release(step.Task)
-	outcome = rounds.Work(ctx, step)
+	outcome = r.describe(ctx, step, past, rounds.Work(ctx, step))
 	if outcome.Failure != nil && outcome.Failure.Cause == orchestrator.CauseBudget {
 		want = ration.want
 	}
@@ -162,5 +163,6 @@ func (r *Remote) Merge(
 ) orchestrator.Merged {
 	p := r.newParts(nil, sink)
 	p.useTrees(r.pool)
+	p.commitMessage = r.messagesOf(ctx, merge)
 	return secret.MaskAll(r.services.masker, p.newMerger().Merge(ctx, merge))
 }

@@ -23,6 +23,11 @@ type Resumption struct {
 	Mode scoring.Mode
 	// Amend, if set, may change the limits of each task.
 	Amend func(*orchestrator.Task)
+
+	// Drop names tasks to reject, and Onto a revision to move the branch to. Give at most one, and no
+	// follow-up. Nothing else then runs, but for the agents of tasks that conflict or break in a rebase.
+	Drop []string
+	Onto string
 }
 
 // FollowUp is a further message to a finished task.
@@ -45,10 +50,11 @@ func (r *Runner) Resume(ctx context.Context, run journal.Run, how Resumption, ob
 	if last.plan == nil {
 		return fmt.Errorf("run %s never started, so there is nothing to resume", run.ID)
 	}
-	request := Request{Info: how.Info}
+	request := Request{Info: how.Info, noAgents: len(how.Drop) > 0, routesUnchecked: how.rebuilds()}
+	request.Info.PendingOnly, request.Info.Imported = how.rebuilds(), last.info.Imported
 	request.Info.Budget = cmp.Or(how.Info.Budget, last.info.Budget)
 	// A resume finishes what was asked. A follow-up asks for something new.
-	request.Info.Apply = how.Info.Apply || last.info.Apply && len(how.FollowUps) == 0
+	request.Info.Apply = how.Info.Apply || last.info.Apply && len(how.FollowUps) == 0 && !how.rebuilds()
 	services, err := r.startServices(ctx, run, *last.plan, request)
 	if err != nil {
 		return err
@@ -58,12 +64,17 @@ func (r *Runner) Resume(ctx context.Context, run journal.Run, how Resumption, ob
 	}
 	s := newSession(services, writer, request, observer)
 	s.rounds.FollowUpMode = how.Mode
-	opening, err := s.reopen(ctx, how.FollowUps, last.followedUp)
+	opening, err := s.reopen(ctx, how, last.followedUp)
 	if err != nil {
-		return errors.Join(err, services.close())
+		return errors.Join(err, s.abandon(ctx))
 	}
 	s.drive(ctx, opening...)
 	return nil
+}
+
+// abandon frees what a session that never opened holds, such as the trees in which a rebuild was checked.
+func (s *session) abandon(ctx context.Context) error {
+	return errors.Join(s.layout.workspace().Close(context.WithoutCancel(ctx)), s.services.close())
 }
 
 // lastSession is what must be known of a run before its parts can be made.
@@ -95,9 +106,9 @@ func (s *services) restorePlan(amend func(*orchestrator.Task)) error {
 }
 
 // reopen replays the journal, and returns the events that open the new session.
-func (s *session) reopen(ctx context.Context, followUps []FollowUp, followedUp []string) ([]orchestrator.Event, error) {
+func (s *session) reopen(ctx context.Context, how Resumption, followedUp []string) ([]orchestrator.Event, error) {
 	var opening []orchestrator.Event
-	for _, followUp := range followUps {
+	for _, followUp := range how.FollowUps {
 		if followUp.Task == "" && len(s.parts.tasks) == 1 {
 			followUp.Task = s.services.plan.Tasks[0].ID
 		}
@@ -106,6 +117,9 @@ func (s *session) reopen(ctx context.Context, followUps []FollowUp, followedUp [
 			orchestrator.Event{Kind: orchestrator.KindFollowUp, Task: followUp.Task, Text: followUp.Message})
 	}
 	if err := s.replayAll(followedUp); err != nil {
+		return nil, err
+	}
+	if err := s.layout.rebuild(ctx, how, s.decide); err != nil {
 		return nil, err
 	}
 	for _, followUp := range opening {
@@ -143,6 +157,8 @@ func (s *session) checkFollowUp(id, message string) error {
 		return fault.Errorf("this run has several tasks").WithHint("name the one that the message is for with --task ID")
 	case s.parts.tasks[id] == nil:
 		return fault.Errorf("run %s has no task %q", s.services.run.ID, id).WithHint("dsr show lists its tasks")
+	case s.state.Dropped(id):
+		return fault.Errorf("task %q was dropped", id).WithHint("to have it done another way, start a new run")
 	case !s.state.Finished(id):
 		return fault.Errorf("task %q has not finished", id).WithHint("run dsr resume without --message first")
 	}

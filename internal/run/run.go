@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 
+	"dsr/internal/deliver"
 	"dsr/internal/journal"
 	"dsr/orchestrator"
 )
@@ -27,6 +28,8 @@ type Request struct {
 	Budget *orchestrator.Budget
 	// OneOfMany says that other runs in this process may have agents write to the checkout.
 	OneOfMany bool
+	// noAgents says that the session asks no model, and routesUnchecked that it may turn out to need none.
+	noAgents, routesUnchecked bool
 }
 
 // Run runs a plan as the new run Info.ID. An error means that nothing was
@@ -59,15 +62,16 @@ func (r *Runner) startServices(
 	if err != nil {
 		return nil, err
 	}
-	if request.Adoption == nil {
+	s.imported = request.Info.Imported
+	if request.Adoption == nil && !request.routesUnchecked {
 		err = r.CheckRoutes(plan.Tasks, request.Info.Budget)
 	}
 	inPlace := plan.Workspace == orchestrator.Shared
 	if err == nil {
-		err = s.start(ctx, startOptions{checkoutWritable: inPlace || request.OneOfMany})
+		err = s.start(ctx, startOptions{checkoutWritable: inPlace || request.OneOfMany, noAgents: request.noAgents})
 	}
 	if err == nil && !inPlace {
-		err = checkBranchName(ctx, s.repo)
+		err = deliver.CheckBranchName(ctx, s.repo)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.close())

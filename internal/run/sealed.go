@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"dsr/internal/fault"
+	"dsr/internal/secret"
 	"dsr/orchestrator"
 )
 
@@ -36,7 +37,7 @@ func (s *services) sealPlan() error {
 func (s *services) unsealPlan() error {
 	sealed, err := os.ReadFile(s.sealedPlanFile())
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+		return s.checkUnmasked()
 	}
 	if err != nil {
 		return err
@@ -52,4 +53,15 @@ func (s *services) unsealPlan() error {
 		return fmt.Errorf("%s: %w", s.sealedPlanFile(), err)
 	}
 	return s.plan.Validate()
+}
+
+// checkUnmasked fails for an imported plan whose commands held a secret, as no sealed plan travels.
+func (s *services) checkUnmasked() error {
+	for _, task := range s.plan.Tasks {
+		if s.imported && strings.Contains(task.Setup+task.Verify, secret.Placeholder) {
+			return fault.Errorf("the setup or check of task %q held a secret, which was not exported", task.ID).
+				WithHint("dsr diff and dsr apply still work; in a new run, have the command read it from a variable")
+		}
+	}
+	return nil
 }

@@ -26,6 +26,8 @@ type services struct {
 	repo     *git.Repo // nil outside git
 	masker   *secret.Masker
 	warnings *warnings
+	// imported says that the plan came from a file, and so that its setups are a stranger's.
+	imported bool
 
 	// These are nil on a machine that only follows the run.
 	sandbox *sandbox.Sandbox
@@ -63,6 +65,8 @@ type startOptions struct {
 	hide []string
 	// checkoutWritable says that agents may write to the checkout, so that no settings are read from it again.
 	checkoutWritable bool
+	// noAgents says that only checks will run, so that no MCP server need start.
+	noAgents bool
 }
 
 // start readies the sandbox, and the MCP servers that can't wait.
@@ -93,6 +97,9 @@ func (s *services) start(ctx context.Context, how startOptions) (err error) {
 		Config: opts.Config, Dir: opts.Dir, Home: s.runner.home, RunDir: s.run.Dir, Warn: s.warnings.warn,
 	})
 	s.findSecrets(s.router.Secrets()...)
+	if how.noAgents {
+		return nil
+	}
 	for _, task := range s.plan.Tasks {
 		if err := s.router.CheckPrompt(task.Prompt); err != nil {
 			return fmt.Errorf("task %q: %w", task.ID, err)

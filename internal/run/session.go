@@ -33,6 +33,8 @@ type layout interface {
 	workspace() workspace.Workspace
 	// apply takes in an event of the run.
 	apply(orchestrator.Event)
+	// rebuild brings the merged result of a run that is resumed up to date with what the user did and asks.
+	rebuild(ctx context.Context, how Resumption, record func(orchestrator.Event)) error
 	// reopen readies a run that is resumed, and lists the files that were edited after a kill.
 	reopen(context.Context) ([]string, error)
 	// begin readies the base. It need not wait for it, unless the run reuses results.
@@ -82,8 +84,7 @@ func (s *session) drive(ctx context.Context, opening ...orchestrator.Event) {
 	defer stop(nil)
 	s.journal.Broken = stop // a run that can't record what it does must stop doing it
 	for _, e := range opening {
-		s.journal.Record(e)
-		s.state.Apply(e)
+		s.decide(e)
 	}
 	s.recordWarnings()
 	if err := s.prepare(work); err != nil {
@@ -91,6 +92,12 @@ func (s *session) drive(ctx context.Context, opening ...orchestrator.Event) {
 	}
 	orchestrator.Run(work, s.state, s, s.services.runner.opts.Concurrency, s.record)
 	s.finish(ctx)
+}
+
+// decide records an event that the user's command brings about, and gives it to the state.
+func (s *session) decide(e orchestrator.Event) {
+	s.journal.Record(e)
+	s.state.Apply(e)
 }
 
 func (s *session) recordWarnings() {
@@ -121,6 +128,9 @@ func (s *session) record(e orchestrator.Event) {
 func (s *session) Work(ctx context.Context, step orchestrator.Step) orchestrator.Outcome {
 	if s.request.Adoption != nil {
 		return s.request.Adoption.work(ctx, s.parts, step)
+	}
+	if s.request.noAgents {
+		return s.parts.withoutAgent(step)
 	}
 	return s.cache.Work(ctx, step)
 }

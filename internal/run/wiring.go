@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"fmt"
 
 	"dsr/internal/check"
 	"dsr/internal/gate"
@@ -11,7 +10,6 @@ import (
 	"dsr/internal/llm"
 	"dsr/internal/merge"
 	"dsr/internal/task"
-	"dsr/internal/text"
 	"dsr/internal/worker"
 	"dsr/internal/worker/loop"
 	"dsr/internal/worker/outside"
@@ -19,9 +17,6 @@ import (
 	"dsr/internal/workspace/trees"
 	"dsr/orchestrator"
 )
-
-// taskTrailer names, in a commit's message, the task that made it.
-const taskTrailer = "Dsr-Task"
 
 // parts are the pieces of a run that do its steps, wired to one journal.
 // All that they know of the run's past comes from the events that [parts.apply] is given.
@@ -34,6 +29,8 @@ type parts struct {
 	changes  workspace.Changes
 	commands workspace.Commands
 	checker  *check.Checker
+	// commitMessage returns the message for a task's next commit.
+	commitMessage func(task string) string
 }
 
 func (s *services) newParts(journal *journal.Writer, tasks map[string]*orchestrator.Task) *parts {
@@ -42,7 +39,7 @@ func (s *services) newParts(journal *journal.Writer, tasks map[string]*orchestra
 	p := &parts{services: s, journal: journal, tasks: tasks, history: new(task.History)}
 	p.base = workspace.NewBase(s.run.ID, s.repo, journal)
 	p.changes = workspace.Changes{Run: s.run.ID, Repo: s.repo, Base: p.base, Keeper: s.repo}
-	p.commands = workspace.Commands{Journal: journal, Sandbox: s.sandbox, Slots: s.runner.slots}
+	p.commands = workspace.Commands{Journal: journal, Sandbox: s.sandbox, Slots: s.runner.slots, ForeignSetup: s.imported}
 	if s.router != nil {
 		p.commands.Readable = s.router.SkillDirs()
 	}
@@ -109,9 +106,4 @@ func (p *parts) newMerger() *merge.Merger {
 		Run: p.changes.Run, Repo: p.changes.Repo, Base: p.base, Keeper: p.changes.Keeper,
 		Checker: p.checker, Message: p.commitMessage,
 	}
-}
-
-func (p *parts) commitMessage(id string) string {
-	prompt := text.Clip(p.journal.Masker.Mask(p.tasks[id].Prompt), 4<<10)
-	return fmt.Sprintf("%s\n\nDsr-Run: %s\n%s: %s\n", text.Line(id+": "+prompt, 72), p.changes.Run, taskTrailer, id)
 }

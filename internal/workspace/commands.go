@@ -21,6 +21,8 @@ type Commands struct {
 	Slots *semaphore.Weighted
 	// OfflineSetup gives setup no more of the network than other commands have.
 	OfflineSetup bool
+	// ForeignSetup says that setups are a stranger's. They reach the package registries, never the whole network.
+	ForeignSetup bool
 }
 
 // Open returns a cell in an area.
@@ -63,6 +65,9 @@ func (c Commands) run(
 	}
 	defer c.Slots.Release(1)
 	c.Journal.Record(orchestrator.Event{Kind: orchestrator.KindCommand, Task: task.ID, Name: name, Text: command.Script})
+	if c.ForeignSetup && (command.Network || command.Survey) {
+		command.Network, command.Survey, command.Registries = false, false, true
+	}
 	if task.Item != "" {
 		command.Env = append(command.Env, "DSR_ITEM="+task.Item)
 	}

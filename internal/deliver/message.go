@@ -1,0 +1,126 @@
+package deliver
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"dsr/internal/text"
+	"dsr/orchestrator"
+)
+
+// The trailers that tie a commit to what made it.
+const (
+	RunTrailer  = "Dsr-Run"
+	TaskTrailer = "Dsr-Task"
+)
+
+const (
+	messageWidth = 72
+	// How much of each text a message repeats, in bytes.
+	maxAnswer  = 4 << 10
+	maxRequest = 600
+)
+
+// Message returns the message for the next commit of a task.
+func (w *Work) Message(id string) string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	task := w.past.tasks[id]
+	return task.description.Message(w.Run.ID, task.Task)
+}
+
+// Reissue returns a commit's message for a copy of that commit in another run.
+func Reissue(message, run string) string {
+	const label = "\n" + RunTrailer + ": "
+	start := strings.LastIndex(message, label)
+	if start < 0 {
+		return message
+	}
+	_, rest, _ := strings.Cut(message[start+len(label):], "\n")
+	return message[:start] + label + run + "\n" + rest
+}
+
+// A Description is what a task's events say for the message of its next commit.
+type Description struct {
+	action                        orchestrator.Action
+	answer, firstAnswer, followUp string
+	verified                      bool
+	// delivered says that some of its work has merged.
+	delivered bool
+}
+
+// Apply takes in an event of the task.
+func (d *Description) Apply(e orchestrator.Event) {
+	switch e.Kind {
+	case orchestrator.KindStep:
+		d.action = e.Step.Action
+	case orchestrator.KindFollowUp:
+		d.followUp, d.answer = e.Text, ""
+	case orchestrator.KindOutcome:
+		d.verified = e.Outcome.Verified
+		// The answer to a repair or a conflict speaks of that, and not of the whole change.
+		if d.answer == "" || d.action == orchestrator.Begin || d.action == orchestrator.Escalate {
+			d.answer = text.Clip(e.Outcome.Answer, maxAnswer)
+		}
+		if d.followUp == "" {
+			d.firstAnswer = d.answer
+		}
+	case orchestrator.KindDone:
+		d.delivered = d.delivered || e.Status == orchestrator.Passed
+	}
+}
+
+// whole returns the description for one commit that holds a task's follow-ups too.
+func (d Description) whole() Description {
+	d.answer, d.followUp = d.firstAnswer, ""
+	return d
+}
+
+// Message says what changed, in the agent's words; why, in the user's; and how it was checked.
+func (d Description) Message(run string, t *orchestrator.Task) string {
+	request, label, title := t.Prompt, "Task: ", t.Title
+	// The follow-up to a task that failed makes its first commit.
+	if d.followUp != "" && d.delivered {
+		request, label, title = d.followUp, "Follow-up: ", ""
+	}
+	request = text.Plain(request)
+	summary := plainProse(d.answer)
+	subject, rest, usable := subjectOf(summary)
+	switch {
+	case title != "":
+		subject = text.Line(title, 2*messageWidth)
+	case usable:
+		subject, summary = text.Inert(subject), rest
+	default:
+		subject = text.Inert(asSubject(cmp.Or(firstSentence(plainProse(request)), t.ID)))
+	}
+	if !usable && len(strings.Fields(summary)) < 4 {
+		summary = "" // such as "Done."
+	}
+	paragraphs := []string{subject, wrap(text.Inert(summary))}
+	if why := excerpt(request); !strings.EqualFold(strings.TrimRight(why, "."), subject) {
+		paragraphs = append(paragraphs, wrap(text.Inert(label+why)))
+	}
+	trailers := fmt.Sprintf("%s: %s\n%s: %s", RunTrailer, run, TaskTrailer, t.ID)
+	paragraphs = append(paragraphs, d.checkedWith(t.Verify), trailers)
+	paragraphs = slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" })
+	return strings.Join(paragraphs, "\n\n") + "\n"
+}
+
+func (d Description) checkedWith(verify string) string {
+	check := strings.TrimSpace(text.Clip(text.Plain(verify), maxRequest))
+	if !d.verified || check == "" {
+		return "Not verified by a check."
+	}
+	if strings.Contains(check, "\n") {
+		return "Checked with:\n    " + strings.ReplaceAll(check, "\n", "\n    ")
+	}
+	return "Checked with: " + check
+}
+
+// excerpt returns the start of a request, on one line.
+func excerpt(request string) string {
+	return text.Line(request[:min(len(request), 4*maxRequest)], maxRequest)
+}
