@@ -35,6 +35,7 @@ require (
 	golang.org/x/text v0.45.0
 	google.golang.org/grpc v1.83.2
 	google.golang.org/protobuf v1.36.11
+	mvdan.cc/sh/v3 v3.15.0
 )
 
 require (

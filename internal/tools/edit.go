@@ -1,126 +1,81 @@
 package tools
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-
-	"dsr/internal/text"
+	"dsr/internal/secret"
+	"dsr/internal/tools/edit"
 )
 
 type editInput struct {
-	Path       string `json:"path"`
-	OldString  string `json:"old_string"`
-	NewString  string `json:"new_string"`
-	ReplaceAll bool   `json:"replace_all,omitempty"`
+	Path string `json:"path"`
+	edit.Replacement
+	// More holds replacements that follow the first. All are made, or none.
+	More []edit.Replacement `json:"more,omitempty" jsonschema:"-"`
+	// InsertLine has the new text put after that line.
+	InsertLine *int `json:"insert_line,omitempty" jsonschema:"-"`
 }
 
-func (b *builtin) edit(ctx context.Context, in editInput) (report string, err error) {
-	err = b.change(ctx, in.Path, true, func(old current) (edited []byte, err error) {
-		switch {
-		case in.OldString == "" && old.size == 0:
-			report = "created " + in.Path
-			return []byte(in.NewString), nil
-		case in.OldString == "":
-			return nil, fmt.Errorf("old_string is empty, but %s already has content; give the text to replace", in.Path)
-		case !old.exists:
-			return nil, fmt.Errorf("%s does not exist; to create it, leave old_string empty", in.Path)
-		case old.size > maxFile:
-			return nil, fmt.Errorf("%s is larger than %d MiB; change it with bash", in.Path, maxFile>>20)
-		case in.OldString == in.NewString:
-			return nil, errors.New("old_string and new_string are the same")
+func (b *builtin) edit(ctx context.Context, in editInput) (string, error) {
+	var report string
+	update := func(old current) ([]byte, error) {
+		if !old.exists && (in.Old != "" || in.InsertLine != nil) {
+			return nil, errors.New("it does not exist; to create it, leave old_string empty")
 		}
-		edited, report, err = in.applyToBytes(old.content)
-		return edited, err
-	})
-	return "edit: " + report, err
+		return editText(old, in.Old, func(content string) (edited string, err error) {
+			edited, report, err = in.apply(content)
+			return edited, err
+		})
+	}
+	warnings, err := b.apply(ctx, &change{name: in.Path, inPart: true, update: update})
+	return report + warnings, err
 }
 
-// applyToBytes edits a file in its own encoding.
-func (in editInput) applyToBytes(content []byte) (edited []byte, report string, err error) {
-	charset := charsetOf(content, in.OldString)
-	decoded, _ := charset.NewDecoder().Bytes(content) // What can't be decoded fails the check below.
-	if again, _ := charset.NewEncoder().Bytes(decoded); !bytes.Equal(again, content) || bytes.IndexByte(decoded, 0) >= 0 {
-		return nil, "", fmt.Errorf("%s is not a text file; change it with bash", in.Path)
+// editText changes a file's text in the file's own encoding.
+func editText(old current, sought string, change func(string) (string, error)) ([]byte, error) {
+	if old.size > maxFile {
+		return nil, errTooLarge
 	}
-	after, report, err := in.apply(string(decoded))
-	if err != nil {
-		return nil, "", err
-	}
-	if edited, err = charset.NewEncoder().Bytes([]byte(after)); err != nil {
-		return nil, "", fmt.Errorf("%s is not UTF-8, and new_string has a character that Latin-1 lacks; use an escape, or convert the file first", in.Path)
-	}
-	return edited, report, nil
+	return edit.InCharset(old.content, sought, change)
 }
 
-// charsetOf returns an encoding that gives every byte back, a byte-order mark included.
-func charsetOf(content []byte, old string) encoding.Encoding {
-	switch {
-	case bytes.HasPrefix(content, []byte("\xFF\xFE")):
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case bytes.HasPrefix(content, []byte("\xFE\xFF")):
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	case utf8.Valid(content), utf8.RuneCountInString(old) < len(old) && bytes.Contains(content, []byte(old)):
-		return encoding.Nop
-	}
-	return charmap.ISO8859_1
-}
+var errTooLarge = errors.New("it is larger than 16 MiB; change it with bash")
 
 func (in editInput) apply(content string) (edited, report string, err error) {
-	oldText, newText := unixLines(in.OldString), unixLines(in.NewString)
-	level := ignoreLineEnds
-	if oldText == newText { // The edit is about line endings.
-		oldText, newText, level = in.OldString, in.NewString, exact
+	if in.InsertLine != nil && in.Old == "" {
+		edited, where, err := edit.Insert(content, *in.InsertLine, in.New)
+		return edited, "changed " + in.Path + " at " + where, err
 	}
-	spans := findSpans(content, oldText, level, !in.ReplaceAll)
-	if len(spans) == 0 && level != exact && strings.TrimSpace(oldText) != "" {
-		level = loose
-		spans = findSpans(content, oldText, level, !in.ReplaceAll)
+	var places []string
+	for i, replacement := range append([]edit.Replacement{in.Replacement}, in.More...) {
+		var where string
+		content, where, err = replace(content, replacement)
+		if err != nil && len(in.More) > 0 {
+			err = fmt.Errorf("no edit was made, since number %d failed: %w", i+1, err)
+		}
+		if err != nil {
+			return "", "", err
+		}
+		places = append(places, where)
 	}
-	switch {
-	case len(spans) == 0:
-		return "", "", fmt.Errorf("old_string is not in %s; %s", in.Path, nearMiss(content, oldText))
-	case len(spans) > 1 && !in.ReplaceAll:
-		return "", "", fmt.Errorf("%d matches in %s (%s); add a nearby line to pick one, or set replace_all", len(spans), in.Path, linesOf(content, spans))
-	case len(spans)*(len(newText)-len(oldText)) > maxFile:
-		return "", "", fmt.Errorf("that would add more than %d MiB to %s", maxFile>>20, in.Path)
+	if in.Old == "" {
+		return content, "created " + in.Path, nil
 	}
-	report = fmt.Sprintf("changed %s at %s", in.Path, linesOf(content, spans))
-	if level == loose {
-		report += fmt.Sprintf("; the match was loose, since quotes or spaces differ. The file had:\n%s", text.Clip(content[spans[0].start:spans[0].end], 1000))
-	}
-	return replaceSpans(content, spans, oldText, newText, level), report, nil
+	return content, "changed " + in.Path + " at " + strings.Join(places, "; "), nil
 }
 
-// nearMiss says where to look, going by the first line of a text that was not found.
-func nearMiss(content, old string) string {
-	first, _, _ := strings.Cut(strings.TrimSpace(old), "\n")
-	if spans := findSpans(content, strings.TrimSpace(first), exact, false); len(spans) > 0 {
-		return fmt.Sprintf("its first line is at %s, so read there and copy the text exactly", linesOf(content, spans))
-	}
-	return "read the file and copy the text exactly"
-}
-
-// linesOf names the lines on which the first few spans start.
-func linesOf(content string, spans []span) string {
-	const few = 10
-	var numbers []string
-	for _, s := range spans[:min(len(spans), few)] {
-		numbers = append(numbers, strconv.Itoa(1+strings.Count(content[:s.start], "\n")))
-	}
+func replace(content string, r edit.Replacement) (edited, where string, err error) {
 	switch {
-	case len(spans) == 1:
-		return "line " + numbers[0]
-	case len(spans) > few:
-		numbers[few-1] += fmt.Sprintf(" and %d more", len(spans)-few)
+	case r.Old == "" && content == "":
+		return r.New, "", nil
+	case r.Old == "":
+		return "", "", errors.New("old_string is empty, but the file already has content; give the text to replace")
+	case strings.Contains(r.Old, secret.Placeholder) && !strings.Contains(content, secret.Placeholder):
+		return "", "", fmt.Errorf("%s stands for a secret that you were not shown; match only the text beside it",
+			secret.Placeholder)
 	}
-	return "lines " + strings.Join(numbers, ", ")
+	return r.Apply(content)
 }

@@ -1,83 +1,128 @@
 package tools
 
 import (
+	"os"
 	"strings"
 	"testing"
-	"unicode/utf8"
+
+	"dsr/internal/tools/edit"
 )
 
-func TestEditChangesNoOtherByte(t *testing.T) {
-	for _, c := range []struct{ name, before, old, new, after, says string }{
-		{"plain", "a\nb\nc\n", "b", "B", "a\nB\nc\n", "changed f at line 2"},
-		{"CRLF", "a\r\nb\r\nc\r\n", "a\nb", "a\nx\nb", "a\r\nx\r\nb\r\nc\r\n", "line 1"},
-		{"CRLF copied", "a\r\nb\r\n", "a\r\nb", "b\na", "b\r\na\r\n", ""},
-		{"CRLF from a line's end", "a\r\nb\r\n", "\nb", "\nc", "a\r\nc\r\n", ""},
-		{"CRLF with no last ending", "a\r\nb", "b", "b\nc", "a\r\nb\r\nc", ""},
-		{"mixed endings", "a\r\nb\nc\r\n", "b", "b\nx", "a\r\nb\nx\nc\r\n", ""},
-		{"an ending on purpose", "a\r\nb\r\n", "a\r\n", "a\n", "a\nb\r\n", ""},
-		{"BOM", "\uFEFFa\nb\n", "a", "é", "\uFEFFé\nb\n", ""},
-		{"Latin-1", "\xe9\x81\ncaf\xe9\n", "café", "thé", "\xe9\x81\nth\xe9\n", ""},
-		{"UTF-8 with a stray byte", "\xe9\ncafé\n", "café", "茶", "\xe9\n茶\n", ""},
-		{"UTF-16", "\xff\xfea\x00\r\x00\n\x00", "a", "b\nc", "\xff\xfeb\x00\r\x00\n\x00c\x00\r\x00\n\x00", ""},
-		{"quotes", "“x”  \nsay(‘hi’)\n‘y’\n", "say('hi')", "say('ho')", "“x”  \nsay('ho')\n‘y’\n", "loose"},
-		{"spaces", "a  =  1 \nb = 2  \n", "a = 1\nb", "c", "c = 2  \n", "loose"},
-		{"indentation", "if a {\n\tb()\n\t\tc()\n}\n", "  b()\n    c()", "  d()\n    e()\n  f()", "if a {\n\td()\n\t\te()\n\tf()\n}\n", "loose"},
-		{"an exact match beats a loose one", "a  b\na b\n", "a b", "c", "a  b\nc\n", "line 2"},
-		{"an empty file", "", "", "new", "new", "created"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			a := newAgent(t, map[string]string{"f": c.before})
-			a.passes("edit", editInput{Path: "f", OldString: c.old, NewString: c.new}, c.says)
-			if got := a.get("f"); got != c.after {
-				t.Errorf("got %q, want %q", got, c.after)
-			}
-		})
-	}
+func replacing(path, old, new string) editInput {
+	return editInput{Path: path, Replacement: edit.Replacement{Old: old, New: new}}
 }
 
-func TestAFailedEditSaysWhatToDo(t *testing.T) {
-	for _, c := range []struct{ before, old, new, says string }{
-		{"x\ny\nx\n", "x", "z", "2 matches in f (lines 1, 3); add a nearby line"},
-		{"}\n}\n}\n", "}\n}", "z", "2 matches"},
-		{strings.Repeat("x\n", 50), "x", "z", "9, 10 and 40 more"},
-		{"a\nb\nc\n", "b\nd", "z", "its first line is at line 2"},
-		{"a", "b", "z", "read the file"},
-		{"a", "a", "a", "the same"},
-		{"a", "", "z", "already has content"},
-		{"a\x00", "a", "z", "not a text file"},
-		{"\xff\xfea\x00\x00", "a", "z", "not a text file"},
-		{"caf\xe9", "caf", "茶", "Latin-1"},
-	} {
-		a := newAgent(t, map[string]string{"f": c.before})
-		if a.fails("edit", editInput{Path: "f", OldString: c.old, NewString: c.new}, c.says); a.get("f") != c.before {
-			t.Errorf("%q became %q", c.before, a.get("f"))
-		}
+func (a *agent) has(name, want string) {
+	a.Helper()
+	if got := a.get(name); got != want {
+		a.Errorf("%s holds %q, want %q", name, got, want)
 	}
 }
 
 func TestEditsApplyInOrder(t *testing.T) {
 	a := newAgent(t, nil)
-	a.fails("edit", editInput{Path: "f", OldString: "a"}, "does not exist")
-	a.passes("edit", editInput{Path: "f", NewString: "a a\n"}, "created")
-	a.passes("edit", editInput{"f", "a", "b", true}, "changed")
-	a.passes("edit", editInput{Path: "f", OldString: "b b", NewString: "c"}, "changed")
-	if got := a.get("f"); got != "c\n" {
-		t.Errorf("got %q", got)
+	a.fails("edit", replacing("f", "a", ""), "does not exist")
+	a.passes("edit", replacing("f", "", "a a\n"), "created f")
+	a.fails("edit", replacing("f", "", "b"), "already has content")
+	twice := replacing("f", "a", "b")
+	twice.Count = 3
+	a.fails("edit", twice, "not the 3 expected")
+	twice.Count, twice.More = 2, []edit.Replacement{{Old: "x", New: "c"}}
+	a.fails("edit", twice, "no edit was made, since number 2 failed")
+	twice.More[0].Old = "b b"
+	a.passes("edit", twice, "changed f at lines 1, 1; line 1")
+	top := replacing("f", "", "top")
+	top.InsertLine = new(0)
+	a.passes("edit", top, "line 1")
+	a.has("f", "top\nc\n")
+}
+
+func TestNoToolWritesThePlaceholderOfASecret(t *testing.T) {
+	a := newAgent(t, map[string]string{".env": "KEY=hunter2\nA=1\n"})
+	const says = "stands for a secret"
+	a.fails("write", writeInput{".env", "KEY=[masked]\nA=2\n"}, says)
+	a.fails("edit", replacing(".env", "A=1", "A=1\nCOPY=[masked]"), says)
+	a.fails("edit", replacing(".env", "KEY=[masked]\nA=1", "A=2"), says)
+	a.fails("apply_patch", patchOf("*** Update File: .env", "+COPY=[masked]"), says)
+	a.has(".env", "KEY=hunter2\nA=1\n")
+	a.passes("write", writeInput{"copy", "KEY=[masked]"}, "warning: copy holds [masked]")
+}
+
+func TestAResultWarnsOfWhatWasWritten(t *testing.T) {
+	const program = "package a\n\nfunc f() {}\n\nfunc g() { println(\"a line that makes the file longer\") }\n"
+	a := newAgent(t, map[string]string{"a.go": program})
+	a.fails("write", writeInput{"a.go", "package a\n\n// ... rest unchanged\n"}, "nothing was written")
+	a.has("a.go", program)
+	a.passes("edit", replacing("a.go", "func f() {}", "// ... existing code ..."), "nothing fills it in")
+	a.passes("edit", replacing("a.go", "g()", "g("), "warning: a.go now has a syntax error: 5:")
+	a.passes("apply_patch", patchOf("*** Add File: b.json", "+{"), "warning: b.json now has a syntax error")
+}
+
+func patchOf(lines ...string) patchInput {
+	return patchInput{Input: "*** Begin Patch\n" + strings.Join(lines, "\n") + "\n*** End Patch\n"}
+}
+
+func TestAPatchAddsUpdatesMovesAndDeletes(t *testing.T) {
+	a := newAgent(t, map[string]string{"sub/one": "1\n", "sub/run.sh": "old\n", "sub/gone": "x", "sub/kept": "kept"})
+	must(t, os.Chmod(a.path("sub/run.sh"), 0o751))
+	must(t, os.Symlink("kept", a.path("sub/link")))
+	patch := patchOf("*** Add File: new/file", "+hi", "*** Update File: one", "-1", "+2", "*** Delete File: gone",
+		"*** Delete File: link", "*** Update File: run.sh", "*** Move to: bin/run.sh", "-old", "+new")
+	patch.Workdir = "sub"
+	a.passes("apply_patch", patch, "added sub/new/file, updated sub/one, deleted sub/gone")
+	a.has("sub/new/file", "hi\n")
+	a.has("sub/one", "2\n")
+	a.has("sub/bin/run.sh", "new\n")
+	info, _ := os.Stat(a.path("sub/bin/run.sh"))
+	if left := a.call("read", readInput{Path: "sub"}).Text; left != "bin/\nkept\nnew/\none\n" || info.Mode() != 0o751 {
+		t.Errorf("the folder holds %q, and the mode is %v", left, info.Mode())
 	}
 }
 
-func FuzzEdit(f *testing.F) {
-	f.Add("a\r\n\t“b” \r\nc", " \"b\"\nc", "x\n y", false)
-	f.Add("aaa\n", "aa", "b", true)
-	f.Fuzz(func(t *testing.T, content, old, replacement string, all bool) {
-		if old == "" || old == replacement {
-			t.Skip()
+func TestAllOfAPatchAppliesOrNone(t *testing.T) {
+	outside := t.TempDir()
+	for says, last := range map[string]string{
+		"hunk 1":          "*** Update File: other\n-nothing",
+		"does not exist":  "*** Delete File: missing",
+		"which exists":    "*** Update File: other\n*** Move to: spare",
+		"changed twice":   "*** Delete File: one",
+		"refused":         "*** Add File: " + outside + "/file\n+x",
+		"not a directory": "*** Add File: new/file\n+x", // It fails only once the others are written.
+	} {
+		a := newAgent(t, map[string]string{"one": "1\n", "gone": "x", "moved": "y", "other": "z\n", "spare": ""})
+		a.fails("apply_patch", patchOf("*** Update File: one", "-1", "+2", "*** Delete File: gone", "*** Add File: new",
+			"*** Update File: moved", "*** Move to: there", last), says)
+		a.has("one", "1\n")
+		if left := a.call("read", readInput{Path: "."}).Text; left != "gone\nmoved\none\nother\nspare\n" {
+			t.Errorf("%s: the folder holds %q", says, left)
 		}
-		got, _, err := editInput{"f", old, replacement, all}.applyToBytes([]byte(content))
-		simple := utf8.ValidString(content+" "+old) && !strings.ContainsAny(content+old+replacement, "\r\x00")
-		found := strings.Contains(content, old) && (all || strings.Index(content, old) == strings.LastIndex(content, old))
-		if want := strings.ReplaceAll(content, old, replacement); simple && found && (err != nil || string(got) != want) {
-			t.Errorf("got %q, %v; want %q", got, err, want)
+	}
+}
+
+func TestAPatchGoesByTheRightsToEditAndToWrite(t *testing.T) {
+	for needs, sections := range map[string][]string{
+		"edit":  {"*** Update File: a\n-1\n+2"},
+		"write": {"*** Add File: new\n+x", "*** Delete File: b", "*** Update File: a\n*** Move to: c"},
+	} {
+		a := newAgent(t, map[string]string{"a": "1\n", "b": ""})
+		for _, section := range sections {
+			a.tools = Builtin(a.cell, Hooks{Allows: func(tool string) bool { return tool != needs }})
+			if a.fails("apply_patch", patchOf(section), "needs the right to "+needs).Refusal == "" {
+				t.Error("the user is not told")
+			}
+			a.tools = Builtin(a.cell, Hooks{Allows: func(tool string) bool { return tool == needs }})
+			a.passes("apply_patch", patchOf(section), "")
 		}
-	})
+	}
+}
+
+func TestPatchesAreForTheModelsTrainedOnThem(t *testing.T) {
+	for model, want := range map[string]bool{
+		"gpt-6.1-terra": true, "openai/gpt-5": true, "gpt-4.1-mini": true, "codex-mini-latest": true,
+		"gpt-4o": false, "gpt-35-turbo": false, "gpt-oss-120b": false, "deepseek-flash": false,
+	} {
+		if PrefersPatch(model) != want {
+			t.Errorf("%s: want %v", model, want)
+		}
+	}
 }

@@ -9,15 +9,19 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"dsr/internal/text"
 	"dsr/internal/tools/search"
 )
 
-const maxLinesFound, maxFilesFound = 200, 500
+const maxLinesFound, maxFilesFound, maxContext = 200, 500, 100
 
 type grepInput struct {
 	Pattern string `json:"pattern"`
 	Path    string `json:"path,omitempty"`
 	Glob    string `json:"glob,omitempty"`
+	Context int    `json:"context,omitempty"`
+	// Count asks for the files that match, each with its number of matching lines.
+	Count bool `json:"count,omitempty" jsonschema:"-"`
 }
 
 type globInput struct {
@@ -26,55 +30,77 @@ type globInput struct {
 }
 
 func (b *builtin) grep(ctx context.Context, in grepInput) (string, error) {
-	return b.find(ctx, "grep", search.Query{Path: in.Path, Glob: in.Glob, Limit: maxLinesFound},
-		func(ctx context.Context, files search.Files, q search.Query) (search.Result, error) {
-			return search.Grep(ctx, files, q, in.Pattern)
-		})
-}
-
-func (b *builtin) glob(ctx context.Context, in globInput) (string, error) {
-	return b.find(ctx, "glob", search.Query{Path: in.Path, Glob: in.Pattern, Limit: maxFilesFound}, search.Glob)
-}
-
-func (b *builtin) find(ctx context.Context, name string, q search.Query, run func(context.Context, search.Files, search.Query) (search.Result, error)) (_ string, err error) {
-	// A glob that may lead out of the path says itself where to start.
-	if base, rest := doublestar.SplitPattern(q.Glob); filepath.IsAbs(base) {
-		q.Path, q.Glob = base, "./"+rest
-	} else if !filepath.IsLocal(base) {
-		q.Path, q.Glob = filepath.Join(q.Path, base), "./"+rest
-	}
-	if q.Path, err = b.cell.Resolve(cmp.Or(q.Path, "."), false); err != nil {
-		return "", err
-	}
-	found, err := run(ctx, b.cell, q)
+	query, err := b.query(in.Path, in.Glob, maxLinesFound)
 	if err != nil {
 		return "", err
 	}
-	return b.describe(name, found), nil
+	query.Count = in.Count
+	found, err := search.Grep(ctx, b.cell, query, in.Pattern)
+	if err != nil {
+		return "", err
+	}
+	around := &surroundings{files: b.cell, lines: min(in.Context, maxContext)}
+	defer around.close()
+	return describe("grep", found, func(i int) string {
+		m := found.Matches[i]
+		switch name := b.shortName(m.Path); {
+		case in.Count:
+			return fmt.Sprintf("%s:%s", name, m.Text)
+		case in.Context > 0:
+			return around.show(name, found.Matches[i:])
+		default:
+			return fmt.Sprintf("%s:%d:%s", name, m.Line, m.Text)
+		}
+	}), nil
 }
 
-func (b *builtin) describe(name string, found search.Result) string {
-	var lines []string
+func (b *builtin) glob(ctx context.Context, in globInput) (string, error) {
+	query, err := b.query(in.Path, in.Pattern, maxFilesFound)
+	if err != nil {
+		return "", err
+	}
+	found, err := search.Glob(ctx, b.cell, query)
+	if err != nil {
+		return "", err
+	}
+	return describe("glob", found, func(i int) string { return b.shortName(found.Matches[i].Path) }), nil
+}
+
+func (b *builtin) query(path, glob string, limit int) (search.Query, error) {
+	// A glob that may lead out of the path says itself where to start.
+	if base, rest := doublestar.SplitPattern(glob); filepath.IsAbs(base) {
+		path, glob = base, "./"+rest
+	} else if !filepath.IsLocal(base) {
+		path, glob = filepath.Join(path, base), "./"+rest
+	}
+	path, err := b.cell.Resolve(cmp.Or(path, "."), false)
+	return search.Query{Path: path, Glob: glob, Limit: limit}, err
+}
+
+func (b *builtin) shortName(path string) string { return strings.TrimPrefix(path, b.cell.Dir()+"/") }
+
+// describe shows as many matches as fit, in order.
+func describe(tool string, found search.Result, show func(i int) string) string {
+	var parts []string
 	size := 0
-	for _, m := range found.Matches {
-		line := strings.TrimPrefix(m.Path, b.cell.Dir()+"/")
-		if m.Line > 0 {
-			line = fmt.Sprintf("%s:%d:%s", line, m.Line, m.Text)
-		}
-		if size += len(line) + 1; size > maxResult {
+	for i := range found.Matches {
+		part := show(i)
+		size += len(part) + 1
+		if size > maxResult && i > 0 {
 			found.More = true
 			break
 		}
-		lines = append(lines, line)
+		parts = append(parts, text.Clip(part, maxResult))
 	}
 	switch {
-	case len(lines) == 0:
-		lines = append(lines, name+": no matches")
+	case len(parts) == 0:
+		parts = append(parts, tool+": no matches")
 	case found.More:
-		lines = append(lines, fmt.Sprintf("%s: these are the first %d matches; narrow the pattern or the path for the rest", name, len(lines)))
+		const more = "%s: these are the first %d matches; narrow the pattern or the path for the rest"
+		parts = append(parts, fmt.Sprintf(more, tool, len(parts)))
 	}
 	if found.Unreadable > 0 {
-		lines = append(lines, fmt.Sprintf("%s: files or folders that could not be read: %d", name, found.Unreadable))
+		parts = append(parts, fmt.Sprintf("%s: files or folders that could not be read: %d", tool, found.Unreadable))
 	}
-	return strings.Join(lines, "\n")
+	return strings.Join(parts, "\n")
 }

@@ -22,7 +22,7 @@ func versionOf(content io.ReaderAt, size int64) (version, error) {
 
 // Agents share files, whichever cell they work in, so these span the process.
 var (
-	writes      atomic.Int64 // counts the changes made by write and edit
+	writes      atomic.Int64 // counts the changes made by the file tools
 	sharedFiles sync.Map     // a *sharedFile for each real path given to them
 )
 
@@ -32,11 +32,9 @@ type sharedFile struct {
 	lastWrite int64
 }
 
-func lockFile(path string) *sharedFile {
+func sharedFileAt(path string) *sharedFile {
 	entry, _ := sharedFiles.LoadOrStore(path, new(sharedFile))
-	file := entry.(*sharedFile)
-	file.Lock()
-	return file
+	return entry.(*sharedFile)
 }
 
 // knowledge is what one agent knows of the files.

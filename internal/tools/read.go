@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -20,9 +21,13 @@ import (
 )
 
 const (
-	defaultLines = 2000
+	// A read with no limit gives this much. Every later request carries it again, and a
+	// model that opens a long file mostly wants one part.
+	defaultLines, defaultBytes = 2000, 16 << 10
 	// maxFile is the largest file that is edited, or read to its end to count its lines.
 	maxFile = 16 << 20
+	// skillFile holds instructions, which are of use only whole.
+	skillFile = "SKILL.md"
 )
 
 type readInput struct {
@@ -56,7 +61,10 @@ func (b *builtin) read(ctx context.Context, in readInput) (string, error) {
 	if start, _ := lines.Peek(lines.Size()); bytes.IndexByte(start, 0) >= 0 {
 		return "", fmt.Errorf("%s is a binary file of %d bytes; inspect it with bash", in.Path, info.Size())
 	}
-	p := page{first: max(in.Offset, 1), limit: cmp.Or(in.Limit, defaultLines)}
+	p := page{first: max(in.Offset, 1), limit: cmp.Or(in.Limit, defaultLines), room: defaultBytes}
+	if in.Limit > 0 || filepath.Base(path) == skillFile {
+		p.room = maxResult
+	}
 	if err := p.fill(ctx, lines, info.Size() <= maxFile); err != nil {
 		return "", err
 	}
@@ -93,6 +101,7 @@ func (b *builtin) contentOf(file *os.File, info fs.FileInfo, path string) (io.Re
 // page is a run of lines that fits in a result.
 type page struct {
 	first, limit int
+	room         int // in bytes
 
 	text         []byte
 	shown, total int
@@ -115,13 +124,15 @@ func (p *page) fill(ctx context.Context, r *bufio.Reader, count bool) error {
 		if full && !count && err != io.EOF {
 			return nil
 		}
-		if begun = err == bufio.ErrBufferFull; !full && p.total >= p.first {
+		begun = err == bufio.ErrBufferFull
+		if !full && p.total >= p.first {
 			line = append(line, piece...)
-			if len(line) > maxResult || !begun && len(line) > 0 {
+			if len(line) > p.room || !begun && len(line) > 0 {
 				full, line = !p.add(line), line[:0]
 			}
 		}
-		if p.counted = err == io.EOF; p.counted {
+		p.counted = err == io.EOF
+		if p.counted {
 			return nil
 		}
 	}
@@ -130,12 +141,12 @@ func (p *page) fill(ctx context.Context, r *bufio.Reader, count bool) error {
 
 // add reports whether there is room for more.
 func (p *page) add(line []byte) bool {
-	if len(line) <= maxResult && !utf8.Valid(line) {
+	if len(line) <= p.room && !utf8.Valid(line) {
 		line, _ = charmap.ISO8859_1.NewDecoder().Bytes(line) // Every byte is a character.
 	}
-	if len(p.text)+len(line) > maxResult {
+	if len(p.text)+len(line) > p.room {
 		if p.shown == 0 {
-			p.text, p.shown, p.cut = bytes.ToValidUTF8(slices.Clone(line[:maxResult]), nil), 1, true
+			p.text, p.shown, p.cut = bytes.ToValidUTF8(slices.Clone(line[:p.room]), nil), 1, true
 		}
 		return false
 	}
@@ -159,10 +170,13 @@ func (p *page) String() string {
 		note += fmt.Sprint(" of ", p.total)
 	}
 	if p.cut {
-		note += fmt.Sprintf("; the line is cut at %d KiB, so use grep or bash for the rest of it", maxResult>>10)
+		note += fmt.Sprintf("; the line is cut at %d KiB, so use grep or bash for the rest of it", p.room>>10)
 	}
 	if !p.counted || last < p.total {
 		note += fmt.Sprint("; continue with offset=", last+1)
+	}
+	if p.first == 1 && p.room == defaultBytes && !p.cut {
+		note += ", or grep for the part that you need"
 	}
 	return strings.TrimSuffix(string(p.text), "\n") + "\n" + note
 }

@@ -29,7 +29,8 @@ func BenchmarkSearch(b *testing.B) {
 		})
 		b.Run(name+"/rg", func(b *testing.B) {
 			for b.Loop() {
-				cmd := exec.Command(rg, append([]string{"--no-config", "--hidden", "--no-require-git", "--glob=!.git"}, args...)...)
+				alike := []string{"--no-config", "--hidden", "--no-require-git", "--glob=!.git"}
+				cmd := exec.Command(rg, append(alike, args...)...)
 				cmd.Dir = a.cell.Dir()
 				if _, err := cmd.Output(); cmd.ProcessState.ExitCode() > 1 {
 					b.Fatal(err)
@@ -52,7 +53,8 @@ func BenchmarkSearch(b *testing.B) {
 
 func generateTree(a *agent, files int) {
 	random := rand.New(rand.NewPCG(1, 2))
-	words := strings.Fields("func return err nil if for range ctx := = { } ( ) , . string int Request Handler session timeout_ms config value 42 // the of New")
+	words := strings.Fields("func return err nil if for range ctx := = { } ( ) , . " +
+		"string int Request Handler session timeout_ms config value 42 // the of New")
 	a.put(".gitignore", "*.log\n/build/\nnode_modules/\n**/tmp/*.o\n!keep.log\n")
 	for i := range files {
 		var content strings.Builder

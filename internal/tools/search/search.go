@@ -13,6 +13,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -21,6 +22,9 @@ import (
 
 	"dsr/internal/git/ignore"
 )
+
+// maxCount is how far the matching lines of a file are counted.
+const maxCount = 10_000
 
 // Files is what a search may see.
 type Files interface {
@@ -41,6 +45,8 @@ type Query struct {
 	Glob string
 	// Limit is the most matches to return.
 	Limit int
+	// Count has [Grep] return one match for each file, whose Text is its number of matching lines.
+	Count bool
 }
 
 // Match is a file, or a line of one.
@@ -84,7 +90,18 @@ func Grep(ctx context.Context, files Files, q Query, pattern string) (Result, er
 		defer file.close()
 		s := scanners.Get().(*scanner)
 		defer scanners.Put(s)
-		return s.scan(ctx, e.path, file, q.Limit+1)
+		if !q.Count {
+			return s.scan(ctx, e.path, file, q.Limit+1)
+		}
+		lines, err := s.scan(ctx, e.path, file, maxCount)
+		if len(lines) == 0 {
+			return nil, err
+		}
+		count := strconv.Itoa(len(lines))
+		if len(lines) == maxCount {
+			count += " or more"
+		}
+		return []Match{{Path: e.path, Text: count}}, err
 	})
 }
 

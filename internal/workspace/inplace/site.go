@@ -61,7 +61,7 @@ func (s *site) Watch(tool tools.Tool) tools.Tool {
 		if err := s.snapshotFirst(ctx); err != nil {
 			return tools.Result{Err: err}
 		}
-		if tool.Name == toolname.Write || tool.Name == toolname.Edit {
+		if tool.Name == toolname.Write || tool.Name == toolname.Edit || tool.Name == toolname.ApplyPatch {
 			return run(ctx, arguments)
 		}
 		end := s.beginSpan()

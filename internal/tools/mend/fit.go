@@ -1,0 +1,199 @@
+package mend
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"dsr/internal/tools"
+)
+
+// object is a JSON object. Its values are as package json decodes them, with numbers kept as text.
+type object = map[string]any
+
+// setDefault sets an argument unless it is given, under its name or one of some others.
+func setDefault(arguments object, name string, value any, others string) {
+	for given := range arguments {
+		if among(given, name+" "+others) {
+			return
+		}
+	}
+	arguments[name] = value
+}
+
+// move renames an argument, unless that would lose another value.
+func (c *call) move(arguments object, from, to string) {
+	if from != to && (arguments[to] == nil || reflect.DeepEqual(arguments[to], arguments[from])) {
+		arguments[to] = arguments[from]
+		delete(arguments, from)
+		c.note(SlipArgument)
+	}
+}
+
+// fitTo mends the arguments by a tool's schema. An argument that an MCP tool's schema
+// doesn't name stays, since only its server knows what it takes.
+func (c *call) fitTo(tool tools.Tool) {
+	schema, own := tool.Accepts, tool.Accepts != nil
+	if own || json.Unmarshal(tool.Schema, &schema) == nil && schema != nil {
+		c.fitObject(c.arguments, schema, own)
+	}
+}
+
+func (c *call) fitObject(arguments object, schema *jsonschema.Schema, own bool) {
+	for _, name := range slices.Sorted(maps.Keys(arguments)) {
+		if schema.Properties[name] == nil {
+			c.fitName(arguments, name, schema, own)
+		}
+	}
+	for name, value := range arguments {
+		switch property := schema.Properties[name]; {
+		case property == nil || property.Type == "":
+		case value == nil && !slices.Contains(schema.Required, name) && property.Type != "null":
+			delete(arguments, name)
+			if !own {
+				c.note(SlipType)
+			}
+		default:
+			arguments[name] = c.fitValue(value, property, own)
+		}
+	}
+}
+
+// fitName deals with an argument that the schema doesn't name.
+func (c *call) fitName(arguments object, name string, schema *jsonschema.Schema, own bool) {
+	var alike []string
+	for property := range schema.Properties {
+		if plain(property) == plain(name) || own && len(schema.Properties) == 1 && len(arguments) == 1 {
+			alike = append(alike, property)
+		}
+	}
+	switch {
+	case len(alike) == 1:
+		c.move(arguments, name, alike[0])
+	case own && (among(name, remarks) || isEmpty(arguments[name])):
+		delete(arguments, name)
+		c.note(SlipArgument)
+	}
+}
+
+func (c *call) fitValue(value any, schema *jsonschema.Schema, own bool) any {
+	if converted, ok := convert(value, schema); ok {
+		value = converted
+		c.note(SlipType)
+	}
+	switch value := value.(type) {
+	case object:
+		c.fitObject(value, schema, own)
+	case []any:
+		for i := 0; schema.Items != nil && i < len(value); i++ {
+			value[i] = c.fitValue(value[i], schema.Items, own)
+		}
+	}
+	return value
+}
+
+// convert returns the value of the schema's type that one of another type stands for.
+func convert(value any, schema *jsonschema.Schema) (converted any, ok bool) {
+	text, isText := value.(string)
+	list, isList := value.([]any)
+	digits, isNumber := value.(json.Number)
+	switch schema.Type {
+	case "string":
+		if len(list) == 1 {
+			return asString(list[0])
+		}
+		return string(digits), isNumber
+	case "boolean":
+		if isText || isNumber {
+			return asBool(value)
+		}
+	case "number":
+		n, ok := asNumber(value)
+		return number(n), ok && isText
+	case "integer":
+		n, ok := asNumber(value)
+		exact := n == math.Trunc(n) && math.Abs(n) < 1<<53
+		return number(n), ok && exact && (isText || strings.ContainsAny(string(digits), ".eE"))
+	case "array":
+		if inner, ok := asList(value); ok {
+			return inner, !isList
+		}
+		return []any{value}, value != nil && !strings.HasPrefix(strings.TrimSpace(text), "[")
+	case "object":
+		if isText && strings.HasPrefix(strings.TrimSpace(text), "{") {
+			inner, _ := parse(text)
+			return inner, isObject(inner)
+		}
+		if isText && len(schema.Required) == 1 {
+			return object{schema.Required[0]: text}, true
+		}
+	}
+	return nil, false
+}
+
+func isObject(value any) bool {
+	_, ok := value.(object)
+	return ok
+}
+
+func isEmpty(value any) bool {
+	list, isList := value.([]any)
+	return value == nil || value == "" || value == json.Number("0") || isList && len(list) == 0
+}
+
+func asString(value any) (string, bool) {
+	text, ok := value.(string)
+	return text, ok
+}
+
+func asBool(value any) (on, ok bool) {
+	switch value := value.(type) {
+	case bool:
+		return value, true
+	case json.Number:
+		return asBool(string(value))
+	case string:
+		on, err := strconv.ParseBool(strings.TrimSpace(value))
+		return on, err == nil
+	}
+	return false, false
+}
+
+func asNumber(value any) (n float64, ok bool) {
+	switch value := value.(type) {
+	case json.Number:
+		return asNumber(string(value))
+	case string:
+		err := json.Unmarshal([]byte(value), &n)
+		return n, err == nil && strings.TrimSpace(value) != "null"
+	}
+	return 0, false
+}
+
+func number(n float64) json.Number { return json.Number(strconv.FormatFloat(n, 'f', -1, 64)) }
+
+// asList also takes a list that is written in a string.
+func asList(value any) ([]any, bool) {
+	if text, _ := value.(string); strings.HasPrefix(strings.TrimSpace(text), "[") {
+		value, _ = parse(text)
+	}
+	list, ok := value.([]any)
+	return list, ok
+}
+
+func asWords(list []any) (words []string, ok bool) {
+	for _, value := range list {
+		word, ok := value.(string)
+		if !ok {
+			return nil, false
+		}
+		words = append(words, word)
+	}
+	return words, true
+}

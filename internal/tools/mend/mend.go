@@ -1,0 +1,214 @@
+// Package mend takes a tool call as it was meant: it maps the names that other
+// harnesses use, and mends types and JSON where the meaning is plain.
+//
+// Start with [Call]. It finds a tool only through the agent's own toolbox, so it
+// widens no right, and it never completes arguments that may have been cut off.
+// What it can't be sure of it leaves as it is, for the tool to refuse.
+package mend
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"dsr/internal/toolname"
+	"dsr/internal/tools"
+)
+
+// A Slip is a kind of mistake in a call.
+type Slip = string
+
+// The slips.
+const (
+	SlipTool     Slip = "tool"     // another name for the tool
+	SlipArgument Slip = "argument" // another name for an argument, or one too many
+	SlipType     Slip = "type"     // a value of another type, or in another unit
+	SlipJSON     Slip = "json"     // arguments that are not a JSON object
+)
+
+// Toolbox is the tools of the agent that made a call.
+type Toolbox struct {
+	// Find returns the tool of a name, or one that refuses.
+	Find func(name string) tools.Tool
+	// Offered returns the tools that the model is shown.
+	Offered func() []tools.Tool
+}
+
+// Meant is a call as it was meant.
+type Meant struct {
+	Tool      tools.Tool
+	Arguments string
+	// Slips is empty if the call needed no mending.
+	Slips []Slip
+}
+
+// call is a call while it is being mended.
+type call struct {
+	name      string
+	arguments object
+	slips     []Slip
+}
+
+func (c *call) note(slip Slip) {
+	if !slices.Contains(c.slips, slip) {
+		c.slips = append(c.slips, slip)
+	}
+}
+
+// Call returns the tool and the arguments that a model meant.
+func Call(name, arguments string, toolbox Toolbox) Meant {
+	c := &call{name: resolve(name, toolbox.Offered)}
+	value, repaired := parse(arguments)
+	if repaired {
+		c.note(SlipJSON)
+	}
+	c.arguments = c.asObject(value)
+	if c.arguments != nil {
+		c.translate(name)
+	}
+	tool := toolbox.Find(c.name)
+	if c.arguments != nil {
+		c.fitTo(tool)
+	}
+	if len(c.slips) > 0 {
+		arguments = encode(c.arguments)
+	}
+	if c.name != name {
+		c.note(SlipTool)
+	}
+	return Meant{Tool: tool, Arguments: arguments, Slips: c.slips}
+}
+
+// Name returns the name of the tool that a model meant, as far as its name tells.
+func Name(name string) string { return resolve(name, func() []tools.Tool { return nil }) }
+
+func resolve(name string, offered func() []tools.Tool) string {
+	if slices.Contains(toolname.All(), name) {
+		return name
+	}
+	bare := undecorated(name)
+	var candidates []string
+	for _, tool := range offered() {
+		if tool.Name == bare {
+			return bare
+		}
+		// An MCP tool may be named without "mcp__", or without its server too.
+		withServer := strings.TrimPrefix(tool.Name, "mcp__")
+		_, alone, _ := strings.Cut(withServer, "__")
+		if among(bare, tool.Name+" "+withServer+" "+alone) {
+			candidates = append(candidates, tool.Name)
+		}
+	}
+	if own := ownName(bare); own != "" && !slices.Contains(candidates, own) {
+		candidates = append(candidates, own)
+	}
+	if len(candidates) == 1 {
+		return candidates[0]
+	}
+	return bare
+}
+
+// undecorated removes what chat templates put around a name, as in "functions.bash:0".
+func undecorated(name string) string {
+	name, _, _ = strings.Cut(strings.TrimSpace(name), "<|")
+	for namespace := range strings.FieldsSeq(namespaces) {
+		rest, ok := strings.CutPrefix(name, namespace)
+		if ok && strings.IndexAny(rest, ".:") == 0 {
+			name = rest[1:]
+		}
+	}
+	base, index, _ := strings.Cut(name, ":")
+	if strings.Trim(index, "0123456789") == "" {
+		return base
+	}
+	return name
+}
+
+func ownName(name string) string {
+	for _, own := range append(toolname.All(), toolname.ApplyPatch) {
+		if among(name, own) {
+			return own
+		}
+	}
+	for _, alias := range toolAliases {
+		if among(name, alias.others) {
+			return alias.own
+		}
+	}
+	return ""
+}
+
+// among reports whether a name is one of some words, apart from case and separators.
+func among(name, words string) bool {
+	name = plain(name)
+	for word := range strings.FieldsSeq(words) {
+		if plain(word) == name {
+			return true
+		}
+	}
+	return false
+}
+
+func plain(name string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune("_-. ", r) {
+			return -1
+		}
+		return r
+	}, strings.ToLower(name))
+}
+
+// asObject returns the arguments that a JSON value holds, or nil.
+func (c *call) asObject(value any) object {
+	switch value := value.(type) {
+	case object:
+		return c.unwrap(value)
+	case []any:
+		if len(value) == 1 {
+			return c.unwrapped(value[0])
+		}
+	case string:
+		if inner, _ := parse(value); isObject(inner) { // encoded twice
+			return c.unwrapped(inner)
+		}
+		// Text that begins as JSON does may be JSON that was cut off.
+		if !strings.HasPrefix(strings.TrimSpace(value), "{") && c.name == toolname.Bash || isPatch(value) {
+			return c.unwrapped(object{"input": value})
+		}
+	}
+	return nil
+}
+
+// unwrap takes the arguments of one of dsr's own tools out of {"arguments": ...}.
+func (c *call) unwrap(arguments object) object {
+	if strings.HasPrefix(c.name, "mcp__") {
+		return arguments
+	}
+	for name, value := range arguments {
+		if text, ok := value.(string); ok && among(name, wrappers) {
+			value, _ = parse(text)
+		}
+		alone := len(arguments) == 1 || len(arguments) == 2 && arguments["name"] != nil
+		if alone && isObject(value) && among(name, wrappers) {
+			return c.unwrapped(value)
+		}
+	}
+	return arguments
+}
+
+func (c *call) unwrapped(value any) object {
+	arguments, ok := value.(object)
+	if ok {
+		c.note(SlipJSON)
+	}
+	return arguments
+}
+
+func encode(value any) string {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // It was decoded from JSON.
+	return strings.TrimSuffix(out.String(), "\n")
+}

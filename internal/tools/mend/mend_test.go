@@ -1,0 +1,105 @@
+package mend
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"dsr/internal/tools"
+)
+
+func toolbox() Toolbox {
+	type reason struct {
+		Reason string `json:"reason"`
+	}
+	type delegation struct {
+		Tasks []struct {
+			Prompt string `json:"prompt"`
+			Tier   string `json:"tier,omitempty"`
+			Agent  string `json:"agent,omitempty"`
+		} `json:"tasks"`
+	}
+	all := append(tools.Builtin(nil, tools.Hooks{}),
+		tools.New("give_up", "", func(context.Context, reason) tools.Result { return tools.Result{} }),
+		tools.New("subagent", "", func(context.Context, delegation) tools.Result { return tools.Result{} }),
+		tools.Tool{Name: "mcp__github__create_file"},
+		tools.Tool{Name: "mcp__memory__create_entities", Schema: json.RawMessage(`{"properties": {
+			"entity_names": {"type": "array"}, "depth": {"type": "integer"}, "note": {"type": "string"}}}`)})
+	return Toolbox{
+		Offered: func() []tools.Tool { return all },
+		Find: func(name string) tools.Tool {
+			if i := slices.IndexFunc(all, func(tool tools.Tool) bool { return tool.Name == name }); i >= 0 {
+				return all[i]
+			}
+			return tools.Tool{Name: name}
+		},
+	}
+}
+
+// slips returns each call as it was made, and as it was meant.
+func slips(t testing.TB) (cases [][2]string) {
+	data, err := os.ReadFile("testdata/slips.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	lines := slices.DeleteFunc(strings.Split(string(data), "\n"), func(line string) bool {
+		return line == "" || line[0] == '#'
+	})
+	for pair := range slices.Chunk(lines, 2) {
+		cases = append(cases, [2]string{strings.ReplaceAll(pair[0], "⏎", "\n"), pair[1]})
+	}
+	return cases
+}
+
+func TestCallsAreTakenAsTheyWereMeant(t *testing.T) {
+	box := toolbox()
+	for _, c := range slips(t) {
+		made, want := c[0], c[1]
+		if want == "=" {
+			want = made
+		}
+		name, arguments, _ := strings.Cut(made, " ")
+		meant := Call(name, arguments, box)
+		if got := meant.Tool.Name + " " + meant.Arguments; got != want || (len(meant.Slips) == 0) != (made == want) {
+			t.Errorf("%s\n got %s %v\nwant %s", made, got, meant.Slips, want)
+		}
+	}
+}
+
+func TestNoPartOfTheArgumentsIsTakenForThemAll(t *testing.T) {
+	for _, c := range slips(t) {
+		_, arguments, _ := strings.Cut(c[0], " ")
+		if !json.Valid([]byte(JSON(arguments))) || arguments[0] != '{' || strings.Contains(arguments, "}{") {
+			continue
+		}
+		for end := 1; end < len(arguments); end++ {
+			if got := JSON(arguments[:end]); got != arguments[:end] {
+				t.Fatalf("%s became %s", arguments[:end], got)
+			}
+		}
+	}
+}
+
+func TestSlipsAreNamed(t *testing.T) {
+	got := Call("Read", `{'file_path': 'a', 'limit': '3'}`, toolbox()).Slips
+	if want := []Slip{SlipJSON, SlipArgument, SlipType, SlipTool}; !slices.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func FuzzCall(f *testing.F) {
+	for _, c := range slips(f) {
+		name, arguments, _ := strings.Cut(c[0], " ")
+		f.Add(name, arguments)
+	}
+	box := toolbox()
+	f.Fuzz(func(t *testing.T, name, arguments string) {
+		meant := Call(name, arguments, box)
+		if meant.Arguments != arguments && (meant.Arguments[0] != '{' || !json.Valid([]byte(meant.Arguments))) {
+			t.Errorf("got %s", meant.Arguments)
+		}
+	})
+}

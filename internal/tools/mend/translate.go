@@ -1,0 +1,210 @@
+package mend
+
+import (
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"dsr/internal/toolname"
+)
+
+// translate turns another harness's arguments into those of dsr's tool, which for
+// the text editor and for a patch they also pick.
+func (c *call) translate(called string) {
+	if c.name == textEditor {
+		c.chooseEditor()
+	}
+	c.rename(c.arguments)
+	switch c.name {
+	case toolname.Bash:
+		c.translateBash()
+	case toolname.Read:
+		c.translateRead(among(undecorated(called), listings))
+	case toolname.Write:
+		c.translateWrite()
+	case toolname.Edit:
+		c.translateEdit()
+	case toolname.Grep:
+		c.translateGrep()
+	case toolname.ApplyPatch:
+		c.translatePatch()
+	case toolname.Subagent:
+		c.translateSubagent()
+	}
+}
+
+func (c *call) chooseEditor() {
+	switch c.arguments["command"] {
+	case "view":
+		c.name = toolname.Read
+	case "create":
+		c.name = toolname.Write
+	case "str_replace", "insert":
+		c.name = toolname.Edit
+		setDefault(c.arguments, "new_str", "", "insert_text new_string") // Without one, the text is deleted.
+	default:
+		return
+	}
+	c.take("command")
+}
+
+// rename gives arguments their own names, and drops those that change nothing.
+func (c *call) rename(arguments object) {
+	i := slices.IndexFunc(dialects, func(d dialect) bool { return d.tool == c.name })
+	if i < 0 {
+		return
+	}
+	d := dialects[i]
+	for _, name := range slices.Sorted(maps.Keys(arguments)) {
+		own, known := lookup(d.arguments, name)
+		on, isFlag := asBool(arguments[name])
+		switch {
+		case known:
+			c.move(arguments, name, own)
+		case among(name, d.ignored), isFlag && !on && among(name, d.ignoredIfFalse):
+			delete(arguments, name)
+			c.note(SlipArgument)
+		}
+	}
+}
+
+// take removes an argument and returns its value.
+func (c *call) take(name string) any {
+	value, given := c.arguments[name]
+	if given {
+		delete(c.arguments, name)
+		c.note(SlipArgument)
+	}
+	return value
+}
+
+// takeAs removes an argument, unless its value is not of the kind that convert reads.
+func takeAs[T any](c *call, name string, convert func(any) (T, bool)) (T, bool) {
+	value, ok := convert(c.arguments[name])
+	if ok {
+		c.take(name)
+	}
+	return value, ok
+}
+
+func (c *call) translateRead(listing bool) {
+	if listing && c.arguments["path"] == nil {
+		c.arguments["path"] = "."
+		c.note(SlipArgument)
+	}
+	if lines, _ := asList(c.arguments["view_range"]); len(lines) == 2 {
+		c.take("view_range")
+		c.arguments["offset"], c.arguments["end_line"] = lines[0], lines[1]
+	}
+	first, _ := asNumber(c.arguments["offset"])
+	if last, _ := takeAs(c, "end_line", asNumber); last >= max(first, 1) { // -1 stands for the end.
+		c.arguments["limit"] = number(last - max(first, 1) + 1)
+	}
+}
+
+// translateWrite takes an object for a JSON file as that file's text.
+func (c *call) translateWrite() {
+	file, _ := c.arguments["path"].(string)
+	if content := c.arguments["content"]; isObject(content) && path.Ext(file) == ".json" {
+		c.arguments["content"] = encode(content) + "\n"
+		c.note(SlipType)
+	}
+}
+
+func (c *call) translateEdit() {
+	if c.arguments["old_string"] == nil && c.becomePatch() {
+		return
+	}
+	if c.arguments["insert_line"] != nil {
+		setDefault(c.arguments, "old_string", "", "")
+	}
+	edits, _ := asList(c.arguments["edits"])
+	if len(edits) == 0 || c.arguments["old_string"] != nil || !isObject(edits[0]) {
+		return
+	}
+	for _, edit := range edits {
+		if edit, ok := edit.(object); ok {
+			c.rename(edit)
+		}
+	}
+	first := edits[0].(object)
+	if other := first["path"]; other != nil && other != c.arguments["path"] {
+		return
+	}
+	c.take("edits")
+	maps.Copy(c.arguments, first)
+	c.arguments["more"] = edits[1:]
+}
+
+func (c *call) translateGrep() {
+	c.translatePattern()
+	for _, side := range []string{"before", "after"} {
+		both, _ := asNumber(c.arguments["context"])
+		if lines, _ := takeAs(c, side, asNumber); lines > both {
+			c.arguments["context"] = number(lines)
+		}
+	}
+	mode := c.take("output_mode")
+	if namesOnly, _ := takeAs(c, "names_only", asBool); namesOnly || mode == "files_with_matches" || mode == "count" {
+		c.arguments["count"] = true
+	}
+	if globs, _ := c.arguments["glob"].([]any); len(globs) > 1 {
+		if words, ok := asWords(globs); ok {
+			c.arguments["glob"] = "{" + strings.Join(words, ",") + "}"
+			c.note(SlipType)
+		}
+	}
+	if kind, _ := c.arguments["type"].(string); kind != "" && c.arguments["glob"] == nil {
+		glob, known := lookup(fileTypes, kind)
+		if !known {
+			glob = "*." + kind
+		}
+		c.take("type")
+		c.arguments["glob"] = glob
+	}
+	if excluded, _ := c.arguments["exclude"].(string); excluded != "" && c.arguments["glob"] == nil {
+		c.take("exclude")
+		c.arguments["glob"] = "!" + excluded
+	}
+}
+
+// translatePattern writes grep's switches into its regular expression.
+func (c *call) translatePattern() {
+	pattern, ok := c.arguments["pattern"].(string)
+	if !ok {
+		return
+	}
+	if literal, _ := takeAs(c, "literal", asBool); literal {
+		pattern = regexp.QuoteMeta(pattern)
+	}
+	sensitive, said := takeAs(c, "case_sensitive", asBool)
+	if ignore, _ := takeAs(c, "ignore_case", asBool); ignore || said && !sensitive {
+		pattern = "(?i)" + pattern
+	}
+	c.arguments["pattern"] = pattern
+}
+
+func (c *call) translateSubagent() {
+	if c.arguments["tasks"] == nil && c.arguments["prompt"] != nil {
+		c.arguments = object{"tasks": []any{c.arguments}}
+		c.note(SlipArgument)
+	}
+	tasks, _ := c.arguments["tasks"].([]any)
+	for _, task := range tasks {
+		if task, ok := task.(object); ok {
+			c.rename(task)
+			c.renameValue(task, "agent", agentAliases)
+			c.renameValue(task, "tier", tierAliases)
+		}
+	}
+}
+
+func (c *call) renameValue(arguments object, name string, aliases []alias) {
+	given, _ := arguments[name].(string)
+	if own, _ := lookup(aliases, given); own != given {
+		arguments[name] = own
+		c.note(SlipArgument)
+	}
+}
