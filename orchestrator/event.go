@@ -74,12 +74,16 @@ const (
 	// KindRequest precedes a request under a budget: Reserved.
 	KindRequest Kind = "request"
 	// KindMessage appends to the conversation: Message. A model's reply also
-	// sets Route (as sent) and Usage.
+	// sets Route (as sent) and Usage. A result that ends the agent's run sets
+	// Name, its tool, and Text, the answer.
 	KindMessage Kind = "message"
 	// KindSpent records a request that added no message: Route, Usage.
 	KindSpent Kind = "spent"
-	// KindCall precedes a tool call: CallID, Name and Text, a one-line summary.
+	// KindCall precedes a tool call: CallID, Name (the tool that was meant), Text, a
+	// one-line summary, and Mended, the kinds of slip that the call had.
 	KindCall Kind = "call"
+	// KindStubbed replaces old results of tools: Stubs, the new text by call id.
+	KindStubbed Kind = "stubbed"
 	// KindCompacted replaces all but the last Keep messages with Message.
 	KindCompacted Kind = "compacted"
 	// KindMode records an override: Name (as chosen), Mode (now in force) and
@@ -150,6 +154,9 @@ type Event struct {
 	Keep     int     `json:"keep,omitempty"`
 	Name     string  `json:"name,omitempty"`
 	Text     string  `json:"text,omitempty"`
+
+	Mended []string          `json:"mended,omitempty"`
+	Stubs  map[string]string `json:"stubs,omitempty"`
 }
 
 // Whole reports whether the event has the data that folds rely on for its kind.

@@ -77,6 +77,8 @@ type Agent struct {
 	Model   string
 	// Project is the text of ProjectFile, the project's instructions to agents.
 	Project, ProjectFile string
+	// Environment is a line on the platform, the date and the network.
+	Environment string
 }
 
 // System returns an agent's system prompt. What every agent shares comes first,
@@ -86,7 +88,7 @@ func (s Set) System(a Agent) string {
 	if a.Project != "" {
 		project = s.Text("project", "file", a.ProjectFile, "text", a.Project)
 	}
-	return Join(s.Text("system", "model", a.Model), project, s.Persona(a))
+	return Join(s.Text("system", "model", a.Model), project, a.Environment, s.Persona(a))
 }
 
 // Persona returns the part of the system prompt that sets an agent apart.

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"dsr/internal/catalog"
 	"dsr/internal/llm"
 	"dsr/internal/tools"
 	"dsr/orchestrator"
@@ -32,11 +33,22 @@ type Agent struct {
 	// for a request or a call, never while it waits for its children.
 	Slots *semaphore.Weighted
 
+	// Scratch, if set, keeps the results that are cut, or replaced by stubs.
+	Scratch Scratch
+	// Changed, if set, lists the files that the agent has changed, also by commands.
+	Changed func(context.Context) []string
+
 	Conversation *Conversation
 	// Emit records an event and applies it to Conversation. It is called concurrently.
 	Emit func(orchestrator.Event)
 
-	window int // of the model that last answered
+	// The context window and the price of the model that last answered.
+	window int
+	price  *catalog.Price
+	// bound says that signed reasoning was found, which a change to the history would void.
+	bound bool
+	// notJSON holds the ids of the last reply's calls that [Agent.mendJSON] changed.
+	notJSON []string
 }
 
 // Toolbox is the tools of one agent.
@@ -50,10 +62,9 @@ type Toolbox interface {
 // Tell adds a message from the user, or from dsr on their behalf.
 func (a *Agent) Tell(text string) {
 	for len(a.Conversation.unanswered) > 0 {
-		a.fail(a.Conversation.unanswered[0], "cut-off")
+		a.fail(a.Conversation.unanswered[0].ID, "cut-off")
 	}
-	message := orchestrator.Message{Role: orchestrator.User, Text: text}
-	a.Emit(orchestrator.Event{Kind: orchestrator.KindMessage, Message: &message})
+	a.Emit(orchestrator.Event{Kind: orchestrator.KindMessage, Message: new(fromUser(text))})
 }
 
 // Run goes on from wherever the conversation stands, until the model answers or a
@@ -61,6 +72,7 @@ func (a *Agent) Tell(text string) {
 // neither came. With [orchestrator.CauseTurns], the work itself may well be done.
 func (a *Agent) Run(ctx context.Context) (answer string, err error) {
 	c := a.Conversation
+	a.restoreStubbed()
 	for err == nil {
 		switch last := c.last(); {
 		case last.Role == orchestrator.Assistant && c.progress.lastReply == replyAnswer:
@@ -91,9 +103,10 @@ func (a *Agent) startTurn(ctx context.Context) error {
 	if reminder := a.reminder(); reminder != "" {
 		a.Tell(reminder)
 	}
+	a.stubOldResults()
 	if a.nearlyFull() {
 		// A history that can't shrink may still fit: the provider decides.
-		if err := a.compact(ctx); err != nil && !overflowed(err) {
+		if err := a.compact(ctx, false); err != nil && !overflowed(err) {
 			return err
 		}
 	}
@@ -102,7 +115,7 @@ func (a *Agent) startTurn(ctx context.Context) error {
 		if !overflowed(refusal) {
 			return refusal
 		}
-		err := a.compact(ctx)
+		err := a.compact(ctx, true)
 		if overflowed(err) {
 			return orchestrator.Failf(orchestrator.CauseContext, "%v; %v", refusal, err).
 				WithHint("shorten the task, or route it to a model with a larger context window")
@@ -113,18 +126,23 @@ func (a *Agent) startTurn(ctx context.Context) error {
 	}
 }
 
-func (a *Agent) requestReply(ctx context.Context) error {
+func (a *Agent) request(ctx context.Context) llm.Request {
 	c := a.Conversation
 	request := llm.Request{System: c.System, History: c.history, CacheKey: "dsr-" + string(c.Mode)}
 	for _, tool := range a.Tools.Offer(ctx, c.replies == 0) {
 		offer := llm.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema}
 		request.Tools = append(request.Tools, offer)
 	}
-	reply, err := a.ask(ctx, request)
+	return request
+}
+
+func (a *Agent) requestReply(ctx context.Context) error {
+	reply, err := a.ask(ctx, a.request(ctx))
 	if err != nil {
 		return err
 	}
 	reply.Message.Failed = reply.Cut
+	a.mendJSON(reply.Message.Calls)
 	a.Emit(orchestrator.Event{
 		Kind: orchestrator.KindMessage, Message: &reply.Message, Route: reply.Route, Usage: &reply.Usage,
 	})
@@ -143,7 +161,7 @@ func (a *Agent) ask(ctx context.Context, request llm.Request) (llm.Reply, error)
 	reply, err := a.Model.Complete(ctx, request)
 	if err == nil {
 		meter.settle(reply.Usage.CostUSD)
-		a.window = reply.Window
+		a.window, a.price = reply.Window, reply.Price
 	}
 	return reply, err
 }

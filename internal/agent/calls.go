@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -11,14 +13,13 @@ import (
 	"dsr/internal/text"
 	"dsr/internal/toolname"
 	"dsr/internal/tools"
+	"dsr/internal/tools/edit"
+	"dsr/internal/tools/mend"
 	"dsr/orchestrator"
 )
 
-// The tools that the loop itself knows.
-const (
-	GiveUp   = toolname.GiveUp
-	Subagent = toolname.Subagent
-)
+// maxParallelCalls bounds the calls of one reply that run at once.
+const maxParallelCalls = 16
 
 type giveUpInput struct {
 	Reason string `json:"reason"`
@@ -26,7 +27,7 @@ type giveUpInput struct {
 
 // GiveUpTool returns the tool by which an agent fails its attempt.
 var GiveUpTool = sync.OnceValue(func() tools.Tool {
-	tool := tools.New(GiveUp, "End the task as failed, when you can't do it. Say what stopped you.",
+	tool := tools.New(toolname.GiveUp, "End the task as failed, when you can't do it. Say what stopped you.",
 		func(context.Context, giveUpInput) tools.Result { return tools.Result{Text: "Recorded."} })
 	tool.ReadOnly = true
 	return tool
@@ -40,52 +41,91 @@ func CallID(ctx context.Context) string {
 	return id
 }
 
+// toolCall is a model's call, as it was meant.
+type toolCall struct {
+	id string
+	mend.Meant
+}
+
+// delegates reports whether the call only waits for other agents. Such a call takes
+// no slot, and after an interruption it is run again to take up the same children.
+func (c toolCall) delegates() bool { return c.Tool.Name == toolname.Subagent }
+
+func (c toolCall) runsWith(other toolCall) bool {
+	return c.delegates() == other.delegates() && (c.delegates() || c.Tool.ReadOnly && other.Tool.ReadOnly)
+}
+
+// mendJSON makes a reply's arguments JSON objects where it can, before the reply is recorded.
+// Providers take back nothing else, and the model must see the calls that it made.
+func (a *Agent) mendJSON(calls []orchestrator.Call) {
+	a.notJSON = nil
+	for i, call := range calls {
+		calls[i].Arguments = mend.JSON(call.Arguments)
+		if calls[i].Arguments != call.Arguments {
+			a.notJSON = append(a.notJSON, call.ID)
+		}
+	}
+}
+
+func (a *Agent) understand(ctx context.Context, call orchestrator.Call) toolCall {
+	meant := mend.Call(call.Name, call.Arguments, mend.Toolbox{
+		Find:    func(name string) tools.Tool { return a.Tools.Find(ctx, name) },
+		Offered: func() []tools.Tool { return a.Tools.Offer(ctx, false) },
+	})
+	if slices.Contains(a.notJSON, call.ID) && !slices.Contains(meant.Slips, mend.SlipJSON) {
+		meant.Slips = append(meant.Slips, mend.SlipJSON)
+	}
+	return toolCall{call.ID, meant}
+}
+
 // runCalls answers the next call, and with it those after it that are
 // independent: a run of read-only calls, or of calls for children.
 func (a *Agent) runCalls(ctx context.Context) error {
 	c := a.Conversation
-	first := c.unanswered[0]
-	group := []tools.Tool{a.Tools.Find(ctx, first.Name)}
-	delegates := first.Name == Subagent
+	next := c.unanswered[0]
 	switch {
 	case c.progress.lastReply == replyCut:
-		a.fail(first, "cut")
+		a.fail(next.ID, "cut")
 		return nil
 	case c.endedBy != "":
-		a.answer(first, tools.Failf("Not run: %s had ended the work.", c.endedBy))
-		return nil
-	case c.begun[first.ID] && !group[0].ReadOnly && !delegates:
-		a.fail(first, "cut-off")
+		a.answer(toolCall{id: next.ID}, tools.Failf("Not run: %s had ended the work.", c.endedBy))
 		return nil
 	}
-	calls := []orchestrator.Call{first}
-	for _, call := range c.unanswered[1:] {
-		tool := a.Tools.Find(ctx, call.Name)
-		if delegates != (call.Name == Subagent) || !delegates && (!group[0].ReadOnly || !tool.ReadOnly) {
+	first := a.understand(ctx, next)
+	if c.call(first.id) != nil && !first.Tool.ReadOnly && !first.delegates() {
+		a.fail(first.id, "cut-off")
+		return nil
+	}
+	group := []toolCall{first}
+	for _, later := range c.unanswered[1:] {
+		call := a.understand(ctx, later)
+		if !first.runsWith(call) {
 			break
 		}
-		calls, group = append(calls, call), append(group, tool)
+		group = append(group, call)
 	}
-	if !delegates {
+	if !first.delegates() {
 		if err := a.Slots.Acquire(ctx, 1); err != nil {
 			return err
 		}
 		defer a.Slots.Release(1)
 	}
-	return a.runTogether(ctx, calls, group)
+	return a.runTogether(ctx, group)
 }
 
-func (a *Agent) runTogether(ctx context.Context, calls []orchestrator.Call, group []tools.Tool) error {
+func (a *Agent) runTogether(ctx context.Context, calls []toolCall) error {
 	results, finished := make([]tools.Result, len(calls)), make([]bool, len(calls))
 	var running errgroup.Group
-	running.SetLimit(16)
+	running.SetLimit(maxParallelCalls)
 	for i, call := range calls {
-		a.Emit(orchestrator.Event{Kind: orchestrator.KindCall, CallID: call.ID, Name: call.Name, Text: summarise(call)})
+		a.Emit(orchestrator.Event{
+			Kind: orchestrator.KindCall, CallID: call.id, Name: call.Tool.Name, Text: call.summary(), Mended: call.Slips,
+		})
 		running.Go(func() error {
 			if ctx.Err() != nil { // as when the call could not be recorded
 				return nil
 			}
-			results[i] = group[i].Run(context.WithValue(ctx, callKey{}, call.ID), json.RawMessage(call.Arguments))
+			results[i] = call.Tool.Run(context.WithValue(ctx, callKey{}, call.id), json.RawMessage(call.Arguments))
 			finished[i] = !results[i].Failed || ctx.Err() == nil
 			return results[i].Err
 		})
@@ -100,28 +140,44 @@ func (a *Agent) runTogether(ctx context.Context, calls []orchestrator.Call, grou
 	return nil
 }
 
-func (a *Agent) answer(call orchestrator.Call, result tools.Result) {
+func (a *Agent) answer(call toolCall, result tools.Result) {
 	if result.Refusal != "" {
 		a.Emit(orchestrator.Event{Kind: orchestrator.KindRefused, Text: result.Refusal})
 	}
+	if result.Whole != "" {
+		if path, ok := a.save(result.Whole); ok {
+			result.Text += "\n" + a.Prompts.Text("kept", "file", path)
+		}
+	}
 	event := orchestrator.Event{Kind: orchestrator.KindMessage, Message: &orchestrator.Message{
-		Role: orchestrator.Tool, CallID: call.ID, Text: cmp.Or(result.Text, "(no output)"), Failed: result.Failed,
+		Role: orchestrator.Tool, CallID: call.id, Text: cmp.Or(result.Text, "(no output)"), Failed: result.Failed,
 	}}
 	if result.Final {
-		event.Name, event.Text = call.Name, result.Answer
+		event.Name, event.Text = call.Tool.Name, result.Answer
 	}
 	a.Emit(event)
 }
 
 // fail answers a call with the prompt that says why it was not run.
-func (a *Agent) fail(call orchestrator.Call, prompt string) {
-	a.answer(call, tools.Failf("%s", a.Prompts.Text(prompt)))
+func (a *Agent) fail(callID, prompt string) {
+	a.answer(toolCall{id: callID}, tools.Failf("%s", a.Prompts.Text(prompt)))
 }
 
-// summarise picks the argument that tells a person most about a call.
-func summarise(call orchestrator.Call) string {
-	var in struct{ Command, Pattern, Path, Query, ID, Mode, Reason string }
-	_ = json.Unmarshal([]byte(call.Arguments), &in) // the tool reports bad arguments
+// summary picks the argument that tells a person most about a call.
+func (c toolCall) summary() string {
+	var in struct{ Command, Pattern, Path, Query, ID, Mode, Reason, Input string }
+	_ = json.Unmarshal([]byte(c.Arguments), &in) // The tool reports bad arguments.
 	line := cmp.Or(in.Command, in.Pattern, in.Path, in.Query, in.ID, in.Mode, in.Reason)
+	if c.Tool.Name == toolname.ApplyPatch {
+		line = strings.Join(patchedFiles(in.Input), ", ")
+	}
 	return text.Line(line[:min(len(line), 4096)], 400)
+}
+
+func patchedFiles(patch string) (files []string) {
+	sections, _ := edit.ParsePatch(patch) // The tool reports a bad patch.
+	for _, section := range sections {
+		files = append(files, cmp.Or(section.MoveTo, section.Path))
+	}
+	return files
 }

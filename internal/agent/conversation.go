@@ -26,18 +26,38 @@ type Conversation struct {
 	// The provider counted the first countedBytes of the history as countedTokens.
 	countedTokens, countedBytes int
 
-	// Of the last reply: the calls that have no result yet, and the ids of those that began.
+	// unanswered holds the calls of the last reply that have no result yet.
 	unanswered []orchestrator.Call
-	begun      map[string]bool
 	// endedBy names the tool whose result was final, and finalAnswer is that result's answer.
 	endedBy, finalAnswer string
+
+	// calls holds every call that began, and callByID its place there.
+	calls    []callRecord
+	callByID map[string]int
+	// long holds the results that stubs may replace, and stubbed the texts that they have replaced.
+	long    []longResult
+	stubbed []string
 
 	progress progress
 }
 
+// callRecord is what is remembered of a call, also once it has left the history.
+type callRecord struct {
+	tool, summary string
+	turn          int
+	failed        bool
+}
+
+func (c callRecord) String() string {
+	if c.failed {
+		return "failed: " + c.summary
+	}
+	return "worked: " + c.summary
+}
+
 // NewConversation returns the conversation that an attempt's event opens.
 func NewConversation(attempt orchestrator.Event) *Conversation {
-	return &Conversation{System: attempt.Text, Mode: attempt.Mode, history: new(llm.History), begun: map[string]bool{}}
+	return &Conversation{System: attempt.Text, Mode: attempt.Mode, history: historyOf(), callByID: map[string]int{}}
 }
 
 // EndedBy names the tool whose final result ended the agent's run. It is empty if
@@ -50,7 +70,10 @@ func (c *Conversation) Apply(e orchestrator.Event) {
 	case orchestrator.KindMode:
 		c.Override, c.Mode, c.System = e.Name, e.Mode, e.Text
 	case orchestrator.KindCall:
-		c.begun[e.CallID] = true
+		c.callByID[e.CallID] = len(c.calls)
+		c.calls = append(c.calls, callRecord{tool: e.Name, summary: e.Text, turn: c.replies})
+	case orchestrator.KindStubbed:
+		c.applyStubs(e.Stubs)
 	case orchestrator.KindMessage:
 		c.append(*e.Message)
 		if e.Usage != nil {
@@ -66,13 +89,31 @@ func (c *Conversation) Apply(e orchestrator.Event) {
 	}
 }
 
+// rewrite puts other messages in place of the history.
 func (c *Conversation) rewrite(messages []orchestrator.Message) {
-	c.history, c.countedTokens, c.countedBytes = new(llm.History), 0, 0
-	c.history.Append(messages...)
+	c.history, c.countedTokens, c.countedBytes, c.long = historyOf(), 0, 0, nil
+	for _, m := range messages {
+		c.addToHistory(m)
+	}
+}
+
+func (c *Conversation) addToHistory(m orchestrator.Message) {
+	if call := c.call(m.CallID); call != nil && len(m.Text) >= leastStubbed && call.mayStub() {
+		c.long = append(c.long, longResult{index: len(c.history.Messages()), turn: call.turn, offset: c.history.Size()})
+	}
+	c.history.Append(m)
+}
+
+// call returns nil for a call that has not begun.
+func (c *Conversation) call(id string) *callRecord {
+	if i, ok := c.callByID[id]; ok {
+		return &c.calls[i]
+	}
+	return nil
 }
 
 func (c *Conversation) append(m orchestrator.Message) {
-	c.history.Append(m)
+	c.addToHistory(m)
 	switch m.Role {
 	case orchestrator.User:
 		c.endedBy, c.finalAnswer = "", ""
@@ -82,9 +123,15 @@ func (c *Conversation) append(m orchestrator.Message) {
 		}
 	case orchestrator.Assistant:
 		c.replies++
-		c.unanswered, c.begun = slices.Clone(m.Calls), map[string]bool{}
+		c.unanswered = slices.Clone(m.Calls)
+		for _, call := range m.Calls {
+			delete(c.callByID, call.ID) // After a compaction, a server may use an id again.
+		}
 		c.progress.replied(m)
 	case orchestrator.Tool:
+		if call := c.call(m.CallID); call != nil {
+			call.failed = m.Failed
+		}
 		i := slices.IndexFunc(c.unanswered, func(call orchestrator.Call) bool { return call.ID == m.CallID })
 		if i >= 0 {
 			c.progress.answered(c.unanswered[i], m.Text)
@@ -96,4 +143,14 @@ func (c *Conversation) append(m orchestrator.Message) {
 func (c *Conversation) last() orchestrator.Message {
 	messages := c.history.Messages()
 	return messages[len(messages)-1]
+}
+
+func historyOf(messages ...orchestrator.Message) *llm.History {
+	history := new(llm.History)
+	history.Append(messages...)
+	return history
+}
+
+func fromUser(text string) orchestrator.Message {
+	return orchestrator.Message{Role: orchestrator.User, Text: text}
 }

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"hash/maphash"
 	"regexp"
@@ -8,6 +9,8 @@ import (
 	"sync"
 
 	"dsr/internal/toolname"
+	"dsr/internal/tools"
+	"dsr/internal/tools/mend"
 	"dsr/orchestrator"
 )
 
@@ -57,16 +60,19 @@ func (p *progress) replied(reply orchestrator.Message) {
 	}
 	p.streak++
 	for _, call := range reply.Calls {
-		if p.lastReply == replyCut || call.Name != toolname.GiveUp {
+		if p.lastReply == replyCut || mend.Name(call.Name) != toolname.GiveUp {
 			continue
 		}
-		// However badly it is put, giving up must never read as success.
-		var in giveUpInput
-		if json.Unmarshal([]byte(call.Arguments), &in) != nil || in.Reason == "" {
-			in.Reason = "no reason given"
-		}
-		p.gaveUp = orchestrator.Failf(orchestrator.CauseGaveUp, "the agent gave up: %s", in.Reason)
+		p.gaveUp = orchestrator.Failf(orchestrator.CauseGaveUp, "the agent gave up: %s", reasonIn(call.Arguments))
 	}
+}
+
+// reasonIn never fails: however badly it is put, giving up must not read as success.
+func reasonIn(arguments string) string {
+	toolbox := mend.Toolbox{Find: func(string) tools.Tool { return GiveUpTool() }}
+	var in giveUpInput
+	_ = json.Unmarshal([]byte(mend.Call(toolname.GiveUp, arguments, toolbox).Arguments), &in)
+	return cmp.Or(in.Reason, "no reason given")
 }
 
 // inARow returns how many of the latest replies were of a kind.
@@ -96,11 +102,11 @@ func (p *progress) answered(call orchestrator.Call, result string) {
 	p.recent, p.repeats = append(p.recent, key), p.seen[key]
 }
 
-var sleepCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\b|\\n)sleep[ (]+[\d.$]`) })
+var sleepCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(\b|\\n)sleep[ (",]+[\d.$]`) })
 
 // waits reports whether a call runs a command that sleeps. An agent that polls gets
 // the same result until the job ends, so only its turns and its time bound it.
 func waits(call orchestrator.Call) bool {
-	return call.Name == toolname.Bash && strings.Contains(call.Arguments, "sleep") &&
+	return strings.Contains(call.Arguments, "sleep") && mend.Name(call.Name) == toolname.Bash &&
 		sleepCommand().MatchString(call.Arguments)
 }

@@ -57,6 +57,8 @@ func (n *node) apply(e orchestrator.Event) {
 			attempt.Turns++
 			n.Tier, n.Route, n.answered = attempt.Tier, attempt.Route, true
 		}
+	case orchestrator.KindCall:
+		n.countMended(e)
 	case orchestrator.KindMode:
 		n.Mode = string(e.Mode)
 	case orchestrator.KindRefused:

@@ -93,6 +93,7 @@ type Task struct {
 	// ErrorOutput is the head and tail of what the failed command printed.
 	ErrorOutput string   `json:"errorOutput,omitempty"`
 	Refusals    []string `json:"refusals"`
+	Mended      Mended   `json:"mended,omitempty"`
 	Warnings    []string `json:"warnings"`
 
 	// Usage includes the children's, at any depth.

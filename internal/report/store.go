@@ -30,6 +30,7 @@ type Summary struct {
 	Tasks  int                `json:"tasks"`
 	Counts Counts             `json:"counts"`
 	Usage  orchestrator.Usage `json:"usage"`
+	Mended Mended             `json:"mended,omitempty"`
 	Span
 	// Cohorts is for statistics, and no part of the JSON that users see.
 	Cohorts []Cohort `json:"-"`
@@ -40,6 +41,7 @@ func (r *Result) Summary() Summary {
 	summary := Summary{
 		Run: r.Run, Verdict: r.Verdict, ExitCode: r.ExitCode, Command: r.Command, Dir: r.Dir, Branch: r.Branch,
 		Tasks: len(r.Tasks), Counts: r.Counts(), Usage: r.Usage, Span: r.Span, Cohorts: r.cohorts(),
+		Mended: mendedIn(r.Tasks),
 	}
 	if len(r.Tasks) > 0 {
 		summary.Prompt = r.Tasks[0].Prompt

@@ -2,6 +2,8 @@ package stats
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"dsr/internal/render"
@@ -40,10 +42,25 @@ func (st Stats) Table(s render.Screen) string {
 	} else {
 		out.WriteString("No estimate for sending everything to the hard tier: its price is unknown.\n")
 	}
+	out.WriteString(st.mendedLines())
 	for _, suggestion := range st.Suggestions {
 		fmt.Fprintf(&out, "%s %s\n", s.Paint(render.Yellow, "Suggestion:"), suggestion)
 	}
 	return out.String()
+}
+
+// mendedLines says, for each model, how many of its tool calls needed mending, and why.
+func (st Stats) mendedLines() (lines string) {
+	for _, model := range slices.Sorted(maps.Keys(st.Mended)) {
+		slips := st.Mended[model]
+		var kinds []string
+		for _, kind := range slices.Sorted(maps.Keys(slips.ByKind)) {
+			kinds = append(kinds, fmt.Sprint(kind, " ", slips.ByKind[kind]))
+		}
+		lines += fmt.Sprintf("Mended %s of %s: %s\n",
+			render.Count(slips.Calls, "tool call"), render.Line(model, 48), render.Line(strings.Join(kinds, ", "), 80))
+	}
+	return lines
 }
 
 func (g Group) row(s render.Screen) []string {

@@ -64,6 +64,12 @@ func (w *Worker) Open(_ context.Context, a worker.Assignment) (worker.Session, e
 		Model: w.Model, Routes: a.Rung.Routes, Prompts: settings.Project.Prompts, Tools: s, Emit: s.record,
 		Budgets: a.Budgets, Slots: w.Slots, MaxTurns: cmp.Or(a.Profile.Task.MaxTurns, settings.Config.Limits.MaxTurns),
 	}
+	if rights.Allows(toolname.Read) || rights.Allows(toolname.Bash) {
+		s.agent.Scratch = a.Cell
+	}
+	if orchestrator.ParentOf(a.Profile.Task.ID) == "" { // Children share a site, and may work at once.
+		s.agent.Changed = s.changedFiles
+	}
 	for _, e := range a.Past {
 		s.apply(e)
 	}
@@ -72,7 +78,7 @@ func (w *Worker) Open(_ context.Context, a worker.Assignment) (worker.Session, e
 		s.warnIfMixed(mode)
 		s.record(orchestrator.Event{
 			Kind: orchestrator.KindAttempt, Tier: a.Rung.Tier, Route: a.Rung.Routes[0],
-			Mode: mode, Text: s.profile.System(mode, s.model()),
+			Mode: mode, Text: s.system(mode),
 		})
 	}
 	s.routed = w.Router.Session(toolrouter.SessionOptions{
@@ -90,6 +96,16 @@ func (w *Worker) Open(_ context.Context, a worker.Assignment) (worker.Session, e
 }
 
 func (s *session) model() string { return s.assigned.Rung.Routes[0].Model }
+
+// system returns the system prompt. The project's instructions may import any of its files, a secret one too.
+func (s *session) system(mode scoring.Mode) string {
+	return s.worker.Masker.Mask(s.profile.System(mode, s.model()))
+}
+
+func (s *session) changedFiles(ctx context.Context) []string {
+	change, _ := s.assigned.Site.Collect(ctx) // The round collects again, and reports a failure.
+	return change.Files
+}
 
 // record journals an event, and only then lets the conversation act on it.
 func (s *session) record(e orchestrator.Event) {

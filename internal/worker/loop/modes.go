@@ -21,7 +21,7 @@ func (s *session) override(chosen scoring.Mode) {
 	mode := s.profile.Mode(chosen, s.model())
 	s.warnIfMixed(mode)
 	s.record(orchestrator.Event{
-		Kind: orchestrator.KindMode, Name: string(chosen), Mode: mode, Text: s.profile.System(mode, s.model()),
+		Kind: orchestrator.KindMode, Name: string(chosen), Mode: mode, Text: s.system(mode),
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"dsr/internal/agent"
 	"dsr/internal/toolname"
@@ -18,7 +19,7 @@ import (
 func (s *session) allowedTools() (allowed []tools.Tool) {
 	rights, config := s.profile.Rights, s.profile.Settings.Config
 	cell, hooks := s.assigned.Cell, s.assigned.Site.Hooks(s.profile.Task.ID)
-	hooks.ReadWhole = s.routed.ReadWhole
+	hooks.ReadWhole, hooks.Allows = s.routed.ReadWhole, rights.Allows
 	if rights.ReadOnly() {
 		cell = cell.ReadOnly()
 	}
@@ -35,7 +36,7 @@ func (s *session) allowedTools() (allowed []tools.Tool) {
 	}
 	disabled := toolrouter.DisabledBuiltIns(config)
 	allowed = slices.DeleteFunc(allowed, func(tool tools.Tool) bool {
-		return !rights.Allows(tool.Name) || slices.Contains(disabled, tool.Name)
+		return !s.allows(tool.Name) || slices.Contains(disabled, tool.Name)
 	})
 	if !rights.NoTools() {
 		allowed = append(allowed, agent.GiveUpTool())
@@ -43,15 +44,39 @@ func (s *session) allowedTools() (allowed []tools.Tool) {
 	return allowed
 }
 
+// allows reports whether the agent's rights cover a tool. A patch needs one of two, and then checks each part.
+func (s *session) allows(name string) bool {
+	rights := s.profile.Rights
+	if name == toolname.ApplyPatch {
+		return rights.Allows(toolname.Edit) || rights.Allows(toolname.Write)
+	}
+	return rights.Allows(name)
+}
+
+// editor returns the one of the two tools for changing part of a file that the model is offered. Both run.
+func (s *session) editor() string {
+	if tools.PrefersPatch(s.model()) && s.profile.Rights.Allows(toolname.Edit) {
+		return toolname.ApplyPatch
+	}
+	return toolname.Edit
+}
+
 // Offer implements [agent.Toolbox]. A mode limits the first request to a few
 // tools, unless the agent's tools are already restricted.
 func (s *session) Offer(ctx context.Context, first bool) []tools.Tool {
 	few := prompts.FirstTools(s.agent.Conversation.Mode)
 	if !first || few == nil || s.profile.Rights.Restricted() {
-		return append(slices.Clip(s.builtin), s.routed.Tools(ctx)...)
+		editor := s.editor()
+		offer := slices.DeleteFunc(slices.Clone(s.builtin), func(tool tools.Tool) bool {
+			return (tool.Name == toolname.Edit || tool.Name == toolname.ApplyPatch) && tool.Name != editor
+		})
+		return append(offer, s.routed.Tools(ctx)...)
 	}
 	offer := make([]tools.Tool, len(few))
 	for i, name := range few {
+		if name == toolname.Edit {
+			name = s.editor()
+		}
 		offer[i] = s.Find(ctx, name)
 	}
 	return offer
@@ -67,7 +92,7 @@ func (s *session) Find(ctx context.Context, name string) tools.Tool {
 	i := slices.IndexFunc(offer, named)
 	switch {
 	case i < 0:
-		return s.refusal(name)
+		return s.refusal(ctx, name)
 	case offer[i].ReadOnly || s.profile.Rights.ReadOnly() || name == toolname.Subagent:
 		return offer[i]
 	}
@@ -75,14 +100,18 @@ func (s *session) Find(ctx context.Context, name string) tools.Tool {
 }
 
 // refusal returns a tool that only says why the named one can't be used.
-func (s *session) refusal(name string) tools.Tool {
+func (s *session) refusal(ctx context.Context, name string) tools.Tool {
 	why := s.routed.Refuse(name)
 	result := tools.Failf("%s", why)
 	switch {
 	case why != "":
-	case !slices.Contains(toolname.All(), name):
-		result = tools.Failf("there is no tool %q; use one of those offered", name)
-	case !s.profile.Rights.Allows(name):
+	case !slices.Contains(toolname.All(), name) && name != toolname.ApplyPatch:
+		var names []string
+		for _, tool := range s.Offer(ctx, false) {
+			names = append(names, tool.Name)
+		}
+		result = tools.Failf("there is no tool %q; the tools are: %s", name, cmp.Or(strings.Join(names, ", "), "none"))
+	case !s.allows(name):
 		why = name + " is not among this agent's tools (--tools, --no-tools, or the tools of its task or agent file)"
 	case name == toolname.Subagent:
 		why = "subagent: children may go no deeper (limits.depth); do the work yourself"
