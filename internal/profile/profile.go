@@ -62,6 +62,7 @@ func (p Profile) Mode(named scoring.Mode, model string) scoring.Mode {
 func (p Profile) Describe(mode scoring.Mode, model string) prompts.Agent {
 	agent := p.Settings.Project.instructions
 	agent.Mode, agent.Persona, agent.Model = mode, p.persona, model
+	agent.Environment = p.Settings.environment()
 	return agent
 }
 

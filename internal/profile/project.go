@@ -3,8 +3,6 @@ package profile
 import (
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -16,8 +14,6 @@ import (
 	"dsr/internal/text"
 	"dsr/prompts"
 )
-
-const maxInstructions = 256 << 10
 
 // Project is what a checkout and its user have written for agents. It is read once,
 // before any agent works, so no agent's edit can change it.
@@ -40,10 +36,11 @@ func LoadProject(dir, root, home string) (*Project, error) {
 	p := &Project{Dir: dir, Root: root}
 	p.agents, p.Warnings = agentfile.Load(dir, home)
 	p.SubagentDescription = sync.OnceValue(p.describeSubagent)
-	p.loadInstructions()
-	return p, errors.Join(
+	err := errors.Join(
 		p.replacePrompts(filepath.Join(filepath.Dir(config.UserFile()), "prompts"), os.Open),
 		p.replacePrompts(filepath.Join(root, ".dsr", "prompts"), p.Open))
+	p.loadInstructions()
+	return p, err
 }
 
 func (p *Project) agentFile(name string) (agentfile.Agent, error) {
@@ -74,42 +71,6 @@ func (p *Project) replacePrompts(dir string, open func(string) (*os.File, error)
 		}
 	}
 	return nil
-}
-
-// loadInstructions reads AGENTS.md, else CLAUDE.md, in each folder from the
-// project's top down to the working folder.
-func (p *Project) loadInstructions() {
-	for dir := p.Dir; ; dir = filepath.Dir(dir) {
-		for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-			found, err := p.readInstructions(filepath.Join(dir, name))
-			if err == nil {
-				p.instructions.Project = prompts.Join(found, p.instructions.Project)
-				p.instructions.ProjectFile = name
-				break
-			}
-			if !errors.Is(err, fs.ErrNotExist) {
-				p.Warnings = append(p.Warnings, fmt.Sprintf("agents won't see %s: %v", name, err))
-			}
-		}
-		if dir == p.Root || dir == filepath.Dir(dir) {
-			return
-		}
-	}
-}
-
-func (p *Project) readInstructions(path string) (string, error) {
-	f, err := p.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(text.Decode(f), maxInstructions+1))
-	if len(data) > maxInstructions {
-		warning := fmt.Sprintf("agents see only the first %d KiB of %s", maxInstructions>>10, path)
-		p.Warnings = append(p.Warnings, warning)
-	}
-	valid := strings.ToValidUTF8(string(data), "\uFFFD")
-	return strings.TrimSpace(strings.ReplaceAll(valid, "\r\n", "\n")), err
 }
 
 // Open opens a file, but follows no link out of the project, which may be a

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"io"
 
 	"dsr/internal/check"
 	"dsr/internal/gate"
@@ -74,6 +75,9 @@ func (p *parts) newRounds(ws workspace.Workspace, wrap func(llm.Model) llm.Model
 		Workspace: ws, Worker: p.newWorker(wrap), Gates: p.newGates(), Journal: p.journal,
 		RunID: s.run.ID, Tasks: p.tasks, History: p.history,
 		Settings: s.currentSettings, WarnOnce: s.warnings.warnOnce,
+		WritePatch: func(ctx context.Context, w io.Writer, from, to string) error {
+			return p.changes.Repo.WritePatch(ctx, w, p.base.Resolve(from), p.base.Resolve(to))
+		},
 		Diff: func(ctx context.Context, from, to string) (string, error) {
 			return p.changes.Repo.Diff(ctx, p.base.Resolve(from), p.base.Resolve(to))
 		},

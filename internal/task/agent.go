@@ -28,6 +28,9 @@ type role struct {
 func (r *round) converse(ctx context.Context, rung tiers.Rung) error {
 	continues := r.step.Action == orchestrator.Repair || r.step.Action == orchestrator.FollowUp
 	resumes := r.past().OpenedIn == r.step.Round
+	if resumes && r.step.Action == orchestrator.Escalate && r.site.EarlierWork() != workspace.Lost {
+		r.leavePatch(ctx) // The brief named it, and it went with the process that was stopped.
+	}
 	own := role{
 		task: r.task, rung: rung, ceiling: r.settings.Ceiling,
 		fresh: !continues && !resumes || r.site.EarlierWork() == workspace.Lost,

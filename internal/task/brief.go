@@ -1,6 +1,7 @@
 package task
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"strings"
@@ -50,8 +51,9 @@ func (r *round) brief(ctx context.Context) (message worker.Message, err error) {
 func (r *round) needs() string {
 	parts := make([]string, len(r.task.Needs))
 	for i, need := range r.task.Needs {
-		answer := text.Clip(r.runner.History.Of(need).Outcome.Answer, min(answerLimit, answersLimit/len(parts)))
-		parts[i] = r.prompt("need", "task", need, "answer", answer)
+		outcome, limit := r.runner.History.Of(need).Outcome, min(answerLimit, answersLimit/len(parts))
+		files := cmp.Or(text.Clip(strings.Join(outcome.Files, ", "), limit/4), "nothing")
+		parts[i] = r.prompt("need", "task", need, "files", files, "answer", text.Clip(outcome.Answer, limit))
 	}
 	return prompts.Join(parts...)
 }
@@ -91,10 +93,32 @@ func (r *round) earlierAttempt(ctx context.Context, past Past) (string, error) {
 	state := "Its changes were discarded, so you start clean."
 	if r.site.EarlierWork() == workspace.Present {
 		state = "Its changes are still in your files."
+	} else if r.leavePatch(ctx) {
+		state += " Its whole diff is in " + earlierPatch + ": read it, or git apply it to go on from there."
 	}
 	return r.prompt("escalate", "state", state, "failure", r.explain(prior.Failure),
 		"files", cmp.Or(text.List(prior.Files), "nothing"),
 		"answer", cmp.Or(text.Clip(prior.Answer, answerLimit), "nothing")), nil
+}
+
+// earlierPatch is where an agent finds the work of the attempt that failed before its own.
+const earlierPatch = "$TMPDIR/earlier-attempt.patch"
+
+// leavePatch writes earlierPatch for the round's agents, and reports whether it is there.
+func (r *round) leavePatch(ctx context.Context) bool {
+	past := r.past()
+	if past.Prior.Work == "" || len(past.Prior.Files) == 0 {
+		return false
+	}
+	var patch bytes.Buffer
+	err := r.runner.WritePatch(ctx, &patch, past.PriorFrom, past.Prior.Work)
+	if err == nil {
+		err = r.cell.WriteFile(earlierPatch, patch.Bytes())
+	}
+	if err != nil {
+		r.runner.Journal.Warn(r.task.ID, "the next attempt does not get the last one's diff: %v", err)
+	}
+	return err == nil
 }
 
 // explain puts a failure to a model, with what its command printed.

@@ -8,6 +8,7 @@ package task
 import (
 	"cmp"
 	"context"
+	"io"
 	"sync"
 	"time"
 
@@ -37,6 +38,8 @@ type Runner struct {
 	Budget *orchestrator.Budget
 	// Diff returns the patch between two commits, as steps name them.
 	Diff func(ctx context.Context, from, to string) (string, error)
+	// WritePatch writes all of that change, for git apply.
+	WritePatch func(ctx context.Context, w io.Writer, from, to string) error
 	// WarnOnce tells the user something that every task would otherwise repeat.
 	WarnOnce func(string)
 	// FollowUpMode, if set, overrides the mode of a task that is followed up.
