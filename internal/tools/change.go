@@ -135,7 +135,7 @@ func (b *builtin) prepare(ctx context.Context, c *change) (err error) {
 	}
 	if c.old.exists && c.addsPlaceholder() {
 		return fmt.Errorf("%s: %s stands for a secret that you were not shown, and writing it would erase that; "+
-			"change only the other lines", c.name, secret.Placeholder)
+			"use edit on the other lines", c.name, secret.Placeholder)
 	}
 	if c.destination != "" {
 		there, err := b.load(c.destination)
