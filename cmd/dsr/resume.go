@@ -72,22 +72,13 @@ Each task keeps its check, setup, agent and schema; to change one, start a new r
 }
 
 func (o *resumeOptions) resume(ctx context.Context, app *cli.App, stored journal.Run) error {
-	info, err := stored.Info()
+	runner, info, err := o.restore(app, stored)
 	if err != nil {
 		return err
 	}
 	if info.Adopted && o.drop == nil && o.onto == "" {
 		return fault.Errorf("run %s only merged branches", stored.ID).WithHint("run dsr merge again")
 	}
-	err = cmp.Or(o.output.Check(), o.runner.Inherit(info.Flags), inheritConfig(app, stored, info), o.moveTo(app, info.Dir))
-	if err != nil {
-		return err
-	}
-	runner, err := app.Runner(&o.runner)
-	if err != nil {
-		return err
-	}
-	info.Budget, info.Apply, info.Flags = o.plan.Budget, o.plan.Apply, o.runner.Given()
 	how := run.Resumption{Info: info, Mode: o.task.Limits.Mode, Amend: o.amend, Drop: o.drop, Onto: o.onto}
 	if o.followUp.Message != "" {
 		how.FollowUps = []run.FollowUp{o.followUp}
@@ -98,6 +89,21 @@ func (o *resumeOptions) resume(ctx context.Context, app *cli.App, stored journal
 		return err
 	}
 	return view.Close(stored)
+}
+
+// restore returns a runner in a run's folder with the run's flags, and the run's settings from now on.
+func (o *resumeOptions) restore(app *cli.App, stored journal.Run) (*run.Runner, orchestrator.RunInfo, error) {
+	info, err := stored.Info()
+	if err != nil {
+		return nil, info, err
+	}
+	err = cmp.Or(o.output.Check(), o.runner.Inherit(info.Flags), inheritConfig(app, stored, info), o.moveTo(app, info.Dir))
+	if err != nil {
+		return nil, info, err
+	}
+	info.Budget, info.Apply, info.Flags = o.plan.Budget, o.plan.Apply, o.runner.Given()
+	runner, err := app.Runner(&o.runner)
+	return runner, info, err
 }
 
 // amend gives a task the limits that were named for this resume.

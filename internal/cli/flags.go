@@ -32,7 +32,8 @@ func textValue(into encoding.TextUnmarshaler) pflag.Value {
 	return &value{set: func(s string) error { return into.UnmarshalText([]byte(s)) }}
 }
 
-func choiceValue[T ~string](into *T, choices ...T) pflag.Value {
+// ChoiceValue is the value of a flag that takes one of some words.
+func ChoiceValue[T ~string](into *T, choices ...T) pflag.Value {
 	return &value{set: func(s string) error {
 		if *into = T(strings.ToLower(s)); !slices.Contains(choices, *into) {
 			return fmt.Errorf("use %s or %s", choices[0], choices[1])

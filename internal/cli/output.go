@@ -36,9 +36,14 @@ func (o *Output) AddFlags(cmd *cobra.Command) {
 	o.AddResultFlags(cmd)
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return o.reportRefusal(cmd, run(cmd, args)) }
+	cmd.Flags().BoolVar(&o.Events, "events", false, "print each event as a line of JSON")
+	o.AddProgressFlags(cmd)
+}
+
+// AddProgressFlags adds those of the flags that say how much is shown meanwhile.
+func (o *Output) AddProgressFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	o.flags = flags
-	flags.BoolVar(&o.Events, "events", false, "print each event as a line of JSON")
 	flags.BoolVarP(&o.Quiet, "quiet", "q", false, "show no progress, only the result, warnings and what failed")
 	flags.BoolVarP(&o.Verbose, "verbose", "v", false, "show every step and reply")
 }

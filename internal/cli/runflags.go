@@ -38,7 +38,7 @@ type RunnerFlags struct {
 func (f *RunnerFlags) AddCommandFlags(cmd *cobra.Command) {
 	f.set = pflag.NewFlagSet("", pflag.ContinueOnError)
 	f.set.VarP(CountValue(&f.Concurrency), "concurrency", "j", "keep at most `N` agents or checks busy at once (default 8)")
-	f.set.Var(choiceValue(&f.Config.Sandbox, "on", "off"), "sandbox", "`on|off`: whether commands are confined (default on)")
+	f.set.Var(ChoiceValue(&f.Config.Sandbox, "on", "off"), "sandbox", "`on|off`: whether commands are confined (default on)")
 	f.set.BoolVar(&f.Config.AllowNetwork, "allow-network", false, "let commands use the network")
 	f.set.BoolVar(&f.Config.AllowRegistries, "allow-registries", false, "let commands reach the package registries")
 	f.set.StringArrayVar(&f.Config.AllowHosts, "allow-host", nil, "let commands reach `HOST`, HOST:PORT or *.DOMAIN")
@@ -158,7 +158,7 @@ func (f *TaskFlags) AddFlags(cmd *cobra.Command) {
 	f.AddRouteFlags(cmd)
 	f.AddCheckFlags(cmd)
 	flags := cmd.Flags()
-	flags.Var(choiceValue(&f.base.Start, orchestrator.Scored, orchestrator.Cheapest), "start", "`scored|cheapest`: the tier on which a task with a check starts")
+	flags.Var(ChoiceValue(&f.base.Start, orchestrator.Scored, orchestrator.Cheapest), "start", "`scored|cheapest`: the tier on which a task with a check starts")
 	flags.StringVar(&f.schema, "schema", "", "require an answer that fits the JSON Schema in `FILE`")
 }
 
@@ -229,7 +229,7 @@ func (f *PlanFlags) AddFlags(cmd *cobra.Command, workspace orchestrator.Workspac
 	f.AddBudgetFlag(cmd)
 	f.AddApplyFlag(cmd)
 	f.Workspace = workspace
-	cmd.Flags().Var(choiceValue(&f.Workspace, orchestrator.Shared, orchestrator.Worktree), "workspace",
+	cmd.Flags().Var(ChoiceValue(&f.Workspace, orchestrator.Shared, orchestrator.Worktree), "workspace",
 		"`shared|worktree`: work in place, or apart and then merge (default "+string(workspace)+")")
 	cmd.Flags().BoolVar(&f.FailFast, "fail-fast", false, "stop all tasks once one fails")
 }

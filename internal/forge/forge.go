@@ -8,6 +8,7 @@ package forge
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -16,6 +17,9 @@ const (
 	MaxTitle = 240    // characters, leaving room for a draft's prefix
 	MaxBody  = 60_000 // bytes of a description or a comment
 )
+
+// ErrAccessUnknown says that the forge won't tell the token whether a user may write.
+var ErrAccessUnknown = errors.New("the token may not ask who has write access")
 
 // Forge is one repository on a forge. GitLab's merge requests are pull requests here.
 type Forge interface {

@@ -100,8 +100,8 @@ func (g gitea) CanWrite(ctx context.Context, user User) (bool, error) {
 	}
 	can, err := g.hubCanWrite(ctx, user)
 	if hasStatus(err, http.StatusForbidden) {
-		return false, fault.Errorf("Gitea tells only a repository's administrators whether %s may write", user.Name).
-			WithHint("use the token of an account that administers %s; it needs only read scopes", g.site.Repo)
+		return false, fault.Errorf("the comments of %s are not heeded: %w", user.Name, ErrAccessUnknown).
+			WithHint("on Gitea, use the token of an account that administers %s; read scopes are enough", g.site.Repo)
 	}
 	return can, err
 }

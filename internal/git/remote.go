@@ -210,13 +210,18 @@ func (m *Remote) Unpack(ctx context.Context, name string, commits ...string) ([]
 
 // CheckPortable fails if a commit's files need more than a push takes along.
 func (m *Remote) CheckPortable(ctx context.Context, commit string) error {
-	err := m.git.run(ctx, "", "grep", "--quiet", "-E", `^[^#]*[[:space:]]filter=lfs`, commit, "--",
-		":(top,glob)**/.gitattributes")
-	switch {
-	case err == nil:
+	usesLFS, err := m.usesLFS(ctx, commit)
+	if usesLFS {
 		return errors.New("this repository uses Git LFS, whose files don't travel with a ref")
-	case exitedWith(err, 1):
-		return nil
 	}
 	return err
+}
+
+func (m *Remote) usesLFS(ctx context.Context, commit string) (bool, error) {
+	err := m.git.run(ctx, "", "grep", "--quiet", "-E", `^[^#]*[[:space:]]filter=lfs`, commit, "--",
+		":(top,glob)**/.gitattributes")
+	if exitedWith(err, 1) {
+		return false, nil
+	}
+	return err == nil, err
 }
