@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"dsr/internal/cli"
+	"dsr/internal/fsutil"
 	"dsr/internal/journal"
 	"dsr/internal/taskfile"
 	"dsr/internal/yamlfile"
@@ -65,6 +66,7 @@ func (o *batchOptions) batch(ctx context.Context, app *cli.App, file string) err
 	}
 	plan, request := o.plan.Plan(tasks...), o.request("batch")
 	request.Reuse, request.Info.Reusable = o.reuse, true
+	request.TaskFile = fsutil.Resolve(fsutil.Abs(file))
 	if o.sample > 0 {
 		plan.Tasks = taskfile.Sample(tasks, o.sample)
 	}

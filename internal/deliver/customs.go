@@ -67,6 +67,9 @@ func (c *customs) admit(e *orchestrator.Event) error {
 	if err := errors.Join(checkNames(e), checkAmounts(e)); err != nil {
 		return err
 	}
+	if e.Plan != nil && isEvaluation(*e.Plan) {
+		return errEvaluation
+	}
 	if e.Run != nil {
 		e.Run = c.localInfo(*e.Run)
 	}
@@ -82,6 +85,13 @@ func (c *customs) admit(e *orchestrator.Event) error {
 		e.Dir = filepath.Join(c.run.TreesDir(), "elsewhere", "repo") // no tree is ever there
 	}
 	return c.fold(*e)
+}
+
+// The trials of an evaluation name commits of their own, which could be any in the clone.
+var errEvaluation = errors.New("an evaluation does not travel; dsr eval -o FILE keeps its outcomes")
+
+func isEvaluation(plan orchestrator.Plan) bool {
+	return slices.ContainsFunc(plan.Tasks, func(task orchestrator.Task) bool { return task.Trial != nil })
 }
 
 func (c *customs) localInfo(info orchestrator.RunInfo) *orchestrator.RunInfo {

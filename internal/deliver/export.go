@@ -42,6 +42,9 @@ type manifest struct {
 // Export writes the run as one file, for [Import] in another clone. It leaves out the
 // untracked files that no task changed, and masks secrets. It returns warnings for the user.
 func (w *Work) Export(ctx context.Context, out io.Writer, masker *secret.Masker) (warnings []string, err error) {
+	if isEvaluation(w.past.plan) {
+		return nil, errEvaluation
+	}
 	m := manifest{Version: exportVersion, Run: w.Run.ID, Dir: w.Repo.Prefix}
 	m.Branch, err = w.Repo.BranchTip(ctx, w.Branch())
 	if err != nil {

@@ -69,6 +69,29 @@ func (w *Work) Stack(ctx context.Context) (*Stack, error) {
 	return s, err
 }
 
+// Rejected returns the tasks that the user dropped, or took off the branch if this clone has it.
+func (w *Work) Rejected(ctx context.Context) []string {
+	p := w.past
+	var ids []string
+	for id := range p.tasks {
+		if p.state.Dropped(id) {
+			ids = append(ids, id)
+		}
+	}
+	if p.state == nil || p.shared() {
+		return ids
+	}
+	found, err := w.Repo.BranchTip(ctx, w.Branch())
+	if err != nil || found == "" || found == p.seen {
+		return ids
+	}
+	stack, err := w.Stack(ctx)
+	if err != nil {
+		return ids // a clone may have the branch, and lack the run's other commits
+	}
+	return append(ids, stack.Removed...)
+}
+
 func (w *Work) mergedTip(ctx context.Context) (string, error) {
 	if w.past.shared() {
 		return w.commitInPlace(ctx)

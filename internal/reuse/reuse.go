@@ -1,15 +1,22 @@
 // Package reuse lets a task's result from an earlier run stand in for doing it again.
+//
+// A result is reused if it still applies and passes, and either what its agent read and
+// searched for is unchanged, or its check fails without it. Dropped work never is.
 package reuse
 
 import (
 	"cmp"
 	"context"
-	"net/url"
+	"errors"
+	"fmt"
 	"path/filepath"
+	"slices"
+	"sync"
 	"sync/atomic"
 
 	"dsr/internal/check"
 	"dsr/internal/journal"
+	"dsr/internal/reuse/inputs"
 	"dsr/internal/task"
 	"dsr/internal/workspace"
 	"dsr/orchestrator"
@@ -23,15 +30,27 @@ type Cache struct {
 	Checker *check.Checker
 	// Workspace says where the run's tasks work. Only results from the same kind are reused.
 	Workspace orchestrator.Workspace
+	// Reusable says that later runs may reuse this one's results.
+	Reusable bool
 
-	results map[version]result // by resultKey
-	novel   atomic.Bool        // some work has passed that is not reused
+	results  map[version]result // by resultKey
+	taskFile string
+	novel    atomic.Bool // some work has passed that is not reused
+
+	listing sync.Once
+	driftMu sync.Mutex
+	drifts  map[string][]inputs.Change // by the tree that the files have drifted from
 }
 
 // result is a task that passed in an earlier run.
 type result struct {
+	run     *earlierRun
+	task    string
 	outcome orchestrator.Outcome
-	export  string
+	from    string // the commit that its work is measured against
+	redone  bool
+	// onOtherBase says that it was made after its run was rebuilt.
+	onOtherBase bool
 }
 
 // version names a result of a task. One that was redone has two: its first, and
@@ -39,13 +58,6 @@ type result struct {
 type version struct {
 	of     string // the task's id, or its resultKey
 	redone bool
-}
-
-func exportPath(runDir, task string, redone bool) string {
-	if redone {
-		task += "/redone"
-	}
-	return filepath.Join(runDir, "changes", url.PathEscape(task))
 }
 
 // Apply takes in an event of the run.
@@ -61,13 +73,10 @@ func (c *Cache) Work(ctx context.Context, step orchestrator.Step) orchestrator.O
 	if !ok {
 		outcome = c.Rounds.Work(ctx, step)
 	}
-	if outcome.Failure != nil || outcome.Work == "" || c.Workspace == orchestrator.Shared {
+	if outcome.Failure != nil || !c.Reusable || c.Workspace == orchestrator.Shared {
 		return outcome
 	}
-	// Passed work is saved beside the journal, where a run in another clone can find it.
-	path := exportPath(c.Run.Dir, step.Task, c.Rounds.History.Of(step.Task).Redone)
-	err := c.Changes.Repo.Export(ctx, c.Changes.Base.Resolve(step.From), outcome.Work, path)
-	if err != nil {
+	if err := c.save(ctx, step, outcome.Work); err != nil {
 		outcome.Failure, outcome.Verified = orchestrator.FailureIn(ctx, err), false
 	}
 	return outcome
@@ -81,14 +90,18 @@ func (c *Cache) reuse(ctx context.Context, step orchestrator.Step) (orchestrator
 	if !begins || past.Conversation != nil || len(c.results) == 0 {
 		return orchestrator.Outcome{}, false
 	}
-	key := resultKey(c.Rounds.Tasks[step.Task], func(id string) string { return history.Of(id).Outcome.Reused })
+	task := *c.Rounds.Tasks[step.Task]
+	key := resultKey(task, func(id string) string { return history.Of(id).Outcome.Reused })
 	found, ok := c.results[version{key, past.Redone}]
-	if !ok || past.Redone && c.novel.Load() { // a redo was made for another tip, and a task gets only one
+	outcome := found.outcome
+	if !ok || task.Expect == orchestrator.ExpectChange && len(outcome.Files) == 0 {
+		return orchestrator.Outcome{}, false
+	}
+	if past.Redone && c.novel.Load() { // a redo was made for another tip, and a task gets only one
 		return orchestrator.Outcome{}, false
 	}
 	c.Rounds.Route(step)
-	outcome := found.outcome
-	change, err := c.restore(ctx, step, found)
+	change, err := c.restore(ctx, task, step, found)
 	if err != nil {
 		c.Rounds.Journal.Notify(step.Task, "its result from run %s no longer holds: %v", outcome.Reused, err)
 		return orchestrator.Outcome{}, false
@@ -103,24 +116,115 @@ func (c *Cache) reuse(ctx context.Context, step orchestrator.Step) (orchestrator
 	return outcome, true
 }
 
-// restore brings an earlier result into this run, and checks it unless a merge will.
-func (c *Cache) restore(ctx context.Context, step orchestrator.Step, found result) (workspace.Change, error) {
-	task, from := *c.Rounds.Tasks[step.Task], c.Changes.Base.Resolve(step.From)
+// restore brings an earlier result into this run, unless it no longer holds.
+func (c *Cache) restore(
+	ctx context.Context, task orchestrator.Task, step orchestrator.Step, found result,
+) (change workspace.Change, err error) {
+	seen := found.inputs()
+	if c.Workspace == orchestrator.Shared {
+		err = c.restoreInPlace(ctx, task, step, found, seen)
+	} else {
+		change, err = c.restoreInTree(ctx, task, step, found, seen)
+	}
+	if err != nil {
+		return change, err
+	}
+	return change, saveInputs(c.Run, task.ID, seen)
+}
+
+// restoreInPlace accepts work that is still in the files, as its run left them.
+func (c *Cache) restoreInPlace(
+	ctx context.Context, task orchestrator.Task, step orchestrator.Step, found result, seen inputs.Set,
+) error {
+	left := found.run.end
 	switch {
-	case c.Workspace == orchestrator.Shared:
-		site, err := c.Rounds.Workspace.Enter(ctx, task, step)
-		if err == nil && task.Verify != "" {
-			err = check.Run(ctx, task, site)
-		}
-		return workspace.Change{}, err
+	case left.Tree != "":
 	case found.outcome.Work != "":
-		work, err := c.Changes.Repo.Import(ctx, found.export, from)
+		left = orchestrator.Event{Snapshot: found.outcome.Work, Tree: found.outcome.Work}
+	default:
+		left = found.run.base
+	}
+	untouched := len(found.outcome.Files) == 0 && found.run.base.Tree == c.Changes.Base.Checkout().Tree
+	if !untouched && c.Changes.Repo != nil {
+		drift, err := c.driftSince(ctx, found.run, left)
 		if err != nil {
+			return err
+		}
+		for _, change := range drift {
+			if slices.Contains(found.outcome.Files, change.Path) {
+				return fmt.Errorf("%s has changed", change.Path)
+			}
+		}
+		if err := c.checkInputs(seen, drift); err != nil {
+			return err
+		}
+	}
+	site, err := c.Rounds.Workspace.Enter(ctx, task, step)
+	if err != nil || task.Verify == "" {
+		return err
+	}
+	return check.Run(ctx, task, site)
+}
+
+func (c *Cache) restoreInTree(
+	ctx context.Context, task orchestrator.Task, step orchestrator.Step, found result, seen inputs.Set,
+) (workspace.Change, error) {
+	from := c.Changes.Base.Resolve(step.From)
+	drift, err := c.driftSince(ctx, found.run, found.run.base)
+	if err != nil {
+		return workspace.Change{}, err
+	}
+	work, err := c.replay(ctx, found, from)
+	if err != nil {
+		return workspace.Change{}, err
+	}
+	outdated := c.checkInputs(seen, drift)
+	if found.onOtherBase {
+		outdated = errors.New("it was made on other files")
+	}
+	if outdated != nil && (work == from || !found.outcome.Verified || !c.failsOn(ctx, task, from)) {
+		return workspace.Change{}, outdated
+	}
+	// On the same files, the merge checks it. No merge checks a read-only task.
+	if found.outcome.Verified && (len(drift) > 0 || found.onOtherBase || task.ReadOnly) {
+		if err := c.Checker.OnCommit(ctx, []string{task.ID}, work); err != nil {
 			return workspace.Change{}, err
 		}
-		return c.Changes.Keep(ctx, step, work)
-	case task.ReadOnly && task.Verify != "":
-		return workspace.Change{}, c.Checker.OnCommit(ctx, []string{task.ID}, from)
 	}
-	return workspace.Change{}, nil
+	return c.Changes.Keep(ctx, step, work)
+}
+
+// replay puts an earlier result's change on a commit.
+func (c *Cache) replay(ctx context.Context, found result, onto string) (work string, err error) {
+	repo := c.Changes.Repo
+	switch {
+	case found.outcome.Work == "":
+		return onto, nil
+	case repo.Has(ctx, found.outcome.Work) && repo.Has(ctx, found.from):
+		work, err = repo.Merge(ctx, onto, found.from, found.outcome.Work, "Work from run "+found.run.ID)
+	default:
+		work, err = repo.Import(ctx, changePath(found.run.Run, found.task, found.redone), onto)
+	}
+	if err == nil && work == onto {
+		return "", errors.New("the files have its change already")
+	}
+	return work, err
+}
+
+// failsOn reports whether a task's check runs on a commit, and fails.
+func (c *Cache) failsOn(ctx context.Context, task orchestrator.Task, commit string) bool {
+	failure := orchestrator.FailureIn(ctx, c.Checker.OnCommit(ctx, []string{task.ID}, commit))
+	return failure != nil && failure.Cause == orchestrator.CauseCheck
+}
+
+// checkInputs fails if one of the changes is to something that a task's agent saw.
+// The task file is left out: what it says of the task is compared by itself.
+func (c *Cache) checkInputs(seen inputs.Set, drift []inputs.Change) error {
+	drift = slices.DeleteFunc(slices.Clone(drift), func(change inputs.Change) bool {
+		return filepath.Join(c.Changes.Repo.Root, change.Path) == c.taskFile
+	})
+	if file, touched := seen.Touched(drift); touched {
+		return fmt.Errorf("%s has changed, and bears on what its agent read or searched for", file)
+	}
+	return nil
 }

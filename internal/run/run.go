@@ -20,8 +20,10 @@ type Observer interface {
 // Request says how to run a plan on this machine.
 type Request struct {
 	Info orchestrator.RunInfo
-	// Reuse takes over what passed in earlier runs on the same files.
+	// Reuse takes over what passed in earlier runs, and still holds.
 	Reuse bool
+	// TaskFile is the real path of the file that the tasks came from, if any.
+	TaskFile string
 	// Adoption, if set, holds each task's work, and no agent runs.
 	Adoption *Adoption
 	// Budget, if set, is a cap that the run shares with others, in place of its own.

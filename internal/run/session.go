@@ -58,7 +58,8 @@ func newSession(services *services, writer *journal.Writer, request Request, obs
 	s.rounds = s.parts.newRounds(s.layout.workspace(), unwrapped)
 	s.merger = s.parts.newMerger()
 	s.cache = &reuse.Cache{
-		Run: services.run, Rounds: s.rounds, Changes: s.parts.changes, Checker: s.parts.checker, Workspace: plan.Workspace,
+		Run: services.run, Rounds: s.rounds, Changes: s.parts.changes, Checker: s.parts.checker,
+		Workspace: plan.Workspace, Reusable: request.Info.Reusable,
 	}
 	writer.Fold, writer.Show = s.fold, observer.Observe
 	return s
@@ -113,7 +114,7 @@ func (s *session) prepare(ctx context.Context) error {
 		return err
 	}
 	opts := s.services.runner.opts
-	return s.cache.Find(journal.Store{Dir: opts.StateDir}, opts.Dir)
+	return s.cache.Find(ctx, journal.Store{Dir: opts.StateDir}, opts.Dir, s.request.TaskFile)
 }
 
 // record records a decision of the state's, or what came of one.
