@@ -226,6 +226,12 @@ func (w *Work) writeJournal(archive *zip.Writer, masker *secret.Masker, rename f
 		for _, commit := range commitsIn(&e) {
 			*commit = rename(*commit)
 		}
+		if e.Run != nil {
+			e.Run.Dir = "" // the clone that imports it has its own
+		}
+		if e.Kind == orchestrator.KindWorkspace {
+			e.Dir = "."
+		}
 		if travels(e) {
 			writer.Relay(e)
 		}

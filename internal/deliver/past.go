@@ -88,6 +88,9 @@ func (p *past) apply(e orchestrator.Event) {
 	switch e.Kind {
 	case orchestrator.KindResumed:
 		p.finished = false
+		if p.shared() {
+			p.applied = nil // its tasks change the same files further
+		}
 	case orchestrator.KindFinished:
 		p.finish(e)
 	case orchestrator.KindBase:
