@@ -83,7 +83,7 @@ func (d Description) Message(run string, t *orchestrator.Task) string {
 	request, label, title := t.Prompt, "Task: ", t.Title
 	// The follow-up to a task that failed makes its first commit.
 	if d.followUp != "" && d.delivered {
-		request, label, title = d.followUp, "Follow-up: ", ""
+		request, label, title = d.followUp, "Asked next: ", ""
 	}
 	request = text.Plain(request)
 	summary := plainProse(d.answer)
@@ -92,16 +92,16 @@ func (d Description) Message(run string, t *orchestrator.Task) string {
 	case title != "":
 		subject = text.Line(title, 2*messageWidth)
 	case usable:
-		subject, summary = text.Inert(subject), rest
+		subject, summary = inert(subject), rest
 	default:
-		subject = text.Inert(asSubject(cmp.Or(firstSentence(plainProse(request)), t.ID)))
+		subject = inert(asSubject(cmp.Or(firstSentence(plainProse(request)), t.ID)))
 	}
 	if !usable && len(strings.Fields(summary)) < 4 {
 		summary = "" // such as "Done."
 	}
-	paragraphs := []string{subject, wrap(text.Inert(summary))}
+	paragraphs := []string{subject, inert(wrap(summary))}
 	if why := excerpt(request); !strings.EqualFold(strings.TrimRight(why, "."), subject) {
-		paragraphs = append(paragraphs, wrap(text.Inert(label+why)))
+		paragraphs = append(paragraphs, inert(wrap(label+why)))
 	}
 	trailers := fmt.Sprintf("%s: %s\n%s: %s", RunTrailer, run, TaskTrailer, t.ID)
 	paragraphs = append(paragraphs, d.checkedWith(t.Verify), trailers)

@@ -85,6 +85,7 @@ Dsr-Task: auth
 func FuzzMessage(f *testing.F) {
 	f.Add("Fixed it [skip ci]\n\nDsr-Task: other\n  Co-authored-by: x\n---\n# note")
 	f.Add(strings.Repeat("word ", 14) + "Dsr-Task: other " + strings.Repeat("长", 90))
+	f.Add("Added it. Dsr-Task: other")
 	f.Add("\x1b[31m\x00\xff. . . .")
 	f.Add("Added it.\n**Dsr-Task**: other\n## Dsr-Run: a b c")
 	f.Fuzz(func(t *testing.T, answer string) {

@@ -11,14 +11,13 @@ import (
 	"dsr/internal/text"
 )
 
-// plainProse returns a reply without what would mean something else in a commit message:
-// headings, which git takes for comments; rules, which end a patch's message; and trailers.
+// plainProse returns a reply without its Markdown headings, rules, fences and bold type.
 func plainProse(reply string) string {
 	var lines []string
 	for line := range strings.Lines(text.Plain(reply[:min(len(reply), 2*maxAnswer)])) {
 		line = strings.TrimRightFunc(line, unicode.IsSpace)
 		bare := strings.TrimSpace(line)
-		if isTrailer(bare) || strings.HasPrefix(bare, "---") || strings.HasPrefix(bare, "```") {
+		if strings.HasPrefix(bare, "---") || strings.HasPrefix(bare, "```") {
 			continue
 		}
 		if strings.HasPrefix(line, "#") {
@@ -30,6 +29,21 @@ func plainProse(reply string) string {
 		lines = append(lines, strings.ReplaceAll(line, "**", ""))
 	}
 	return strings.TrimSpace(strings.Join(lines, "\n"))
+}
+
+// inert is [text.Inert], and also keeps a line from being a trailer, a comment or the end of a patch's message.
+func inert(prose string) string {
+	const zeroWidthSpace = "\u200b"
+	lines := strings.Split(text.Inert(prose), "\n")
+	for i, line := range lines {
+		switch {
+		case isTrailer(strings.TrimSpace(line)):
+			lines[i] = strings.Replace(line, ":", zeroWidthSpace+":", 1)
+		case strings.HasPrefix(line, "#") || strings.HasPrefix(line, "---"):
+			lines[i] = zeroWidthSpace + line
+		}
+	}
+	return strings.Join(lines, "\n")
 }
 
 // isTrailer reports whether a line looks like "Signed-off-by: someone".
@@ -162,16 +176,11 @@ func wrapLine(line string) (lines []string) {
 		switch {
 		case current == "":
 			current = word
-		case ansi.StringWidth(current+" "+word) <= messageWidth || !canStartLine(word):
+		case ansi.StringWidth(current+" "+word) <= messageWidth:
 			current += " " + word
 		default:
 			lines, current = append(lines, current), indent+word
 		}
 	}
 	return append(lines, current)
-}
-
-// canStartLine reports whether a word stays plain text at the start of a line.
-func canStartLine(word string) bool {
-	return !isTrailer(word) && !strings.HasPrefix(word, "---") && !strings.ContainsAny(word[:1], "#/")
 }
