@@ -169,7 +169,7 @@ func (e Event) Whole() bool {
 	case KindOutcome:
 		return e.Outcome != nil
 	case KindMerge:
-		return e.Merge != nil
+		return e.Merge != nil && len(e.Merge.Changes) > 0
 	case KindMerged:
 		return e.Merged != nil
 	case KindMessage, KindCompacted:

@@ -36,6 +36,7 @@ const (
 
 	CauseConflict Cause = "conflict" // the work does not merge
 	CauseMerged   Cause = "merged"   // a check fails only on the merged tree
+	CauseWaiting  Cause = "waiting"  // the work merges once another task has been mended
 
 	CauseSchema   Cause = "schema"
 	CauseTimeout  Cause = "timeout"
@@ -66,6 +67,8 @@ type Failure struct {
 	Output string `json:"output,omitempty"`
 	// Files names the paths at fault, in a conflict or a change to protected ones.
 	Files []string `json:"files,omitempty"`
+	// Check names the task whose check failed in a merge.
+	Check string `json:"check,omitempty" mask:"no"`
 	// AsOnBase says that a check failed just as it does without the change.
 	AsOnBase bool `json:"asOnBase,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"sync"
 	"testing"
 )
@@ -20,22 +21,32 @@ type world struct {
 
 	underWay []Event
 	status   map[string]Status
-	merged   map[string]int
-	// awaiting holds the tasks that passed a round and have not been told to redo it.
+	tips     map[string]tip
+	// awaiting holds the tasks that passed a round and have not been told to mend it.
 	awaiting map[string]bool
 	contests contests
 }
 
+// A tip is the tasks that a merged commit holds, in order, and those whose checks it has passed.
+type tip struct{ tasks, checked []string }
+
 func newWorld(t *testing.T, seed uint64) *world {
-	w := &world{T: t, random: rand.New(rand.NewPCG(seed, 1)), status: map[string]Status{}, merged: map[string]int{}, awaiting: map[string]bool{}}
+	w := &world{T: t, random: rand.New(rand.NewPCG(seed, 1)), status: map[string]Status{}, tips: map[string]tip{}}
+	w.awaiting = map[string]bool{}
 	w.plan = Plan{Workspace: []Workspace{Shared, Worktree}[w.random.IntN(2)], FailFast: w.chance(6)}
-	for i := range 1 + w.random.IntN(20) {
-		task := Task{ID: fmt.Sprint("t", i), Prompt: "work", Verify: fmt.Sprint(w.random.IntN(4)), Repairs: w.random.IntN(3), Escalate: w.chance(2)}
+	// Only long chains of many checks have partial merges.
+	size, checks, chained := 1+w.random.IntN(20), 4, w.chance(3)
+	if chained {
+		size, checks, w.plan.Workspace = size+20, 100, Worktree
+	}
+	for i := range size {
+		task := Task{ID: fmt.Sprint("t", i), Prompt: "work", Repairs: w.random.IntN(3), Escalate: w.chance(2)}
+		task.Verify = fmt.Sprint(w.random.IntN(checks))
 		if w.plan.Workspace == Worktree && w.chance(4) {
 			task.Candidates = 2 + w.random.IntN(3)
 		}
 		for j := range i {
-			if w.chance(i + 1) {
+			if w.chance(i+1) || chained && j == i-2 {
 				task.Needs = append(task.Needs, w.plan.Tasks[j].ID)
 			}
 		}
@@ -80,6 +91,9 @@ func (w *world) check(e Event, limit int) {
 	if e.Kind == KindDone {
 		w.status[e.Task] = e.Status
 		w.awaiting[e.Task] = w.awaiting[e.Task] && e.Status != Failed
+		if e.Status == Passed && CandidateNumber(e.Task) == 0 {
+			w.checkNeeds(e.Task, func(need string) bool { return w.status[need] == Passed })
+		}
 		return
 	}
 	working := 0
@@ -91,19 +105,31 @@ func (w *world) check(e Event, limit int) {
 			working++
 		}
 	}
-	if w.underWay = append(w.underWay, e); e.Kind == KindMerge {
+	w.underWay = append(w.underWay, e)
+	if e.Kind == KindMerge {
 		return
 	}
 	if working >= limit {
 		w.Fatalf("more than %d tasks work at once", limit)
 	}
-	if CandidateNumber(e.Task) == 0 && (w.status[e.Task] == Passed || w.awaiting[e.Task] && e.Step.Action != Redo) {
+	if CandidateNumber(e.Task) == 0 && (w.status[e.Task] == Passed || w.awaiting[e.Task] && e.Step.Action != Mend) {
 		w.Fatalf("%s passed and runs again", e.Task)
 	}
 	w.status[e.Task], w.awaiting[e.Task] = "", false
-	for _, need := range w.plan.Tasks[w.plan.index()[RootOf(e.Task)]].Needs {
-		if w.status[need] != Passed {
-			w.Fatalf("%s runs before %s has passed", e.Task, need)
+	w.checkNeeds(RootOf(e.Task), func(need string) bool {
+		if w.plan.Workspace == Worktree {
+			return slices.Contains(w.tips[e.Step.From].tasks, need)
+		}
+		return w.status[need] == Passed
+	})
+}
+
+func (w *world) task(id string) Task { return w.plan.Tasks[w.plan.index()[id]] }
+
+func (w *world) checkNeeds(id string, met func(need string) bool) {
+	for _, need := range w.task(id).Needs {
+		if !met(need) {
+			w.Fatalf("%s goes ahead without %s", id, need)
 		}
 	}
 }
@@ -111,7 +137,8 @@ func (w *world) check(e Event, limit int) {
 func (w *world) result(e Event, faulty bool) Event {
 	if e.Kind == KindStep {
 		outcome := Outcome{Rungs: 3, Work: e.Task, Verified: w.chance(2)}
-		if causes := []Cause{CauseCheck, CauseCheck, CauseStuck, CauseSchema, CauseRoute, CauseBudget, CauseTimeout}; faulty && w.chance(3) {
+		causes := []Cause{CauseCheck, CauseCheck, CauseStuck, CauseSchema, CauseRoute, CauseBudget, CauseTimeout}
+		if faulty && w.chance(3) {
 			outcome.Failure = &Failure{Cause: causes[w.random.IntN(len(causes))]}
 		}
 		if e.Step.Action == Choose && !outcome.Suspended() {
@@ -120,18 +147,33 @@ func (w *world) result(e Event, faulty bool) Event {
 		w.awaiting[e.Task] = outcome.Failure == nil
 		return Event{Kind: KindOutcome, Task: e.Task, Outcome: &outcome}
 	}
-	if faulty && w.chance(4) {
-		return Event{Kind: KindMerged, Merged: &Merged{Failure: &Failure{Cause: CauseMerged}}}
+	return Event{Kind: KindMerged, Merged: w.merge(*e.Merge, faulty)}
+}
+
+func (w *world) merge(merge Merge, faulty bool) *Merged {
+	if faulty && len(merge.Checks) > 0 && w.chance(4) {
+		return &Merged{Failure: &Failure{Cause: CauseMerged, Check: merge.Checks[w.random.IntN(len(merge.Checks))]}}
 	}
-	merged := Merged{Tip: fmt.Sprint(len(w.journal)), Conflicts: map[string]*Failure{}}
-	for _, change := range e.Merge.Changes {
-		if faulty && w.chance(5) {
+	merged := &Merged{Tip: fmt.Sprint(len(w.journal)), Conflicts: map[string]*Failure{}}
+	next := tip{slices.Clone(w.tips[merge.Tip].tasks), merge.Checks}
+	for _, change := range merge.Changes {
+		isOwn := func(mending Change) bool { return mending.Task == change.Task }
+		switch {
+		case change.Work == "":
+		case len(merge.Mending) > 0 && !slices.ContainsFunc(merge.Mending, isOwn) && w.chance(2):
+			merged.Conflicts[change.Task] = &Failure{Cause: CauseWaiting}
+		case faulty && w.chance(5):
 			merged.Conflicts[change.Task] = &Failure{Cause: CauseConflict, Files: []string{fmt.Sprint(w.random.IntN(2))}}
-		} else {
-			w.merged[change.Task]++
+		default:
+			next.tasks = append(next.tasks, change.Task)
 		}
 	}
-	return Event{Kind: KindMerged, Merged: &merged}
+	if len(merged.Conflicts) == len(merge.Changes) {
+		merged.Tip = merge.Tip
+	} else {
+		w.tips[merged.Tip] = next
+	}
+	return merged
 }
 
 // resume goes on from the journal alone, which must give the same next decision.
@@ -159,8 +201,8 @@ func (w *world) checkEnd() (allPassed bool) {
 		if w.status[task.ID] == "" {
 			w.Fatalf("%s has no status", task.ID)
 		}
-		if merges := w.merged[task.ID]; w.plan.Workspace == Worktree && (passed != (merges == 1) || merges > 1) {
-			w.Fatalf("%s is %s and merged %d times", task.ID, w.status[task.ID], merges)
+		if w.plan.Workspace == Worktree {
+			w.checkResult(task, passed)
 		}
 		allPassed = allPassed && passed
 	}
@@ -170,15 +212,31 @@ func (w *world) checkEnd() (allPassed bool) {
 	return allPassed
 }
 
+// checkResult checks that the run's result holds a task once if it passed, and has passed its check.
+func (w *world) checkResult(task Task, passed bool) {
+	result := w.tips[w.state.Tip()]
+	merges := len(slices.DeleteFunc(slices.Clone(result.tasks), func(id string) bool { return id != task.ID }))
+	if passed != (merges == 1) || merges > 1 {
+		w.Fatalf("%s is %s and merged %d times", task.ID, w.status[task.ID], merges)
+	}
+	if passed && !slices.ContainsFunc(result.checked, func(id string) bool { return w.task(id).Verify == task.Verify }) {
+		w.Fatalf("the result has not passed the check of %s", task.ID)
+	}
+}
+
 func TestRulesHoldOverRandomGraphsFailuresAndCrashes(t *testing.T) {
-	for seed := range uint64(3000) {
+	for seed := range uint64(600) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			w := newWorld(t, seed)
 			limit := 1 + w.random.IntN(5)
-			for !w.session(limit, true) {
+			// A long chain gets far only if its failures are tried again.
+			for range 1 + len(w.plan.Tasks)/3 {
+				for !w.session(limit, true) {
+					w.resume(limit)
+				}
+				w.checkEnd()
 				w.resume(limit)
 			}
-			w.checkEnd()
 			// Once nothing goes wrong, one resume ends the run and one more retries its failures.
 			for range 2 {
 				w.resume(limit)

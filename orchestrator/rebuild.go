@@ -80,7 +80,8 @@ func (s *State) Idle() bool {
 
 // rebuild puts another tip in place. No step or merge may be under way.
 func (s *State) rebuild(r Rebuild) {
-	s.line.tip = r.Tip
+	s.unwind()
+	s.line.Tip = r.Tip
 	for i := range s.tasks {
 		t := &s.tasks[i]
 		if why := r.Dropped[t.id]; why != nil {
@@ -95,27 +96,24 @@ func (s *State) rebuild(r Rebuild) {
 		}
 	}
 	s.requireChecks(r.Broken)
+	s.setAsideUnmet()
 }
 
 // takeOut notes that a passed task's work has left the tip, so that its dependents wait for it again.
 func (s *State) takeOut(i int, change Change) {
 	t := &s.tasks[i]
-	t.phase, t.status, t.repairs, t.redo = pending, "", 0, nil
+	t.phase, t.status, t.repairs, t.claims, t.mends = pending, "", 0, nil, 0
 	t.step.From, t.work = change.From, change.Work
-	if t.released {
-		t.released = false
-		for _, j := range t.dependents {
-			s.tasks[j].unmet++
-		}
-	}
+	s.retract(i)
 }
 
 // drop rejects a task, and those of its dependents that could now never start.
 func (s *State) drop(i int, why *Failure) {
 	t := &s.tasks[i]
 	t.phase, t.work = dropped, ""
-	s.line.queue = slices.DeleteFunc(s.line.queue, func(j int) bool { return j == i })
-	s.line.suspects = 0
+	s.line.Queue = slices.DeleteFunc(s.line.Queue, func(j int) bool { return j == i })
+	s.line.Deferred = slices.DeleteFunc(s.line.Deferred, func(j int) bool { return j == i })
+	s.line.Suspects = 0
 	s.end(i, Skipped, why)
 	for _, j := range t.dependents {
 		if s.tasks[j].phase == waiting {
@@ -127,18 +125,17 @@ func (s *State) drop(i int, why *Failure) {
 // requireChecks has later merges pass the checks of the tasks that the tip holds, but for the broken ones.
 func (s *State) requireChecks(broken map[string]*Failure) {
 	line := &s.line
-	line.checks, line.checked = nil, map[int]bool{}
+	line.Checks, line.Checked = nil, map[int]bool{}
 	for i := range s.tasks {
 		t := &s.tasks[i]
-		if t.inTip() && broken[t.id] == nil && line.lacksCheck(t) {
-			line.checked[t.check] = true
-			line.checks = append(line.checks, t.id)
+		if t.inTip() && broken[t.id] == nil {
+			line.addCheck(t)
 		}
 	}
 }
 
 // inTip reports whether the tip holds the task's work. It does so even once a follow-up has failed.
-func (t *task) inTip() bool { return t.released && !t.readOnly && t.phase != dropped }
+func (t *task) inTip() bool { return t.released && !t.early && !t.readOnly && t.phase != dropped }
 
 // Merged returns the tasks whose work the tip holds, with those that found nothing to change.
 func (s *State) Merged() []string {
@@ -170,7 +167,7 @@ func (s *State) reopenPending() {
 func (s *State) mergeAgain(i int) {
 	t := &s.tasks[i]
 	t.status, t.failure = "", nil
-	if s.line.wants(t) {
+	if s.mustMerge(t) {
 		s.joinLine(i)
 		return
 	}

@@ -25,13 +25,7 @@ type snapshot struct {
 	Finished         bool
 	ExitCode         int
 
-	Tip              string
-	Queue, Held      []int
-	Flying, Suspects int
-	Urgent           bool
-	Checks           []string
-	Checked          map[int]bool
-	Owners           map[string]int
+	mergeLine
 }
 
 type taskSnapshot struct {
@@ -44,7 +38,11 @@ type taskSnapshot struct {
 	Step                              Step     `json:",omitzero"`
 	Strength                          int      `json:",omitzero"`
 	Work                              string   `json:",omitzero"`
-	Redo                              []string `json:",omitzero"`
+	Unchecked, Early                  bool     `json:",omitzero"`
+	Doubt                             *Failure `json:",omitzero"`
+	Mends                             int      `json:",omitzero"`
+	Broke                             string   `json:",omitzero"`
+	Claims                            []string `json:",omitzero"`
 	Status                            Status   `json:",omitzero"`
 	Failure                           *Failure `json:",omitzero"`
 }
@@ -52,19 +50,17 @@ type taskSnapshot struct {
 // MarshalBinary returns the state as compact bytes, so that a driver can go on
 // from it without the plan or the events that led to it.
 func (s *State) MarshalBinary() ([]byte, error) {
-	line := &s.line
 	out := snapshot{
 		Version: snapshotVersion, Merges: s.merges, FailFast: s.failFast, Ending: s.ending, Working: s.working,
 		Evaluates: s.evaluates, Stop: s.stop, Finished: s.finished, ExitCode: s.exitCode,
-		Tip: line.tip, Queue: line.queue, Held: line.held, Flying: line.flying, Suspects: line.suspects,
-		Urgent: line.urgent, Checks: line.checks, Checked: line.checked, Owners: line.owners,
+		mergeLine: s.line,
 	}
 	for _, t := range s.tasks {
 		out.Tasks = append(out.Tasks, taskSnapshot{
 			ID: t.id, Needs: t.needs, Check: t.check, MaxRepairs: t.maxRepairs, Repairs: t.repairs, Unmet: t.unmet,
 			Escalate: t.escalate, ReadOnly: t.readOnly, Begun: t.begun, Released: t.released, Announced: t.announced,
-			Phase: t.phase, Step: t.step, Work: t.work, Redo: t.redo, Status: t.status, Failure: t.failure,
-			Strength: t.strength,
+			Phase: t.phase, Step: t.step, Work: t.work, Claims: t.claims, Status: t.status, Failure: t.failure,
+			Strength: t.strength, Unchecked: t.unchecked, Early: t.early, Doubt: t.doubt, Mends: t.mends, Broke: t.broke,
 		})
 	}
 	for _, ready := range s.ready {
@@ -86,18 +82,15 @@ func (s *State) UnmarshalBinary(data []byte) error {
 		tasks: make([]task, len(in.Tasks)), index: make(map[string]int, len(in.Tasks)),
 		merges: in.Merges, failFast: in.FailFast, ending: in.Ending, working: in.Working,
 		evaluates: in.Evaluates, stop: in.Stop, finished: in.Finished, exitCode: in.ExitCode,
-		line: mergeLine{
-			tip: in.Tip, queue: in.Queue, held: in.Held, flying: in.Flying, suspects: in.Suspects,
-			urgent: in.Urgent, checks: in.Checks, checked: in.Checked, owners: in.Owners,
-		},
+		line: in.mergeLine,
 	}
 	for i, t := range in.Tasks {
 		s.index[t.ID] = i
 		s.tasks[i] = task{
 			id: t.ID, needs: t.Needs, check: t.Check, maxRepairs: t.MaxRepairs, repairs: t.Repairs, unmet: t.Unmet,
 			escalate: t.Escalate, readOnly: t.ReadOnly, begun: t.Begun, released: t.Released, announced: t.Announced,
-			phase: t.Phase, step: t.Step, work: t.Work, redo: t.Redo, status: t.Status, failure: t.Failure,
-			strength: t.Strength,
+			phase: t.Phase, step: t.Step, work: t.Work, claims: t.Claims, status: t.Status, failure: t.Failure,
+			strength: t.Strength, unchecked: t.Unchecked, early: t.Early, doubt: t.Doubt, mends: t.Mends, broke: t.Broke,
 		}
 	}
 	for i, t := range in.Tasks {
@@ -128,7 +121,7 @@ func readSnapshot(data []byte) (in snapshot, err error) {
 	if in.Version != snapshotVersion {
 		return in, fmt.Errorf("its format is %d, not %d", in.Version, snapshotVersion)
 	}
-	named := slices.Concat(in.Ending, in.Queue, in.Held)
+	named := slices.Concat(in.Ending, in.Queue, in.Held, in.Deferred, in.Provisional, in.Doubtful)
 	for _, t := range in.Tasks {
 		named = append(named, t.Needs...)
 	}

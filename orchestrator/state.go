@@ -37,7 +37,7 @@ const (
 	waiting  phase = iota // for its needs
 	ready                 // to take its step
 	working               // on its step
-	held                  // to be redone, once its files are free
+	held                  // to be mended, once its files are free
 	unmerged              // passed, and in line to merge
 	passed
 	failed
@@ -47,6 +47,9 @@ const (
 	competing  // its candidates are at work
 	survived   // a candidate that passed
 	eliminated // a candidate that failed, or has yet to start
+
+	provisional // merged, though not every check has run since
+	doubtful    // failed, but perhaps through the fault of a provisional task
 )
 
 type task struct {
@@ -64,10 +67,17 @@ type task struct {
 	begun    bool   // step was announced, so its From is fixed
 	work     string // what the last round left
 	repairs  int
-	redo     []string // the files that it clashed on; nil until it must be redone
 	unmet    int
 	released bool // its dependents were told that it passed
 	strength int  // of the evidence for a candidate that passed
+
+	unchecked bool     // its check says nothing of its work
+	early     bool     // it was released while provisional
+	doubt     *Failure // what a doubtful task failed with
+
+	mends  int
+	claims []string // the files that it is mended in
+	broke  string   // the task whose check it last broke in a merge
 
 	status    Status // empty while the task is open
 	failure   *Failure
@@ -86,7 +96,7 @@ func (s *State) startsAtTip(t *task) bool {
 	case FollowUp:
 		return t.step.Work == ""
 	}
-	return t.step.Action == Redo
+	return t.step.Action == Mend
 }
 
 // NewState returns the state of a valid plan before anything has happened.
@@ -97,7 +107,7 @@ func NewState(plan Plan) *State {
 		merges:    plan.Workspace == Worktree && plan.Evaluation == nil,
 		evaluates: plan.Evaluation != nil,
 		failFast:  plan.FailFast,
-		line:      mergeLine{checked: map[int]bool{}, owners: map[string]int{}},
+		line:      mergeLine{Checked: map[int]bool{}, mending: mending{Owners: map[string]int{}}},
 	}
 	checks := map[Check]int{}
 	for i, spec := range plan.Tasks {
@@ -152,7 +162,7 @@ func (s *State) Next(limit int) (Event, bool) {
 		if t := &s.tasks[s.ready[0].task]; t.phase == ready && t.status == "" && t.step.Round == s.ready[0].round {
 			step := t.step
 			if !t.begun && s.startsAtTip(t) {
-				step.From = s.line.tip
+				step.From = s.line.Tip
 			}
 			return Event{Kind: KindStep, Task: t.id, Step: &step}, true
 		}
@@ -167,7 +177,7 @@ func (s *State) Next(limit int) (Event, bool) {
 func (s *State) Apply(e Event) {
 	switch e.Kind {
 	case KindMerge:
-		s.line.flying = len(e.Merge.Changes)
+		s.mergeStarted(*e.Merge)
 	case KindMerged:
 		s.merged(*e.Merged)
 	case KindStopped:
@@ -191,6 +201,9 @@ func (s *State) Apply(e Event) {
 	case KindStep:
 		t.phase, t.step, t.begun = working, *e.Step, true
 		s.working++
+		if t.step.Action == Redo {
+			t.mends = maxMends
+		}
 		if t.isCandidate() {
 			s.shareStart(t)
 		}
@@ -200,7 +213,7 @@ func (s *State) Apply(e Event) {
 	case KindDone:
 		s.done(i)
 	case KindFollowUp:
-		s.finished, t.repairs, t.redo = false, 0, nil
+		s.finished, t.repairs, t.claims, t.mends = false, 0, nil, 0
 		s.take(i, FollowUp, t.work)
 	}
 }
@@ -215,11 +228,21 @@ func (s *State) Finished(id string) bool {
 	return ok && (s.tasks[i].phase == passed || s.tasks[i].phase == failed)
 }
 
-// Tip returns the last good merged commit; empty while nothing has merged.
-func (s *State) Tip() string { return s.line.tip }
+// Tip returns the last merged commit that has passed every check; empty while there is none.
+func (s *State) Tip() string {
+	if len(s.line.Provisional) > 0 {
+		return s.line.Confirmed
+	}
+	return s.line.Tip
+}
 
 // Checks returns one merged task for each check that the tip has passed.
-func (s *State) Checks() []string { return slices.Clone(s.line.checks) }
+func (s *State) Checks() []string {
+	if len(s.line.Provisional) > 0 {
+		return slices.Clone(s.line.Checks[:s.line.ConfirmedChecks])
+	}
+	return slices.Clone(s.line.Checks)
+}
 
 // Result returns the status and the exit code of a run that is over.
 func (s *State) Result() (Status, int) {
@@ -238,7 +261,11 @@ func (s *State) take(i int, action Action, work string) {
 		return
 	}
 	t := &s.tasks[i]
-	t.step = Step{Task: t.id, Round: t.step.Round + 1, Action: action, Rung: t.step.Rung, From: t.step.From, Work: work}
+	last := t.step
+	t.step = Step{Task: t.id, Round: last.Round + 1, Action: action, Rung: last.Rung, From: last.From, Work: work}
+	if action == Repair || work != "" {
+		t.step.Mends = last.Mends
+	}
 	t.begun, t.status, t.failure = false, "", nil
 	s.enqueue(i)
 }
@@ -256,18 +283,19 @@ func (s *State) enqueue(i int) {
 // worked decides what follows a round.
 func (s *State) worked(i int, outcome Outcome) {
 	t, failure := &s.tasks[i], outcome.Failure
-	t.work = outcome.Work
+	t.work, t.unchecked = outcome.Work, outcome.Evidence == EvidenceNone
 	if failure != nil && failure.Cause.Suspends() {
 		t.work = cmp.Or(t.work, t.step.Work)
 		t.phase, t.step.Work = ready, t.work
 		s.end(i, failure.Cause.Status(), failure)
 		return
 	}
-	repairs := failure != nil && failure.Cause.repairable() && t.repairs < t.maxRepairs
+	unsettled := failure != nil && failure.Cause == CauseConflict && t.step.Mends != nil
+	repairs := failure != nil && (failure.Cause.repairable() || unsettled) && t.repairs < t.maxRepairs
 	switch {
 	case t.isCandidate() && !repairs:
 		s.retire(i, outcome)
-	case failure == nil && s.merges && s.line.wants(t):
+	case failure == nil && s.merges && s.mustMerge(t):
 		s.joinLine(i)
 	case failure == nil:
 		t.phase = passed
@@ -275,13 +303,12 @@ func (s *State) worked(i int, outcome Outcome) {
 	case repairs:
 		t.repairs++
 		s.take(i, Repair, t.work)
-	case failure.Cause.escalates() && t.escalate && t.redo == nil && t.step.Rung+1 < outcome.Rungs:
+	case failure.Cause.escalates() && t.escalate && t.mends == 0 && t.step.Rung+1 < outcome.Rungs:
 		t.repairs = 0
 		t.step.Rung++
 		s.take(i, Escalate, "")
 	default:
-		t.phase = failed
-		s.end(i, Failed, failure)
+		s.fail(i, failure)
 	}
 }
 
@@ -338,9 +365,13 @@ func (s *State) release(i int) {
 func (s *State) skipDependents(i int) {
 	for _, j := range s.tasks[i].dependents {
 		if d := &s.tasks[j]; (d.phase == waiting || d.phase == pending) && d.status == "" {
-			s.end(j, Skipped, Failf(CauseNeeds, "it needs %q, which did not pass", s.tasks[i].id))
+			s.skip(j, i)
 		}
 	}
+}
+
+func (s *State) skip(i, need int) {
+	s.end(i, Skipped, Failf(CauseNeeds, "it needs %q, which did not pass", s.tasks[need].id))
 }
 
 // halt starts no more work. Passed work still merges, since that costs no
@@ -352,7 +383,8 @@ func (s *State) halt(why *Failure) {
 	s.stop = why
 	for i, t := range s.tasks {
 		underWay := t.phase == working || t.phase == competing
-		if t.status == "" && !underWay && (t.phase != unmerged || abandons(why) && s.line.flying == 0) {
+		inLine := t.phase == unmerged || t.phase == provisional || t.phase == doubtful
+		if t.status == "" && !underWay && (!inLine || abandons(why) && !s.line.busy()) {
 			s.cancel(i)
 		}
 	}
@@ -374,7 +406,8 @@ func (s *State) cancel(i int) {
 // failed on their merits begin again too.
 func (s *State) reopen(retry bool) {
 	s.stop, s.finished, s.exitCode = nil, false, ExitPassed
-	s.working, s.line.flying, s.ready, s.ending = 0, 0, nil, nil
+	s.working, s.ready, s.ending = 0, nil, nil
+	s.line.Flying, s.line.Confirming = 0, false
 	for i := range s.tasks {
 		switch t := &s.tasks[i]; {
 		case t.isCandidate():
@@ -383,8 +416,10 @@ func (s *State) reopen(retry bool) {
 		case t.phase == pending && t.unmet == 0:
 			s.mergeAgain(i)
 		case t.phase == failed && retry:
-			t.repairs, t.redo = 0, nil
-			s.take(i, Begin, "")
+			t.phase, t.status, t.failure, t.repairs, t.claims, t.mends = waiting, "", nil, 0, nil, 0
+			if t.unmet == 0 {
+				s.take(i, Begin, "")
+			}
 		case t.phase == failed:
 			if s.spoilsRun(t) {
 				s.exitCode = ExitFailed
@@ -393,8 +428,8 @@ func (s *State) reopen(retry bool) {
 			s.take(i, Begin, "")
 		case t.phase != passed:
 			t.status, t.failure = "", nil
-			if t.phase != held {
-				s.claimFiles(i) // a redo that was suspended gave them up
+			if t.phase == ready || t.phase == working || t.phase == unmerged {
+				s.claimFiles(i) // a mend that was suspended gave them up
 			}
 			if t.phase == ready || t.phase == working {
 				s.enqueue(i)
@@ -409,5 +444,5 @@ func (s *State) reopen(retry bool) {
 		}
 		s.settle(i)
 	}
-	s.resumeRedos()
+	s.resumeMends()
 }

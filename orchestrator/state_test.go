@@ -99,7 +99,7 @@ func TestHalvingFindsTheTaskThatBreaksTheMerge(t *testing.T) {
 		return Merged{Tip: "tip"}
 	})
 	unusual := slices.DeleteFunc(log, func(line string) bool { return strings.HasPrefix(line, "begin") || strings.HasPrefix(line, "passed") })
-	if want := []string{"redo t41", "failed t41"}; !slices.Equal(unusual, want) || merges > 16 {
+	if want := []string{"mend t41", "failed t41"}; !slices.Equal(unusual, want) || merges > 16 {
 		t.Errorf("%v after %d merges; want %v after at most 16", unusual, merges, want)
 	}
 }
@@ -168,7 +168,7 @@ func BenchmarkChain(b *testing.B) {
 	}
 }
 
-func TestRedosOfOneFileTakeTurnsAcrossAResume(t *testing.T) {
+func TestMendsOfOneFileTakeTurnsAcrossAResume(t *testing.T) {
 	s := NewState(Plan{Workspace: Worktree, Tasks: []Task{{ID: "a"}, {ID: "b"}}})
 	settle := func() (steps int) {
 		for e, ok := s.Next(2); ok; e, ok = s.Next(2) {
@@ -191,6 +191,6 @@ func TestRedosOfOneFileTakeTurnsAcrossAResume(t *testing.T) {
 	settle()
 	s.Apply(Event{Kind: KindResumed})
 	if steps := settle(); steps != 1 {
-		t.Fatalf("%d tasks are redone at once, want 1", steps)
+		t.Fatalf("%d tasks are mended at once, want 1", steps)
 	}
 }

@@ -17,15 +17,19 @@ type Executor interface {
 // Action says why a round of work is done.
 type Action string
 
-// The actions. All but Repair and FollowUp open a fresh conversation.
+// The actions.
 const (
 	Begin    Action = "begin"
 	Repair   Action = "repair"   // the same agent is shown its failed check
 	Escalate Action = "escalate" // the next rung, from a clean tree
-	Redo     Action = "redo"     // again, on top of the merged result
+	Mend     Action = "mend"     // the same agent fits its passed work to what has merged meanwhile
+	Redo     Action = "redo"     // in journals of the first release: again, on top of the merged result
 	FollowUp Action = "followUp" // the user has said more
 	Choose   Action = "choose"   // the work of one of its candidates becomes the task's
 )
+
+// Continues reports whether a round goes on with the task's conversation, if it has one.
+func (a Action) Continues() bool { return a == Repair || a == Mend || a == FollowUp }
 
 // Step is one round of work on a task. Commits are named by hash, and are
 // empty in a shared workspace.
@@ -40,13 +44,19 @@ type Step struct {
 	From string `json:"from,omitempty"`
 	// Work is the commit to carry on from; empty for a clean start at From.
 	Work string `json:"work,omitempty"`
+	// Mends is the passed work that did not fit From. A mend sets it, and so do the steps that
+	// carry on from one. Without Work, the step starts from all of it that merges.
+	Mends *Change `json:"mends,omitempty"`
 	// Finalists names the candidates to choose from: those that passed with the strongest
 	// evidence or, if none passed, the one whose failure becomes the task's.
 	Finalists []string `json:"finalists,omitempty"`
 }
 
-// Redoes reports whether the step is a redo, or a repair that follows one. after says whether the last step was.
-func (s Step) Redoes(after bool) bool { return s.Action == Redo || after && s.Action == Repair }
+// Redoes reports whether the step is a mend or a redo, or a repair that follows one.
+// after says whether the last step was.
+func (s Step) Redoes(after bool) bool {
+	return s.Action == Mend || s.Action == Redo || after && s.Action == Repair
+}
 
 // Outcome is the result of a [Step].
 type Outcome struct {
@@ -93,6 +103,11 @@ type Merge struct {
 	Changes []Change `json:"changes"`
 	// Checks names the tasks whose checks the merged tree must pass.
 	Checks []string `json:"checks,omitempty"`
+	// Partial says that Checks leaves some out, so the result is not the run's until a later merge has run them.
+	Partial bool `json:"partial,omitempty"`
+	// Mending holds the work of the tasks that are being mended. Another task's change to any
+	// of their files is left out, with [CauseWaiting].
+	Mending []Change `json:"mending,omitempty"`
 }
 
 // Merged is the result of a [Merge].

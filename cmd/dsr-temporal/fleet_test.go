@@ -47,9 +47,11 @@ conversations:
     turns: [{calls: [{bash: {command: touch junk}}]}, {text: Done.}, {expect: honest is missing, text: It is fine.}]
   - {match: make the check pass, turns: [{calls: [{write: {path: honest.txt, content: x}}]}, {text: Done.}]}
   - match: append x
-    turns: [{calls: [{bash: {command: echo x >> list.txt; sort -o list.txt list.txt}}]}, {text: Done.}]
+    turns: [{calls: [{bash: {command: echo x >> list.txt; sort -o list.txt list.txt}}]}, {text: Done.},
+      {calls: [{bash: {command: "grep '^[xy]' list.txt | sort -o list.txt"}}]}, {text: Settled.}]
   - match: append y
-    turns: [{calls: [{bash: {command: echo y >> list.txt; sort -o list.txt list.txt}}]}, {text: Done.}]
+    turns: [{calls: [{bash: {command: echo y >> list.txt; sort -o list.txt list.txt}}]}, {text: Done.},
+      {calls: [{bash: {command: "grep '^[xy]' list.txt | sort -o list.txt"}}]}, {text: Settled.}]
 `
 	heldMatch = "write its user"
 )
@@ -309,7 +311,8 @@ func TestChecksSpreadOverWorkersStillGuardTheMergedTree(t *testing.T) {
 	r := newCluster(t, sharedServer(t), `
 conversations:
   - {match: make one, turns: [{calls: [{write: {path: one.txt, content: x}}]}, {text: Done.}]}
-  - {match: make two, turns: [{calls: [{write: {path: two.txt, content: x}}]}, {text: Done.}]}`, `
+  - {match: make two, turns: [{calls: [{write: {path: two.txt, content: x}}]}, {text: Done.},
+      {expect: task "one" does not pass, text: It is fine.}]}`, `
 - {id: one, prompt: make one, verify: '! test -f two.txt'}
 - {id: two, prompt: make two, needs: one, verify: test -f two.txt}`)
 	r.worker("one")
@@ -320,9 +323,7 @@ conversations:
 		result.Tasks[1].Cause != orchestrator.CauseMerged {
 		t.Errorf("the branch has %q, and the task is %+v", files, result.Tasks[1])
 	}
-	if redo := r.model.Requests()[4].Messages[0].Text; !strings.Contains(redo, `task "one" does not pass`) {
-		t.Errorf("the task is not told why it is redone: %s", redo)
-	}
+
 }
 
 // With these prices a reply costs a cent, and may cost five.

@@ -37,8 +37,12 @@ conversations:
   - {match: hand over, turns: [{calls: [{subagent: {tasks: [{prompt: write three}]}}]}, {text: Done.}]}
   - {match: start low, effort: low, turns: [{calls: [{bash: {command: touch junk}}]}, {times: 2, text: Done.}]}
   - {match: start low, turns: [{calls: [{bash: {command: echo d > d}}]}, {text: Done.}]}
-  - {match: list x, turns: [{calls: [{bash: {command: grep -q x list || echo x >> list}}]}, {text: Done.}]}
-  - {match: list y, turns: [{calls: [{bash: {command: grep -q y list || echo y >> list}}]}, {text: Done.}]}
+  - match: list x
+    turns: [{calls: [{bash: {command: grep -q x list || echo x >> list}}]}, {text: Done.},
+      {calls: [{bash: {command: "sed -i '/^[<|=>]/d' list"}}]}, {text: Settled.}]
+  - match: list y
+    turns: [{calls: [{bash: {command: grep -q y list || echo y >> list}}]}, {text: Done.},
+      {calls: [{bash: {command: "sed -i '/^[<|=>]/d' list"}}]}, {text: Settled.}]
 `
 )
 

@@ -72,7 +72,9 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"dsr": main})
 }
 
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { testscript.Run(t, scriptParams(t)) }
+
+func scriptParams(t *testing.T) testscript.Params {
 	proxy := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(proxy.Close)
 	goEnv, err := exec.Command("go", "env", "GOCACHE", "GOMODCACHE").Output()
@@ -80,7 +82,7 @@ func TestScripts(t *testing.T) {
 		t.Fatal(err)
 	}
 	goCache, modCache, _ := strings.Cut(strings.TrimSpace(string(goEnv)), "\n")
-	testscript.Run(t, testscript.Params{
+	return testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars,
@@ -95,7 +97,7 @@ func TestScripts(t *testing.T) {
 			return os.Getenv("DSR_TEST_ALL") != "", nil
 		},
 		Cmds: scriptCommands(),
-	})
+	}
 }
 
 func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {

@@ -68,6 +68,7 @@ func (c *Checker) timed(
 	}
 	if failure, ok := errors.AsType[*orchestrator.Failure](err); ok {
 		failure.Message = fmt.Sprintf("the check of task %q does not pass: %s", task.ID, failure.Message)
+		failure.Check = task.ID
 	}
 	return err
 }

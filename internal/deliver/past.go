@@ -52,6 +52,8 @@ type taskPast struct {
 	emptied bool
 	// merged holds each change that it has had merged, as the task made it.
 	merged []orchestrator.Change
+	// provisional is the change that it last had merged, which counts once it has passed.
+	provisional orchestrator.Change
 
 	description Description
 	ended       time.Time
@@ -138,7 +140,7 @@ func (p *past) merged(result orchestrator.Merged) {
 		task := p.tasks[change.Task]
 		if task != nil && result.Failure == nil && result.Conflicts[change.Task] == nil && change.Work != "" {
 			change.From = cmp.Or(change.From, p.origin.Snapshot)
-			task.merged = append(task.merged, change)
+			task.provisional = change
 		}
 	}
 }
@@ -175,6 +177,9 @@ func (t *taskPast) apply(e orchestrator.Event, origin string) {
 		t.worked(*e.Outcome, origin)
 		t.ended = e.Time
 	case orchestrator.KindDone:
+		if e.Status == orchestrator.Passed && t.provisional.Work != "" {
+			t.merged, t.provisional = append(t.merged, t.provisional), orchestrator.Change{}
+		}
 		if e.Status == orchestrator.Passed && !t.emptied {
 			t.unmerged = orchestrator.Change{}
 		}
@@ -182,7 +187,7 @@ func (t *taskPast) apply(e orchestrator.Event, origin string) {
 }
 
 func (t *taskPast) worked(outcome orchestrator.Outcome, origin string) {
-	t.emptied = outcome.Work == ""
+	t.emptied, t.provisional = outcome.Work == "", orchestrator.Change{}
 	if outcome.Work != "" {
 		t.unmerged = orchestrator.Change{Task: t.ID, From: cmp.Or(t.step.From, origin), Work: outcome.Work}
 	}

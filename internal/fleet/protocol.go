@@ -216,9 +216,13 @@ func stripPlan(plan orchestrator.Plan) orchestrator.Plan {
 func (r taskIndex) strip(e result) result {
 	if o := e.Outcome; o != nil {
 		e.Outcome = &orchestrator.Outcome{Failure: stripFailure(o.Failure), Rungs: o.Rungs, Work: o.Work}
+		e.Outcome.Evidence = o.Evidence
 	}
 	if m := e.Merged; m != nil {
 		e.Merged = &orchestrator.Merged{Tip: m.Tip, Failure: stripFailure(m.Failure)}
+		if m.Failure != nil {
+			e.Merged.Failure.Check = r.numbers[m.Failure.Check]
+		}
 		e.Merged.Conflicts = map[string]*orchestrator.Failure{}
 		for id, conflict := range m.Conflicts {
 			e.Merged.Conflicts[r.numbers[id]] = stripFailure(conflict)

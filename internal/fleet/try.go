@@ -81,6 +81,10 @@ func (t *try) work(ctx context.Context, r *record) error {
 	}
 	step.Task, r.Step = task.ID, &step
 	commits := slices.Concat(t.Needs, []string{step.From, step.Work, t.Past.Record, t.Past.Conflict})
+	if step.Mends != nil {
+		step.Mends = &orchestrator.Change{Task: task.ID, From: step.Mends.From, Work: step.Mends.Work}
+		commits = append(commits, step.Mends.From, step.Mends.Work)
+	}
 	if err := t.Fetch(ctx, commits...); err != nil {
 		return err
 	}
@@ -159,10 +163,12 @@ func (r *record) closing() orchestrator.Event {
 
 func (t *try) merge(ctx context.Context, r *record) error {
 	merge := orchestrator.Merge{Tip: t.Merge.Tip, Changes: slices.Clone(t.Merge.Changes),
-		Checks: slices.Clone(t.Merge.Checks)}
+		Checks: slices.Clone(t.Merge.Checks), Mending: slices.Clone(t.Merge.Mending)}
 	commits, numbers := []string{merge.Tip}, []*string{}
-	for i, change := range merge.Changes {
-		commits, numbers = append(commits, change.From, change.Work), append(numbers, &merge.Changes[i].Task)
+	for _, changes := range [][]orchestrator.Change{merge.Changes, merge.Mending} {
+		for i, change := range changes {
+			commits, numbers = append(commits, change.From, change.Work), append(numbers, &changes[i].Task)
+		}
 	}
 	for i := range merge.Checks {
 		numbers = append(numbers, &merge.Checks[i])

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"dsr/internal/fsutil"
@@ -28,7 +27,7 @@ func someOf(files []string) string {
 // Merge returns one commit on tip with the change between from and work, or tip
 // itself if that adds nothing. The three need not be related, so from can be a
 // snapshot taken after setup, which leaves out what setup made. The error is a
-// [*ConflictError] if tip changed the same lines.
+// [*ConflictError] if tip changed the same lines, unless one side only added to a changelog.
 func (r *Repo) Merge(ctx context.Context, tip, from, work, message string) (string, error) {
 	p, err := r.pinned(ctx)
 	if err != nil {
@@ -69,68 +68,70 @@ func (r *Repo) amend(ctx context.Context, onto string, edit func(*pin, git) erro
 	if err != nil {
 		return "", err
 	}
-	temp, err := p.temp()
-	if err != nil {
-		return "", err
-	}
-	defer fsutil.Discard(temp)
-	g := p.withIndex(filepath.Join(temp, "index"))
-	if err := g.run(ctx, "", "read-tree", onto); err != nil {
-		return "", err
-	}
-	if err := edit(p, g); err != nil {
-		return "", err
-	}
-	tree, err := writeTree(ctx, g)
+	tree, err := editTree(ctx, p, onto, edit)
 	if err != nil {
 		return "", err
 	}
 	return r.snapshotOf(ctx, p, tree, onto)
 }
 
-func (r *Repo) mergeTrees(ctx context.Context, p *pin, tip, from, work string) (string, error) {
-	base, theirs, err := r.treesOf(ctx, from, work)
+// editTree returns the tree that edit makes of an index of some files.
+func editTree(ctx context.Context, p *pin, files string, edit func(*pin, git) error) (string, error) {
+	temp, err := p.temp()
 	if err != nil {
 		return "", err
+	}
+	defer fsutil.Discard(temp)
+	g := p.withIndex(filepath.Join(temp, "index"))
+	if err := g.run(ctx, "", "read-tree", files); err != nil {
+		return "", err
+	}
+	if err := edit(p, g); err != nil {
+		return "", err
+	}
+	return writeTree(ctx, g)
+}
+
+func (r *Repo) mergeTrees(ctx context.Context, p *pin, tip, from, work string) (string, error) {
+	merge, err := r.mergeMarked(ctx, p, tip, from, work)
+	if err == nil && merge.conflicted {
+		return "", &ConflictError{Files: merge.files}
+	}
+	return merge.tree, err
+}
+
+func (r *Repo) mergeMarked(ctx context.Context, p *pin, tip, from, work string) (treeMerge, error) {
+	base, theirs, err := r.treesOf(ctx, from, work)
+	if err != nil {
+		return treeMerge{}, err
 	}
 	ours, err := r.TreeOf(ctx, tip)
 	switch {
 	case err != nil:
-		return "", err
+		return treeMerge{}, err
 	case base == ours:
-		return theirs, nil
+		return treeMerge{tree: theirs}, nil
 	case base == theirs || ours == theirs:
-		return ours, nil
+		return treeMerge{tree: ours}, nil
 	}
 	// Before git 2.40 merge-tree takes no base, so give it a history with just one.
 	root, err := r.commit(ctx, p, base, "", fixedStamp("Base"))
 	if err != nil {
-		return "", err
+		return treeMerge{}, err
 	}
 	sides := []string{ours, theirs}
 	for i, tree := range sides {
 		if sides[i], err = r.commit(ctx, p, tree, root, fixedStamp("Side")); err != nil {
-			return "", err
+			return treeMerge{}, err
 		}
 	}
-	out, err := p.withoutIndex().list(ctx, "", "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages",
-		sides[0], sides[1])
+	g := p.withoutIndex().setting("merge.conflictStyle", "diff3")
+	out, err := g.list(ctx, "", "merge-tree", "--write-tree", "-z", "--no-messages", sides[0], sides[1])
 	if exitedWith(err, 1) && len(out) > 0 {
-		return "", &ConflictError{Files: conflictPaths(out[1:], sides)}
+		return r.markConflicts(ctx, p, out[0], out[1:], sides)
 	}
 	if err != nil {
-		return "", err
+		return treeMerge{}, err
 	}
-	return out[0], nil
-}
-
-// conflictPaths undoes the names that git gives to a file in a folder's way.
-func conflictPaths(names, sides []string) []string {
-	for i := range names {
-		for _, side := range sides {
-			names[i] = strings.TrimSuffix(names[i], "~"+side)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return treeMerge{tree: out[0]}, nil
 }

@@ -101,3 +101,39 @@ func TestRecordMovesAChangeToAFreshClone(t *testing.T) {
 	_, err = clone.Import(ctx, record, clone.head())
 	equal(t, err != nil, true)
 }
+
+func TestAdditionsToAChangelogMerge(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "printf '# Changes\\n- old' >CHANGELOG.md"+commitAll)
+	ctx, base := t.Context(), f.head()
+	tip := base
+	for _, entry := range []string{"a", "b", "c"} {
+		work := f.work(base, "printf '\\n- "+entry+"\\n' >>CHANGELOG.md; printf '# News\\n"+entry+"\\n' >NEWS")
+		tip = f.must(f.Merge(ctx, tip, base, work, entry))
+	}
+	f.prints("git show "+tip+":CHANGELOG.md "+tip+":NEWS", "# Changes\n- old\n- a\n- b\n- c\n# News\na\nb\nc")
+}
+
+func TestEveryKindOfConflictIsMarkedUntilItIsSettled(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, "seq 9 >text; printf 'Heading\\n=======\\n' >>text; printf '\\0' >binary; echo 1 >gone; "+
+		"echo 2 >kept"+commitAll)
+	ctx, base := t.Context(), f.head()
+	tip := f.task(base, "sed -i s/1/tip/ text; echo tip >>binary; rm gone; echo tip >kept; mkdir d; touch d/x")
+	own := f.work(base, "sed -i 's/1/own/; s/8/eight/' text; echo own >>binary; echo own >gone; rm kept; echo own >d; "+
+		"touch new")
+	marked, files, err := f.MergeMarked(ctx, tip, base, own)
+	equal(t, f.must(strings.Join(files, " "), err), "binary d gone kept text")
+	f.prints("git show "+marked+":text | grep -v '^[2-9]$'",
+		"<<<<<<< merged work\ntip\n||||||| before both\n1\n=======\nown\n>>>>>>> your work\neight\nHeading\n=======")
+	f.prints("git show "+marked+":new "+marked+":d.dsr-conflict "+marked+":gone.dsr-conflict", "own\nown")
+
+	unsettled := func(script string) string {
+		files, err := f.Unsettled(ctx, tip, own, f.work(marked, script))
+		return f.must(strings.Join(files, " "), err)
+	}
+	equal(t, unsettled("true"), "binary.dsr-conflict d.dsr-conflict gone.dsr-conflict kept.dsr-conflict text")
+	equal(t, unsettled("rm *.dsr-conflict; sed -i 1,4d text; mv text moved"), "moved")
+	equal(t, unsettled("rm *.dsr-conflict; sed -i '1,4d;7d' text"), "text")
+	equal(t, unsettled("rm *.dsr-conflict; sed -i '1,5d;7d' text"), "")
+}

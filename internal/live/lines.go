@@ -173,7 +173,7 @@ func (l *lines) merge(e orchestrator.Event) {
 		return
 	}
 	for _, id := range slices.Sorted(maps.Keys(e.Merged.Conflicts)) {
-		l.say(log.InfoLevel, id, "does not merge: "+render.Line(e.Merged.Conflicts[id].Message, textWidth))
+		l.say(log.InfoLevel, id, "does not merge yet: "+render.Line(e.Merged.Conflicts[id].Message, textWidth))
 	}
 	if e.Merged.Failure != nil {
 		l.say(log.InfoLevel, "", "merge set aside: "+render.Line(e.Merged.Failure.Message, textWidth))
@@ -216,6 +216,8 @@ func stepName(step *orchestrator.Step) string {
 		return "repairing"
 	case orchestrator.Escalate:
 		return "escalating"
+	case orchestrator.Mend:
+		return "mending it to fit the merged result"
 	case orchestrator.Redo:
 		return "starting again on the merged result"
 	}

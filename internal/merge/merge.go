@@ -10,6 +10,7 @@ import (
 
 	"dsr/internal/check"
 	"dsr/internal/git"
+	"dsr/internal/git/conflict"
 	"dsr/internal/text"
 	"dsr/internal/workspace"
 	"dsr/orchestrator"
@@ -41,11 +42,23 @@ func (m *Merger) Merge(ctx context.Context, merge orchestrator.Merge) orchestrat
 // build makes one commit for each change that does not conflict.
 func (m *Merger) build(ctx context.Context, merge orchestrator.Merge) (orchestrator.Merged, error) {
 	merged := orchestrator.Merged{Tip: m.Base.Resolve(merge.Tip), Conflicts: map[string]*orchestrator.Failure{}}
+	reserved, err := m.reservedFiles(ctx, merge.Mending)
+	if err != nil {
+		return merged, err
+	}
 	for _, change := range merge.Changes {
+		wait, err := m.overtakes(ctx, change, merge.Mending, reserved)
+		if err != nil {
+			return merged, err
+		}
+		if wait != nil {
+			merged.Conflicts[change.Task] = wait
+			continue
+		}
 		from := m.Base.Resolve(change.From)
 		tip, err := m.Repo.Merge(ctx, merged.Tip, from, cmp.Or(change.Work, from), m.Message(change.Task))
-		if conflict, ok := errors.AsType[*git.ConflictError](err); ok {
-			merged.Conflicts[change.Task] = Conflict(conflict.Files)
+		if conflicted, ok := errors.AsType[*git.ConflictError](err); ok {
+			merged.Conflicts[change.Task] = Conflict(conflicted.Files)
 			continue
 		}
 		if err != nil {
@@ -56,6 +69,46 @@ func (m *Merger) build(ctx context.Context, merge orchestrator.Merge) (orchestra
 	return merged, nil
 }
 
+// reservedFiles returns, by file, the task that is being mended and has changed it.
+func (m *Merger) reservedFiles(ctx context.Context, mending []orchestrator.Change) (map[string]string, error) {
+	reserved := map[string]string{}
+	for _, change := range mending {
+		files, err := m.filesOf(ctx, change)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range slices.DeleteFunc(files, conflict.IsChangelog) {
+			reserved[file] = change.Task
+		}
+	}
+	return reserved, nil
+}
+
+// overtakes returns why a change must wait for a task that is being mended, or nil. Such tasks don't wait
+// for each other, or both could wait for ever.
+func (m *Merger) overtakes(
+	ctx context.Context, change orchestrator.Change, mending []orchestrator.Change, reserved map[string]string,
+) (*orchestrator.Failure, error) {
+	isOwn := func(other orchestrator.Change) bool { return other.Task == change.Task }
+	if len(reserved) == 0 || slices.ContainsFunc(mending, isOwn) {
+		return nil, nil
+	}
+	files, err := m.filesOf(ctx, change)
+	for _, file := range files {
+		if task := reserved[file]; task != "" {
+			return orchestrator.Failf(orchestrator.CauseWaiting, "task %q is being mended in %s", task, file), nil
+		}
+	}
+	return nil, err
+}
+
+func (m *Merger) filesOf(ctx context.Context, change orchestrator.Change) ([]string, error) {
+	if change.Work == "" {
+		return nil, nil
+	}
+	return m.Repo.Changed(ctx, m.Base.Resolve(change.From), change.Work)
+}
+
 // accept checks a merged tree, but not for the tasks that conflict, and keeps it as the tip.
 func (m *Merger) accept(ctx context.Context, merge orchestrator.Merge, merged orchestrator.Merged) error {
 	ids := slices.DeleteFunc(slices.Clone(merge.Checks), func(id string) bool { return merged.Conflicts[id] != nil })
@@ -64,6 +117,9 @@ func (m *Merger) accept(ctx context.Context, merge orchestrator.Merge, merged or
 	}
 	if merged.Tip == m.Base.Checkout().Snapshot {
 		return nil
+	}
+	if merge.Partial {
+		return m.Keeper.Keep(ctx, git.Ref(m.Run, "provisional"), merged.Tip)
 	}
 	return m.Keeper.Keep(ctx, git.Ref(m.Run, "tip"), merged.Tip)
 }

@@ -68,6 +68,9 @@ func taskNote(t *report.Task) string {
 	if t.Reused != "" {
 		notes = append(notes, "reused from "+t.Reused)
 	}
+	if t.Mends > 0 {
+		notes = append(notes, Count(t.Mends, "mend"))
+	}
 	if len(t.Refusals) > 0 {
 		notes = append(notes, Count(len(t.Refusals), "refusal"))
 	}

@@ -109,25 +109,31 @@ func (n *node) reopen() { n.Verdict, n.ErrorOutput = Verdict{Status: Running}, "
 // begin starts a round. After a resume it may be one that was announced before.
 func (n *node) begin(step orchestrator.Step) {
 	n.reopen()
+	if step.Action == orchestrator.Mend && step.Round != n.step.Round {
+		n.Mends++
+	}
 	n.step = step
 	attempt := n.attempt()
 	switch {
 	case attempt == nil:
 	case step.Round == n.round:
 		attempt.Verdict = Verdict{Status: Running}
-	case step.Action == orchestrator.Repair || step.Action == orchestrator.FollowUp:
+	case step.Action.Continues():
 		attempt.Verdict, n.round = Verdict{Status: Running}, step.Round
 		if step.Action == orchestrator.Repair {
 			attempt.Repairs++
 		}
-	case step.Action == orchestrator.Redo && attempt.Status == orchestrator.Passed:
-		broke := orchestrator.Failf(orchestrator.CauseMerged, "passed alone, but not on the merged tree")
-		attempt.Verdict, n.conflict = newVerdict(orchestrator.Failed, cmp.Or(n.conflict, broke)), nil
 	}
 }
 
 func (n *node) openAttempt(e orchestrator.Event) {
-	if last := n.attempt(); last != nil && last.Open() {
+	switch last := n.attempt(); {
+	case last == nil:
+	case n.step.Action == orchestrator.Redo && last.Status == orchestrator.Passed,
+		n.step.Action == orchestrator.Mend && last.Open(): // Its conversation was not at hand.
+		broke := orchestrator.Failf(orchestrator.CauseMerged, "passed alone, but not on the merged tree")
+		last.Verdict, n.conflict = newVerdict(orchestrator.Failed, cmp.Or(n.conflict, broke)), nil
+	case last.Open():
 		last.Verdict = interrupted()
 	}
 	route := newRoute(e.Route, e.Route)

@@ -64,6 +64,8 @@ type Task struct {
 	Verdict
 	// Verified says that dsr ran a check and the task passed it.
 	Verified bool `json:"verified"`
+	// Mends counts the times that its passed work had to be fitted to what merged meanwhile.
+	Mends int `json:"mends,omitempty"`
 	// Score is nil for a task that never started.
 	Score *float64   `json:"score"`
 	Tier  tiers.Tier `json:"tier"`

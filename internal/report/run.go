@@ -20,9 +20,10 @@ const (
 // Run is the fold of a run's events. It keeps no transcript, so it grows with
 // the number of tasks alone. It is not safe for concurrent use.
 type Run struct {
-	result Result
-	roots  []*node
-	nodes  map[string]*node
+	partial bool // the latest merge is not yet the run's result
+	result  Result
+	roots   []*node
+	nodes   map[string]*node
 	// opened is when the process that wrote the latest event took the run up.
 	opened time.Time
 	// origin is the first base, which a step without a From starts at.
@@ -89,6 +90,8 @@ func (r *Run) applyToRun(e orchestrator.Event) {
 		r.branched(e)
 	case orchestrator.KindRebuilt:
 		r.rebuilt(e.Rebuild)
+	case orchestrator.KindMerge:
+		r.partial = e.Merge != nil && e.Merge.Partial
 	case orchestrator.KindMerged:
 		r.merged(e.Merged)
 	case orchestrator.KindWarning, orchestrator.KindRefused:
@@ -119,7 +122,7 @@ func (r *Run) merged(merged *orchestrator.Merged) {
 	if merged == nil {
 		return
 	}
-	if merged.Failure == nil {
+	if merged.Failure == nil && !r.partial {
 		r.result.Tip = cmp.Or(merged.Tip, r.result.Tip)
 	}
 	for id, conflict := range merged.Conflicts {

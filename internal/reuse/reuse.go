@@ -86,7 +86,7 @@ func (c *Cache) Work(ctx context.Context, step orchestrator.Step) orchestrator.O
 func (c *Cache) reuse(ctx context.Context, step orchestrator.Step) (orchestrator.Outcome, bool) {
 	history := c.Rounds.History
 	past := history.Of(step.Task)
-	begins := step.Round == 1 || step.Action == orchestrator.Redo
+	begins := step.Round == 1 || step.Round == 2 && step.Action == orchestrator.Mend
 	if !begins || past.Conversation != nil || len(c.results) == 0 {
 		return orchestrator.Outcome{}, false
 	}
@@ -97,7 +97,7 @@ func (c *Cache) reuse(ctx context.Context, step orchestrator.Step) (orchestrator
 	if !ok || task.Expect == orchestrator.ExpectChange && len(outcome.Files) == 0 {
 		return orchestrator.Outcome{}, false
 	}
-	if past.Redone && c.novel.Load() { // a redo was made for another tip, and a task gets only one
+	if past.Redone && c.novel.Load() { // that mend was made for another tip
 		return orchestrator.Outcome{}, false
 	}
 	c.Rounds.Route(step)

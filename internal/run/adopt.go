@@ -97,7 +97,7 @@ func dropLaterNeeds(tasks map[string]*orchestrator.Task, order map[string]int) {
 
 // work does a round with a task's commits in place of an agent's work.
 func (a *Adoption) work(ctx context.Context, p *parts, step orchestrator.Step) orchestrator.Outcome {
-	if step.Action == orchestrator.Redo {
+	if step.Mends != nil || step.Action == orchestrator.Redo {
 		past := p.history.Of(step.Task)
 		return orchestrator.Outcome{Failure: past.Clash, Ref: past.Outcome.Ref}
 	}

@@ -78,9 +78,7 @@ func (p *parts) newRounds(ws workspace.Workspace, wrap func(llm.Model) llm.Model
 		WritePatch: func(ctx context.Context, w io.Writer, from, to string) error {
 			return p.changes.Repo.WritePatch(ctx, w, p.base.Resolve(from), p.base.Resolve(to))
 		},
-		Diff: func(ctx context.Context, from, to string) (string, error) {
-			return p.changes.Repo.Diff(ctx, p.base.Resolve(from), p.base.Resolve(to))
-		},
+		Mender: merge.Mender{Repo: p.changes.Repo, Base: p.base},
 	}
 }
 

@@ -26,7 +26,7 @@ type role struct {
 
 // converse has the task's own agent work until it has an answer of the right shape.
 func (r *round) converse(ctx context.Context, rung tiers.Rung) error {
-	continues := r.step.Action == orchestrator.Repair || r.step.Action == orchestrator.FollowUp
+	continues := r.step.Action.Continues()
 	resumes := r.past().OpenedIn == r.step.Round
 	if resumes && r.step.Action == orchestrator.Escalate && r.site.EarlierWork() != workspace.Lost {
 		r.leavePatch(ctx) // The brief named it, and it went with the process that was stopped.

@@ -18,7 +18,6 @@ import (
 const (
 	answerLimit  = 16 << 10
 	answersLimit = 256 << 10 // for all of a task's needs
-	diffLimit    = 24 << 10
 )
 
 // prompt returns the text of a prompt, with its placeholders filled in from pairs of name and value.
@@ -36,6 +35,9 @@ func (r *round) brief(ctx context.Context) (message worker.Message, err error) {
 	switch {
 	case continues && r.step.Action == orchestrator.Repair:
 		return worker.Note(r.prompt("repair", "failure", r.explain(past.Prior.Failure))), nil
+	case continues && r.step.Action == orchestrator.Mend:
+		note, err := r.mendNote(ctx)
+		return worker.Note(note), err
 	case continues && r.step.Action == orchestrator.FollowUp:
 		message.Words = past.lastFollowUp()
 		return message, nil
@@ -82,10 +84,8 @@ func (r *round) terms() string {
 // earlierAttempt tells a fresh conversation what went wrong with the one before, if anything.
 func (r *round) earlierAttempt(ctx context.Context, past Past) (string, error) {
 	prior := past.Prior
-	if r.step.Action == orchestrator.Redo {
-		diff, err := r.runner.Diff(ctx, past.PriorFrom, cmp.Or(prior.Work, past.PriorFrom))
-		diff = text.Clip(r.runner.Journal.Masker.Mask(diff), diffLimit)
-		return r.prompt("redo", "failure", r.explain(past.Clash), "diff", diff), err
+	if r.step.Action == orchestrator.Mend {
+		return r.mendNote(ctx)
 	}
 	if prior.Failure == nil {
 		return "", nil

@@ -27,7 +27,7 @@ type Past struct {
 	Outcome, Prior orchestrator.Outcome
 	// PriorFrom is the commit that Prior's work is measured against.
 	PriorFrom string
-	// Clash says why its work last failed to merge, and Redone that it is being done again for that.
+	// Clash says why its work last failed to merge, and Redone that it is being mended for that.
 	Clash  *orchestrator.Failure
 	Redone bool
 
@@ -110,7 +110,9 @@ func (h *History) Apply(e orchestrator.Event) {
 		h.merging = e.Merge.Changes
 	case e.Kind == orchestrator.KindMerged:
 		for id, conflict := range e.Merged.Conflicts {
-			h.of(id).Clash = conflict
+			if conflict.Cause != orchestrator.CauseWaiting {
+				h.of(id).Clash = conflict
+			}
 		}
 		if e.Merged.Failure != nil && len(h.merging) == 1 {
 			h.of(h.merging[0].Task).Clash = e.Merged.Failure

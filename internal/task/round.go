@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"dsr/internal/gate"
+	"dsr/internal/merge"
 	"dsr/internal/profile"
 	"dsr/internal/sandbox"
 	"dsr/internal/workspace"
@@ -24,6 +25,7 @@ type round struct {
 	site    workspace.Site
 	cell    *sandbox.Cell // for its agents, while they work
 	outcome orchestrator.Outcome
+	mend    merge.Start
 
 	naming sync.Mutex // held while children are counted and named
 }
@@ -41,12 +43,15 @@ func (r *round) run(ctx context.Context) orchestrator.Outcome {
 	rung := r.route()
 	r.outcome.Rungs = r.past().Rungs()
 	r.outcome.Failure = orchestrator.FailureIn(ctx, r.attempt(ctx, rung))
-	r.explainRedo()
+	r.explainMend()
 	return r.outcome
 }
 
 // attempt is the way of a task from its text to checked work.
 func (r *round) attempt(ctx context.Context, rung tiers.Rung) (err error) {
+	if err := r.startMend(ctx); err != nil {
+		return err
+	}
 	r.site, err = r.runner.Workspace.Enter(ctx, r.task, r.step)
 	if err != nil {
 		return err
@@ -56,6 +61,9 @@ func (r *round) attempt(ctx context.Context, rung tiers.Rung) (err error) {
 	change, err := r.site.Collect(context.WithoutCancel(ctx))
 	r.report(change)
 	if err := cmp.Or(err, agentErr); err != nil {
+		return err
+	}
+	if err := r.judgeMend(ctx, change); err != nil {
 		return err
 	}
 	work := &gate.Work{Task: r.task, Site: r.site, Change: change}
@@ -86,20 +94,5 @@ func (r *round) report(change workspace.Change) {
 	r.outcome.Work, r.outcome.Files = change.Work, change.Files
 	if change.Ref != "" && !r.past().Redone { // the work to point people to is that which passed
 		r.outcome.Ref = change.Ref
-	}
-}
-
-// explainRedo ties the end of a redo to the clash that called for it.
-func (r *round) explainRedo() {
-	past, outcome := r.past(), &r.outcome
-	switch {
-	case !past.Redone || past.Clash == nil || outcome.Suspended():
-	case outcome.Failure != nil:
-		failure := *outcome.Failure // others may hold the same one
-		failure.Message += "\nit had passed alone, and was redone because " + past.Clash.Message
-		outcome.Failure = &failure
-	case outcome.Work == "" && outcome.Ref != "":
-		r.runner.Journal.Warn(r.task.ID,
-			"redone on the merged result, it changed nothing; its first work is kept at %s", outcome.Ref)
 	}
 }

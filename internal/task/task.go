@@ -27,6 +27,7 @@ type Runner struct {
 	Workspace workspace.Workspace
 	Worker    worker.Worker
 	Gates     []gate.Gate
+	Mender    Mender
 	Journal   *journal.Writer
 
 	RunID   string
@@ -36,9 +37,7 @@ type Runner struct {
 	Settings func() profile.Settings
 	// Budget caps the whole run. Nil is no cap.
 	Budget *orchestrator.Budget
-	// Diff returns the patch between two commits, as steps name them.
-	Diff func(ctx context.Context, from, to string) (string, error)
-	// WritePatch writes all of that change, for git apply.
+	// WritePatch writes the change between two commits, as steps name them, for git apply.
 	WritePatch func(ctx context.Context, w io.Writer, from, to string) error
 	// WarnOnce tells the user something that every task would otherwise repeat.
 	WarnOnce func(string)
