@@ -126,37 +126,15 @@ func undecorated(name string) string {
 }
 
 func ownName(name string) string {
-	for _, own := range append(toolname.All(), toolname.ApplyPatch) {
+	for _, own := range toolname.All() {
 		if among(name, own) {
 			return own
 		}
 	}
-	for _, alias := range toolAliases {
-		if among(name, alias.others) {
-			return alias.own
-		}
+	if own, found := lookupLoosely(toolAliases, name, toolFillers); found {
+		return own
 	}
 	return ""
-}
-
-// among reports whether a name is one of some words, apart from case and separators.
-func among(name, words string) bool {
-	name = plain(name)
-	for word := range strings.FieldsSeq(words) {
-		if plain(word) == name {
-			return true
-		}
-	}
-	return false
-}
-
-func plain(name string) string {
-	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune("_-. ", r) {
-			return -1
-		}
-		return r
-	}, strings.ToLower(name))
 }
 
 // asObject returns the arguments that a JSON value holds, or nil.

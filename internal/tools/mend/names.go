@@ -4,7 +4,8 @@ import "dsr/internal/toolname"
 
 // The names below are those of Claude Code, Codex, opencode, pi, Gemini CLI and
 // Anthropic's text editor tool, with their usual variants. Case and separators
-// don't count, so file_path also stands for filePath.
+// don't count, so file_path also stands for filePath. A name that is not listed is
+// tried again without its filler words, so write_to_file stands for write.
 
 // alias gives the other names of a tool or an argument. An argument's own name may
 // be one that only [call.translate] knows.
@@ -16,7 +17,10 @@ const (
 	// wrappers may hold all of the arguments.
 	wrappers = "arguments args parameters params input tool_input"
 	// remarks are for the user of another harness, and change nothing that a tool does.
-	remarks = "description explanation justification instruction reason thought"
+	remarks = "description explanation justification instruction instructions reason thought"
+
+	toolFillers     = "file files text in to tool"
+	argumentFillers = "target relative absolute workspace search string str text content num number n in"
 
 	// textEditor is no tool of dsr's: its command picks one.
 	textEditor = "str_replace_based_edit_tool"
@@ -24,16 +28,16 @@ const (
 )
 
 var toolAliases = []alias{
-	{toolname.Bash, "shell sh shell_command exec exec_command local_shell run_shell_command run_command " +
-		"execute_command execute_bash terminal"},
-	{toolname.Read, "read_file view view_file open_file " + listings},
-	{toolname.Write, "write_file create create_file"},
-	{toolname.Edit, "multi_edit edit_file replace str_replace"},
-	{toolname.Grep, "grep_search grep_files search_file_content search rg ripgrep"},
-	{toolname.Glob, "find find_files"},
+	{toolname.Bash, "shell sh shell_command exec exec_command local_shell run_shell_command run_command run " +
+		"execute execute_command execute_bash terminal run_terminal run_terminal_cmd run_terminal_command"},
+	{toolname.Read, "view open cat " + listings},
+	{toolname.Write, "create"},
+	{toolname.Edit, "multi_edit replace str_replace replace_string search_replace"},
+	{toolname.Grep, "grep_search search_file_content search find_in_files rg ripgrep"},
+	{toolname.Glob, "find file_search glob_search"},
 	{toolname.ApplyPatch, "patch"},
 	{toolname.Subagent, "task agent"},
-	{textEditor, textEditor + " str_replace_editor text_editor"},
+	{textEditor, textEditor + " str_replace_editor editor"},
 }
 
 // dialect is what other harnesses call the arguments of one tool.
@@ -47,16 +51,16 @@ type dialect struct {
 	ignoredIfFalse string
 }
 
-const paths = "file_path file filename absolute_path dir_path dir directory folder"
+const paths = "file_path file filename dir_path directory_path dir directory folder"
 
 var dialects = []dialect{
 	{
 		tool: toolname.Bash,
 		arguments: []alias{
 			{"command", "cmd script input"},
-			{"timeout", "timeout_seconds"},
+			{"timeout", "timeout_seconds timeout_secs"},
 			{"timeout_ms", ""},
-			{"workdir", "cwd dir_path directory working_directory"},
+			{"workdir", "cwd dir_path dir directory working_dir working_directory"},
 			{"background", "run_in_background is_background"},
 		},
 		ignored: "shell login tty yield_time_ms max_output_tokens prefix_rule " +
@@ -67,9 +71,9 @@ var dialects = []dialect{
 		tool: toolname.Read,
 		arguments: []alias{
 			{"path", paths},
-			{"offset", "start_line line_start"},
-			{"limit", "max_lines"},
-			{"end_line", "line_end"},
+			{"offset", "start_line line_start start line"},
+			{"limit", "max_lines lines line_count"},
+			{"end_line", "line_end end"},
 			{"view_range", ""},
 		},
 		ignored:        "allow_large ignore depth file_filtering_options respect_git_ignore max_characters",
@@ -77,14 +81,14 @@ var dialects = []dialect{
 	},
 	{
 		tool:      toolname.Write,
-		arguments: []alias{{"path", paths}, {"content", "contents file_text text"}},
+		arguments: []alias{{"path", paths}, {"content", "contents file_text file_content text"}},
 	},
 	{
 		tool: toolname.Edit,
 		arguments: []alias{
 			{"path", paths},
-			{"old_string", "old_str old_text old"},
-			{"new_string", "new_str new_text new insert_text"},
+			{"old_string", "old search find"},
+			{"new_string", "new replace replacement insert_text"},
 			{"replace_all", "allow_multiple"},
 			{"count", "expected_replacements"},
 			{"edits", ""},
@@ -95,9 +99,9 @@ var dialects = []dialect{
 		arguments: []alias{
 			{"pattern", "query regex"},
 			{"path", paths},
-			{"glob", "include include_pattern"},
+			{"glob", "include include_pattern file_pattern"},
 			{"exclude", "exclude_pattern"},
-			{"context", "-C"},
+			{"context", "-C context_lines"},
 			{"after", "-A"},
 			{"before", "-B"},
 			{"ignore_case", "-i case_insensitive"},
@@ -112,7 +116,7 @@ var dialects = []dialect{
 	},
 	{
 		tool:      toolname.Glob,
-		arguments: []alias{{"pattern", "glob query"}, {"path", paths}},
+		arguments: []alias{{"pattern", "glob glob_pattern query"}, {"path", paths}},
 		ignored:   "limit case_sensitive respect_git_ignore respect_gemini_ignore",
 	},
 	{
@@ -146,13 +150,3 @@ var (
 	agentAliases = []alias{{"", "general general-purpose"}, {"explorer", "explore"}}
 	tierAliases  = []alias{{"easy", "haiku"}, {"medium", "sonnet"}, {"hard", "opus"}}
 )
-
-// lookup returns the own name for another.
-func lookup(aliases []alias, name string) (own string, found bool) {
-	for _, alias := range aliases {
-		if among(name, alias.own) || among(name, alias.others) {
-			return alias.own, true
-		}
-	}
-	return name, false
-}

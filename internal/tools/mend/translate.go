@@ -58,7 +58,7 @@ func (c *call) rename(arguments object) {
 	}
 	d := dialects[i]
 	for _, name := range slices.Sorted(maps.Keys(arguments)) {
-		own, known := lookup(d.arguments, name)
+		own, known := lookupLoosely(d.arguments, name, argumentFillers)
 		on, isFlag := asBool(arguments[name])
 		switch {
 		case known:
