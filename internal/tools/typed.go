@@ -25,7 +25,7 @@ func New[In any](name, description string, run func(context.Context, In) Result)
 		Run: func(ctx context.Context, arguments json.RawMessage) Result {
 			var in In
 			if err := sig.decode(arguments, &in); err != nil {
-				return Failf("%s: %v; it takes {%s}", name, err, sig.usage())
+				return Failf("%s: %v; %s", name, err, Usage(sig.accepted))
 			}
 			return run(ctx, in)
 		},
@@ -80,16 +80,17 @@ func makePortable(schema *jsonschema.Schema) {
 	}
 }
 
-func (s *signature) usage() string {
+// Usage says which arguments a tool takes, as in "it takes {path, offset?}".
+func Usage(accepts *jsonschema.Schema) string {
 	var names []string
-	for _, name := range s.accepted.PropertyOrder {
-		if slices.Contains(s.accepted.Required, name) {
+	for _, name := range accepts.PropertyOrder {
+		if slices.Contains(accepts.Required, name) {
 			names = append(names, name)
-		} else if s.accepted.Properties[name].Description != notOffered {
+		} else if accepts.Properties[name].Description != notOffered {
 			names = append(names, name+"?")
 		}
 	}
-	return strings.Join(names, ", ")
+	return "it takes {" + strings.Join(names, ", ") + "}"
 }
 
 func (s *signature) decode(arguments json.RawMessage, in any) error {
@@ -110,7 +111,8 @@ func (s *signature) decode(arguments json.RawMessage, in any) error {
 	err := decoder.Decode(in)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		wanted := signatureOf(mismatch.Type).accepted.Type
-		return fmt.Errorf("%q must be of type %s, not %s", mismatch.Field, wanted, mismatch.Value)
+		name := mismatch.Field[strings.LastIndexByte(mismatch.Field, '.')+1:]
+		return fmt.Errorf("%q must be of type %s, not %s", name, wanted, mismatch.Value)
 	}
 	if err != nil {
 		return errors.New(strings.TrimPrefix(err.Error(), "json: "))

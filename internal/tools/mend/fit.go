@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"dsr/internal/toolname"
 	"dsr/internal/tools"
 )
 
@@ -39,16 +40,17 @@ func (c *call) move(arguments object, from, to string) {
 // fitTo mends the arguments by a tool's schema. An argument that an MCP tool's schema
 // doesn't name stays, since only its server knows what it takes.
 func (c *call) fitTo(tool tools.Tool) {
-	schema, own := tool.Accepts, tool.Accepts != nil
-	if own || json.Unmarshal(tool.Schema, &schema) == nil && schema != nil {
-		c.fitObject(c.arguments, schema, own)
+	schema := tool.Accepts
+	c.own, c.readOnly = schema != nil, tool.ReadOnly
+	if c.own || json.Unmarshal(tool.Schema, &schema) == nil && schema != nil {
+		c.fitObject(c.arguments, schema)
 	}
 }
 
-func (c *call) fitObject(arguments object, schema *jsonschema.Schema, own bool) {
+func (c *call) fitObject(arguments object, schema *jsonschema.Schema) {
 	for _, name := range slices.Sorted(maps.Keys(arguments)) {
 		if schema.Properties[name] == nil {
-			c.fitName(arguments, name, schema, own)
+			c.fitName(arguments, name, schema)
 		}
 	}
 	for name, value := range arguments {
@@ -56,43 +58,56 @@ func (c *call) fitObject(arguments object, schema *jsonschema.Schema, own bool) 
 		case property == nil || property.Type == "":
 		case value == nil && !slices.Contains(schema.Required, name) && property.Type != "null":
 			delete(arguments, name)
-			if !own {
+			if !c.own {
 				c.note(SlipType)
 			}
 		default:
-			arguments[name] = c.fitValue(value, property, own)
+			arguments[name] = c.fitValue(value, property)
 		}
 	}
 }
 
 // fitName deals with an argument that the schema doesn't name.
-func (c *call) fitName(arguments object, name string, schema *jsonschema.Schema, own bool) {
+func (c *call) fitName(arguments object, name string, schema *jsonschema.Schema) {
 	var alike []string
 	for property := range schema.Properties {
-		if plain(property) == plain(name) || own && len(schema.Properties) == 1 && len(arguments) == 1 {
+		if plain(property) == plain(name) || c.own && len(schema.Properties) == 1 && len(arguments) == 1 {
 			alike = append(alike, property)
 		}
 	}
 	switch {
 	case len(alike) == 1:
 		c.move(arguments, name, alike[0])
-	case own && (among(name, remarks) || isEmpty(arguments[name])):
+	case !c.own:
+	case among(name, remarks) || isEmpty(arguments[name]):
 		delete(arguments, name)
 		c.note(SlipArgument)
+	case c.mayIgnore(name, arguments[name]):
+		delete(arguments, name)
+		c.note(SlipArgument)
+		c.ignored = append(c.ignored, name)
 	}
 }
 
-func (c *call) fitValue(value any, schema *jsonschema.Schema, own bool) any {
+// mayIgnore reports whether a call can do no harm without an unknown argument: its tool
+// only reads, or the argument turns something off, or it is a limit on time or on output.
+func (c *call) mayIgnore(name string, value any) bool {
+	_, isNumber := value.(json.Number)
+	changesFile := c.name == toolname.Write || c.name == toolname.Edit || c.name == toolname.ApplyPatch
+	return c.readOnly || value == false && !among(name, safeguards) || isNumber && !changesFile
+}
+
+func (c *call) fitValue(value any, schema *jsonschema.Schema) any {
 	if converted, ok := convert(value, schema); ok {
 		value = converted
 		c.note(SlipType)
 	}
 	switch value := value.(type) {
 	case object:
-		c.fitObject(value, schema, own)
+		c.fitObject(value, schema)
 	case []any:
 		for i := 0; schema.Items != nil && i < len(value); i++ {
-			value[i] = c.fitValue(value[i], schema.Items, own)
+			value[i] = c.fitValue(value[i], schema.Items)
 		}
 	}
 	return value
@@ -105,8 +120,8 @@ func convert(value any, schema *jsonschema.Schema) (converted any, ok bool) {
 	digits, isNumber := value.(json.Number)
 	switch schema.Type {
 	case "string":
-		if len(list) == 1 {
-			return asString(list[0])
+		if chunks, ok := asWords(list); ok && isChunked(chunks) {
+			return strings.Join(chunks, ""), true
 		}
 		return string(digits), isNumber
 	case "boolean":
@@ -135,6 +150,13 @@ func convert(value any, schema *jsonschema.Schema) (converted any, ok bool) {
 		}
 	}
 	return nil, false
+}
+
+// isChunked reports whether some strings are plainly the pieces of one: there is only one, or
+// they keep their line endings. Without those, they could be pieces or lines.
+func isChunked(chunks []string) bool {
+	unended := slices.IndexFunc(chunks, func(chunk string) bool { return !strings.HasSuffix(chunk, "\n") })
+	return len(chunks) > 0 && (unended < 0 || unended == len(chunks)-1)
 }
 
 func isObject(value any) bool {

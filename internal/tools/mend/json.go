@@ -42,9 +42,11 @@ func parse(text string) (value any, repaired bool) {
 		text = strings.TrimSuffix(strings.TrimPrefix(fenced, "json"), "```")
 	}
 	strict, rest := rewrite(text)
-	// Some servers send the arguments twice, or with a bracket too many.
+	// Some servers send the arguments twice, or with a bracket too many, or with a tag of the chat template.
 	again, _ := rewrite(rest)
-	if strings.Trim(rest, " \t\r\n}]") != "" && again != strict {
+	rest = strings.Trim(rest, " \t\r\n}]")
+	isTag := strings.HasPrefix(rest, "<") && !strings.Contains(rest, "{")
+	if rest != "" && !isTag && again != strict {
 		return nil, false
 	}
 	return decode(strict)

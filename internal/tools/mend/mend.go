@@ -8,10 +8,13 @@ package mend
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
+	"dsr/internal/text"
 	"dsr/internal/toolname"
 	"dsr/internal/tools"
 )
@@ -48,6 +51,11 @@ type call struct {
 	name      string
 	arguments object
 	slips     []Slip
+
+	// Once the tool is known: whether it is one of dsr's own, and whether it only reads.
+	own, readOnly bool
+	// ignored holds the arguments that were left out though they may have meant something.
+	ignored []string
 }
 
 func (c *call) note(slip Slip) {
@@ -74,10 +82,25 @@ func Call(name, arguments string, toolbox Toolbox) Meant {
 	if len(c.slips) > 0 {
 		arguments = encode(c.arguments)
 	}
+	if len(c.ignored) > 0 {
+		tool = admitting(tool, c.ignored)
+	}
 	if c.name != name {
 		c.note(SlipTool)
 	}
 	return Meant{Tool: tool, Arguments: arguments, Slips: c.slips}
+}
+
+// admitting has a tool's result say which arguments it did not get.
+func admitting(tool tools.Tool, ignored []string) tools.Tool {
+	run, names := tool.Run, text.Line(strings.Join(ignored, ", "), 200)
+	tool.Run = func(ctx context.Context, arguments json.RawMessage) tools.Result {
+		result := run(ctx, arguments)
+		note := fmt.Sprintf("%s: ignored %s; %s", tool.Name, names, tools.Usage(tool.Accepts))
+		result.Text = strings.TrimSuffix(result.Text, "\n") + "\n" + note
+		return result
+	}
+	return tool
 }
 
 // Name returns the name of the tool that a model meant, as far as its name tells.
@@ -111,7 +134,8 @@ func resolve(name string, offered func() []tools.Tool) string {
 
 // undecorated removes what chat templates put around a name, as in "functions.bash:0".
 func undecorated(name string) string {
-	name, _, _ = strings.Cut(strings.TrimSpace(name), "<|")
+	name, _, _ = strings.Cut(name, "<")
+	name = strings.TrimSpace(name)
 	for namespace := range strings.FieldsSeq(namespaces) {
 		rest, ok := strings.CutPrefix(name, namespace)
 		if ok && strings.IndexAny(rest, ".:") == 0 {
@@ -164,8 +188,8 @@ func (c *call) unwrap(arguments object) object {
 		return arguments
 	}
 	for name, value := range arguments {
-		if text, ok := value.(string); ok && among(name, wrappers) {
-			value, _ = parse(text)
+		if encoded, ok := value.(string); ok && among(name, wrappers) {
+			value, _ = parse(encoded)
 		}
 		alone := len(arguments) == 1 || len(arguments) == 2 && arguments["name"] != nil
 		if alone && isObject(value) && among(name, wrappers) {

@@ -3,15 +3,17 @@ package mend
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"dsr/internal/sandbox"
 	"dsr/internal/tools"
 )
 
-func toolbox() Toolbox {
+func toolbox(cell *sandbox.Cell) Toolbox {
 	type reason struct {
 		Reason string `json:"reason"`
 	}
@@ -22,9 +24,11 @@ func toolbox() Toolbox {
 			Agent  string `json:"agent,omitempty"`
 		} `json:"tasks"`
 	}
-	all := append(tools.Builtin(nil, tools.Hooks{}),
+	all := append(tools.Builtin(cell, tools.Hooks{}),
 		tools.New("give_up", "", func(context.Context, reason) tools.Result { return tools.Result{} }),
-		tools.New("subagent", "", func(context.Context, delegation) tools.Result { return tools.Result{} }),
+		tools.New("subagent", "", func(_ context.Context, in delegation) tools.Result {
+			return tools.Result{Text: fmt.Sprint(in)}
+		}),
 		tools.Tool{Name: "mcp__github__create_file"},
 		tools.Tool{Name: "mcp__memory__create_entities", Schema: json.RawMessage(`{"properties": {
 			"entity_names": {"type": "array"}, "depth": {"type": "integer"}, "note": {"type": "string"}}}`)})
@@ -39,23 +43,30 @@ func toolbox() Toolbox {
 	}
 }
 
-// slips returns each call as it was made, and as it was meant.
-func slips(t testing.TB) (cases [][2]string) {
-	data, err := os.ReadFile("testdata/slips.txt")
+func must(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-	lines := slices.DeleteFunc(strings.Split(string(data), "\n"), func(line string) bool {
-		return line == "" || line[0] == '#'
-	})
-	for pair := range slices.Chunk(lines, 2) {
+}
+
+func readCases(t testing.TB, path string) []string {
+	data, err := os.ReadFile(path)
+	must(t, err)
+	isNoCase := func(line string) bool { return line == "" || line[0] == '#' }
+	return slices.DeleteFunc(strings.Split(string(data), "\n"), isNoCase)
+}
+
+// slips returns each call as it was made, and as it was meant.
+func slips(t testing.TB) (cases [][2]string) {
+	for pair := range slices.Chunk(readCases(t, "testdata/slips.txt"), 2) {
 		cases = append(cases, [2]string{strings.ReplaceAll(pair[0], "⏎", "\n"), pair[1]})
 	}
 	return cases
 }
 
 func TestCallsAreTakenAsTheyWereMeant(t *testing.T) {
-	box := toolbox()
+	box := toolbox(nil)
 	for _, c := range slips(t) {
 		made, want := c[0], c[1]
 		if want == "=" {
@@ -66,6 +77,28 @@ func TestCallsAreTakenAsTheyWereMeant(t *testing.T) {
 		if got := meant.Tool.Name + " " + meant.Arguments; got != want || (len(meant.Slips) == 0) != (made == want) {
 			t.Errorf("%s\n got %s %v\nwant %s", made, got, meant.Slips, want)
 		}
+	}
+}
+
+func TestOtherHarnessesCallsWork(t *testing.T) {
+	box, err := sandbox.New(sandbox.Options{Off: true})
+	must(t, err)
+	defer box.Close()
+	for _, c := range readCases(t, "testdata/harnesses.txt") {
+		cell, err := box.Open(sandbox.Area{Dir: t.TempDir()})
+		must(t, err)
+		must(t, cell.WriteFile("a.txt", []byte("One\ntwo\nthree\ntwo\n")))
+		must(t, cell.WriteFile("sub/b.go", []byte("f(x)\n")))
+		made, want, _ := strings.Cut(c, " => ")
+		name, arguments, _ := strings.Cut(made, " ")
+		got := tools.Failf("no such tool")
+		if meant := Call(name, arguments, toolbox(cell)); meant.Tool.Run != nil {
+			got = meant.Tool.Run(t.Context(), json.RawMessage(meant.Arguments))
+		}
+		if got.Failed || !strings.Contains(got.Text, want) {
+			t.Errorf("%s: got %q", made, got.Text)
+		}
+		must(t, cell.Close())
 	}
 }
 
@@ -84,7 +117,7 @@ func TestNoPartOfTheArgumentsIsTakenForThemAll(t *testing.T) {
 }
 
 func TestSlipsAreNamed(t *testing.T) {
-	got := Call("Read", `{'file_path': 'a', 'limit': '3'}`, toolbox()).Slips
+	got := Call("Read", `{'file_path': 'a', 'limit': '3'}`, toolbox(nil)).Slips
 	if want := []Slip{SlipJSON, SlipArgument, SlipType, SlipTool}; !slices.Equal(got, want) {
 		t.Errorf("got %v", got)
 	}
@@ -95,7 +128,7 @@ func FuzzCall(f *testing.F) {
 		name, arguments, _ := strings.Cut(c[0], " ")
 		f.Add(name, arguments)
 	}
-	box := toolbox()
+	box := toolbox(nil)
 	f.Fuzz(func(t *testing.T, name, arguments string) {
 		meant := Call(name, arguments, box)
 		if meant.Arguments != arguments && (meant.Arguments[0] != '{' || !json.Valid([]byte(meant.Arguments))) {

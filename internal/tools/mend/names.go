@@ -2,8 +2,8 @@ package mend
 
 import "dsr/internal/toolname"
 
-// The names below are those of Claude Code, Codex, opencode, pi, Gemini CLI and
-// Anthropic's text editor tool, with their usual variants. Case and separators
+// The names below are those of Claude Code, Codex, opencode, pi, Gemini CLI,
+// Anthropic's text editor tool and the harnesses in testdata. Case and separators
 // don't count, so file_path also stands for filePath. A name that is not listed is
 // tried again without its filler words, so write_to_file stands for write.
 
@@ -17,7 +17,9 @@ const (
 	// wrappers may hold all of the arguments.
 	wrappers = "arguments args parameters params input tool_input"
 	// remarks are for the user of another harness, and change nothing that a tool does.
-	remarks = "description explanation justification instruction instructions reason thought"
+	remarks = "description explanation justification instruction instructions reason thought summary security_risk"
+	// safeguards are switches that forbid something when they are off.
+	safeguards = "overwrite force create clobber apply"
 
 	toolFillers     = "file files text in to tool"
 	argumentFillers = "target relative absolute workspace search string str text content num number n in"
@@ -28,7 +30,7 @@ const (
 )
 
 var toolAliases = []alias{
-	{toolname.Bash, "shell sh shell_command exec exec_command local_shell run_shell_command run_command run " +
+	{toolname.Bash, "shell sh shell_command exec exec_command local_shell run_shell_command run_command run command " +
 		"execute execute_command execute_bash terminal run_terminal run_terminal_cmd run_terminal_command"},
 	{toolname.Read, "view open cat " + listings},
 	{toolname.Write, "create"},
@@ -44,11 +46,9 @@ var toolAliases = []alias{
 type dialect struct {
 	tool      string
 	arguments []alias
-	// ignored arguments ask for what the tool does anyway, or for less than it
-	// gives, or for a right that no call can have.
+	// ignored arguments go without a word. They ask for what the tool does anyway, or
+	// for less than it gives, or for a right that no call can have.
 	ignored string
-	// ignoredIfFalse arguments ask for something that the tool lacks.
-	ignoredIfFalse string
 }
 
 const paths = "file_path file filename dir_path directory_path dir directory folder"
@@ -65,23 +65,22 @@ var dialects = []dialect{
 		},
 		ignored: "shell login tty yield_time_ms max_output_tokens prefix_rule " +
 			"sandbox_permissions with_escalated_permissions additional_permissions dangerously_disable_sandbox",
-		ignoredIfFalse: "restart",
 	},
 	{
 		tool: toolname.Read,
 		arguments: []alias{
 			{"path", paths},
-			{"offset", "start_line line_start start line"},
+			{"offset", "start_line line_start line_offset start line"},
 			{"limit", "max_lines lines line_count"},
 			{"end_line", "line_end end"},
 			{"view_range", ""},
+			{"recursive", ""},
 		},
-		ignored:        "allow_large ignore depth file_filtering_options respect_git_ignore max_characters",
-		ignoredIfFalse: "recursive",
+		ignored: "allow_large ignore depth file_filtering_options respect_git_ignore max_characters",
 	},
 	{
 		tool:      toolname.Write,
-		arguments: []alias{{"path", paths}, {"content", "contents file_text file_content text"}},
+		arguments: []alias{{"path", paths}, {"content", "contents file_text file_content text"}, {"mode", ""}},
 	},
 	{
 		tool: toolname.Edit,
@@ -91,7 +90,7 @@ var dialects = []dialect{
 			{"new_string", "new replace replacement insert_text"},
 			{"replace_all", "allow_multiple"},
 			{"count", "expected_replacements"},
-			{"edits", ""},
+			{"edits", "edit"},
 		},
 	},
 	{
@@ -111,8 +110,7 @@ var dialects = []dialect{
 			{"output_mode", ""},
 			{"type", ""},
 		},
-		ignored:        "-n -o limit head_limit max_results total_max_matches max_matches_per_file",
-		ignoredIfFalse: "multiline no_ignore",
+		ignored: "-n -o limit head_limit max_results max_matches total_max_matches max_matches_per_file",
 	},
 	{
 		tool:      toolname.Glob,

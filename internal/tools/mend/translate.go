@@ -36,6 +36,9 @@ func (c *call) translate(called string) {
 }
 
 func (c *call) chooseEditor() {
+	if c.arguments["command"] == nil && c.arguments["old_str"] != nil && c.arguments["new_str"] != nil {
+		c.arguments["command"] = "str_replace"
+	}
 	switch c.arguments["command"] {
 	case "view":
 		c.name = toolname.Read
@@ -59,11 +62,10 @@ func (c *call) rename(arguments object) {
 	d := dialects[i]
 	for _, name := range slices.Sorted(maps.Keys(arguments)) {
 		own, known := lookupLoosely(d.arguments, name, argumentFillers)
-		on, isFlag := asBool(arguments[name])
 		switch {
 		case known:
 			c.move(arguments, name, own)
-		case among(name, d.ignored), isFlag && !on && among(name, d.ignoredIfFalse):
+		case among(name, d.ignored):
 			delete(arguments, name)
 			c.note(SlipArgument)
 		}
@@ -94,6 +96,10 @@ func (c *call) translateRead(listing bool) {
 		c.arguments["path"] = "."
 		c.note(SlipArgument)
 	}
+	if recursive, _ := takeAs(c, "recursive", asBool); recursive && listing {
+		c.name, c.arguments["pattern"] = toolname.Glob, "*"
+		return
+	}
 	if lines, _ := asList(c.arguments["view_range"]); len(lines) == 2 {
 		c.take("view_range")
 		c.arguments["offset"], c.arguments["end_line"] = lines[0], lines[1]
@@ -104,8 +110,11 @@ func (c *call) translateRead(listing bool) {
 	}
 }
 
-// translateWrite takes an object for a JSON file as that file's text.
+// translateWrite also takes an object for a JSON file as that file's text.
 func (c *call) translateWrite() {
+	if c.arguments["mode"] == "overwrite" {
+		c.take("mode")
+	}
 	file, _ := c.arguments["path"].(string)
 	if content := c.arguments["content"]; isObject(content) && path.Ext(file) == ".json" {
 		c.arguments["content"] = encode(content) + "\n"
@@ -121,6 +130,9 @@ func (c *call) translateEdit() {
 		setDefault(c.arguments, "old_string", "", "")
 	}
 	edits, _ := asList(c.arguments["edits"])
+	if isObject(c.arguments["edits"]) {
+		edits = []any{c.arguments["edits"]}
+	}
 	if len(edits) == 0 || c.arguments["old_string"] != nil || !isObject(edits[0]) {
 		return
 	}
@@ -146,8 +158,9 @@ func (c *call) translateGrep() {
 			c.arguments["context"] = number(lines)
 		}
 	}
-	mode := c.take("output_mode")
-	if namesOnly, _ := takeAs(c, "names_only", asBool); namesOnly || mode == "files_with_matches" || mode == "count" {
+	mode, _ := takeAs(c, "output_mode", asString)
+	namesOnly, _ := takeAs(c, "names_only", asBool)
+	if namesOnly || among(mode, "files_with_matches count count_matches") {
 		c.arguments["count"] = true
 	}
 	if globs, _ := c.arguments["glob"].([]any); len(globs) > 1 {
