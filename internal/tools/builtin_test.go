@@ -298,6 +298,8 @@ func TestSearchesTakePathsAsModelsWriteThem(t *testing.T) {
 	}
 	a.passes("grep", grepInput{Pattern: "x", Path: "src/b.ts"}, "src/b.ts:1:x")
 	a.fails("grep", grepInput{Pattern: "f("}, "missing closing )")
+	a.put("call", "f(x)")
+	a.passes("grep", grepInput{Pattern: "f("}, "call:1:f(x)\ngrep: the pattern is no regular expression")
 	a.fails("grep", grepInput{Pattern: "x", Path: "gone"}, "no such file")
 	a.fails("glob", globInput{Pattern: "[a"}, "not a valid glob")
 

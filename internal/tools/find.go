@@ -3,8 +3,11 @@ package tools
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
+	"regexp/syntax"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -35,7 +38,7 @@ func (b *builtin) grep(ctx context.Context, in grepInput) (string, error) {
 		return "", err
 	}
 	query.Count = in.Count
-	found, err := search.Grep(ctx, b.cell, query, in.Pattern)
+	found, note, err := b.findLines(ctx, query, in.Pattern)
 	if err != nil {
 		return "", err
 	}
@@ -51,7 +54,20 @@ func (b *builtin) grep(ctx context.Context, in grepInput) (string, error) {
 		default:
 			return fmt.Sprintf("%s:%d:%s", name, m.Line, m.Text)
 		}
-	}), nil
+	}) + note, nil
+}
+
+// findLines takes a pattern that is no regular expression, such as "f(", as plain text, if that is found.
+func (b *builtin) findLines(ctx context.Context, q search.Query, pattern string) (search.Result, string, error) {
+	found, err := search.Grep(ctx, b.cell, q, pattern)
+	if _, invalid := errors.AsType[*syntax.Error](err); !invalid {
+		return found, "", err
+	}
+	found, plainErr := search.Grep(ctx, b.cell, q, regexp.QuoteMeta(pattern))
+	if plainErr != nil || len(found.Matches) == 0 {
+		return found, "", err
+	}
+	return found, "\ngrep: the pattern is no regular expression, so it was taken as plain text", nil
 }
 
 func (b *builtin) glob(ctx context.Context, in globInput) (string, error) {

@@ -66,12 +66,16 @@ func (c *call) note(slip Slip) {
 
 // Call returns the tool and the arguments that a model meant.
 func Call(name, arguments string, toolbox Toolbox) Meant {
-	c := &call{name: resolve(name, toolbox.Offered)}
+	resolved, unknown := resolve(name, toolbox.Offered)
+	c := &call{name: resolved}
 	value, repaired := parse(arguments)
 	if repaired {
 		c.note(SlipJSON)
 	}
 	c.arguments = c.asObject(value)
+	if unknown {
+		c.inferTool()
+	}
 	if c.arguments != nil {
 		c.translate(name)
 	}
@@ -104,17 +108,21 @@ func admitting(tool tools.Tool, ignored []string) tools.Tool {
 }
 
 // Name returns the name of the tool that a model meant, as far as its name tells.
-func Name(name string) string { return resolve(name, func() []tools.Tool { return nil }) }
+func Name(name string) string {
+	resolved, _ := resolve(name, func() []tools.Tool { return nil })
+	return resolved
+}
 
-func resolve(name string, offered func() []tools.Tool) string {
+// resolve also reports a name that fits no tool at all. That of an MCP tool may only be hidden.
+func resolve(name string, offered func() []tools.Tool) (resolved string, unknown bool) {
 	if slices.Contains(toolname.All(), name) {
-		return name
+		return name, false
 	}
 	bare := undecorated(name)
 	var candidates []string
 	for _, tool := range offered() {
 		if tool.Name == bare {
-			return bare
+			return bare, false
 		}
 		// An MCP tool may be named without "mcp__", or without its server too.
 		withServer := strings.TrimPrefix(tool.Name, "mcp__")
@@ -127,9 +135,9 @@ func resolve(name string, offered func() []tools.Tool) string {
 		candidates = append(candidates, own)
 	}
 	if len(candidates) == 1 {
-		return candidates[0]
+		return candidates[0], false
 	}
-	return bare
+	return bare, len(candidates) == 0 && !strings.HasPrefix(bare, "mcp__")
 }
 
 // undecorated removes what chat templates put around a name, as in "functions.bash:0".
@@ -190,6 +198,9 @@ func (c *call) unwrap(arguments object) object {
 	for name, value := range arguments {
 		if encoded, ok := value.(string); ok && among(name, wrappers) {
 			value, _ = parse(encoded)
+		}
+		if list, _ := value.([]any); len(list) == 1 {
+			value = list[0]
 		}
 		alone := len(arguments) == 1 || len(arguments) == 2 && arguments["name"] != nil
 		if alone && isObject(value) && among(name, wrappers) {

@@ -29,7 +29,7 @@ func toolbox(cell *sandbox.Cell) Toolbox {
 		tools.New("subagent", "", func(_ context.Context, in delegation) tools.Result {
 			return tools.Result{Text: fmt.Sprint(in)}
 		}),
-		tools.Tool{Name: "mcp__github__create_file"},
+		tools.Tool{Name: "mcp__github__open_file"},
 		tools.Tool{Name: "mcp__memory__create_entities", Schema: json.RawMessage(`{"properties": {
 			"entity_names": {"type": "array"}, "depth": {"type": "integer"}, "note": {"type": "string"}}}`)})
 	return Toolbox{

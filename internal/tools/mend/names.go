@@ -15,7 +15,7 @@ const (
 	// namespaces may come before a tool's name.
 	namespaces = "functions function default_api tools tool container repo_browser"
 	// wrappers may hold all of the arguments.
-	wrappers = "arguments args parameters params input tool_input"
+	wrappers = "arguments args parameters params input tool_input operations"
 	// remarks are for the user of another harness, and change nothing that a tool does.
 	remarks = "description explanation justification instruction instructions reason thought summary security_risk"
 	// safeguards are switches that forbid something when they are off.
@@ -42,6 +42,25 @@ var toolAliases = []alias{
 	{textEditor, textEditor + " str_replace_editor editor"},
 }
 
+// A shape tells which tool an unknown name stands for: the name has one of the words, and
+// the call has each of the arguments, under one of its names.
+type shape struct {
+	tool, words string
+	arguments   []string
+}
+
+var shapes = []shape{
+	{textEditor, "edit editor write", []string{"command", "path " + paths}},
+	{toolname.Edit, "", []string{"path " + paths, "old", "new"}},
+	{toolname.Edit, "edit replace patch", []string{"edits replacements"}},
+	{toolname.Write, "write create save", []string{paths, "content contents"}},
+	{toolname.Bash, "bash shell terminal command cmd", []string{"command cmd command_line"}},
+	{toolname.Grep, "grep search", []string{"pattern regex"}},
+	{toolname.Glob, "glob find", []string{"pattern glob"}},
+	{toolname.Read, "read view list", []string{"path " + paths}},
+	{toolname.Subagent, "agent subagent", []string{"prompt task"}},
+}
+
 // dialect is what other harnesses call the arguments of one tool.
 type dialect struct {
 	tool      string
@@ -57,7 +76,7 @@ var dialects = []dialect{
 	{
 		tool: toolname.Bash,
 		arguments: []alias{
-			{"command", "cmd script input"},
+			{"command", "cmd command_line script input"},
 			{"timeout", "timeout_seconds timeout_secs"},
 			{"timeout_ms", ""},
 			{"workdir", "cwd dir_path dir directory working_dir working_directory"},
@@ -79,8 +98,13 @@ var dialects = []dialect{
 		ignored: "allow_large ignore depth file_filtering_options respect_git_ignore max_characters",
 	},
 	{
-		tool:      toolname.Write,
-		arguments: []alias{{"path", paths}, {"content", "contents file_text file_content text"}, {"mode", ""}},
+		tool: toolname.Write,
+		arguments: []alias{
+			{"path", paths},
+			{"content", "contents file_text file_content text"},
+			{"mode", ""},
+			{"overwrite", ""},
+		},
 	},
 	{
 		tool: toolname.Edit,
@@ -90,8 +114,9 @@ var dialects = []dialect{
 			{"new_string", "new replace replacement insert_text"},
 			{"replace_all", "allow_multiple"},
 			{"count", "expected_replacements"},
-			{"edits", "edit"},
+			{"edits", "edit replacements"},
 		},
+		ignored: "line_hint",
 	},
 	{
 		tool: toolname.Grep,
@@ -101,11 +126,12 @@ var dialects = []dialect{
 			{"glob", "include include_pattern file_pattern"},
 			{"exclude", "exclude_pattern"},
 			{"context", "-C context_lines"},
-			{"after", "-A"},
-			{"before", "-B"},
+			{"after", "-A context_after after_context lines_after"},
+			{"before", "-B context_before before_context lines_before"},
 			{"ignore_case", "-i case_insensitive"},
 			{"case_sensitive", ""},
 			{"literal", "fixed_strings"},
+			{"is_regex", "is_regexp"},
 			{"names_only", ""},
 			{"output_mode", ""},
 			{"type", ""},
@@ -114,7 +140,7 @@ var dialects = []dialect{
 	},
 	{
 		tool:      toolname.Glob,
-		arguments: []alias{{"pattern", "glob glob_pattern query"}, {"path", paths}},
+		arguments: []alias{{"pattern", "glob glob_pattern query"}, {"path", paths}, {"type", ""}},
 		ignored:   "limit case_sensitive respect_git_ignore respect_gemini_ignore",
 	},
 	{
@@ -123,7 +149,7 @@ var dialects = []dialect{
 	},
 	{
 		tool:      toolname.Subagent,
-		arguments: []alias{{"prompt", "task"}, {"agent", "subagent_type"}, {"tier", "model"}},
+		arguments: []alias{{"prompt", "task"}, {"agent", "subagent_type agent_type agent_id agent_name"}, {"tier", "model"}},
 		ignored:   "run_in_background name effort",
 	},
 }

@@ -25,9 +25,10 @@ func (c *call) becomePatch() bool {
 
 // translatePatch also reads one operation, as the Responses API's own tool takes it.
 func (c *call) translatePatch() {
-	if c.arguments["old_string"] != nil {
+	if c.arguments["old_string"] != nil || c.arguments["edits"] != nil {
 		c.name = toolname.Edit
 		c.rename(c.arguments)
+		c.translateEdit()
 		return
 	}
 	operation, _ := c.arguments["operation"].(object)

@@ -30,7 +30,8 @@ func (c *call) translateBash() {
 		c.note(SlipTool)
 		return
 	}
-	if background, _ := takeAs(c, "background", asBool); background {
+	background, _ := takeAs(c, "background", asBool)
+	if background {
 		command = "log=$(mktemp); {\n" + command + "\n} >\"$log\" 2>&1 &\necho \"started as $!; its output goes to $log\""
 	}
 	if workdir != "" && workdir != "." {
@@ -69,7 +70,8 @@ func quote(word string) string {
 // timeoutInSeconds takes a round number that is past the longest timeout as milliseconds.
 func (c *call) timeoutInSeconds() {
 	timeout, _ := asNumber(c.arguments["timeout"])
-	if ms, _ := takeAs(c, "timeout_ms", asNumber); ms > 0 {
+	ms, _ := takeAs(c, "timeout_ms", asNumber)
+	if ms > 0 {
 		c.arguments["timeout"] = number(ms / 1000)
 	} else if timeout >= 5000 && math.Mod(timeout, 1000) == 0 {
 		c.arguments["timeout"] = number(timeout / 1000)

@@ -28,6 +28,8 @@ func (c *call) translate(called string) {
 		c.translateEdit()
 	case toolname.Grep:
 		c.translateGrep()
+	case toolname.Glob:
+		c.translateType("pattern")
 	case toolname.ApplyPatch:
 		c.translatePatch()
 	case toolname.Subagent:
@@ -96,7 +98,8 @@ func (c *call) translateRead(listing bool) {
 		c.arguments["path"] = "."
 		c.note(SlipArgument)
 	}
-	if recursive, _ := takeAs(c, "recursive", asBool); recursive && listing {
+	recursive, _ := takeAs(c, "recursive", asBool)
+	if recursive && listing {
 		c.name, c.arguments["pattern"] = toolname.Glob, "*"
 		return
 	}
@@ -105,7 +108,8 @@ func (c *call) translateRead(listing bool) {
 		c.arguments["offset"], c.arguments["end_line"] = lines[0], lines[1]
 	}
 	first, _ := asNumber(c.arguments["offset"])
-	if last, _ := takeAs(c, "end_line", asNumber); last >= max(first, 1) { // -1 stands for the end.
+	last, _ := takeAs(c, "end_line", asNumber)
+	if last >= max(first, 1) { // -1 stands for the end.
 		c.arguments["limit"] = number(last - max(first, 1) + 1)
 	}
 }
@@ -114,6 +118,9 @@ func (c *call) translateRead(listing bool) {
 func (c *call) translateWrite() {
 	if c.arguments["mode"] == "overwrite" {
 		c.take("mode")
+	}
+	if c.arguments["overwrite"] == true {
+		c.take("overwrite")
 	}
 	file, _ := c.arguments["path"].(string)
 	if content := c.arguments["content"]; isObject(content) && path.Ext(file) == ".json" {
@@ -137,12 +144,16 @@ func (c *call) translateEdit() {
 		return
 	}
 	for _, edit := range edits {
-		if edit, ok := edit.(object); ok {
-			c.rename(edit)
+		edit, _ := edit.(object)
+		c.rename(edit)
+		// One that names another file keeps its path, and the tool refuses it.
+		if file, named := edit["path"].(string); named && (c.arguments["path"] == nil || c.arguments["path"] == file) {
+			c.arguments["path"] = file
+			delete(edit, "path")
 		}
 	}
 	first := edits[0].(object)
-	if other := first["path"]; other != nil && other != c.arguments["path"] {
+	if first["path"] != nil {
 		return
 	}
 	c.take("edits")
@@ -154,7 +165,8 @@ func (c *call) translateGrep() {
 	c.translatePattern()
 	for _, side := range []string{"before", "after"} {
 		both, _ := asNumber(c.arguments["context"])
-		if lines, _ := takeAs(c, side, asNumber); lines > both {
+		lines, _ := takeAs(c, side, asNumber)
+		if lines > both {
 			c.arguments["context"] = number(lines)
 		}
 	}
@@ -169,18 +181,25 @@ func (c *call) translateGrep() {
 			c.note(SlipType)
 		}
 	}
-	if kind, _ := c.arguments["type"].(string); kind != "" && c.arguments["glob"] == nil {
-		glob, known := lookup(fileTypes, kind)
-		if !known {
-			glob = "*." + kind
-		}
-		c.take("type")
-		c.arguments["glob"] = glob
-	}
+	c.translateType("glob")
 	if excluded, _ := c.arguments["exclude"].(string); excluded != "" && c.arguments["glob"] == nil {
 		c.take("exclude")
 		c.arguments["glob"] = "!" + excluded
 	}
+}
+
+// translateType turns a type of file into the argument that holds a glob, unless that is given.
+func (c *call) translateType(argument string) {
+	kind, _ := c.arguments["type"].(string)
+	if kind == "" || c.arguments[argument] != nil {
+		return
+	}
+	glob, known := lookup(fileTypes, kind)
+	if !known {
+		glob = "*." + kind
+	}
+	c.take("type")
+	c.arguments[argument] = glob
 }
 
 // translatePattern writes grep's switches into its regular expression.
@@ -189,11 +208,14 @@ func (c *call) translatePattern() {
 	if !ok {
 		return
 	}
-	if literal, _ := takeAs(c, "literal", asBool); literal {
+	literal, _ := takeAs(c, "literal", asBool)
+	isRegex, said := takeAs(c, "is_regex", asBool)
+	if literal || said && !isRegex {
 		pattern = regexp.QuoteMeta(pattern)
 	}
 	sensitive, said := takeAs(c, "case_sensitive", asBool)
-	if ignore, _ := takeAs(c, "ignore_case", asBool); ignore || said && !sensitive {
+	ignore, _ := takeAs(c, "ignore_case", asBool)
+	if ignore || said && !sensitive {
 		pattern = "(?i)" + pattern
 	}
 	c.arguments["pattern"] = pattern
@@ -204,13 +226,26 @@ func (c *call) translateSubagent() {
 		c.arguments = object{"tasks": []any{c.arguments}}
 		c.note(SlipArgument)
 	}
-	tasks, _ := c.arguments["tasks"].([]any)
-	for _, task := range tasks {
-		if task, ok := task.(object); ok {
-			c.rename(task)
-			c.renameValue(task, "agent", agentAliases)
-			c.renameValue(task, "tier", tierAliases)
+	tasks, ok := asList(c.arguments["tasks"])
+	if !ok {
+		return
+	}
+	agent := c.take("agent")
+	for i := range tasks {
+		if prompt, bare := tasks[i].(string); bare && agent != nil {
+			tasks[i] = object{"prompt": prompt}
 		}
+		task, ok := tasks[i].(object)
+		if !ok {
+			continue
+		}
+		c.rename(task)
+		if agent != nil { // It was given once, for all.
+			setDefault(task, "agent", agent, "")
+			c.arguments["tasks"] = tasks
+		}
+		c.renameValue(task, "agent", agentAliases)
+		c.renameValue(task, "tier", tierAliases)
 	}
 }
 
