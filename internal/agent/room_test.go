@@ -80,8 +80,10 @@ func TestOldResultsBecomeStubsWhenThatPays(t *testing.T) {
 		priced := says("Done.")
 		priced.Price = &catalog.Price{Input: 1, Cached: share}
 		r, _ := longTask(t, priced)
-		if ratio := r.inputCost(share) / whole.inputCost(share); ratio > most {
-			t.Errorf("with cached input at %v, stubs cost %.2f times as much", share, ratio)
+		ratio := r.inputCost(share) / whole.inputCost(share)
+		t.Logf("cached input at %v of the price: %.0f%% of the cost without stubs", share, 100*ratio)
+		if ratio > most {
+			t.Error("that is too much")
 		}
 	}
 }

@@ -21,21 +21,22 @@ const (
 	// safeguards are switches that forbid something when they are off.
 	safeguards = "overwrite force create clobber apply"
 
-	toolFillers     = "file files text in to tool"
+	toolFillers     = "file files text content contents in to tool"
 	argumentFillers = "target relative absolute workspace search string str text content num number n in"
 
 	// textEditor is no tool of dsr's: its command picks one.
 	textEditor = "str_replace_based_edit_tool"
-	listings   = "ls list list_dir list_directory list_files"
+	trees      = "tree directory_tree"
+	listings   = "ls list list_dir list_directory list_files " + trees
 )
 
 var toolAliases = []alias{
 	{toolname.Bash, "shell sh shell_command exec exec_command local_shell run_shell_command run_command run command " +
 		"execute execute_command execute_bash terminal run_terminal run_terminal_cmd run_terminal_command"},
 	{toolname.Read, "view open cat " + listings},
-	{toolname.Write, "create"},
+	{toolname.Write, "create save"},
 	{toolname.Edit, "multi_edit replace str_replace replace_string search_replace"},
-	{toolname.Grep, "grep_search search_file_content search find_in_files rg ripgrep"},
+	{toolname.Grep, "grep_search search find_in_files rg ripgrep"},
 	{toolname.Glob, "find file_search glob_search"},
 	{toolname.ApplyPatch, "patch"},
 	{toolname.Subagent, "task agent"},
@@ -54,7 +55,7 @@ var shapes = []shape{
 	{toolname.Edit, "", []string{"path " + paths, "old", "new"}},
 	{toolname.Edit, "edit replace patch", []string{"edits replacements"}},
 	{toolname.Write, "write create save", []string{paths, "content contents"}},
-	{toolname.Bash, "bash shell terminal command cmd", []string{"command cmd command_line"}},
+	{toolname.Bash, "bash shell terminal command cmd job", []string{"command cmd command_line"}},
 	{toolname.Grep, "grep search", []string{"pattern regex"}},
 	{toolname.Glob, "glob find", []string{"pattern glob"}},
 	{toolname.Read, "read view list", []string{"path " + paths}},

@@ -11,7 +11,7 @@ import (
 	"dsr/internal/toolname"
 )
 
-func (c *call) translateBash() {
+func (c *call) translateBash(called string) {
 	c.joinWords()
 	c.timeoutInSeconds()
 	command, ok := c.arguments["command"].(string)
@@ -31,7 +31,7 @@ func (c *call) translateBash() {
 		return
 	}
 	background, _ := takeAs(c, "background", asBool)
-	if background {
+	if background || strings.Contains(plain(called), "background") {
 		command = "log=$(mktemp); {\n" + command + "\n} >\"$log\" 2>&1 &\necho \"started as $!; its output goes to $log\""
 	}
 	if workdir != "" && workdir != "." {

@@ -19,9 +19,9 @@ func (c *call) translate(called string) {
 	c.rename(c.arguments)
 	switch c.name {
 	case toolname.Bash:
-		c.translateBash()
+		c.translateBash(called)
 	case toolname.Read:
-		c.translateRead(among(undecorated(called), listings))
+		c.translateRead(undecorated(called))
 	case toolname.Write:
 		c.translateWrite()
 	case toolname.Edit:
@@ -93,13 +93,14 @@ func takeAs[T any](c *call, name string, convert func(any) (T, bool)) (T, bool) 
 	return value, ok
 }
 
-func (c *call) translateRead(listing bool) {
+func (c *call) translateRead(called string) {
+	listing := among(called, listings)
 	if listing && c.arguments["path"] == nil {
 		c.arguments["path"] = "."
 		c.note(SlipArgument)
 	}
 	recursive, _ := takeAs(c, "recursive", asBool)
-	if recursive && listing {
+	if recursive && listing || among(called, trees) {
 		c.name, c.arguments["pattern"] = toolname.Glob, "*"
 		return
 	}
@@ -222,6 +223,9 @@ func (c *call) translatePattern() {
 }
 
 func (c *call) translateSubagent() {
+	if c.arguments["tasks"] == nil && c.arguments["description"] != nil {
+		setDefault(c.arguments, "prompt", c.arguments["description"], "")
+	}
 	if c.arguments["tasks"] == nil && c.arguments["prompt"] != nil {
 		c.arguments = object{"tasks": []any{c.arguments}}
 		c.note(SlipArgument)
