@@ -102,6 +102,7 @@ func (c *call) translateRead(called string) {
 	recursive, _ := takeAs(c, "recursive", asBool)
 	if recursive && listing || among(called, trees) {
 		c.name, c.arguments["pattern"] = toolname.Glob, "*"
+		c.note(SlipArgument)
 		return
 	}
 	if lines, _ := asList(c.arguments["view_range"]); len(lines) == 2 {
