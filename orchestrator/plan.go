@@ -57,6 +57,8 @@ type Task struct {
 	// ExpectGuessed says that dsr chose Expect, so the agent may find that nothing needs changing.
 	ExpectGuessed bool         `json:"expectGuessed,omitempty"`
 	Review        ReviewPolicy `json:"review,omitempty"`
+	// SetupInputs are patterns for all the files that Setup depends on.
+	SetupInputs []string `json:"setupInputs,omitempty"`
 	// Schema is a JSON Schema that the answer must fit.
 	Schema json.RawMessage `json:"schema,omitempty"`
 	// Splits asks not for the work, but for a task file that divides it.

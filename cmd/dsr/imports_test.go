@@ -10,12 +10,12 @@ import (
 // layers lists the packages from the bottom up. A package, with those beneath its
 // folder, imports only from lower layers. docs/architecture.md says why.
 var layers = [][]string{
-	{"scoring", "fault", "proc", "fsutil", "toolname"},
+	{"scoring", "fault", "proc", "fsutil", "toolname", "deps"},
 	{"tiers", "prompts", "git/gitdir"},
 	{"orchestrator"},
 	{"text", "secret", "proxy", "scripted", "testenv", "catalog"},
 	{"toolchain", "shell", "journal", "checkout", "yamlfile", "jsonl", "sandbox", "git", "llm", "forge"},
-	{"ladder", "trace"},
+	{"ladder", "trace", "tree"},
 	{"config", "taskfile", "agentfile", "tools", "tune", "deliver", "report"},
 	{"render", "workspace", "profile"},
 	{"agent", "toolrouter", "starter", "stats", "live", "check"},

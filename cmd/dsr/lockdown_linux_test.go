@@ -1,9 +1,9 @@
 package main
 
 import (
-	"runtime"
 	"testing"
-	"unsafe"
+
+	"dsr/internal/testenv"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/sys/unix"
@@ -32,17 +32,4 @@ func (w *world) lockDown([]string) {
 }
 
 // deny refuses a system call to the programs that the script starts from now on.
-func (w *world) deny(call uint32) {
-	runtime.LockOSThread() // The filter is this thread's alone, which ends with the script.
-	filter := []unix.SockFilter{
-		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}, // the call's number
-		{Code: unix.BPF_JMP | unix.BPF_JEQ, K: call, Jt: 1},
-		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ALLOW},
-		{Code: unix.BPF_RET, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)},
-	}
-	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
-	w.Check(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
-		w.Fatalf("seccomp: %v", errno)
-	}
-}
+func (w *world) deny(call uint32) { w.Check(testenv.Deny(call)) }

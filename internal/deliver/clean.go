@@ -11,6 +11,7 @@ import (
 	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
+	"dsr/internal/tree"
 )
 
 // The kinds of ref under refs/dsr/RUN that this package makes or must know of.
@@ -83,7 +84,7 @@ func (p *past) unmergedTasks() []string {
 }
 
 func (w *Work) cleanCheckout(ctx context.Context, how Cleaning) ([]string, error) {
-	salvaged, err := w.Repo.Pool(w.Run.TreesDir()).Salvage(ctx, git.Ref(w.Run.ID, leftRefs))
+	salvaged, err := tree.Salvage(ctx, w.Repo, w.Run.TreesDir(), git.Ref(w.Run.ID, leftRefs))
 	if err != nil || !how.Remove {
 		return salvaged, err
 	}

@@ -2,8 +2,6 @@ package git
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -50,25 +48,7 @@ func BenchmarkCheckout(b *testing.B) {
 			measure(b, "first snapshot", func(int) { f.reopen().snapshot() })
 			base := f.snapshot()
 			measure(b, "next snapshot", func(int) { f.snapshot() })
-
-			tip, n := base, 0
-			task := func(release bool) {
-				ctx, tree := b.Context(), f.get(base)
-				n++
-				ok(b, os.WriteFile(filepath.Join(tree.Dir, fmt.Sprintf("p%d/q%d/f%d.go", n/500, n/25, n)), []byte("edited\n"),
-					0o644))
-				work := f.must(tree.Snapshot(ctx, base))
-				if release {
-					tree.Release()
-				}
-				f.changed(base, work)
-				ok(b, f.Keep(ctx, Ref("run", fmt.Sprint(n)), work))
-				tip = f.must(f.Merge(ctx, tip, base, work, "Edit"))
-				ok(b, f.Export(ctx, base, work, filepath.Join(f.state, "record")))
-			}
-			measure(b, "task in a new tree", func(int) { task(false) })
-			task(true)
-			measure(b, "task in a pooled tree", func(int) { task(true) })
+			measure(b, "new worktree", func(int) { f.get(base) })
 		})
 	}
 }

@@ -48,7 +48,6 @@ func TestBatchInSpecialCheckouts(t *testing.T) {
 				sameFiles(t, contents(t, tree.Dir), before)
 				equal(t, sh(t, tree.Dir, "git log >/dev/null; git status --porcelain; git diff; mkdir -p far; touch "+name), "")
 				work := f.must(tree.Snapshot(ctx, base))
-				tree.Release()
 				ok(t, f.Keep(ctx, Ref("run", name), work))
 				tip = f.must(f.Merge(ctx, tip, base, work, name))
 			}
@@ -176,7 +175,7 @@ func TestNothingAnAgentWritesRunsAProgram(t *testing.T) {
 
 	for range 2 { // in the run's process, then in a later one
 		tip := f.must(f.Merge(ctx, one, base, two, "m"))
-		f.get(f.snapshot()).Release()
+		f.get(f.snapshot())
 		f.must(f.Diff(ctx, base, tip))
 		ok(t, f.Keep(ctx, Ref("run", "tip"), tip))
 		ok(t, f.Drop(ctx, Ref("run")))

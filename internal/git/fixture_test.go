@@ -1,6 +1,7 @@
 package git
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"maps"
@@ -32,7 +33,6 @@ type fixture struct {
 	testing.TB
 	*Repo
 	state string
-	pool  *Pool
 }
 
 // commitAll is shell that commits every file.
@@ -48,7 +48,7 @@ func newFixture(t testing.TB, script string) *fixture {
 	return open(t, dir, filepath.Join(t.TempDir(), "dsr's state"))
 }
 
-// inPlace is a new run in the same checkout, with no pool.
+// inPlace is a new run in the same checkout, with no worktrees.
 func (f *fixture) inPlace() *fixture {
 	repo, err := Find(f.Root)
 	ok(f, err)
@@ -63,7 +63,8 @@ func open(t testing.TB, dir, state string) *fixture {
 	repo, err := Find(dir)
 	ok(t, err)
 	repo.Pin(filepath.Join(state, "git"))
-	return &fixture{t, repo, state, repo.Pool(filepath.Join(state, "trees"))}
+	repo.UseWorktrees()
+	return &fixture{t, repo, state}
 }
 
 func (f *fixture) reopen() *fixture { return open(f.TB, f.Root, f.state) }
@@ -111,18 +112,34 @@ func (f *fixture) snapshot() string {
 	return f.must(f.Snapshot(f.Context()))
 }
 
-func (f *fixture) get(commit string) *Tree {
+// A testTree is a worktree as a task gets it.
+type testTree struct {
+	Dir   string
+	files Worktree
+}
+
+func (f *fixture) get(commit string) testTree {
 	f.Helper()
-	tree, err := f.pool.Get(f.Context(), commit)
+	ctx, slot := f.Context(), f.TempDir()
+	template, err := f.Template(ctx)
 	ok(f, err)
-	return tree
+	dir := filepath.Join(slot, filepath.Base(f.Root))
+	files := template.At(dir, filepath.Join(slot, "index"))
+	ok(f, os.Mkdir(dir, 0o755))
+	ok(f, files.Create(ctx, commit))
+	ok(f, files.AddRepository(ctx, History{Head: commit, Files: commit, Objects: filepath.Join(f.CommonDir, "objects")}))
+	return testTree{dir, files}
+}
+
+func (t testTree) Snapshot(ctx context.Context, parent string) (string, error) {
+	commit, _, err := t.files.Snapshot(ctx, parent, Scope{Skip: func(string) bool { return false }})
+	return commit, err
 }
 
 // work runs script in a tree, as an agent would, and returns the snapshot.
 func (f *fixture) work(from, script string) string {
 	f.Helper()
 	tree := f.get(from)
-	defer tree.Release()
 	sh(f, tree.Dir, script)
 	return f.must(tree.Snapshot(f.Context(), from))
 }

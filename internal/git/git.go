@@ -25,6 +25,7 @@ type git struct {
 	program string // "" if there is none
 	dir     string
 	env     []string
+	mount   Mount // if dir is one
 }
 
 // baseGit returns a git that inherits none of git's variables, and has hooks,
@@ -37,7 +38,7 @@ func (r *Repo) baseGit() git {
 		// An agent could put a git of its own in a folder such as .venv/bin.
 		outside, inside := splitPath(r.Root)
 		dirs := slices.Concat(outside, inside)
-		r.base = git{findGit(dirs), r.Root, append(env,
+		r.base = git{program: findGit(dirs), dir: r.Root, env: append(env,
 			"PATH="+strings.Join(dirs, string(os.PathListSeparator)), "GIT_WORK_TREE="+r.Root, "LC_ALL=C",
 			"GIT_TERMINAL_PROMPT=0", "GIT_ALLOW_PROTOCOL=", "GIT_NO_LAZY_FETCH=1", "GIT_NO_REPLACE_OBJECTS=1",
 			"GIT_CONFIG_PARAMETERS='core.hooksPath=/dev/null' 'core.fsmonitor=false' 'gc.auto=0' 'maintenance.auto=false'",
@@ -129,7 +130,12 @@ func (g git) stream(ctx context.Context, stdin io.Reader, stdout io.Writer, args
 	// A child is signalled when the thread that started it ends, so hold on to it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	err := cmd.Run()
+	var err error
+	if g.mount != nil {
+		err = g.mount.Run(ctx, cmd)
+	} else {
+		err = cmd.Run()
+	}
 	if err == nil {
 		return nil
 	}

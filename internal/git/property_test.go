@@ -72,7 +72,6 @@ func roundTrip(t *testing.T, f *fixture, random *rand.Rand) {
 			}
 		}
 		work, record := f.must(tree.Snapshot(ctx, base)), filepath.Join(f.state, "record")
-		tree.Release()
 		ok(t, f.Export(ctx, base, work, record))
 		equal(t, f.must(f.Import(ctx, record, base)), work)
 		tip = f.must(f.Merge(ctx, tip, base, work, dir))

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"dsr/internal/fsutil"
 	"dsr/internal/git/gitdir"
-
-	"golang.org/x/sync/errgroup"
 )
 
 // A scan brings an index in line with the files in its work tree. It is `git
@@ -21,6 +21,8 @@ type scan struct {
 	git
 	anyHash string                 // one of the right length
 	skip    func(name string) bool // new files to leave out
+	only    []string               // the paths to look at; nil for all
+	held    map[string]bool        // if set, gets the files that the index ends with, among those looked at
 
 	changed bool            // whether the index was written
 	sparse  map[string]bool // the entries that a sparse checkout leaves out, as ls-files --stage gives them
@@ -48,22 +50,23 @@ func (s *scan) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if err := s.update(ctx, r); err != nil || !r.repeat {
+		err = s.update(ctx, r)
+		if err != nil || !r.repeat {
 			return err
 		}
 	}
 }
 
 func (s *scan) look(ctx context.Context) (*round, error) {
-	r := &round{prober: newProber(s.dir)}
+	r := &round{prober: newProber(s.folder())}
 	var listing []string
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		r.paths, err = s.list(ctx, "", "diff-files", "-z", "--name-only", "--ignore-submodules")
+		r.paths, err = s.listInScope(ctx, "diff-files", "-z", "--name-only", "--ignore-submodules")
 		return err
 	})
 	group.Go(func() (err error) {
-		listing, err = s.list(ctx, "", "ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard")
+		listing, err = s.listInScope(ctx, "ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard")
 		return err
 	})
 	if err := group.Wait(); err != nil {
@@ -71,26 +74,47 @@ func (s *scan) look(ctx context.Context) (*round, error) {
 	}
 	s.sparse = map[string]bool{}
 	for _, record := range listing {
-		if name, untracked := strings.CutPrefix(record, "? "); !untracked {
+		name, untracked := strings.CutPrefix(record, "? ")
+		dir, nested := strings.CutSuffix(name, "/")
+		switch {
+		case !untracked:
 			s.lookAtTracked(ctx, r, record[0], record[2:])
-		} else if dir, nested := strings.CutSuffix(name, "/"); nested {
+		case nested:
 			s.enter(ctx, r, dir)
-		} else if !s.skip(name) {
+		case !s.skip(name):
 			r.paths = append(r.paths, name)
 		}
 	}
 	return r, nil
 }
 
+func (s *scan) listInScope(ctx context.Context, args ...string) ([]string, error) {
+	if s.only != nil && len(s.only) == 0 {
+		return nil, nil
+	}
+	args = append(args, "--")
+	for _, name := range s.only {
+		args = append(args, ":(literal)"+name)
+	}
+	return s.list(ctx, "", args...)
+}
+
+func (s *scan) hold(name string, held bool) {
+	if s.held != nil {
+		s.held[name] = held
+	}
+}
+
 // lookAtTracked handles the entries that diff-files passes over.
 func (s *scan) lookAtTracked(ctx context.Context, r *round, tag byte, entry string) {
 	info, name, _ := strings.Cut(entry, "\t")
 	gitlink := strings.HasPrefix(info, gitlinkMode)
+	s.hold(name, true)
 	switch {
 	case tag == 'H' && !gitlink:
 	case (tag == 'S' || tag == 's') && r.kind(name) == absent:
 		s.sparse[entry] = true
-	case gitlink && r.kind(name) == folder && !hasFiles(filepath.Join(s.dir, name)):
+	case gitlink && r.kind(name) == folder && !hasFiles(filepath.Join(s.folder(), name)):
 		if !strings.HasSuffix(info, " 0") { // in conflict: any side will do
 			r.reset = append(r.reset, info[:len(info)-1]+"0\t"+name)
 		}
@@ -112,16 +136,29 @@ func (s *scan) enter(ctx context.Context, r *round, dir string) {
 	}
 	s.entered[dir], r.repeat = true, true
 	r.reset = append(r.reset, "100644 "+s.anyHash+"\t"+dir+"/"+placeholder)
-	nested, ok := gitdir.At(filepath.Join(s.dir, dir))
-	if index := filepath.Join(nested.GitDir, "index"); ok && fsutil.IsRegular(index) {
-		// Without a readable index the next round still finds all that isn't ignored.
-		tracked, _ := s.withIndex(index).list(ctx, "", "ls-files", "-z")
-		for _, name := range tracked {
-			if name = dir + "/" + name; filepath.IsLocal(name) && r.kind(name) == file && !s.skip(name) {
-				r.paths = append(r.paths, name)
-			}
+	index, ok := s.nestedIndex(dir)
+	if !ok {
+		return
+	}
+	// Without a readable index the next round still finds all that isn't ignored.
+	tracked, _ := s.withIndex(index).list(ctx, "", "ls-files", "-z")
+	for _, name := range tracked {
+		name = dir + "/" + name
+		if filepath.IsLocal(name) && r.kind(name) == file && !s.skip(name) {
+			r.paths = append(r.paths, name)
 		}
 	}
+}
+
+// nestedIndex returns the index of a nested repository, by the name that it has for git.
+func (s *scan) nestedIndex(dir string) (string, bool) {
+	index := filepath.Join(gitdir.Layout(filepath.Join(s.folder(), dir)).GitDir, "index")
+	for _, top := range []string{s.folder(), s.dir} {
+		if rest, inside := strings.CutPrefix(index, top+"/"); inside {
+			return filepath.Join(s.dir, rest), fsutil.IsRegular(filepath.Join(s.folder(), rest))
+		}
+	}
+	return index, fsutil.IsRegular(index)
 }
 
 func (s *scan) removal(name string) string {
@@ -131,6 +168,7 @@ func (s *scan) removal(name string) string {
 func (s *scan) update(ctx context.Context, r *round) error {
 	var present []string
 	for _, name := range r.paths {
+		s.hold(name, r.kind(name) == file)
 		if r.kind(name) == file {
 			present = append(present, name)
 			continue

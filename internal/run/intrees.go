@@ -25,7 +25,7 @@ type inTrees struct {
 func newInTrees(p *parts, request *Request) *inTrees {
 	repo := p.changes.Repo
 	l := &inTrees{parts: p, request: request, repo: repo, work: deliver.New(p.services.run, repo, p.journal.Record)}
-	l.trees, p.commitMessage = p.useTrees(repo.Pool(p.services.run.TreesDir())), l.commitMessage
+	l.trees, p.commitMessage = p.useTrees(p.services.newPool(p.services.run.TreesDir())), l.commitMessage
 	return l
 }
 

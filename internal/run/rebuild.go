@@ -133,6 +133,6 @@ func (r *Runner) WithChecker(ctx context.Context, work *deliver.Work, use func(d
 	defer scratch.Close()
 	p := s.newParts(&journal.Writer{}, tasksByID(s.plan))
 	p.base.Apply(work.BaseEvent())
-	trees := p.useTrees(s.repo.Pool(scratch.Dir))
+	trees := p.useTrees(s.newPool(scratch.Dir))
 	return errors.Join(use(p.checkEach), trees.Close(context.WithoutCancel(ctx)))
 }

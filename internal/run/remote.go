@@ -13,6 +13,7 @@ import (
 	"dsr/internal/llm"
 	"dsr/internal/secret"
 	"dsr/internal/task"
+	"dsr/internal/tree"
 	"dsr/orchestrator"
 )
 
@@ -42,7 +43,6 @@ func (r *Runner) NewJob(
 	}
 	job = Job{Info: info, Plan: secret.MaskAll(s.masker, plan), Tools: r.opts.Tools, ReadOnly: r.opts.ReadOnly}
 	p := s.newParts(&journal.Writer{Show: func(base orchestrator.Event) { job.Base = base }}, nil)
-	p.useTrees(s.repo.Pool(run.TreesDir()))
 	err = p.base.Take(ctx)
 	return job, err
 }
@@ -73,7 +73,7 @@ type Remote struct {
 	job      Job
 	policy   Policy
 	tasks    map[string]*orchestrator.Task
-	pool     *git.Pool
+	pool     *tree.Pool
 }
 
 // Accept starts on a job, with its files in dir. The caller must close the result.
@@ -95,11 +95,11 @@ func (r *Runner) Accept(ctx context.Context, job Job, dir string, policy Policy,
 	if err := s.start(ctx, startOptions{hide: policy.Hide}); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
-	return &Remote{s, job, policy, tasksByID(job.Plan), s.repo.Pool(run.TreesDir())}, nil
+	return &Remote{s, job, policy, tasksByID(job.Plan), s.newPool(run.TreesDir())}, nil
 }
 
-// Close stops every command and MCP server.
-func (r *Remote) Close() error { return r.services.close() }
+// Close stops every command and MCP server, and removes the trees.
+func (r *Remote) Close() error { return errors.Join(r.pool.Close(), r.services.close()) }
 
 // noRefs keeps nothing: a remote step's result is kept by whoever asked for it.
 type noRefs struct{}

@@ -54,6 +54,9 @@ func (r *Runner) openServices(run journal.Run, plan orchestrator.Plan) (*service
 	if repo != nil {
 		repo.Pin(run.GitDir())
 	}
+	if plan.Workspace == orchestrator.Worktree {
+		repo.UseWorktrees()
+	}
 	s := &services{runner: r, run: run, plan: plan, repo: repo, settings: r.settings}
 	s.warnings = &warnings{held: slices.Clone(r.warnings)}
 	return s, nil

@@ -6,11 +6,11 @@ import (
 
 	"dsr/internal/check"
 	"dsr/internal/gate"
-	"dsr/internal/git"
 	"dsr/internal/journal"
 	"dsr/internal/llm"
 	"dsr/internal/merge"
 	"dsr/internal/task"
+	"dsr/internal/tree"
 	"dsr/internal/worker"
 	"dsr/internal/worker/loop"
 	"dsr/internal/worker/outside"
@@ -61,8 +61,17 @@ func (p *parts) apply(e orchestrator.Event) {
 	p.history.Apply(e)
 }
 
+// newPool returns a pool that keeps its trees in dir. It makes nothing until one is asked for.
+func (s *services) newPool(dir string) *tree.Pool {
+	opts := tree.Options{Repo: s.repo, Dir: dir, Sandbox: s.sandbox}
+	if s.router != nil {
+		opts.Readable = s.router.SkillDirs()
+	}
+	return tree.NewPool(opts)
+}
+
 // useTrees returns a workspace of trees from a pool, and has checks of commits run there too.
-func (p *parts) useTrees(pool *git.Pool) *trees.Workspace {
+func (p *parts) useTrees(pool *tree.Pool) *trees.Workspace {
 	ws := trees.New(trees.Options{Pool: pool, Changes: p.changes, Commands: p.commands})
 	p.checker.Scratch = ws
 	return ws

@@ -241,11 +241,11 @@ func (c *Cell) blockedFile(line, lower string, network bool) finding {
 	var refusal *Refusal
 	switch access := c.rules(network).at(path).access; {
 	case access == write, within(path, "/proc"), within(path, "/sys"), within(path, "/dev"):
-	case denied && !exists(path) && isSocket(c.rootOf(path)+path):
+	case denied && !exists(path) && isSocket(c.tempRoot(path)+path):
 		return finding{text: fmt.Sprintf(socketRefused, path+", which is not in $TMPDIR", sharedTemp), confirmed: true}
 	case denied && isSocket(path) && unix.Access(path, unix.W_OK) == nil:
 		return finding{text: fmt.Sprintf(socketRefused, path, path), confirmed: true}
-	case access == hide && (exists(path) || sealed):
+	case access == hide && (exists(c.disk.name(path)) || sealed):
 		refusal = c.refuse(path, false)
 	case (sealed || vague) && c.inStore(path):
 		if c.sandbox.opts.byHost() {

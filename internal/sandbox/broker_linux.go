@@ -20,6 +20,7 @@ type broker struct {
 	jail     *jail
 	rules    rules
 	reach    reach
+	watched  watch
 	mark     proc.Mark
 	gateway  *gateway // may be nil
 	listener *os.File
@@ -28,9 +29,9 @@ type broker struct {
 }
 
 // startBroker serves the listener of a command's seccomp filter.
-func (j *jail) startBroker(l launch, mark proc.Mark, listener int) *broker {
+func (j *jail) startBroker(l launch, mark proc.Mark, watched watch, listener int) *broker {
 	_ = unix.SetNonblock(listener, true) // so that waiting on it holds no thread
-	b := &broker{jail: j, rules: l.rules, reach: j.host.reach(l.network), mark: mark, gateway: l.gateway}
+	b := &broker{jail: j, rules: l.rules, reach: j.host.reach(l.network), watched: watched, mark: mark, gateway: l.gateway}
 	b.listener = os.NewFile(uintptr(listener), "seccomp")
 	go b.serve()
 	return b
@@ -103,7 +104,7 @@ func (b *broker) answer(r *request) {
 	case unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_TGKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_RT_TGSIGQUEUEINFO:
 		err = b.signal(r)
 	default:
-		err = b.changeFile(r)
+		err = b.answerForFile(r)
 	}
 	if errors.Is(err, errProceed) {
 		reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE

@@ -23,3 +23,5 @@ var olderNameCalls = []fileCall{
 	{unix.SYS_LINK, none, 1, none, true},
 	{unix.SYS_SYMLINK, none, 1, none, true},
 }
+
+var renameTraps = []uint32{unix.SYS_RENAME, unix.SYS_RENAMEAT, unix.SYS_RENAMEAT2}

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"dsr/internal/fsutil"
 )
 
 // An Area says where a cell works.
@@ -17,6 +19,14 @@ type Area struct {
 	ReadOnly bool
 	Readable []string // readable even inside a hidden folder, as skills are
 	Env      []string // NAME=value, for every command
+
+	// Tree is set if the workspace is a copy of the user's checkout, and not the checkout itself.
+	Tree *Tree
+	// KeepCache is an empty folder that keeps what a setup puts in ~/.cache, and Caches are
+	// those of earlier setups, the latest first. A host without mounts can't give a cell a
+	// ~/.cache of its own, so there a setup that has the whole network writes the user's.
+	KeepCache string
+	Caches    []string
 }
 
 // A Cell runs commands and reaches files within an [Area]. Its commands share a
@@ -34,6 +44,7 @@ type place struct {
 	area      Area
 	dir, root string
 	env       []string
+	disk      disk
 	layout    func() *layout
 	lingering atomic.Int64           // commands that left a process behind
 	temp      atomic.Pointer[string] // nil until the first command
@@ -57,8 +68,8 @@ func (s *Sandbox) Open(area Area) (*Cell, error) {
 	if !within(p.dir, p.root) {
 		return nil, fmt.Errorf("the working folder %s is outside the workspace %s", p.dir, p.root)
 	}
-	p.layout = sync.OnceValue(func() *layout { return newLayout(s.shared(), p.root, p.dir, area.Readable) })
 	cell := &Cell{place: p, readOnly: area.ReadOnly}
+	p.disk, p.layout = s.diskOf(area, p.root), sync.OnceValue(cell.newLayout)
 	p.start = sync.OnceValue(cell.prepare)
 	return cell, nil
 }
@@ -90,17 +101,21 @@ func (c *Cell) prepare() error {
 		return err
 	}
 	c.temp.Store(&temp)
-	if layout := c.layout(); !s.opts.Off {
+	if !s.opts.Off {
 		s.shared().caches.create(s.opts.AllowNetwork || c.fetches.Load())
+	}
+	if layout := c.layout(); !s.opts.Off && layout.inPlace {
 		c.guard = s.guardFor(c.root, layout.protected)
-		if layout.inPlace && !c.readOnly {
+		if !c.readOnly {
 			s.inspectAtClose(checkout{c.root, changedAt(temp), layout.rules})
 		}
 	}
-	if c.jail, err = s.host.newJail(c.rules(s.opts.AllowNetwork), s.shared().caches); err == nil {
-		c.view.Store(new(c.jail.view()))
+	c.jail, err = s.host.newJail(c.place, c.rules(s.opts.AllowNetwork))
+	if err != nil {
+		return err
 	}
-	return err
+	c.view.Store(new(c.jail.view()))
+	return nil
 }
 
 // Warm does now the work that the cell's first command would wait for.
@@ -141,7 +156,7 @@ func (p *place) close() error {
 	}
 	p.guard.leave(int(p.lingering.Swap(0)))
 	p.sandbox.dropGuard(p.root, p.guard)
-	return errors.Join(err, removeTree(*temp))
+	return errors.Join(err, fsutil.RemoveAll(*temp))
 }
 
 // rules returns the cell's bounds. Only a command with the network may add to
@@ -153,6 +168,9 @@ func (c *Cell) rules(network bool) rules {
 		all = all.readOnly()
 	} else if network {
 		all.add(write, caches.downloads...)
+	}
+	if network && c.area.KeepCache != "" && !c.sandbox.host.canMount() {
+		all.add(write, caches.shared...)
 	}
 	all.add(write, caches.builds...)
 	if temp := c.temp.Load(); temp != nil {

@@ -93,7 +93,7 @@ func TestFolderSwappedForALinkIsNotFollowed(t *testing.T) {
 	target, err := w.start(Options{}).Resolve("dir/file", true)
 	must(t, err)
 	must(t, os.Symlink(w.outside, w.root+"/dir"))
-	if err := replaceFile(target, nil, 0o666); err == nil || exists(w.outside+"/file") {
+	if err := replaceFile("/", target, nil, 0o666); err == nil || exists(w.outside+"/file") {
 		t.Errorf("the link was followed: %v", err)
 	}
 }
@@ -123,7 +123,9 @@ func TestCommandsRunConcurrently(t *testing.T) {
 		cell := w.open(Area{Dir: w.root})
 		for i := range 4 {
 			group.Go(func() {
-				result, err := cell.Run(t.Context(), Command{Script: `cat; echo "$ITEM"; exit 3`, Env: []string{fmt.Sprint("ITEM=$(", i)}})
+				command := Command{Script: `cat; echo "$ITEM"; exit 3`, Env: []string{fmt.Sprint("ITEM=$(", i)}}
+				result, err := cell.Run(t.Context(), command)
+				result.Took = 0
 				if err != nil || !reflect.DeepEqual(result, Result{Output: fmt.Sprint("$(", i, "\n"), ExitCode: 3}) {
 					t.Errorf("got %+v, %v", result, err)
 				}

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -128,25 +129,17 @@ func TestConfinedWorkspaceThatIsHome(t *testing.T) {
 	w.holds(w.home+"/.config/gh/hosts.yml", "hunter2")
 }
 
-func TestConfinedWorktreeInHiddenState(t *testing.T) {
+func TestConfinedTreeInHiddenState(t *testing.T) {
 	w := newWorld(t)
-	w.git("init", "-q")
-	w.git("commit", "-q", "--allow-empty", "-m", "first")
-	tree, sibling := w.state+"/trees/1", w.put(w.state+"/trees/2/file", "kept")
-	w.git("worktree", "add", "-q", "--detach", tree)
-	link := readSmall(tree + "/.git")
+	code, sibling := w.put(w.root+"/code", "the user's"), w.put(w.state+"/trees/2/file", "kept")
+	dir := filepath.Dir(w.put(w.state+"/trees/1/code", "the task's"))
 	w.start(Options{})
-	cell := w.open(Area{Dir: tree})
-	if out := w.passes(cell, "echo x >dsr.yaml && git status --short && git diff"); out != "?? dsr.yaml\n" {
-		t.Errorf("git status said %q", out)
-	}
+	cell := w.open(Area{Dir: dir, Tree: &Tree{Dir: dir, Checkout: w.root}})
+	w.passes(cell, "echo x >dsr.yaml && git init -q && git add . && git -c user.name=a -c user.email=a@b commit -qm x")
 	w.fails(cell, "echo x >"+sibling, "--sandbox off")
-	w.fails(cell, "echo x >"+w.root+"/file", "--allow-write")
-	w.fails(cell, "git -c user.name=a -c user.email=a@b stash -u", "")
-	if w.run(cell, "echo 'gitdir: elsewhere' >.git").Blocked == "" {
-		t.Error("rewriting .git was not reported")
-	}
-	w.holds(tree+"/.git", link)
+	w.fails(cell, "cat "+code, "use relative paths")
+	w.fails(cell, "echo x >"+code, "use relative paths")
+	w.holds(code, "the user's")
 	w.holds(sibling, "kept")
 }
 

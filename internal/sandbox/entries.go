@@ -2,53 +2,71 @@ package sandbox
 
 import (
 	"io/fs"
-	"path/filepath"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
 
-// Remove deletes a file, or a symlink itself.
+// Remove removes a file, a symlink itself, or an empty folder.
 func (c *Cell) Remove(path string) error {
-	dir, name, err := c.openEntry(path, false)
+	entry, err := c.openEntry("remove", path, false)
 	if err != nil {
 		return err
 	}
-	defer closeFD(dir)
-	return pathError("remove", path, unix.Unlinkat(dir, name, 0))
+	defer closeFD(entry.dir)
+	flags := 0
+	if entry.isFolder() {
+		flags = unix.AT_REMOVEDIR
+	}
+	if err := unix.Unlinkat(entry.dir, entry.name, flags); err != nil {
+		return &fs.PathError{Op: "remove", Path: path, Err: err}
+	}
+	return nil
 }
 
-// Rename moves a file, or a symlink itself, and makes the folders that it needs.
+// Rename moves a file, a symlink itself, or a folder, and makes the folders that it goes into.
 func (c *Cell) Rename(from, to string) error {
-	fromDir, fromName, err := c.openEntry(from, false)
+	source, err := c.openEntry("rename", from, false)
 	if err != nil {
 		return err
 	}
-	defer closeFD(fromDir)
-	toDir, toName, err := c.openEntry(to, true)
+	defer closeFD(source.dir)
+	target, err := c.openEntry("rename", to, true)
 	if err != nil {
 		return err
 	}
-	defer closeFD(toDir)
-	return pathError("rename", from, unix.Renameat(fromDir, fromName, toDir, toName))
-}
-
-// openEntry opens the folder of a name that the cell may write. It follows no link at the name itself.
-func (c *Cell) openEntry(path string, create bool) (dir int, name string, err error) {
-	folder, err := c.Resolve(filepath.Dir(path), false)
+	defer closeFD(target.dir)
+	if c.inOverlay(from) && c.inOverlay(to) {
+		err = renameInOverlay(source, target, 0)
+	} else {
+		err = unix.Renameat(source.dir, source.name, target.dir, target.name)
+	}
 	if err != nil {
-		return 0, "", err
+		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
 	}
-	entry := filepath.Join(folder, filepath.Base(path))
-	if refusal := c.refuse(entry, true); refusal != nil {
-		return 0, "", refusal
-	}
-	dir, err = openParent("/", entry, create)
-	return dir, filepath.Base(entry), pathError("open", path, err)
+	return nil
 }
 
-func pathError(op, path string, err error) error {
-	if err == nil {
-		return nil
+func (c *Cell) inOverlay(path string) bool {
+	target, err := c.resolve(path, true, false)
+	return err == nil && c.mounted() && c.area.Tree.Overlay != nil && within(target, c.root)
+}
+
+// openEntry opens the folder of a name that is to be removed or replaced, with all that is under it.
+func (c *Cell) openEntry(op, path string, create bool) (dirEntry, error) {
+	target, err := c.resolve(path, true, false)
+	if err != nil {
+		return dirEntry{}, err
 	}
-	return &fs.PathError{Op: op, Path: path, Err: err}
+	for _, r := range c.rules(false) {
+		if within(r.path, target) && (r.access != write || r.path == target) && !c.sandbox.opts.Off {
+			return dirEntry{}, &Refusal{Path: path, Write: true, Reason: "it holds " + r.path + ", which must stay"}
+		}
+	}
+	top, rest := c.disk.split(target)
+	dir, err := openParent(top, rest, create)
+	if err != nil {
+		return dirEntry{}, &fs.PathError{Op: op, Path: path, Err: err}
+	}
+	return dirEntry{dir, baseName(rest)}, nil
 }

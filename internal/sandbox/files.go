@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,7 +17,7 @@ type Refusal struct {
 	Path   string
 	Write  bool
 	Reason string
-	Flag   string // what the user can do to allow it
+	Flag   string // what the user can do to allow it; "" if the reason names a better way
 }
 
 func (r *Refusal) Error() string {
@@ -26,14 +25,23 @@ func (r *Refusal) Error() string {
 	if r.Write {
 		verb = "write"
 	}
-	return fmt.Sprintf("the sandbox refused to %s %s: %s; to allow it, run dsr %s", verb, r.Path, r.Reason, r.Flag)
+	text := fmt.Sprintf("the sandbox refused to %s %s: %s", verb, r.Path, r.Reason)
+	if r.Flag != "" {
+		text += "; to allow it, run dsr " + r.Flag
+	}
+	return text
 }
 
 // Resolve returns the real path of a file, which need not exist, or a
 // [*Refusal]. A relative path starts from the working folder, and one may start
-// with $TMPDIR. A command could swap the file for a link afterwards, so open it
-// with the cell's methods.
+// with $TMPDIR. The result is a path as commands see it, and a command could swap
+// the file for a link afterwards, so reach it only with the cell's methods.
 func (c *Cell) Resolve(path string, write bool) (string, error) {
+	return c.resolve(path, write, true)
+}
+
+// resolve follows a link at the end of the path only if told to.
+func (c *Cell) resolve(path string, write, followLast bool) (string, error) {
 	if first, rest, _ := strings.Cut(path, "/"); first == "$TMPDIR" || first == "${TMPDIR}" {
 		temp, err := c.tempDir()
 		if err != nil {
@@ -41,13 +49,19 @@ func (c *Cell) Resolve(path string, write bool) (string, error) {
 		}
 		path = filepath.Join(temp, rest)
 	}
-	target, links, err := followLinks(c.abs(path))
+	followed, last := c.inTree(c.abs(path)), ""
+	if !followLast {
+		followed, last = filepath.Split(followed)
+	}
+	target, links, err := c.disk.followLinks(followed)
 	if err != nil {
 		return "", &fs.PathError{Op: "open", Path: path, Err: err}
 	}
+	target = filepath.Join(target, last)
 	refusal := c.refuse(target, write)
 	if refusal == nil && !c.sandbox.opts.Off && c.escapes(target, links) {
-		refusal = &Refusal{Write: write, Reason: "a symlink leads out of the workspace, to " + target, Flag: "with --allow-write " + nearestDir(target)}
+		reason := "a symlink leads out of the workspace, to " + target
+		refusal = &Refusal{Write: write, Reason: reason, Flag: allowWrite(nearestDir(target))}
 	}
 	if refusal != nil {
 		refusal.Path = path
@@ -67,20 +81,29 @@ func (c *Cell) Hidden(path string) bool {
 	return r.access == hide || r.path == "/" && (within(path, "/proc") || within(path, "/dev"))
 }
 
-const actedOnLater = "git or dsr would later act on it outside the sandbox"
+const (
+	actedOnLater = "git or dsr would later act on it outside the sandbox"
+	gitOnlyReads = "git can only read here (use mv and rm, restore a file with `git show HEAD:./FILE > FILE`, " +
+		"and leave your changes uncommitted)"
+)
+
+func allowWrite(path string) string { return "with --allow-write " + path }
 
 // refuse returns why a real path is out of bounds, or nil.
 func (c *Cell) refuse(path string, writing bool) *Refusal {
 	refusal := func(reason, flag string) *Refusal {
 		return &Refusal{Path: path, Write: writing, Reason: reason, Flag: flag}
 	}
-	off := c.sandbox.opts.Off
+	off, tree := c.sandbox.opts.Off, c.area.Tree
 	r := c.rules(c.sandbox.opts.AllowNetwork).at(path)
+	inRepository := r.path == c.root && strings.Contains(fold(path[len(c.root):])+"/", "/.git/")
 	switch {
-	case r.access == write && writing && !off && r.path == c.root && strings.Contains(fold(path[len(c.root):])+"/", "/.git/"):
-		return refusal(actedOnLater, c.layout().opener(nearestDir(path)))
+	case r.access == write && writing && !off && inRepository && tree == nil:
+		return refusal(actedOnLater, allowWrite(nearestDir(path)))
 	case r.access == write:
 		return nil
+	case tree != nil && !off && r == rule{tree.Checkout, hide}:
+		return refusal("that is the user's checkout, and this task's files are in "+c.root+"; use relative paths", "")
 	case c.Hidden(path):
 		return refusal("it may hold credentials or dsr's own state", "with --sandbox off")
 	case !writing:
@@ -89,12 +112,16 @@ func (c *Cell) refuse(path string, writing bool) *Refusal {
 		return refusal("this agent is read-only", "without --read-only or readOnly")
 	case off:
 		return nil
+	case tree != nil && (within(path, tree.Checkout) || within(path, checkoutView)):
+		return refusal("that is the user's checkout; change the same file in "+c.root, "")
+	case r.path == filepath.Join(c.root, ".git"):
+		return refusal(gitOnlyReads, allowWrite(r.path))
 	case within(r.path, c.root):
-		return refusal(actedOnLater, c.layout().opener(r.path))
+		return refusal(actedOnLater, allowWrite(r.path))
 	case within(path, realPath(os.TempDir())):
-		return refusal("it is outside the workspace (scratch files go in $TMPDIR/)", "with --allow-write "+nearestDir(path))
+		return refusal("it is outside the workspace (scratch files go in $TMPDIR/)", allowWrite(nearestDir(path)))
 	}
-	return refusal("it is outside the workspace", "with --allow-write "+nearestDir(path))
+	return refusal("it is outside the workspace", allowWrite(nearestDir(path)))
 }
 
 // escapes reports whether a link in the workspace led to a place that no rule opens.
@@ -112,7 +139,8 @@ func nearestDir(path string) string {
 
 // followLinks resolves the symlinks in an absolute path, dangling ones too, and
 // also returns where each of them was.
-func followLinks(path string) (target string, links []string, err error) {
+func (d disk) followLinks(path string) (target string, links []string, err error) {
+	const mostLinks = 40
 	target = "/"
 	for rest := path; rest != ""; {
 		var name string
@@ -121,12 +149,13 @@ func followLinks(path string) (target string, links []string, err error) {
 		if next == target {
 			continue
 		}
-		to, err := os.Readlink(next)
+		to, err := os.Readlink(d.name(next))
 		if err != nil {
 			target = next
 			continue
 		}
-		if links = append(links, next); len(links) > 40 {
+		links = append(links, next)
+		if len(links) > mostLinks {
 			return "", nil, unix.ELOOP
 		}
 		if filepath.IsAbs(to) {
@@ -143,19 +172,60 @@ func (c *Cell) Open(path string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := openPlain(c.rootOf(target), target)
+	top, rest, err := c.locate(target)
+	if err != nil {
+		return nil, err
+	}
+	file, err := openPlain(top, rest)
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
 	return file, nil
 }
 
+// Stat is [os.Stat] within the cell's bounds.
+func (c *Cell) Stat(path string) (fs.FileInfo, error) {
+	target, err := c.Resolve(path, false)
+	if err != nil {
+		return nil, err
+	}
+	top, rest, err := c.locate(target)
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Lstat(top + rest)
+	if err != nil {
+		return nil, &fs.PathError{Op: "stat", Path: path, Err: errors.Unwrap(err)}
+	}
+	return info, nil
+}
+
+// locate returns the folder from which dsr reads what commands see at a real path, and the rest of the way.
+func (c *Cell) locate(path string) (top, rest string, err error) {
+	if c.mounted() && path != c.root && within(c.root, path) {
+		// A walk down from here must find the tree, which only the cell's own mounts show.
+		if _, err := c.tempDir(); err != nil {
+			return "", "", err
+		}
+		if view := c.view.Load(); view != nil {
+			return *view, path, nil
+		}
+		return "", "", errClosed
+	}
+	top, rest = c.disk.split(path)
+	if top == "/" {
+		top = c.tempRoot(path)
+	}
+	return top, rest, nil
+}
+
 // sharedTemp is the folder in which, on some hosts, a command's new files are its cell's own.
 const sharedTemp = "/tmp"
 
-// rootOf returns the root from which a real path leads to the file that commands see there.
-func (c *Cell) rootOf(path string) string {
-	if view := c.view.Load(); view != nil && within(path, sharedTemp) && (path == sharedTemp || !exists(path)) {
+// tempRoot returns the root from which a real path outside the workspace leads to the file that commands see there.
+func (c *Cell) tempRoot(path string) string {
+	view := c.view.Load()
+	if view != nil && within(path, sharedTemp) && (path == sharedTemp || !exists(path)) {
 		return *view
 	}
 	return "/"
@@ -168,88 +238,9 @@ func (c *Cell) WriteFile(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := replaceFile(target, data, 0o666); err != nil {
+	top, rest := c.disk.split(target)
+	if err := replaceFile(top, rest, data, 0o666); err != nil {
 		return &fs.PathError{Op: "write", Path: path, Err: err}
 	}
 	return nil
 }
-
-var errNotPlain = errors.New("not a plain file")
-
-// openParent opens the folder of a real path and follows no link on the way, so
-// that what was checked is what is opened.
-func openParent(root, path string, create bool) (int, error) {
-	const flags = searchOnly | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_CLOEXEC
-	dir, err := unix.Open(root, flags, 0)
-	for name := range strings.SplitSeq(filepath.Dir(path), "/") {
-		if err != nil || name == "" {
-			continue
-		}
-		parent := dir
-		if dir, err = unix.Openat(parent, name, flags, 0); create && err == unix.ENOENT {
-			if err = unix.Mkdirat(parent, name, 0o777); err == nil || err == unix.EEXIST {
-				dir, err = unix.Openat(parent, name, flags, 0)
-			}
-		}
-		closeFD(parent)
-	}
-	return dir, err
-}
-
-func openPlain(root, path string) (*os.File, error) {
-	dir, err := openParent(root, path, false)
-	if err != nil {
-		return nil, err
-	}
-	defer closeFD(dir)
-	// Without O_NONBLOCK, opening a named pipe would wait for a writer.
-	fd, err := unix.Openat(dir, filepath.Base(path), unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	var stat unix.Stat_t
-	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG && stat.Mode&unix.S_IFMT != unix.S_IFDIR {
-		closeFD(fd)
-		return nil, errNotPlain
-	}
-	return os.NewFile(uintptr(fd), path), nil
-}
-
-// replaceFile writes beside the file and renames, so that a full disk loses
-// nothing and a hard link to a file elsewhere is not written through.
-func replaceFile(path string, data []byte, perm uint32) error {
-	dir, err := openParent("/", path, true)
-	if err != nil {
-		return err
-	}
-	defer closeFD(dir)
-	name, draft := filepath.Base(path), ".dsr-"+rand.Text()
-	var old unix.Stat_t
-	existed := unix.Fstatat(dir, name, &old, unix.AT_SYMLINK_NOFOLLOW) == nil
-	if existed && old.Mode&unix.S_IFMT != unix.S_IFREG {
-		return errNotPlain
-	}
-	if err := unix.Faccessat(dir, name, unix.W_OK, 0); existed && err != nil {
-		return err
-	}
-	fd, err := unix.Openat(dir, draft, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, perm)
-	if err != nil {
-		return err
-	}
-	file := os.NewFile(uintptr(fd), path)
-	if existed {
-		_ = file.Chown(int(old.Uid), int(old.Gid)) // only root may give a file away
-		_ = file.Chmod(fs.FileMode(old.Mode).Perm())
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = unix.Renameat(dir, draft, dir, name)
-	}
-	if err != nil {
-		_ = unix.Unlinkat(dir, draft, 0)
-	}
-	return err
-}
-
-// closeFD closes a descriptor that nothing was written to.
-func closeFD(fd int) { _ = unix.Close(fd) }

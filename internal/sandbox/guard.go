@@ -73,7 +73,8 @@ func (s *Sandbox) dropGuard(root string, g *guard) {
 	if g == nil {
 		return
 	}
-	if g.users--; g.users == 0 {
+	g.users--
+	if g.users == 0 {
 		delete(s.guards, root)
 		for _, file := range g.mounted {
 			_ = file.Close()
@@ -89,7 +90,8 @@ func (g *guard) enter(script string) {
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.active++; g.active == 1 {
+	g.active++
+	if g.active == 1 {
 		g.before, g.suspect = g.survey(), map[string]bool{}
 	}
 	for _, path := range g.paths {
@@ -243,7 +245,7 @@ func setAside(path string) (string, error) {
 
 func restore(path string, was entry) error {
 	if was.mode.IsRegular() {
-		return os.NewSyscallError("restore "+path, replaceFile(path, []byte(was.data), uint32(was.mode.Perm())))
+		return os.NewSyscallError("restore "+path, replaceFile("/", path, []byte(was.data), uint32(was.mode.Perm())))
 	}
 	if was.mode != fs.ModeSymlink {
 		return nil // a folder comes back with its files

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"dsr/internal/fsutil"
 	"dsr/internal/secret"
 )
 
@@ -46,7 +47,8 @@ func credentialPaths(passed []string) []string {
 		}
 	}
 	return slices.DeleteFunc(paths, func(path string) bool {
-		return unix.Access(path, unix.R_OK) != nil || slices.ContainsFunc(wanted, func(w string) bool { return within(w, path) })
+		holdsWanted := slices.ContainsFunc(wanted, func(w string) bool { return within(w, path) })
+		return holdsWanted || unix.Access(path, unix.R_OK) != nil
 	})
 }
 
@@ -82,11 +84,8 @@ func holdsCredential(path string) bool {
 
 // readSmall returns the text of a plain file of a config's size, or "".
 func readSmall(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 4<<20 {
-		return ""
-	}
-	data, _ := os.ReadFile(path)
-	return string(data)
+	text, _ := fsutil.ReadRegular(path, 4<<20)
+	return text
 }
 
 // caches are the folders outside a workspace that builds need to write.
@@ -97,7 +96,8 @@ type caches struct {
 	// downloads are the user's own stores of packages, since that is where
 	// installed dependencies are.
 	downloads []string
-	user      string // the user's own cache folder, if there is one
+	user      string   // the user's own cache folder, if there is one
+	shared    []string // that, and ~/.cache, which some programs take whatever the system's is
 	env       []string
 }
 
@@ -111,7 +111,7 @@ func findCaches(temp string) caches {
 	own := realPath(filepath.Join(base, "dsr-sandbox"))
 	c := caches{builds: []string{own}}
 	if base != temp {
-		c.user = realPath(base)
+		c.user, c.shared = realPath(base), realPaths(append(under(home, ".cache"), base))
 	}
 	for name := range strings.FieldsSeq(`GOCACHE GOLANGCI_LINT_CACHE STATICCHECK_CACHE npm_config_cache
 		PIP_CACHE_DIR UV_CACHE_DIR CCACHE_DIR`) {
@@ -124,12 +124,14 @@ func findCaches(temp string) caches {
 
 	gopath, _, _ := strings.Cut(goSetting("GOPATH"), ":")
 	if gopath == "" {
-		if gopath = filepath.Join(home, "go"); base == temp && !isDir(gopath) {
+		gopath = filepath.Join(home, "go")
+		if base == temp && !isDir(gopath) {
 			gopath = filepath.Join(own, "go")
 			c.env = append(c.env, "GOPATH="+gopath)
 		}
 	}
-	c.downloads = realPaths([]string{cmp.Or(goSetting("GOMODCACHE"), filepath.Join(gopath, "pkg/mod")), filepath.Join(gopath, "pkg/sumdb")})
+	modules := cmp.Or(goSetting("GOMODCACHE"), filepath.Join(gopath, "pkg/mod"))
+	c.downloads = realPaths([]string{modules, filepath.Join(gopath, "pkg/sumdb")})
 	cargo := cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))
 	for _, store := range slices.Concat(under(cargo, "registry git"), under(home, `.m2/repository .yarn/berry/cache
 		.cache/yarn .cache/node-gyp .cache/node/corepack .local/share/pnpm/store`)) {

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"dsr/internal/proc"
 )
 
 const (
@@ -126,7 +128,7 @@ type jail struct {
 	end    context.CancelFunc
 }
 
-func (h *host) newJail(rules, caches) (*jail, error) {
+func (h *host) newJail(*place, rules) (*jail, error) {
 	j := &jail{host: h}
 	j.open, j.end = context.WithCancel(context.Background())
 	return j, nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -97,7 +98,7 @@ func (h *host) wantsBroker() bool {
 func (h *host) probe() error {
 	p, ruleset := newProgram(h.cloneFlags()), noRuleset
 	if h.namespaces {
-		h.enterNamespaces(p)
+		enterNamespaces(p, h.cloneFlags())
 		sealMounts(p, unix.MOUNT_ATTR_RDONLY)
 		mountProc(p)
 	} else {
@@ -107,7 +108,7 @@ func (h *host) probe() error {
 		}
 		defer closeFD(ruleset)
 	}
-	h.restrict(p, ruleset, h.filter(h.reach(h.opts.AllowNetwork), false))
+	h.restrict(p, ruleset, h.filter(h.reach(h.opts.AllowNetwork), watch{}), h.brokered)
 	attempt := p.try(unix.SYS_OPENAT, atCWD, p.text(os.DevNull), unix.O_WRONLY)
 	pid, err := p.run()
 	if err != nil {
@@ -162,6 +163,9 @@ func (h *host) hasUnixSockets() bool { return h.landlock >= abiSockets || h.borr
 
 // protects reports whether a path in a writable folder can be made unwritable.
 func (h *host) protects() bool { return h.namespaces }
+
+// canMount reports whether each cell can have mounts of its own.
+func (h *host) canMount() bool { return h.namespaces && isDir(filepath.Dir(checkoutView)) }
 
 func (h *host) kind() string {
 	switch {

@@ -9,15 +9,17 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"dsr/internal/proc"
-
 	"golang.org/x/sys/unix"
+
+	"dsr/internal/proc"
 )
 
 // A jail starts a cell's commands.
 type jail struct {
 	host     *host
 	bounds   rules // as they were for the first command
+	tree     *Tree // nil in the user's own folder
+	disk     disk
 	scratch  scratch
 	mark     proc.Mark
 	commands atomic.Uint64
@@ -31,10 +33,10 @@ type jail struct {
 	lostPackets atomic.Int64
 }
 
-func (h *host) newJail(bounds rules, caches caches) (*jail, error) {
-	j := &jail{host: h, bounds: bounds.effective(), mark: h.supervisor.NewMark()}
+func (h *host) newJail(p *place, bounds rules) (*jail, error) {
+	j := &jail{host: h, bounds: bounds.effective(p.disk), tree: p.area.Tree, disk: p.disk, mark: h.supervisor.NewMark()}
 	if h.namespaces {
-		j.scratch = newScratch(bounds, caches)
+		j.scratch = newScratch(bounds, p.sandbox.shared().caches, p.area)
 		if err := j.startInit(); err != nil {
 			return nil, err
 		}
@@ -51,6 +53,16 @@ func (j *jail) view() string {
 	return fmt.Sprintf("/proc/%d/root/", j.init)
 }
 
+// overlay returns the one that the cell's workspace is, or nil.
+func (j *jail) overlay() *Overlay {
+	if j.tree == nil {
+		return nil
+	}
+	return j.tree.Overlay
+}
+
+func (j *jail) hasProcesses() bool { return len(j.mark.Processes()) > 0 }
+
 func (j *jail) close() {
 	defer j.end()
 	if !j.host.namespaces {
@@ -65,10 +77,12 @@ func (j *jail) close() {
 func (j *jail) start(l launch) (*process, error) {
 	h := j.host
 	var flags uintptr
-	if h.brokered {
+	watched := watch{writes: j.watchesWrites(l.rules), renames: j.overlay() != nil}
+	brokered := h.brokered || watched.renames
+	if brokered {
 		flags = unix.CLONE_FILES // so that the filter's listener opens in dsr
 	}
-	p, bounds := newProgram(flags), l.rules.effective()
+	p, bounds := newProgram(flags), l.rules.effective(j.disk)
 	if h.namespaces {
 		j.join(p, bounds, l.network, flags)
 	}
@@ -83,9 +97,9 @@ func (j *jail) start(l launch) (*process, error) {
 			return nil, err
 		}
 		defer closeFD(ruleset)
-		listener = h.restrict(p, ruleset, h.filter(h.reach(l.network), j.watchesWrites(l.rules)))
+		listener = h.restrict(p, ruleset, h.filter(h.reach(l.network), watched), brokered)
 	}
-	if h.brokered {
+	if brokered {
 		p.call("unshare descriptors", unix.SYS_CLOSE_RANGE, lastFD, lastFD, unix.CLOSE_RANGE_UNSHARE)
 	}
 	p.try(unix.SYS_CLOSE, 0)
@@ -98,8 +112,8 @@ func (j *jail) start(l launch) (*process, error) {
 
 	var err error
 	shell.pid, err = p.run()
-	if fd := p.steps[listener].result; h.brokered && fd > 0 {
-		shell.broker = j.startBroker(l, shell.mark, fd)
+	if fd := p.steps[listener].result; brokered && fd > 0 {
+		shell.broker = j.startBroker(l, shell.mark, watched, fd)
 	}
 	return shell, err
 }
@@ -117,7 +131,7 @@ func (j *jail) watchesWrites(command rules) bool {
 
 // restrict adds the steps that take a process's rights away for good, and
 // returns the one whose result is the filter's listener.
-func (h *host) restrict(p *program, ruleset int, code filter) int {
+func (h *host) restrict(p *program, ruleset int, code filter, brokered bool) int {
 	p.call("set no_new_privs", unix.SYS_PRCTL, unix.PR_SET_NO_NEW_PRIVS, 1)
 	if ruleset != noRuleset {
 		p.call("apply Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(ruleset))
@@ -131,7 +145,7 @@ func (h *host) restrict(p *program, ruleset int, code filter) int {
 		setCapabilities(p, unix.CapUserData{Effective: kept, Permitted: kept})
 	}
 	var flags uintptr
-	if h.brokered {
+	if brokered {
 		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
 		if h.landlock >= abiRename { // both came with Linux 5.19
 			flags |= unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
@@ -149,7 +163,8 @@ func capabilities() uint32 {
 }
 
 func setCapabilities(p *program, set unix.CapUserData) {
-	p.call("set capabilities", unix.SYS_CAPSET, ref(p, unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}), ref(p, [2]unix.CapUserData{set}))
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	p.call("set capabilities", unix.SYS_CAPSET, ref(p, header), ref(p, [2]unix.CapUserData{set}))
 }
 
 // A process is a command's shell.

@@ -14,8 +14,9 @@ const (
 
 	readRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_EXECUTE
 	// fileRights are those that a rule for a file, not a folder, can have.
-	fileRights = readRights | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE | unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
-	allRights  = ^uint64(0)
+	fileRights = readRights | unix.LANDLOCK_ACCESS_FS_WRITE_FILE | unix.LANDLOCK_ACCESS_FS_TRUNCATE |
+		unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+	allRights = ^uint64(0)
 )
 
 func landlockABI() int {
@@ -79,7 +80,7 @@ func (j *jail) buildRuleset(bounds rules, network bool) (int, error) {
 	if err != nil {
 		return noRuleset, err
 	}
-	set := ruleset{fd: fd, handled: h.handledRights(), host: h}
+	set := ruleset{fd: fd, handled: h.handledRights()}
 	if h.namespaces {
 		set.allow("/dev", allRights)
 		for _, dir := range j.scratch.folders() {
@@ -88,18 +89,14 @@ func (j *jail) buildRuleset(bounds rules, network bool) (int, error) {
 		}
 		for _, r := range bounds {
 			if r.access == write {
-				set.allow(r.path, allRights)
+				set.allow(j.disk.name(r.path), allRights)
 			}
 		}
 		return fd, nil
 	}
 
 	bounds.add(hide, "/dev") // root could read the disks
-	for _, r := range bounds {
-		if r.access == hide {
-			h.conceal(r.path)
-		}
-	}
+	set.concealed = j.concealed(bounds)
 	bounds.add(read, "/")
 	bounds.add(write, slices.Concat(devices, sharedDevices)...)
 	for _, r := range bounds {
@@ -119,29 +116,47 @@ var sharedDevices = []string{"/dev/ptmx", "/dev/pts", "/dev/shm"}
 
 type fileID struct{ device, inode uint64 }
 
-// conceal notes a hidden file and the folders above it by identity, so that
-// renaming one in a workspace doesn't reveal it to the next command.
-func (h *host) conceal(path string) {
-	for hidden := true; ; path, hidden = filepath.Dir(path), false {
-		var stat unix.Stat_t
-		if unix.Stat(path, &stat) == nil {
-			h.concealed.LoadOrStore(fileID{stat.Dev, stat.Ino}, hidden)
+// concealed returns the hidden files and the folders above them. The host
+// remembers them by identity, so that renaming one in a workspace doesn't reveal
+// it to the next command. A tree's checkout is hidden from some commands only.
+func (j *jail) concealed(bounds rules) map[fileID]bool {
+	found := map[fileID]bool{}
+	for _, r := range bounds {
+		if r.access != hide {
+			continue
 		}
-		if path == "/" {
-			return
+		lasting := j.tree == nil || r.path != j.tree.Checkout
+		for path := r.path; ; path = filepath.Dir(path) {
+			var stat unix.Stat_t
+			if unix.Stat(path, &stat) == nil {
+				id := fileID{stat.Dev, stat.Ino}
+				found[id] = found[id] || path == r.path
+				if lasting {
+					j.host.concealed.LoadOrStore(id, path == r.path)
+				}
+			}
+			if path == "/" {
+				break
+			}
 		}
 	}
+	for id, hidden := range j.host.concealed.Range {
+		found[id.(fileID)] = found[id.(fileID)] || hidden.(bool)
+	}
+	return found
 }
 
 // A ruleset only grants, so a rule that can't be added errs on the safe side.
 type ruleset struct {
 	fd      int
 	handled uint64
-	host    *host
+	// concealed has true for a hidden file, and false for a folder above one.
+	concealed map[fileID]bool
 }
 
 func (s ruleset) allow(path string, rights uint64) {
-	if fd, stat, err := openPath(unix.AT_FDCWD, path); err == nil {
+	fd, stat, err := openPath(unix.AT_FDCWD, path)
+	if err == nil {
 		s.add(fd, &stat, rights)
 		closeFD(fd)
 	}
@@ -159,10 +174,11 @@ func (s ruleset) visit(dir int, name string, rights uint64) {
 		return
 	}
 	defer closeFD(fd)
-	switch hidden, found := s.host.concealed.Load(fileID{stat.Dev, stat.Ino}); {
-	case !found, hidden == true && dir == unix.AT_FDCWD:
+	hidden, found := s.concealed[fileID{stat.Dev, stat.Ino}]
+	switch {
+	case !found, hidden && dir == unix.AT_FDCWD:
 		s.add(fd, &stat, rights)
-	case hidden == false:
+	case !hidden:
 		// A workspace that holds something hidden still takes new files.
 		s.add(fd, &stat, rights&^(readRights|unix.LANDLOCK_ACCESS_FS_REFER|unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX))
 		for _, child := range list(fd) {
@@ -175,17 +191,22 @@ func (s ruleset) add(fd int, stat *unix.Stat_t, rights uint64) {
 	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		rights &= fileRights
 	}
-	if rights &= s.handled; rights != 0 {
-		attr := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
-		_, _, _ = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, uintptr(s.fd), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&attr)), 0, 0, 0)
+	rights &= s.handled
+	if rights == 0 {
+		return
 	}
+	attr := unix.LandlockPathBeneathAttr{Allowed_access: rights, Parent_fd: int32(fd)}
+	_, _, _ = unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE,
+		uintptr(s.fd), unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&attr)), 0, 0, 0)
 }
 
 func openPath(dir int, name string) (fd int, stat unix.Stat_t, err error) {
-	if fd, err = unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0); err != nil {
+	fd, err = unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
 		return 0, stat, err
 	}
-	if err = unix.Fstat(fd, &stat); err != nil {
+	err = unix.Fstat(fd, &stat)
+	if err != nil {
 		closeFD(fd)
 	}
 	return fd, stat, err

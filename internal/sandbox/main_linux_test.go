@@ -17,6 +17,7 @@ import (
 	"unsafe"
 
 	"dsr/internal/fault"
+	"dsr/internal/fsutil"
 
 	"golang.org/x/sys/unix"
 )
@@ -187,7 +188,7 @@ type world struct {
 func newWorld(t testing.TB) *world {
 	base, err := os.MkdirTemp("", "world-") // short enough for a socket's path
 	must(t, err)
-	t.Cleanup(func() { must(t, removeTree(base)) })
+	t.Cleanup(func() { must(t, fsutil.RemoveAll(base)) })
 	base = realPath(base)
 	w := &world{TB: t, home: base + "/home", root: base + "/work", state: base + "/home/state", outside: base + "/outside"}
 	for _, dir := range []string{w.root, w.state, w.outside} {

@@ -4,9 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -14,8 +12,7 @@ import (
 // devices are those that commands may open, beside terminals.
 var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"}
 
-// cloneFlags returns the namespaces of a cell. Root does without a user
-// namespace, in which it could not write the files of other users.
+// cloneFlags returns the namespaces of a cell.
 func (h *host) cloneFlags() uintptr {
 	if !h.namespaces {
 		return 0
@@ -24,18 +21,23 @@ func (h *host) cloneFlags() uintptr {
 	if h.reach(h.opts.AllowNetwork) == ownLoopback {
 		flags |= unix.CLONE_NEWNET
 	}
-	if os.Geteuid() != 0 {
-		flags |= unix.CLONE_NEWUSER
+	return flags | userNamespace()
+}
+
+// userNamespace returns the flag for one, unless dsr is root. Root does without,
+// since in one it could not write the files of other users.
+func userNamespace() uintptr {
+	if os.Geteuid() == 0 {
+		return 0
 	}
-	return flags
+	return unix.CLONE_NEWUSER
 }
 
 // enterNamespaces adds the first steps of a process that has new namespaces,
 // and leaves it only descriptors 0 to 2, so that those it opens are known.
-func (h *host) enterNamespaces(p *program) {
+func enterNamespaces(p *program, flags uintptr) {
 	closeAll := func() { p.call("close descriptors", unix.SYS_CLOSE_RANGE, firstFD, lastFD) }
 	closeAll()
-	flags := h.cloneFlags()
 	if flags&unix.CLONE_NEWUSER != 0 {
 		for _, file := range [][2]string{
 			{"/proc/self/setgroups", "deny"},
@@ -53,7 +55,8 @@ func (h *host) enterNamespaces(p *program) {
 			flags [12]uint16
 		}
 		p.call("open a socket", unix.SYS_SOCKET, unix.AF_INET, unix.SOCK_DGRAM)
-		p.call("bring loopback up", unix.SYS_IOCTL, firstFD, unix.SIOCSIFFLAGS, ref(p, ifreq{[unix.IFNAMSIZ]byte{'l', 'o'}, [12]uint16{unix.IFF_UP}}))
+		up := ifreq{[unix.IFNAMSIZ]byte{'l', 'o'}, [12]uint16{unix.IFF_UP}}
+		p.call("bring loopback up", unix.SYS_IOCTL, firstFD, unix.SIOCSIFFLAGS, ref(p, up))
 		closeAll()
 	}
 	p.call("make mounts private", unix.SYS_MOUNT, 0, p.text("/"), 0, unix.MS_REC|unix.MS_PRIVATE)
@@ -61,16 +64,30 @@ func (h *host) enterNamespaces(p *program) {
 
 const firstFD = 3
 
+// newNamespaces starts a program in the namespaces that a cell needs, and returns
+// the flags of those that are new. An overlay's cells share its user namespace.
+func (j *jail) newNamespaces() (*program, uintptr) {
+	flags, overlay := j.host.cloneFlags(), j.overlay()
+	if overlay == nil {
+		return newProgram(flags), flags
+	}
+	flags &^= unix.CLONE_NEWUSER
+	p := newProgram(0)
+	overlay.join(p)
+	p.call("clone", unix.SYS_CLONE, vfork|unix.CLONE_PARENT|flags)
+	return p, flags
+}
+
 // startInit makes the cell's namespaces. Their first process is a cat that
 // reads from dsr: when dsr dies it exits, and the kernel ends all the others.
 func (j *jail) startInit() error {
 	h := j.host
-	p := newProgram(h.cloneFlags())
+	p, flags := j.newNamespaces()
 	for fd := range uintptr(firstFD) {
 		p.call("open the lifeline", unix.SYS_DUP3, h.supervisor.Lifeline().Fd(), fd)
 	}
-	h.enterNamespaces(p)
-	mountAll(p, j.bounds, j.scratch)
+	enterNamespaces(p, flags)
+	j.mountAll(p)
 	p.call("setsid", unix.SYS_SETSID)
 	p.call("leave the working folder", unix.SYS_CHDIR, p.text("/"))
 	const ignore = 1 // with SIGCHLD ignored, orphans need no reaping
@@ -92,94 +109,14 @@ func (j *jail) startInit() error {
 	if err != nil {
 		return err
 	}
-	if j.initFD, err = unix.PidfdOpen(pid, 0); err != nil {
+	j.initFD, err = unix.PidfdOpen(pid, 0)
+	if err != nil {
 		_ = unix.Kill(pid, unix.SIGKILL)
 		reap(pid)
 		return err
 	}
 	j.init = pid
 	return nil
-}
-
-// mountAll adds the steps that turn the mounts into the given bounds.
-func mountAll(p *program, bounds rules, scratch scratch) {
-	var seal uint64 = unix.MOUNT_ATTR_RDONLY
-	if bounds.at("/").access == write {
-		seal = 0
-	}
-	bounds = slices.DeleteFunc(slices.Concat(bounds, scratch.kept).pinned(), func(r rule) bool { return r.path == "/" })
-	for _, device := range devices {
-		if exists(device) {
-			bounds.add(read, device) // a device is written even through a read-only mount
-		}
-	}
-	// What stays in view is copied first, before the rest is sealed or covered.
-	for _, r := range bounds {
-		if r.access != hide {
-			p.call("open "+r.path, unix.SYS_OPEN_TREE, atCWD, p.text(r.path), unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC|unix.AT_RECURSIVE)
-		}
-	}
-	sealMounts(p, seal)
-	mountProc(p)
-	scratch.mount(p)
-	mountNew(p, "tmpfs", "/dev/shm", unix.MS_NODEV, "mode=1777")
-	mountNew(p, "devpts", "/dev/pts", 0, "ptmxmode=0666,mode=0620")
-	p.try(unix.SYS_MOUNT, p.text("/dev/pts/ptmx"), p.text("/dev/ptmx"), 0, unix.MS_BIND)
-
-	covered, copied := []string{"/dev/shm"}, uintptr(firstFD)
-	for _, r := range bounds {
-		makeMountPoint(p, r.path, covered)
-		switch {
-		case r.access != hide:
-			p.call("mount "+r.path, unix.SYS_MOVE_MOUNT, copied, p.text(""), atCWD, p.text(r.path), unix.MOVE_MOUNT_F_EMPTY_PATH)
-			copied++
-			if r.access == read {
-				setMount(p, r.path, unix.AT_RECURSIVE, unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
-			}
-		case isDir(r.path):
-			p.call("hide "+r.path, unix.SYS_MOUNT, p.text("dsr"), p.text(r.path), p.text("tmpfs"), 0, p.text("mode=755"))
-			covered = append(covered, r.path)
-		default: // devices are shut for now, so opening this fails
-			p.call("hide "+r.path, unix.SYS_MOUNT, p.text(os.DevNull), p.text(r.path), 0, unix.MS_BIND)
-		}
-	}
-	for _, dir := range covered[1:] {
-		setMount(p, dir, 0, unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
-	}
-}
-
-// makeMountPoint recreates path if it lies in a folder that was covered.
-func makeMountPoint(p *program, path string, covered []string) {
-	inCover := func(path string) bool {
-		return slices.ContainsFunc(covered, func(dir string) bool { return path != dir && within(path, dir) })
-	}
-	if !inCover(path) {
-		return
-	}
-	makeMountPoint(p, filepath.Dir(path), covered)
-	if isDir(path) {
-		p.try(unix.SYS_MKDIRAT, atCWD, p.text(path), 0o755)
-	} else {
-		p.try(unix.SYS_MKNODAT, atCWD, p.text(path), unix.S_IFREG|0o644)
-	}
-}
-
-func sealMounts(p *program, attrs uint64) {
-	setMount(p, "/", unix.AT_RECURSIVE, unix.MountAttr{Attr_set: attrs | unix.MOUNT_ATTR_NODEV | unix.MOUNT_ATTR_NOSUID})
-}
-
-// mountProc mounts it read-only, since root needs no capability to write /proc/sys.
-func mountProc(p *program) {
-	p.call("mount /proc", unix.SYS_MOUNT, p.text("proc"), p.text("/proc"), p.text("proc"), unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC)
-}
-
-// mountNew may fail, which leaves the sealed mount in place.
-func mountNew(p *program, kind, path string, flags uintptr, options string) {
-	p.try(unix.SYS_MOUNT, p.text(kind), p.text(path), p.text(kind), flags|unix.MS_NOSUID, p.text(options))
-}
-
-func setMount(p *program, path string, flags uintptr, attr unix.MountAttr) {
-	p.call("remount "+path, unix.SYS_MOUNT_SETATTR, atCWD, p.text(path), flags, ref(p, attr), unsafe.Sizeof(attr))
 }
 
 // join adds the steps that put a command in the cell's namespaces.

@@ -99,7 +99,8 @@ func TestConfinedUserWorksInAnotherTerminal(t *testing.T) {
 			w.git("worktree", "add", "-q", "--detach", w.home+"/tree")
 		},
 	} {
-		if result := w.during(cell, user, "true"); !reflect.DeepEqual(result, Result{}) {
+		result := w.during(cell, user, "true")
+		if !reflect.DeepEqual(result, Result{Took: result.Took}) {
 			t.Errorf("got %+v", result)
 		}
 	}

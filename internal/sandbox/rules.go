@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"dsr/internal/fsutil"
 )
 
 type access int
@@ -58,12 +60,12 @@ func (rs rules) sort() {
 
 // effective returns the rules that change the access to a path, parents first.
 // The path must exist, and not have been swapped for a link to somewhere else.
-func (rs rules) effective() rules {
+func (rs rules) effective(d disk) rules {
 	sorted := slices.Clone(rs)
 	sorted.sort()
 	var kept rules
 	for _, r := range sorted {
-		if r == rs.at(r.path) && kept.at(r.path).access != r.access && isReal(r.path) {
+		if r == rs.at(r.path) && kept.at(r.path).access != r.access && d.isReal(r.path) {
 			kept = append(kept, r)
 		}
 	}
@@ -76,7 +78,8 @@ func (rs rules) pinned() rules {
 	all := slices.Clone(rs)
 	for _, r := range rs {
 		for dir := filepath.Dir(r.path); r.access != write; dir = filepath.Dir(dir) {
-			if above := rs.at(dir); above.access != write || above.path == dir {
+			above := rs.at(dir)
+			if above.access != write || above.path == dir {
 				break
 			}
 			all.add(write, dir)
@@ -100,54 +103,57 @@ const (
 type layout struct {
 	rules     rules
 	protected []string // in the workspace, yet able to run code outside the sandbox
-	inPlace   bool     // the workspace is the user's own folder, not a worktree
+	inPlace   bool     // the workspace is the user's own folder, not a tree
 }
 
-// opener returns the flag that opens a protected path. A worktree's is new in each run.
-func (l *layout) opener(path string) string {
-	if l.inPlace {
-		return "with --allow-write " + path
+func (c *Cell) newLayout() *layout {
+	if c.area.Tree != nil {
+		return c.treeLayout()
 	}
-	return "with --sandbox off"
-}
-
-func newLayout(common *shared, root, dir string, readable []string) *layout {
-	var l layout
-	var settings []string
+	common := c.sandbox.shared()
+	l := layout{inPlace: true}
 	l.rules.add(hide, common.credentials...)
-	for _, path := range common.own {
-		isSettings := within(path, root) && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path))
-		if isSettings {
-			settings = append(settings, path)
-		}
-		// Git must be able to read a config file that is part of the checkout.
-		if !isSettings || strings.HasSuffix(path, "/dsr/config.yaml") {
-			l.rules.add(hide, path)
-		}
+	l.rules.add(hide, common.hidden(c.root)...)
+	l.show(c.area.Readable)
+	l.rules.add(write, c.root)
+
+	settings := slices.DeleteFunc(slices.Clone(common.own), func(path string) bool { return !isSettings(path, c.root) })
+	for _, name := range []string{"dsr.yaml", ".mcp.json"} {
+		settings = append(settings, filepath.Join(c.root, name), filepath.Join(c.dir, name))
 	}
-	// A worktree lies in the hidden state folder, and its dsr.yaml is never loaded.
-	if l.inPlace = l.rules.at(root).access != hide; l.inPlace {
-		for _, name := range []string{"dsr.yaml", ".mcp.json"} {
-			settings = append(settings, filepath.Join(root, name), filepath.Join(dir, name))
-		}
-	}
-	for _, path := range realPaths(readable) {
-		if l.rules.at(path).access == hide {
-			l.rules.add(read, path)
-		}
-	}
-	l.rules.add(write, root)
-	for _, path := range slices.Concat(gitControlPaths(root), settings) {
+	for _, path := range slices.Concat(gitControlPaths(c.root), settings) {
 		target := realPath(path)
-		if within(path, root) && !slices.Contains(common.opened, target) && !slices.Contains(l.protected, path) {
-			l.protected = append(l.protected, path)
-			if l.rules.at(target).access == write {
-				l.rules.add(read, target)
-			}
+		if !within(path, c.root) || slices.Contains(common.opened, target) || slices.Contains(l.protected, path) {
+			continue
+		}
+		l.protected = append(l.protected, path)
+		if l.rules.at(target).access == write {
+			l.rules.add(read, target)
 		}
 	}
 	l.rules.add(write, common.opened...)
 	return &l
+}
+
+// show makes paths readable if they are hidden.
+func (l *layout) show(paths []string) {
+	for _, path := range realPaths(paths) {
+		if l.rules.at(path).access == hide {
+			l.rules.add(read, path)
+		}
+	}
+}
+
+// hidden returns dsr's state and config, less a config file that is part of a
+// checkout, which git must be able to read.
+func (s *shared) hidden(checkout string) []string {
+	return slices.DeleteFunc(slices.Clone(s.own), func(path string) bool {
+		return isSettings(path, checkout) && !strings.HasSuffix(path, "/dsr/config.yaml")
+	})
+}
+
+func isSettings(path, checkout string) bool {
+	return within(path, checkout) && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path))
 }
 
 // within reports whether the clean path is dir or lies below it.
@@ -161,7 +167,7 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func isReal(path string) bool { return exists(path) && realPath(path) == path }
+func isReal(path string) bool { return disk{}.isReal(path) }
 
 func isDir(path string) bool {
 	info, err := os.Stat(path)
@@ -170,13 +176,12 @@ func isDir(path string) bool {
 
 // realPath returns the absolute path with its symlinks resolved, as far as it exists.
 func realPath(path string) string {
-	if abs, err := filepath.Abs(path); err == nil {
-		path = abs
+	path = fsutil.Abs(path)
+	resolved, _, err := disk{}.followLinks(path)
+	if err != nil {
+		return path
 	}
-	if resolved, _, err := followLinks(path); err == nil {
-		return resolved
-	}
-	return path
+	return resolved
 }
 
 func realPaths(paths []string) []string {

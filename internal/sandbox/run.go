@@ -98,7 +98,7 @@ func (c *Cell) Run(ctx context.Context, cmd Command) (Result, error) {
 		for _, u := range undone {
 			result.Blocked += u.String() + "; "
 		}
-		result.Blocked += "to allow it, run dsr " + c.layout().opener(c.guard.owner(undone[0].path))
+		result.Blocked += "to allow it, run dsr " + allowWrite(c.guard.owner(undone[0].path))
 	} else if !c.sandbox.opts.Off {
 		c.diagnose(r, cmd.Script, &result)
 	}
@@ -181,7 +181,7 @@ func (c *Cell) spawn(cmd Command, gateway *gateway) (running, error) {
 		argv:    []string{common.shell, "-c", cmd.Script},
 		env:     slices.Concat(common.env, common.caches.env, c.env, folders),
 		dir:     c.dir,
-		rules:   c.rules(cmd.Network || opts.AllowNetwork),
+		rules:   c.withCheckout(c.rules(cmd.Network || opts.AllowNetwork), cmd.Script),
 		network: cmd.Network || cmd.Survey || opts.AllowNetwork,
 		gateway: gateway,
 		streams: cmd.streams,

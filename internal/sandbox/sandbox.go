@@ -8,7 +8,6 @@ package sandbox
 
 import (
 	"errors"
-	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -21,6 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dsr/internal/fault"
+	"dsr/internal/fsutil"
 	"dsr/internal/proxy"
 )
 
@@ -93,7 +93,10 @@ func New(opts Options) (*Sandbox, error) {
 }
 
 func newSandbox(opts Options, h *host) *Sandbox {
-	s := &Sandbox{opts: opts, host: h, started: map[*place]bool{}, guards: map[string]*guard{}, checkouts: map[string]checkout{}}
+	s := &Sandbox{
+		opts: opts, host: h,
+		started: map[*place]bool{}, guards: map[string]*guard{}, checkouts: map[string]checkout{},
+	}
 	s.temp = filepath.Join(realPath(os.TempDir()), "dsr-"+strconv.FormatUint(rand.Uint64(), 36))
 	s.start = sync.OnceValue(func() error {
 		if err := os.Mkdir(s.temp, 0o700); err != nil {
@@ -144,7 +147,7 @@ func (s *Sandbox) Close() error {
 	}
 	clear(s.checkouts)
 	s.host.close()
-	return errors.Join(append(errs, removeTree(s.temp))...)
+	return errors.Join(append(errs, fsutil.RemoveAll(s.temp))...)
 }
 
 // admit registers a place that is about to run its first command, and returns
@@ -175,18 +178,4 @@ func (s *Sandbox) release(p *place) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.started, p)
-}
-
-// removeTree also removes folders that were made read-only, as Go's modules are.
-func removeTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) // RemoveAll reports what stays
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

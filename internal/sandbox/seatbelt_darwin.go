@@ -54,7 +54,7 @@ func seatbeltProfile(bounds rules, network reach) string {
 		fmt.Fprintf(&profile, "(%s (%s \"%s\"))\n", verdict, match, escape.Replace(path))
 	}
 	const changes = "file-write* network-bind network-inbound network-outbound"
-	bounds = bounds.effective()
+	bounds = bounds.effective(disk{})
 	for _, r := range bounds {
 		switch r.access {
 		case hide: // stat stays, or no path through the folder could be resolved

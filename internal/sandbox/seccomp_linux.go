@@ -16,9 +16,11 @@ const (
 
 func fail(errno unix.Errno) uint32 { return unix.SECCOMP_RET_ERRNO | uint32(errno) }
 
-// filter returns the seccomp program for a command. With watchWrites, the
-// broker sees each call that would change a file.
-func (h *host) filter(network reach, watchWrites bool) filter {
+// A watch says which calls on files the broker sees.
+type watch struct{ writes, renames bool }
+
+// filter returns the seccomp program for a command.
+func (h *host) filter(network reach, watched watch) filter {
 	f := newFilter()
 	// io_uring would get round the filter, and the kernel's keyrings hold secrets.
 	for _, trap := range []uint32{unix.SYS_IO_URING_SETUP, unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY} {
@@ -39,7 +41,12 @@ func (h *host) filter(network reach, watchWrites bool) filter {
 		h.filterSignals(&f)
 		h.filterFiles(&f)
 	}
-	if watchWrites {
+	if watched.renames {
+		for _, trap := range renameTraps {
+			f.on(trap, askDsr)
+		}
+	}
+	if watched.writes {
 		for _, call := range nameCalls {
 			f.on(call.trap, askDsr)
 		}

@@ -68,7 +68,7 @@ func (l *loader) addEach(t orchestrator.Task, each, node *yamlfile.Node) {
 type pattern struct {
 	task                      orchestrator.Task
 	id, title, prompt, system template
-	needs, protect            []template
+	needs, protect, inputs    []template
 }
 
 func newPattern(t orchestrator.Task, data bool) pattern {
@@ -85,6 +85,9 @@ func newPattern(t orchestrator.Task, data bool) pattern {
 	for _, glob := range t.Protect {
 		p.protect = append(p.protect, parse(glob))
 	}
+	for _, glob := range t.SetupInputs {
+		p.inputs = append(p.inputs, parse(glob))
+	}
 	return p
 }
 
@@ -100,12 +103,15 @@ func (p pattern) taskFor(it item) orchestrator.Task {
 	if strings.HasPrefix(strings.TrimSpace(t.Prompt), skill) && !strings.HasPrefix(p.task.Prompt, skill) {
 		t.Prompt = "Task: " + t.Prompt
 	}
-	t.Needs, t.Protect = nil, nil
+	t.Needs, t.Protect, t.SetupInputs = nil, nil, nil
 	for _, need := range p.needs {
 		t.Needs = append(t.Needs, need.fill(maxID, it.asID))
 	}
 	for _, glob := range p.protect {
 		t.Protect = append(t.Protect, glob.fill(maxGlob, it.asGlob))
+	}
+	for _, glob := range p.inputs {
+		t.SetupInputs = append(t.SetupInputs, glob.fill(maxGlob, it.asGlob))
 	}
 	return t
 }
@@ -123,7 +129,8 @@ func (l *loader) checkPlaceholders(p pattern, list list, node *yamlfile.Node) {
 		l.file.Errorf(l.at(node, "prompt"), "the prompt never names its item").Hint = "the placeholder is {{item}}"
 	}
 	fields := map[string][]template{
-		"id": {p.id}, "title": {p.title}, "prompt": {p.prompt}, "system": {p.system}, "needs": p.needs, "protect": p.protect,
+		"id": {p.id}, "title": {p.title}, "prompt": {p.prompt}, "system": {p.system},
+		"needs": p.needs, "protect": p.protect, "setupInputs": p.inputs,
 	}
 	for field, templates := range fields {
 		for _, t := range templates {

@@ -44,6 +44,7 @@ type source struct {
 type settings struct {
 	Setup    string             `yaml:"setup" doc:"A command to run before the agent starts. It has the network."`
 	Verify   string             `yaml:"verify" doc:"A command that must succeed for the task to pass."`
+	Inputs   []string           `yaml:"setupInputs" list:"commas" doc:"Globs of all the files that setup depends on."`
 	Protect  []string           `yaml:"protect" list:"commas" doc:"Globs of paths that the task may not change."`
 	Repairs  int                `yaml:"repairs" doc:"How many more tries an agent gets after a failed check."`
 	Escalate bool               `yaml:"escalate" doc:"After a failure, try again on the next tier."`
@@ -68,7 +69,7 @@ func settingsOf(t orchestrator.Task) settings {
 		Setup: t.Setup, Verify: t.Verify, Protect: t.Protect, Repairs: t.Repairs, Escalate: t.Escalate,
 		Start: t.Start, Tier: t.Tier, Provider: t.Pin.Provider, Model: t.Pin.Model, Effort: t.Pin.Effort,
 		Mode: t.Mode, Agent: t.Agent, System: t.System, Tools: t.Tools, ReadOnly: t.ReadOnly,
-		Timeout: t.Timeout, MaxTurns: t.MaxTurns, Budget: t.Budget,
+		Inputs: t.SetupInputs, Timeout: t.Timeout, MaxTurns: t.MaxTurns, Budget: t.Budget,
 	}
 }
 
@@ -79,7 +80,7 @@ func (e entry) task() orchestrator.Task {
 		Setup: e.Setup, Verify: e.Verify, Protect: e.Protect, Repairs: e.Repairs, Escalate: e.Escalate,
 		Start: e.Start, Tier: e.Tier, Pin: tiers.Route{Provider: e.Provider, Model: e.Model, Effort: e.Effort},
 		Mode: e.Mode, Agent: e.Agent, System: e.System, Tools: e.Tools, ReadOnly: e.ReadOnly,
-		Timeout: e.Timeout, MaxTurns: e.MaxTurns, Budget: e.Budget,
+		SetupInputs: e.Inputs, Timeout: e.Timeout, MaxTurns: e.MaxTurns, Budget: e.Budget,
 	}
 }
 

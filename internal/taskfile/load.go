@@ -177,6 +177,9 @@ func (l *loader) settle(s *settings, node *yamlfile.Node) {
 	if protect := yamlfile.Lookup(node, "protect"); protect != nil {
 		l.checkGlobs(s.Protect, protect)
 	}
+	if inputs := yamlfile.Lookup(node, "setupInputs"); inputs != nil {
+		l.checkGlobs(s.Inputs, inputs)
+	}
 	l.checkCommand(yamlfile.Lookup(node, "setup"))
 	l.checkCommand(yamlfile.Lookup(node, "verify"))
 }

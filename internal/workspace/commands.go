@@ -43,11 +43,18 @@ func (c Commands) Setup(ctx context.Context, task orchestrator.Task, cell *sandb
 	if task.Setup == "" {
 		return nil
 	}
-	result, err := c.run(ctx, task, cell, "setup", sandbox.Command{Script: task.Setup, Network: !c.OfflineSetup})
+	result, err := c.RunSetup(ctx, task, cell, sandbox.Command{Script: task.Setup, Network: !c.OfflineSetup})
 	if err != nil || result.ExitCode == 0 {
 		return err
 	}
 	return CommandFailure(orchestrator.CauseSetup, "setup", task.Setup, result)
+}
+
+// RunSetup runs a task's setup with the network that the command has.
+func (c Commands) RunSetup(
+	ctx context.Context, task orchestrator.Task, cell *sandbox.Cell, command sandbox.Command,
+) (sandbox.Result, error) {
+	return c.run(ctx, task, cell, "setup", command)
 }
 
 // Check runs a task's check.

@@ -88,4 +88,6 @@ type Change struct {
 	Unseen bool
 	// Tampered names installed dependencies that an agent wrote to, and that a check will use.
 	Tampered []string
+	// Outdated names the changed manifests whose packages no setup installs, so that a check has the old ones.
+	Outdated []string
 }

@@ -2,7 +2,6 @@ package trees
 
 import (
 	"context"
-	"os"
 	"slices"
 	"strconv"
 
@@ -20,20 +19,21 @@ func (s *site) LeaveOut(ctx context.Context, change workspace.Change, files []st
 	if err := s.w.changes.Keeper.Keep(ctx, ref, change.Work); err != nil {
 		return change, err
 	}
-	for _, file := range files {
-		if err := s.removeFile(file); err != nil {
-			return change, err
-		}
+	if err := s.tree.Remove(files); err != nil {
+		return change, err
 	}
 	return s.Collect(ctx)
 }
 
 func (s *site) Recollect(ctx context.Context, change workspace.Change) (workspace.Change, error) {
-	now, err := s.tree.Snapshot(ctx, change.From)
+	if s.checks == nil || len(change.Files) == 0 {
+		return change, nil
+	}
+	now, err := s.checks.tree.Snapshot(ctx, change.From, change.Files)
 	if err != nil {
 		return change, err
 	}
-	written, err := s.w.repo.Changed(ctx, s.collected, now)
+	written, err := s.w.repo.Changed(ctx, s.unchecked, now)
 	rewritten := slices.DeleteFunc(written, func(file string) bool {
 		_, own := slices.BinarySearch(change.Files, file)
 		return !own
@@ -45,15 +45,8 @@ func (s *site) Recollect(ctx context.Context, change workspace.Change) (workspac
 	if err != nil {
 		return change, err
 	}
-	s.collected = now
-	return s.w.changes.Keep(ctx, s.step, work)
-}
-
-func (s *site) removeFile(file string) error {
-	root, err := os.OpenRoot(s.tree.Dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	return root.Remove(file)
+	s.unchecked, s.outrun = now, s.checks.tree != s.tree
+	amended, err := s.w.changes.Keep(ctx, s.step, work)
+	amended.Outdated = change.Outdated
+	return amended, err
 }

@@ -2,71 +2,74 @@ package trees
 
 import (
 	"context"
-	"errors"
+	"path"
 	"slices"
 	"strconv"
+	"strings"
 
+	"dsr/internal/deps"
 	"dsr/internal/git"
 	"dsr/internal/text"
+	"dsr/internal/toolchain"
 	"dsr/internal/workspace"
 )
 
 func (s *site) Collect(ctx context.Context) (workspace.Change, error) {
-	all, err := s.tree.Snapshot(ctx, s.w.changes.Base.Resolve(s.step.From))
+	s.endChecks()
+	collected, err := s.tree.Collect(ctx, s.w.changes.Base.Resolve(s.step.From))
 	if err != nil {
 		return workspace.Change{}, err
 	}
-	s.collected = all
-	work, err := s.withoutSetup(ctx, all)
-	if err != nil {
-		return workspace.Change{}, err
-	}
-	change, err := s.w.changes.Keep(ctx, s.step, work)
+	s.collected = collected
+	change, err := s.w.changes.Keep(ctx, s.step, collected.Work)
 	if err != nil {
 		return change, err
 	}
-	if err := s.keepIgnored(ctx, all, change.Files); err != nil {
+	if err := s.keepIgnored(ctx); err != nil {
 		return change, err
 	}
-	s.warnOfPrograms(change.Files)
 	s.dirty = false
-	return change, nil
+	s.warnOfPrograms(change.Files)
+	return change, s.chooseTree(ctx, &change)
 }
 
-// withoutSetup takes what setup made out of some work. A file in which the agent
-// went on to edit that stays whole.
-func (s *site) withoutSetup(ctx context.Context, work string) (string, error) {
-	repo, start, ready := s.w.repo, s.w.startOf(s.began.step), s.began.ready
-	if ready == start {
-		return work, nil
+// chooseTree decides where a change is checked. The agent's own tree will do only
+// if it holds nothing that a new one would lack.
+func (s *site) chooseTree(ctx context.Context, change *workspace.Change) (err error) {
+	if s.task.Verify == "" {
+		s.inOwnTree = false
+		return nil
 	}
-	own, err := repo.Merge(ctx, start, ready, work, s.task.ID)
-	edited, ok := errors.AsType[*git.ConflictError](err)
-	if !ok {
-		return own, err
+	if s.task.Setup == "" {
+		change.Outdated, err = s.w.pool.Outdated(ctx, s.w.changes.Base.Resolve(""), s.collected.Work)
 	}
-	rest, err := repo.Overlay(ctx, work, work, ready, edited.Files...)
-	if err == nil {
-		own, err = repo.Merge(ctx, start, ready, rest, s.task.ID)
+	// The agent may have installed what such a change needs. A new tree would surely lack it.
+	s.inOwnTree, change.Exact = len(change.Outdated) > 0, len(change.Outdated) == 0
+	if err == nil && !s.inOwnTree && s.collected.Exact {
+		s.inOwnTree, err = s.tree.HasSetupFor(ctx, s.collected.Work)
 	}
-	if err != nil { // as when a file has taken a folder's place
-		return repo.Overlay(ctx, start, ready, work)
-	}
-	return repo.Overlay(ctx, own, ready, work, edited.Files...)
+	return err
 }
 
-// keepIgnored saves the files that the file tools wrote and git ignores. They
-// can't be merged, and would be lost with the tree.
-func (s *site) keepIgnored(ctx context.Context, work string, collected []string) error {
-	written := slices.DeleteFunc(s.written.By(s.task.ID), func(path string) bool {
-		return slices.Contains(collected, path)
-	})
-	all, err := s.tree.Force(ctx, work, written)
-	if err != nil || all == work {
-		return err
+// Bounds on the ignored files that commands made and that are kept.
+const (
+	mostIgnoredFiles = 1000
+	largestIgnored   = 1 << 20
+)
+
+// keepIgnored saves the files that git ignores and that may be work: all that the
+// file tools wrote, and the text that commands did outside the usual folders of
+// builds and caches. They can't be merged, and would be lost with the tree.
+func (s *site) keepIgnored(ctx context.Context) error {
+	var names []string
+	for _, name := range s.collected.Ignored {
+		byCommand := len(names) < mostIgnoredFiles && !s.isByProduct(name)
+		if s.written.Has(name) || byCommand && s.tree.IsText(name, largestIgnored) {
+			names = append(names, name)
+		}
 	}
-	ignored, err := s.w.repo.Changed(ctx, work, all)
-	if err != nil {
+	all, err := s.tree.With(ctx, s.collected.All, names)
+	if err != nil || all == s.collected.All {
 		return err
 	}
 	ref := git.Ref(s.w.changes.Run, "ignored", s.task.ID, strconv.Itoa(s.step.Round))
@@ -77,20 +80,33 @@ func (s *site) keepIgnored(ctx context.Context, work string, collected []string)
 	if refs, _ := s.w.repo.Refs(ctx, ref); len(refs) > 0 {
 		where = "it is kept at " + ref
 	}
-	s.w.commands.Journal.Warn(s.task.ID, "git ignores %s, so it is not merged; %s", text.List(ignored), where)
+	s.w.commands.Journal.Warn(s.task.ID, "git ignores %s, so it is not merged; %s", text.List(names), where)
 	return nil
+}
+
+// isByProduct reports whether an ignored file is one that builds and tests make. A
+// folder such as "lib" or "build" counts only at the top of a project or a package,
+// since deeper down the same rule often hides source by mistake.
+func (s *site) isByProduct(name string) bool {
+	if found := toolchain.ByProduct(name); found != "" && !deps.IsBuildOutput(found) {
+		return true
+	}
+	manifests := strings.Fields(`package.json pyproject.toml go.mod Cargo.toml pom.xml build.gradle build.gradle.kts`)
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		isBeside := func(manifest string) bool { return s.tree.Has(path.Join(dir, "..", manifest)) }
+		if deps.IsBuildOutput(dir) && (path.Dir(dir) == "." || slices.ContainsFunc(manifests, isBeside)) {
+			return true
+		}
+	}
+	return false
 }
 
 // warnOfPrograms names the compiled programs among a task's files, such as
 // "go build" leaves. They are seldom meant to be committed.
 func (s *site) warnOfPrograms(files []string) {
 	for _, file := range files {
-		if !s.tree.IsProgram(file) {
-			continue
-		}
-		if _, repeated := s.w.warned.LoadOrStore(file, true); !repeated {
-			s.w.commands.Journal.Warn("",
-				"the changes hold the compiled program %s; if it is a leftover, add it to .gitignore", file)
+		if s.tree.IsProgram(file) {
+			s.w.warnOnce("the changes hold the compiled program %s; if it is a leftover, add it to .gitignore", file)
 		}
 	}
 }

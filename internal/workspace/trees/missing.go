@@ -19,12 +19,12 @@ var notFound = sync.OnceValue(func() *regexp.Regexp {
 
 // leftBehind returns the program that a command's output says is missing, if the
 // checkout has it among the ignored files that a tree lacks. No agent can mend that.
-func (s *site) leftBehind(ctx context.Context, output string) string {
+func (sh *shell) leftBehind(ctx context.Context, output string) string {
 	match := notFound().FindStringSubmatch(output)
 	if match == nil {
 		return ""
 	}
-	repo := s.w.repo
+	repo := sh.w.repo
 	workDir := filepath.Join(repo.Root, repo.Prefix)
 	// Any other ignored program may be one that the check builds, and the agent broke.
 	dirs := []string{"node_modules/.bin", ".venv/bin", "venv/bin"}
@@ -36,10 +36,10 @@ func (s *site) leftBehind(ctx context.Context, output string) string {
 	for _, dir := range dirs {
 		program := filepath.Join(dir, filepath.Base(match[1]))
 		named := match[1] == filepath.Base(program) || filepath.Clean(match[1]) == program
-		if !named || !fsutil.Exists(filepath.Join(workDir, program)) || fsutil.Exists(filepath.Join(s.cell.Dir(), program)) {
+		if !named || !fsutil.Exists(filepath.Join(workDir, program)) || sh.tree.Has(filepath.Join(repo.Prefix, program)) {
 			continue
 		}
-		held, err := repo.Holds(ctx, s.w.changes.Base.Checkout().Snapshot, filepath.Join(repo.Prefix, program))
+		held, err := repo.Holds(ctx, sh.w.changes.Base.Checkout().Snapshot, filepath.Join(repo.Prefix, program))
 		if err == nil && !held {
 			return program
 		}

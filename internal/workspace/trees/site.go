@@ -1,12 +1,14 @@
 package trees
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"path/filepath"
 
-	"dsr/internal/git"
 	"dsr/internal/sandbox"
 	"dsr/internal/tools"
+	"dsr/internal/tree"
 	"dsr/internal/workspace"
 	"dsr/orchestrator"
 )
@@ -15,66 +17,46 @@ import (
 type site struct {
 	w    *Workspace
 	task orchestrator.Task
-	step orchestrator.Step
-	tree *git.Tree
-	cell *sandbox.Cell // for setup and checks
+	// began is the step that the tree's work is counted from. It is the one under way unless that was killed.
+	began, step orchestrator.Step
+	tree        *tree.Tree
 
-	began   placement
 	earlier workspace.EarlierWork
 	written workspace.Written
-	// collected is the commit of the tree's files, with what setup made, at the last collection.
-	collected string
 	// dirty says that the tree may hold work that no commit does.
 	dirty bool
+
+	collected tree.Change
+	// inOwnTree says that what was collected is checked where it was made, and not in a fresh tree.
+	inOwnTree bool
+	// checks is open from the first check of what was collected, and unchecked is its tree's files before that.
+	checks    *shell
+	unchecked string
+	// outrun says that a check in another tree has changed the work.
+	outrun bool
 }
 
-// start takes a fresh tree, and sets it up.
-func (s *site) start(ctx context.Context, step orchestrator.Step) (err error) {
-	start := s.w.startOf(step)
-	s.tree, err = s.w.pool.Continue(ctx, s.w.changes.Base.Resolve(step.From), start)
-	if err != nil {
-		return err
-	}
-	s.began = placement{s.tree.Dir, step, start}
-	s.cell, err = s.w.openCell(s.tree)
-	if err != nil || s.task.Setup == "" {
-		return err
-	}
-	if err := s.w.commands.Setup(ctx, s.task, s.cell); err != nil {
-		return err
-	}
-	s.began.ready, err = s.tree.Snapshot(ctx, start)
-	return err
-}
-
-// attach takes back the tree that a killed process left.
-func (s *site) attach(ctx context.Context, left placement) (err error) {
-	s.tree, err = s.w.pool.Attach(ctx, left.dir)
-	if err != nil {
-		return err
-	}
-	s.began, s.dirty = left, true
-	s.cell, err = s.w.openCell(s.tree)
-	return err
+func (s *site) canCarryOn(step orchestrator.Step) bool {
+	return step.Action == orchestrator.Repair && !s.outrun
 }
 
 // carryOn readies the tree for a repair. What the failed check left behind is no
 // more the task's work than what setup did.
-func (s *site) carryOn(ctx context.Context, step orchestrator.Step) (err error) {
-	s.began.step, s.earlier = step, workspace.Present
-	s.began.ready, err = s.tree.Snapshot(ctx, s.w.startOf(step))
-	return err
+func (s *site) carryOn(ctx context.Context, step orchestrator.Step) error {
+	s.endChecks()
+	s.began, s.earlier = step, workspace.Present
+	return s.tree.Continue(ctx, s.w.specOf(s.task, step).Work)
 }
 
 func (s *site) EarlierWork() workspace.EarlierWork { return s.earlier }
 
-func (s *site) OpenCell() (*sandbox.Cell, error) { return s.w.openCell(s.tree) }
+func (s *site) OpenCell() (*sandbox.Cell, error) { return s.w.commands.Open(s.tree.Area()) }
 
 func (s *site) Hooks(agent string) tools.Hooks {
 	return tools.Hooks{
 		Replacing: func(context.Context, string, bool) error { return nil },
 		Wrote: func(file string) {
-			path, err := filepath.Rel(s.tree.Dir, file)
+			path, err := filepath.Rel(s.tree.Root(), file)
 			if err == nil && filepath.IsLocal(path) {
 				s.written.Add(agent, path)
 			}
@@ -87,16 +69,58 @@ func (s *site) Watch(tool tools.Tool) tools.Tool { return tool }
 
 func (s *site) WrittenBy(agent string) []string { return s.written.By(agent) }
 
+// Check runs on the collected work and the dependencies that it calls for, and on nothing else.
 func (s *site) Check(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
-	result, err := s.w.commands.Check(ctx, s.task, s.cell, command)
-	if err != nil || result.ExitCode != exitNotFound || s.task.Setup != "" {
-		return result, err
+	if s.checks == nil {
+		if err := s.beginChecks(ctx); err != nil {
+			return sandbox.Result{}, err
+		}
 	}
-	program := s.leftBehind(ctx, result.Output)
-	if program == "" {
-		return result, nil
+	return s.checks.Check(ctx, command)
+}
+
+func (s *site) beginChecks(ctx context.Context) (err error) {
+	t, files := s.tree, s.collected.All
+	if !s.inOwnTree {
+		t, err = s.openFresh(ctx)
+		if err != nil {
+			return err
+		}
+		files = t.Settled
 	}
-	failure := workspace.CommandFailure(orchestrator.CauseSetup, "verify", s.task.Verify, result)
-	failure.Message += "; it needs " + program + ", which git ignores"
-	return result, failure
+	checks, err := s.w.openShell(s.task, t)
+	if err != nil {
+		s.release(t)
+		return err
+	}
+	s.checks, s.unchecked = checks, files
+	return nil
+}
+
+// openFresh returns a new tree of the collected work. The setup has passed
+// without that work, so a failure now is the agent's to mend.
+func (s *site) openFresh(ctx context.Context) (*tree.Tree, error) {
+	step := s.step
+	step.Work = cmp.Or(s.collected.Work, step.Work)
+	t, err := s.w.openTree(ctx, s.w.specOf(s.task, step))
+	failure, ok := errors.AsType[*orchestrator.Failure](err)
+	if ok && failure.Cause == orchestrator.CauseSetup {
+		failure.Cause, failure.Message = orchestrator.CauseCheck, "with the task's changes, "+failure.Message
+	}
+	return t, err
+}
+
+func (s *site) endChecks() {
+	if s.checks != nil {
+		s.checks.close()
+		s.release(s.checks.tree)
+		s.checks = nil
+	}
+}
+
+// release gives back a tree that was only for checks.
+func (s *site) release(t *tree.Tree) {
+	if t != s.tree {
+		t.Release()
+	}
 }

@@ -6,28 +6,27 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
 	"dsr/internal/git"
-	"dsr/internal/sandbox"
+	"dsr/internal/tree"
 	"dsr/internal/workspace"
 	"dsr/orchestrator"
 )
 
 // Options are what a workspace is made of.
 type Options struct {
-	Pool     *git.Pool
+	Pool     *tree.Pool
 	Changes  workspace.Changes
 	Commands workspace.Commands
 }
 
 // Workspace implements [workspace.Workspace] and [workspace.Scratch].
 type Workspace struct {
-	pool     *git.Pool
+	pool     *tree.Pool
 	repo     *git.Repo
 	changes  workspace.Changes
 	commands workspace.Commands
@@ -37,15 +36,16 @@ type Workspace struct {
 	// unsaved holds, by task, the trees whose round has not ended. One that is
 	// there when a step starts was left by a kill.
 	unsaved map[string]placement
-	warned  sync.Map // the programs that were warned of
+	warned  sync.Map // what has been warned of
+	surveys sync.Map // of *survey, by setup script
 }
 
 // placement is where and how a round began.
 type placement struct {
 	dir  string
 	step orchestrator.Step
-	// ready is the commit of the tree's files as the agent found them, after setup.
-	ready string
+	// settled is the commit of the tree's files as the agent found them, after setup.
+	settled string
 }
 
 // New returns a workspace whose trees come from a pool.
@@ -70,16 +70,14 @@ func (w *Workspace) Apply(e orchestrator.Event) {
 
 // Enter implements [workspace.Workspace]. Only a repair goes on in the tree of the round before.
 func (w *Workspace) Enter(ctx context.Context, task orchestrator.Task, step orchestrator.Step) (workspace.Site, error) {
-	if step.Action != orchestrator.Repair {
-		w.Leave(task.ID)
-	}
 	w.mu.Lock()
 	s, left := w.sites[task.ID], w.unsaved[task.ID]
 	w.mu.Unlock()
 	var err error
-	if s != nil {
+	if s != nil && s.canCarryOn(step) {
 		err = s.carryOn(ctx, step)
 	} else {
+		w.Leave(task.ID)
 		s, err = w.open(ctx, task, step, left)
 	}
 	if err != nil {
@@ -87,7 +85,7 @@ func (w *Workspace) Enter(ctx context.Context, task orchestrator.Task, step orch
 	}
 	s.step, s.dirty = step, true
 	w.commands.Journal.Record(orchestrator.Event{
-		Kind: orchestrator.KindWorkspace, Task: task.ID, Dir: s.began.dir, Step: new(s.began.step), Commit: s.began.ready,
+		Kind: orchestrator.KindWorkspace, Task: task.ID, Dir: s.tree.Dir, Step: new(s.began), Commit: s.tree.Settled,
 	})
 	return s, nil
 }
@@ -95,23 +93,51 @@ func (w *Workspace) Enter(ctx context.Context, task orchestrator.Task, step orch
 // open returns a new site: in the tree that a kill left, if it is still there, or else in a fresh one.
 func (w *Workspace) open(
 	ctx context.Context, task orchestrator.Task, step orchestrator.Step, left placement,
-) (*site, error) {
-	s := &site{w: w, task: task}
+) (s *site, err error) {
+	s = &site{w: w, task: task, began: step}
 	if step.Work != "" {
 		s.earlier = workspace.Present
 	}
-	w.mu.Lock()
-	w.sites[task.ID] = s
-	w.mu.Unlock()
-	if left.dir == "" {
-		return s, s.start(ctx, step)
+	if left.dir != "" {
+		s.tree, err = w.pool.Attach(ctx, left.dir, w.specOf(task, left.step), left.settled)
 	}
-	err := s.attach(ctx, left)
-	if errors.Is(err, git.ErrNoTree) {
+	switch {
+	case errors.Is(err, tree.ErrNoTree):
 		s.earlier = workspace.Lost
-		return s, s.start(ctx, step)
+	case err != nil:
+		return nil, err
 	}
-	return s, err
+	if s.tree != nil {
+		s.began = left.step
+	} else {
+		s.tree, err = w.openFor(ctx, task, step)
+	}
+	if err != nil {
+		return nil, err
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.sites[task.ID] = s
+	return s, nil
+}
+
+// openFor returns a fresh tree for a step. The work so far may break the setup, as
+// conflict markers do. The agent then mends that with the dependencies from before it.
+func (w *Workspace) openFor(ctx context.Context, task orchestrator.Task, step orchestrator.Step) (*tree.Tree, error) {
+	spec := w.specOf(task, step)
+	t, err := w.openTree(ctx, spec)
+	if _, failed := errors.AsType[*orchestrator.Failure](err); failed && spec.Work != spec.From {
+		spec.SetupOn = spec.From
+		return w.openTree(ctx, spec)
+	}
+	return t, err
+}
+
+// specOf returns what the tree of a step starts with.
+func (w *Workspace) specOf(task orchestrator.Task, step orchestrator.Step) tree.Spec {
+	base := w.changes.Base
+	from := base.Resolve(step.From)
+	return tree.Spec{Base: base.Resolve(""), From: from, Work: cmp.Or(step.Work, from), Setup: w.setupOf(task)}
 }
 
 // Leave implements [workspace.Workspace]. A tree with unsaved work stays on disk.
@@ -123,10 +149,10 @@ func (w *Workspace) Leave(task string) {
 	if s == nil {
 		return
 	}
-	if s.cell != nil {
-		w.commands.Close(task, s.cell)
-	}
-	if s.tree != nil && !s.dirty {
+	s.endChecks()
+	if s.dirty {
+		s.tree.Leave()
+	} else {
 		s.tree.Release()
 	}
 }
@@ -137,50 +163,34 @@ func (w *Workspace) Close(ctx context.Context) error {
 	for _, task := range slices.Collect(maps.Keys(w.sites)) {
 		w.Leave(task)
 	}
-	err := w.pool.Close()
-	if len(w.unsaved) > 0 {
-		return err
+	var err error
+	if len(w.unsaved) == 0 {
+		_, err = w.pool.Salvage(ctx, git.Ref(w.changes.Run, "left"))
 	}
-	_, salvageErr := w.pool.Salvage(ctx, git.Ref(w.changes.Run, "left"))
-	return errors.Join(err, salvageErr)
+	return errors.Join(err, w.pool.Close())
 }
 
 // Visit implements [workspace.Scratch].
 func (w *Workspace) Visit(
 	ctx context.Context, task orchestrator.Task, commit string, use func(workspace.Shell) error,
 ) error {
-	tree, err := w.pool.Get(ctx, commit)
+	t, err := w.openTree(ctx, w.specOf(task, orchestrator.Step{From: commit}))
 	if err != nil {
 		return err
 	}
-	defer tree.Release()
-	cell, err := w.openCell(tree)
+	defer t.Release()
+	sh, err := w.openShell(task, t)
 	if err != nil {
 		return err
 	}
-	defer w.commands.Close(task.ID, cell)
-	if err := w.commands.Setup(ctx, task, cell); err != nil {
-		return err
-	}
-	return use(&site{w: w, task: task, tree: tree, cell: cell})
+	defer sh.close()
+	return use(sh)
 }
 
-func (w *Workspace) openCell(tree *git.Tree) (*sandbox.Cell, error) {
-	root, err := os.OpenRoot(tree.Dir)
-	if err != nil {
-		return nil, err
+// warnOnce is for what every task would otherwise repeat.
+func (w *Workspace) warnOnce(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	if _, repeated := w.warned.LoadOrStore(text, true); !repeated {
+		w.commands.Journal.Warn("", "%s", text)
 	}
-	defer root.Close()
-	// Git holds no empty folder, and a commit may hold a link in its place.
-	if err := root.MkdirAll(filepath.Clean(w.repo.Prefix), 0o777); err != nil {
-		return nil, err
-	}
-	return w.commands.Open(sandbox.Area{
-		Dir: filepath.Join(tree.Dir, w.repo.Prefix), Root: tree.Dir, Readable: []string{tree.HookDir()}, Env: tree.Env(),
-	})
-}
-
-// startOf returns the commit whose files a step begins with.
-func (w *Workspace) startOf(step orchestrator.Step) string {
-	return cmp.Or(step.Work, w.changes.Base.Resolve(step.From))
 }

@@ -14,8 +14,13 @@ def _redirect():
     # Installed packages, and what the user named, may be in an ignored folder.
     named = os.environ.get("PYTHONPATH", "").split(os.pathsep)
 
+    trees = os.path.dirname(os.path.dirname(tree))
+
     def twin(path):
         real = os.path.realpath(path)
+        if within(real, trees) and not within(real, os.path.dirname(tree)):
+            # A setup that trees share ran in another one.
+            return os.path.join(tree, *os.path.relpath(real, trees).split(os.sep)[2:])
         installed = "site-packages" in real or any(
             within(real, prefix) and not within(checkout, prefix) for prefix in (sys.prefix, sys.base_prefix))
         if not within(real, checkout) or within(real, tree) or installed or path in named:
