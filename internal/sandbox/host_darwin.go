@@ -47,6 +47,7 @@ func newPipe() (r, w int, err error) {
 type host struct {
 	opts       Options
 	supervisor *proc.Supervisor // nil until the first command
+	bin        string           // holds the wrapper of mktemp
 }
 
 func newHost(opts Options) (*host, error) {
@@ -115,7 +116,8 @@ func (h *host) notices() []string {
 // watch sees to it that commands end when dsr does, however it does.
 func (h *host) watch(temp string) (err error) {
 	h.supervisor, err = proc.Supervise(temp)
-	return err
+	h.bin = filepath.Join(temp, "bin")
+	return errors.Join(err, writeMktempWrapper(h.bin))
 }
 
 func (h *host) close() { h.supervisor.Dismiss() }
@@ -141,6 +143,7 @@ func (j *jail) start(l launch) (*process, error) {
 	if !j.host.opts.Off {
 		profile := seatbeltProfile(l.rules, j.host.reach(l.network)) + l.gateway.seatbelt()
 		l.argv = append([]string{sandboxExec, "-p", profile}, l.argv...)
+		l.env = honourTempDir(l.env, j.host.bin)
 	}
 	null, err := unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {

@@ -17,6 +17,7 @@ func (g *gateway) seatbelt() string {
 	}
 	const rule = "(allow network-outbound (remote ip \"localhost:%v\"))\n"
 	var profile strings.Builder
+	profile.WriteString(seatbeltTLS)
 	fmt.Fprintf(&profile, rule, g.proxy.URL().Port())
 	for _, host := range g.loopbackHosts() {
 		fmt.Fprintf(&profile, rule, host.Port)

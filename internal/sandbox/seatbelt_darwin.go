@@ -23,6 +23,18 @@ const seatbeltBase = `(version 1)
   (global-name "com.apple.system.notification_center")
   (global-name "com.apple.bsd.dirhelper") (global-name "com.apple.FSEvents"))
 (allow system-socket (socket-domain AF_UNIX))
+; Preferences are read through their daemon, which checks the right to write itself.
+(allow mach-lookup
+  (global-name "com.apple.cfprefsd.daemon") (global-name "com.apple.cfprefsd.agent")
+  (local-name "com.apple.cfprefsd.agent") (global-name "com.apple.PowerManagement.control"))
+(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
+; Java asks about the processor with a call that counts as a write.
+(allow sysctl-write (sysctl-name "kern.grade_cputype"))
+`
+
+// seatbeltTLS lets programs verify certificates. The keychain's service stays closed.
+const seatbeltTLS = `(allow mach-lookup
+  (global-name "com.apple.trustd") (global-name "com.apple.trustd.agent") (global-name "com.apple.ocspd"))
 `
 
 const seatbeltLoopback = `(allow network-bind network-inbound (local ip "localhost:*"))
@@ -34,8 +46,8 @@ const seatbeltNetwork = `(allow system-socket)
 (allow network-outbound (remote ip "*:*") (literal "/private/var/run/mDNSResponder"))
 (allow mach-lookup
   (global-name "com.apple.SystemConfiguration.configd") (global-name "com.apple.SystemConfiguration.DNSConfiguration")
-  (global-name "com.apple.trustd") (global-name "com.apple.trustd.agent") (global-name "com.apple.networkd"))
-`
+  (global-name "com.apple.networkd"))
+` + seatbeltTLS
 
 // seatbeltProfile returns the bounds in sandbox-exec's language, where the last
 // rule that matches decides.
