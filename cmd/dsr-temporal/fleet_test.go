@@ -392,6 +392,21 @@ func TestAKilledWorkersRequestCountsAsSpent(t *testing.T) {
 	}
 }
 
+func TestAKilledWorkersRequestCountsWithoutABudgetToo(t *testing.T) {
+	t.Parallel()
+	r := newCluster(t, sharedServer(t), spendScript, "- doomed")
+	doomed := r.pricedWorker("one")
+	run := r.submit("--lost-after", "3s")
+	r.awaitRequest("doomed", 1, 1)
+	doomed.kill()
+	r.model.Release("doomed")
+	r.pricedWorker("two")
+	usage := run.exits(0).result().Usage
+	if math.Abs(usage.CostUSD-0.05-replyCost) > 1e-9 || !usage.Estimated {
+		t.Errorf("the usage is %+v; want an estimate of the lost request, and the reply", usage)
+	}
+}
+
 func TestHistoryHoldsNoWordsAndContinuesAsNew(t *testing.T) {
 	t.Parallel()
 	key := scripted.Key("deepseek")

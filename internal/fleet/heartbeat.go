@@ -3,6 +3,8 @@ package fleet
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,7 +35,9 @@ type heartbeat struct {
 	mu       sync.Mutex
 	events   []orchestrator.Event
 	usage    orchestrator.Usage
-	reserved map[string]float64 // by agent
+	reserved map[string]float64 // by agent, under a budget
+	// quotes holds the most that each request under way can cost, oldest first.
+	quotes []float64
 }
 
 // startHeartbeat beats until ctx ends. The context that it returns ends sooner if the
@@ -80,9 +84,24 @@ func isNotFound(err error) bool {
 	return ok
 }
 
-// sending holds a request back until the server knows the most that it can cost.
-func (h *heartbeat) sending(ctx context.Context) error {
-	if h.spending().Reserved == 0 {
+// sending tells the server the most that a request can cost. Under a budget the
+// request waits for that. Otherwise it waits only briefly, so that work goes on
+// through an outage.
+func (h *heartbeat) sending(ctx context.Context, maxUSD float64) error {
+	h.mu.Lock()
+	h.quotes = append(h.quotes, maxUSD)
+	budgeted := len(h.reserved) > 0
+	h.mu.Unlock()
+	if maxUSD == 0 {
+		return nil
+	}
+	if !budgeted {
+		told, done := context.WithTimeout(ctx, time.Second)
+		go func() {
+			defer done()
+			_ = h.beat(told) // A later heartbeat carries the same.
+		}()
+		<-told.Done()
 		return nil
 	}
 	for h.beat(ctx) != nil {
@@ -105,6 +124,7 @@ func (h *heartbeat) record(e orchestrator.Event) {
 	}
 	h.usage.Add(*e.Usage)
 	delete(h.reserved, e.Task)
+	h.quotes = h.quotes[min(1, len(h.quotes)):]
 	select {
 	case h.changed <- struct{}{}:
 	default:
@@ -115,7 +135,11 @@ func (h *heartbeat) spending() spending {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	t := spending{Usage: h.usage}
-	for _, amount := range h.reserved {
+	amounts := h.quotes
+	if len(h.reserved) > 0 {
+		amounts = slices.Collect(maps.Values(h.reserved))
+	}
+	for _, amount := range amounts {
 		t.Reserved += amount
 	}
 	return t

@@ -76,3 +76,6 @@ type Quote struct {
 	InputUSD, OutputTokenUSD float64
 	MaxOutput                int
 }
+
+// MaxUSD returns the cost of the request if it uses all of its output.
+func (q Quote) MaxUSD() float64 { return q.InputUSD + float64(q.MaxOutput)*q.OutputTokenUSD }

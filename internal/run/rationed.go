@@ -36,7 +36,7 @@ func (r *ration) isShort(q llm.Quote) bool {
 		return false
 	}
 	limit, spent := r.budget.Balance()
-	most := q.InputUSD + float64(q.MaxOutput)*q.OutputTokenUSD
+	most := q.MaxUSD()
 	if most <= limit-spent {
 		return false
 	}
@@ -65,7 +65,7 @@ func (m rationedMeter) Reserve(ctx context.Context, q llm.Quote) (int, error) {
 	case isShort:
 		err = usedUp
 	default:
-		err = m.ration.allowance.Sending(ctx)
+		err = m.ration.allowance.Sending(ctx, q.MaxUSD())
 	}
 	if err != nil {
 		m.Waste(tiers.Route{}, orchestrator.Usage{})

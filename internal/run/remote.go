@@ -126,8 +126,9 @@ type Allowance struct {
 	// of it, no reply is shortened to fit: the work stops and asks for more.
 	USD  float64
 	Last bool
-	// Sending is called before each request, after its event. An error holds it back.
-	Sending func(context.Context) error
+	// Sending is called before each request, after its event, with the most that it
+	// can cost. An error holds it back.
+	Sending func(ctx context.Context, maxUSD float64) error
 }
 
 // Work does a step whose past events are given, and gives sink its new ones.
