@@ -19,8 +19,10 @@ func TestFilesForClaudeCodeLoadAsTheyAre(t *testing.T) {
 	for front, want := range map[string]Agent{
 		"description: Use when: tests fail\ncolor: red\nmodel: inherit": {Description: "Use when: tests fail"},
 		"tools: Read, Grep, Glob, LS":                                   {Tools: []string{"read", "grep", "glob"}},
-		"tools:\n- MultiEdit\n- Write\n- Bash(*)\n- Task":               {Tools: []string{"edit", "write", "bash", "subagent"}},
-		"allowed-tools: mcp__docs mcp__db__Query":                       {Tools: []string{"mcp__docs__*", "mcp__db__Query"}},
+		"tools:\n- MultiEdit\n- Write\n- Bash(*)\n- Task": {
+			Tools: []string{"edit", "write", "bash", "subagent"},
+		},
+		"allowed-tools: mcp__docs mcp__db__Query": {Tools: []string{"mcp__docs__*", "mcp__db__Query"}},
 		"tools: *":                  {},
 		"tools: []":                 {Tools: []string{}},
 		"model: Haiku\nmaxTurns: 3": {Tier: tiers.Easy, MaxTurns: 3},
@@ -74,7 +76,8 @@ func TestTheNearestFileWinsAndABrokenOneIsNotReplaced(t *testing.T) {
 			t.Errorf("%s: got %q, %v", name, got.Persona, err)
 		}
 	}
-	if len(warnings) != 2 || !strings.Contains(warnings[0], "my-review.md:3:11") || !strings.Contains(warnings[1], "notes.md") {
+	if len(warnings) != 2 || !strings.Contains(warnings[0], "my-review.md:3:11") ||
+		!strings.Contains(warnings[1], "notes.md") {
 		t.Errorf("%q", warnings)
 	}
 	for name, want := range map[string]string{"reviewer": "my-review.md:3:11", "testr": `did you mean "tester"?`} {

@@ -69,10 +69,10 @@ func Call(name, arguments string, toolbox Toolbox) Meant {
 	resolved, unknown := resolve(name, toolbox.Offered)
 	c := &call{name: resolved}
 	value, repaired := parse(arguments)
-	if repaired {
+	c.arguments = c.asObject(value)
+	if repaired && c.arguments != nil {
 		c.note(SlipJSON)
 	}
-	c.arguments = c.asObject(value)
 	if unknown {
 		c.inferTool()
 	}

@@ -36,7 +36,7 @@ func (s *session) modeTools() []tools.Tool {
 	status := tools.New(toolname.RouterStatus, "Show your reasoning mode.", show)
 	status.ReadOnly = true
 	type input struct {
-		Mode profile.ModeArgument `json:"mode" jsonschema:"spec (fix), react (build), weak, auto, or 0-100 from spec to react"`
+		Mode profile.ModeArgument `json:"mode" jsonschema:"spec (fix), react (build), weak, auto, or 0 (spec) to 100"`
 	}
 	change := func(_ context.Context, in input) tools.Result {
 		chosen, err := scoring.ParseMode(string(in.Mode))
