@@ -46,6 +46,8 @@ const (
 	// KindUndone records that the run's work was taken out of the checkout: Files.
 	// It follows KindFinished.
 	KindUndone Kind = "undone"
+	// KindPush precedes a push to a pull request's branch, which may then fail: Push. It follows KindFinished.
+	KindPush Kind = "push"
 
 	// KindStep starts a round of work: Step.
 	KindStep Kind = "step"
@@ -135,6 +137,9 @@ type Event struct {
 
 	Rebuild *Rebuild `json:"rebuild,omitempty"`
 	Changes []Change `json:"changes,omitempty"`
+	Push    *Push    `json:"push,omitempty" mask:"no"`
+	// Feedback holds what a follow-up passes on from a pull request.
+	Feedback []Feedback `json:"feedback,omitempty"`
 	// Commits holds each task's last commit on the branch.
 	Commits map[string]string `json:"commits,omitempty"`
 
@@ -176,6 +181,8 @@ func (e Event) Whole() bool {
 		return e.Message != nil
 	case KindRebuilt:
 		return e.Rebuild != nil
+	case KindPush:
+		return e.Push != nil
 	case KindStopped:
 		return e.Failure != nil
 	}
@@ -205,6 +212,6 @@ type RunInfo struct {
 	Shard        *Shard  `json:"shard,omitempty"`
 	// Imported says that the run came from a file, and so that its commands are a stranger's.
 	Imported bool `json:"imported,omitempty"`
-	// PendingOnly limits a resumption to the work that a [Rebuild] left pending.
+	// PendingOnly limits a resumption to follow-ups, and the work that a [Rebuild] left pending.
 	PendingOnly bool `json:"pendingOnly,omitempty"`
 }

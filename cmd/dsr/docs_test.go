@@ -17,7 +17,7 @@ import (
 // manual returns the text of each page and CI example, by its path.
 func manual(t *testing.T) map[string]string {
 	pages := map[string]string{}
-	for _, pattern := range []string{"*.md", "docs/*.md", "examples/ci/*.yml"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/guides/*.md", "examples/ci/*.yml"} {
 		paths, _ := fs.Glob(os.DirFS(testenv.Root()), pattern)
 		for _, path := range paths {
 			data, err := os.ReadFile(filepath.Join(testenv.Root(), path))

@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"config", "taskfile", "agentfile", "tools", "tune", "deliver", "report"},
 	{"render", "workspace", "profile"},
 	{"agent", "toolrouter", "starter", "stats", "live", "check"},
-	{"worker", "gate", "merge"},
+	{"worker", "gate", "merge", "deliver/pr"},
 	{"task"},
 	{"reuse"},
 	{"run", "ui"},

@@ -30,7 +30,7 @@ func newRoot(app *cli.App) *cobra.Command {
 	addGroup(root, "Do work:", newRunCommand(app), newBatchCommand(app), newPlanCommand(app), newResumeCommand(app), newMCPCommand(app))
 	addGroup(root, "After a run:", newRunsCommand(app), newShowCommand(app), newDiffCommand(app),
 		newDropCommand(app), newRebaseCommand(app), newApplyCommand(app), newUndoCommand(app),
-		newExportCommand(app), newImportCommand(app),
+		newExportCommand(app), newImportCommand(app), newPRCommand(app),
 		newReportCommand(app), newMergeCommand(app), newStatsCommand(app), newUICommand(app), newCleanCommand(app))
 	addGroup(root, "Routing and tools:", newScoreCommand(app), newEvalCommand(app), newTuneCommand(app),
 		newPromptCommand(app), newAgentsCommand(app), newToolsCommand(app))

@@ -31,6 +31,8 @@ package main
 //	exited CODE           After `signal` and `wait`, require that command's exit code.
 //	need PROG             Skip without PROG, or fail if DSR_TEST_ALL is set.
 //
+// forge_test.go and examples_test.go describe a few more.
+//
 // A slow script begins with `[!all] skip`, and runs only if DSR_TEST_ALL is set.
 //
 // $LOG has a line for each request, and is printed when a script fails:
@@ -64,6 +66,7 @@ import (
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/sys/unix"
 
+	"dsr/internal/forge/forgetest"
 	"dsr/internal/scripted"
 	"dsr/internal/testenv"
 )
@@ -113,6 +116,10 @@ func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {
 		"exited":     command(1, (*world).exited),
 		"need":       command(1, (*world).need),
 		"json":       compareJSON,
+		"forge":      command(1, (*world).forge),
+		"block":      command(3, (*world).block),
+		"field":      command(2, (*world).field),
+		"files":      command(1, (*world).files),
 	}
 }
 
@@ -121,6 +128,7 @@ type world struct {
 	*testscript.TestScript
 	t         testscript.T
 	server    *scripted.Server
+	host      forgetest.Host
 	signalled *exec.Cmd
 }
 

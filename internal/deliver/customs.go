@@ -37,9 +37,10 @@ func (m manifest) check() error {
 	return git.CheckHashes(slices.Concat(m.Requires, slices.Collect(maps.Values(m.Refs)), []string{m.Branch})...)
 }
 
+const plainName = "0123456789abcdefghijklmnopqrstuvwxyz-"
+
 func isRunID(id string) bool {
-	const allowed = "0123456789abcdefghijklmnopqrstuvwxyz-"
-	return id != "" && len(id) <= 64 && id[0] != '-' && strings.Trim(id, allowed) == ""
+	return id != "" && len(id) <= 64 && id[0] != '-' && strings.Trim(id, plainName) == ""
 }
 
 // isNotInRef reports whether [git.Ref] never gives a character.
@@ -121,6 +122,14 @@ func checkNames(e *orchestrator.Event) error {
 	hashes := append(slices.Collect(maps.Values(e.Commits)), e.Tree)
 	for _, commit := range commitsIn(e) {
 		hashes = append(hashes, *commit)
+	}
+	if e.Push != nil {
+		hashes = append(hashes, e.Push.Commit, e.Push.Onto, e.Push.Tree)
+	}
+	for _, feedback := range e.Feedback {
+		if strings.Trim(feedback.ID+feedback.Thread, plainName) != "" {
+			return fmt.Errorf("%.80q is not a comment's id", feedback.ID)
+		}
 	}
 	files := slices.Concat(e.Files, slices.Collect(maps.Keys(e.Stamps)))
 	if e.Outcome != nil {

@@ -34,6 +34,8 @@ type Resumption struct {
 type FollowUp struct {
 	// Task may be empty in a plan of one.
 	Task, Message string
+	// Feedback names the comments and jobs of a pull request that Message passes on.
+	Feedback []orchestrator.Feedback
 }
 
 // Resume goes on with a run. Errors are as for [Runner.Run].
@@ -51,7 +53,8 @@ func (r *Runner) Resume(ctx context.Context, run journal.Run, how Resumption, ob
 		return fmt.Errorf("run %s never started, so there is nothing to resume", run.ID)
 	}
 	request := Request{Info: how.Info, noAgents: len(how.Drop) > 0, routesUnchecked: how.rebuilds()}
-	request.Info.PendingOnly, request.Info.Imported = how.rebuilds(), last.info.Imported
+	request.Info.PendingOnly = how.Info.PendingOnly || how.rebuilds()
+	request.Info.Imported = last.info.Imported
 	request.Info.Budget = cmp.Or(how.Info.Budget, last.info.Budget)
 	// A resume finishes what was asked. A follow-up asks for something new.
 	request.Info.Apply = how.Info.Apply || last.info.Apply && len(how.FollowUps) == 0 && !how.rebuilds()
@@ -113,8 +116,9 @@ func (s *session) reopen(ctx context.Context, how Resumption, followedUp []strin
 			followUp.Task = s.services.plan.Tasks[0].ID
 		}
 		followedUp = append(followedUp, followUp.Task)
-		opening = append(opening,
-			orchestrator.Event{Kind: orchestrator.KindFollowUp, Task: followUp.Task, Text: followUp.Message})
+		opening = append(opening, orchestrator.Event{
+			Kind: orchestrator.KindFollowUp, Task: followUp.Task, Text: followUp.Message, Feedback: followUp.Feedback,
+		})
 	}
 	if err := s.replayAll(followedUp); err != nil {
 		return nil, err

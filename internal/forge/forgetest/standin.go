@@ -74,6 +74,7 @@ func startStandIn(t T, kind forge.Kind) Host {
 	check(t, os.MkdirAll(s.dir, 0o700))
 	s.git("init", "--bare", "--initial-branch=main")
 	s.git("config", "http.receivepack", "true")
+	s.git("config", "receive.autogc", "false")
 	mux.Handle("/"+site.Repo+".git/", s.gitHandler(root))
 
 	server := httptest.NewServer(mux)
@@ -111,8 +112,10 @@ func (s *standIn) git(args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
+// head reads a loose ref, since starting git for each would make long lists slow. Nothing here packs them.
 func (s *standIn) head(branch string) string {
-	return s.git("rev-parse", "-q", "--verify", "refs/heads/"+branch)
+	commit, _ := os.ReadFile(filepath.Join(s.dir, "refs", "heads", branch))
+	return strings.TrimSpace(string(commit))
 }
 
 // request is a call to the API, with the answer to it.
