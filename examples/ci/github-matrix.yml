@@ -1,12 +1,10 @@
 # Splits tasks.yaml over four runners, then reports the whole and merges it.
-# Set the secret DEEPSEEK_API_KEY, and the variable DSR_SOURCE to the git URL of dsr.
+# Put the repository that holds dsr in place of OWNER/dsr, and set the secret DEEPSEEK_API_KEY.
 name: dsr matrix
 on:
   workflow_dispatch:
 permissions:
   contents: read
-env:
-  DSR_SOURCE: ${{ vars.DSR_SOURCE }}
 jobs:
   shard:
     runs-on: ubuntu-24.04
@@ -21,13 +19,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/setup-go@v6
-        with:
-          go-version: "1.26"
-      - name: Install dsr
-        run: |
-          git clone --depth 1 "$DSR_SOURCE" "$RUNNER_TEMP/dsr-source"
-          go install -C "$RUNNER_TEMP/dsr-source" ./cmd/dsr
+      - uses: OWNER/dsr@main
       # Every shard is given the whole budget, and takes only its own part of it.
       - name: Run the shard
         env:
@@ -56,13 +48,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/setup-go@v6
-        with:
-          go-version: "1.26"
-      - name: Install dsr
-        run: |
-          git clone --depth 1 "$DSR_SOURCE" "$RUNNER_TEMP/dsr-source"
-          go install -C "$RUNNER_TEMP/dsr-source" ./cmd/dsr
+      - uses: OWNER/dsr@main
       - uses: actions/download-artifact@v5
         with:
           pattern: shard-*

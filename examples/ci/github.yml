@@ -1,48 +1,38 @@
-# Runs tasks.yaml each night and pushes what passed as a branch.
-# Set the secret DEEPSEEK_API_KEY, and the variable DSR_SOURCE to the git URL of dsr.
-name: dsr
+# Runs tasks.yaml each night, and opens a pull request for each task that passed.
+# Put the repository that holds dsr in place of OWNER/dsr, and set the secret DEEPSEEK_API_KEY.
+name: dsr nightly
 on:
   schedule: [{cron: "0 2 * * *"}]
   workflow_dispatch:
-permissions:
-  contents: write
+permissions: {}
+concurrency: dsr-nightly
 jobs:
-  batch:
+  work:
     runs-on: ubuntu-24.04
     timeout-minutes: 180
+    permissions:
+      contents: read
+    outputs:
+      run: ${{ steps.dsr.outputs.run }}
     steps:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - uses: actions/setup-go@v6
-        with:
-          go-version: "1.26"
-      - name: Install dsr
-        env:
-          DSR_SOURCE: ${{ vars.DSR_SOURCE }}
-        run: |
-          git clone --depth 1 "$DSR_SOURCE" "$RUNNER_TEMP/dsr-source"
-          go install -C "$RUNNER_TEMP/dsr-source" ./cmd/dsr
       - uses: actions/cache/restore@v4
         with:
           path: ~/.local/state/dsr
-          key: dsr-${{ github.run_id }}-${{ github.run_attempt }}
-          restore-keys: dsr-
+          key: dsr-state-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: dsr-state-
       # This runner restricts user namespaces, so the sandbox closes loopback too.
       # --allow-loopback opens it again for tests that start a server.
-      - name: Run the tasks
+      - id: dsr
+        uses: OWNER/dsr@main
         timeout-minutes: 165
         env:
           DEEPSEEK_API_KEY: ${{ secrets.DEEPSEEK_API_KEY }}
-        run: >-
-          exec dsr batch tasks.yaml --resume --budget 10 --allow-loopback
-          --junit "$RUNNER_TEMP/report/junit.xml" --html "$RUNNER_TEMP/report/report.html"
-      - name: Push what passed
-        if: ${{ !cancelled() }}
-        env:
-          GH_TOKEN: ${{ github.token }}
-        run: |
-          git -c credential.helper='!gh auth git-credential' push origin 'refs/heads/dsr/*:refs/heads/dsr/*'
+        with:
+          file: tasks.yaml
+          args: --resume --budget 10 --allow-loopback
       - name: Drop old runs from the cache
         if: always()
         run: dsr clean --older-than 168h --force
@@ -50,9 +40,23 @@ jobs:
         if: always()
         with:
           path: ~/.local/state/dsr
-          key: dsr-${{ github.run_id }}-${{ github.run_attempt }}
-      - uses: actions/upload-artifact@v4
-        if: always()
+          key: dsr-state-${{ github.run_id }}-${{ github.run_attempt }}
+  # What passed is published even if some tasks failed. No agent runs here.
+  publish:
+    needs: work
+    if: ${{ !cancelled() && needs.work.outputs.run }}
+    runs-on: ubuntu-24.04
+    permissions:
+      actions: read
+      contents: write
+      pull-requests: write
+    steps:
+      - uses: actions/checkout@v5
         with:
-          name: dsr-report
-          path: ${{ runner.temp }}/report
+          fetch-depth: 0
+          persist-credentials: false
+      - uses: OWNER/dsr@main
+        with:
+          pr: open
+          run: ${{ needs.work.outputs.run }}
+          args: --each --allow-loopback
