@@ -20,7 +20,9 @@ type Tool struct {
 	Accepts *jsonschema.Schema
 	// ReadOnly tools change nothing, so they may run together and be run again.
 	ReadOnly bool
-	Run      func(ctx context.Context, arguments json.RawMessage) Result
+	// Unknown marks the stand-in for a name that no tool has, which only says so.
+	Unknown bool
+	Run     func(ctx context.Context, arguments json.RawMessage) Result
 }
 
 // Result is a tool's answer, written for the model. A bad call is a failed

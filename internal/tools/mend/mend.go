@@ -66,14 +66,14 @@ func (c *call) note(slip Slip) {
 
 // Call returns the tool and the arguments that a model meant.
 func Call(name, arguments string, toolbox Toolbox) Meant {
-	resolved, unknown := resolve(name, toolbox.Offered)
+	resolved, ambiguous := resolve(name, toolbox.Offered)
 	c := &call{name: resolved}
 	value, repaired := parse(arguments)
 	c.arguments = c.asObject(value)
 	if repaired && c.arguments != nil {
 		c.note(SlipJSON)
 	}
-	if unknown {
+	if !ambiguous && c.name != textEditor && toolbox.Find(c.name).Unknown {
 		c.inferTool()
 	}
 	if c.arguments != nil {
@@ -113,8 +113,8 @@ func Name(name string) string {
 	return resolved
 }
 
-// resolve also reports a name that fits no tool at all. That of an MCP tool may only be hidden.
-func resolve(name string, offered func() []tools.Tool) (resolved string, unknown bool) {
+// resolve leaves a name that fits no tool, or several, without its decoration.
+func resolve(name string, offered func() []tools.Tool) (resolved string, ambiguous bool) {
 	if slices.Contains(toolname.All(), name) {
 		return name, false
 	}
@@ -137,7 +137,7 @@ func resolve(name string, offered func() []tools.Tool) (resolved string, unknown
 	if len(candidates) == 1 {
 		return candidates[0], false
 	}
-	return bare, len(candidates) == 0 && !strings.HasPrefix(bare, "mcp__")
+	return bare, len(candidates) > 1
 }
 
 // undecorated removes what chat templates put around a name, as in "functions.bash:0".

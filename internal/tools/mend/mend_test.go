@@ -38,7 +38,7 @@ func toolbox(cell *sandbox.Cell) Toolbox {
 			if i := slices.IndexFunc(all, func(tool tools.Tool) bool { return tool.Name == name }); i >= 0 {
 				return all[i]
 			}
-			return tools.Tool{Name: name}
+			return tools.Tool{Name: name, Unknown: name != "own_bash"}
 		},
 	}
 }
