@@ -49,6 +49,8 @@ type Reply struct {
 	// Route is what was really sent.
 	Route tiers.Route
 	Usage orchestrator.Usage
+	// Stateful says that whoever answered keeps the conversation too, so that shortening it saves nothing.
+	Stateful bool
 	// Cut says that the output limit ended the reply. Its calls must not run.
 	Cut bool
 	// Window is the context size, in tokens, of the model that answered; 0 if unknown.

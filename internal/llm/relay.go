@@ -4,16 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
-	"maps"
 	"net/http"
-	"strings"
 	"time"
 
-	"dsr/internal/catalog"
 	"dsr/orchestrator"
+	"dsr/tiers"
 )
 
 // A Relay sends another program's requests on a provider's key, under the same limiter, retries and
@@ -35,21 +32,19 @@ type PassedOnError struct {
 // NewRelay returns a relay for one program.
 func (c *Client) NewRelay() *Relay { return &Relay{client: c, counted: map[string]transcript{}} }
 
-// RelayedPaths lists the ends of the paths whose requests a [Relay] can meter.
-func RelayedPaths() []string { return []string{"/messages", "/responses", "/chat/completions"} }
-
-// Send answers a request, whose body has been read, from the provider of req's one route. The request names
-// the model. Of req it uses the route, Meter, Notify and HasFallback, and of the reply it sets Route and
-// Usage. Its error is a [*PassedOnError], or as for [Model], in which case nothing whole was written to w.
+// Send answers a request that passes [CanRelay] from the provider of req's one route, with the model that the
+// request names. Of req it uses only that route, Meter, Notify and HasFallback, and of the reply it sets only
+// Route and Usage. Its error is a [*PassedOnError] or, if nothing whole was written to w, as for [Model].
 func (r *Relay) Send(ctx context.Context, w http.ResponseWriter, in *http.Request, body []byte, req Request) (
 	Reply, error,
 ) {
-	sent := &relayedFormat{}
 	route := req.Routes[0]
-	if json.Unmarshal(body, &sent.members) != nil || json.Unmarshal(sent.members["model"], &route.Model) != nil {
+	sent := readRelayed(in.URL.Path, body)
+	route.Model = sent.model()
+	if route.Model == "" {
 		return Reply{}, orchestrator.Failf(orchestrator.CauseRoute, "%s: its request names no model", route.Provider)
 	}
-	req.Routes = append(req.Routes[:0:0], route)
+	req.Routes = []tiers.Route{route}
 	c := r.client.newCall(req)
 	only := c.pick()
 	if only == nil {
@@ -93,7 +88,7 @@ func (r *Relay) Send(ctx context.Context, w http.ResponseWriter, in *http.Reques
 }
 
 // relay is [attempt.run] for a request that another program made, and whose reply is for it to judge.
-func (a *attempt) relay(ctx context.Context, sent *relayedFormat) (orchestrator.Usage, error) {
+func (a *attempt) relay(ctx context.Context, sent *relayedRequest) (orchestrator.Usage, error) {
 	c := a.call
 	if err := a.route.acquire(ctx, admission{c.opts.MaxWait, c.hasOther(a.callRoute), a.notify}); err != nil {
 		return orchestrator.Usage{}, err
@@ -123,10 +118,9 @@ func (a *attempt) relay(ctx context.Context, sent *relayedFormat) (orchestrator.
 }
 
 // reserveRelayed lowers the request's limit on output to what the meter will pay for.
-func (a *attempt) reserveRelayed(ctx context.Context, sent *relayedFormat) error {
-	field, asked := sent.limit(a.dialect.Format)
+func (a *attempt) reserveRelayed(ctx context.Context, sent *relayedRequest) error {
 	q := a.quote()
-	known := cmp.Or(asked, a.model.MaxOutput)
+	known := cmp.Or(sent.limit(), a.model.MaxOutput)
 	q.MaxOutput = cmp.Or(known, q.MaxOutput)
 	allowed, err := a.call.Meter.Reserve(ctx, q)
 	if err != nil {
@@ -134,56 +128,9 @@ func (a *attempt) reserveRelayed(ctx context.Context, sent *relayedFormat) error
 	}
 	a.maxOutput = max(min(allowed, q.MaxOutput), minOutput)
 	if allowed < q.MaxOutput || known == 0 && q.Priced {
-		sent.members[field] = marshal(a.maxOutput)
+		sent.setLimit(a.maxOutput)
 	}
 	return nil
-}
-
-// relayed returns a copy of t that sends a program's request, in the format of its path.
-func (t *target) relayed(in *http.Request, sent *relayedFormat) *target {
-	copied, url := *t, *t.url
-	url.Path = strings.TrimSuffix(url.Path, t.format.path())
-	for _, f := range []catalog.Format{catalog.Chat, catalog.Responses, catalog.Messages} {
-		if format := formatOf(f); strings.HasSuffix(in.URL.Path, format.path()) {
-			copied.dialect.Format, sent.format = f, format
-			url.Path += format.path()
-		}
-	}
-	url.RawQuery = strings.Trim(url.RawQuery+"&"+in.URL.RawQuery, "&")
-	copied.url, copied.format, copied.header = &url, sent, in.Header.Clone()
-	for name := range strings.FieldsSeq("Authorization X-Api-Key Accept-Encoding Connection Content-Length") {
-		copied.header.Del(name)
-	}
-	own := t.header.Clone()
-	for name := range strings.FieldsSeq("User-Agent Accept Anthropic-Beta") {
-		if in.Header.Get(name) != "" {
-			own.Del(name)
-		}
-	}
-	maps.Copy(copied.header, own)
-	return &copied
-}
-
-// relayedFormat is a format whose request another program wrote.
-type relayedFormat struct {
-	format
-	members map[string]json.RawMessage
-}
-
-func (f *relayedFormat) request(*attempt) any { return f.members }
-
-// limit returns the member that limits the output, and its value, or 0.
-func (f *relayedFormat) limit(format catalog.Format) (field string, tokens int) {
-	switch {
-	case format == catalog.Responses:
-		field = "max_output_tokens"
-	case present(f.members["max_completion_tokens"]):
-		field = "max_completion_tokens"
-	default:
-		field = "max_tokens"
-	}
-	_ = json.Unmarshal(f.members[field], &tokens) // There may be none.
-	return field, max(tokens, 0)
 }
 
 // teeTransport streams a reply to the program as it is read. It keeps a refusal back, to be tried again.

@@ -63,7 +63,7 @@ type Hard struct {
 func HardOf(cfg *config.Loaded, stateDir string) Hard {
 	models, _ := catalog.Models(cfg.Models).WithRefreshed(stateDir) // The built-in rows serve without.
 	route := cfg.Table().Rung(tiers.Hard, tiers.Route{}).Routes[0]
-	return Hard{route, models.Lookup(route.Provider, cfg.Providers[route.Provider].Type, route.Model).Price}
+	return Hard{route, models.Lookup(route.Provider, cfg.Providers[route.Provider].Endpoint().Type, route.Model).Price}
 }
 
 // sum is a group while it is being added up.
