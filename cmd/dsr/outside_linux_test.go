@@ -74,7 +74,7 @@ func (a outsideAgent) params(host string) testscript.Params {
 
 // quietQwen switches off what Qwen Code would send elsewhere, and its requests on the side.
 const quietQwen = `"general": {"enableAutoUpdate": false}, "privacy": {"usageStatisticsEnabled": false},
-	"telemetry": {"enabled": false},
+	"telemetry": {"enabled": false}, "ui": {"enableFollowupSuggestions": false},
 	"memory": {"enableManagedAutoMemory": false, "enableManagedAutoDream": false, "enableAutoSkill": false}`
 
 func (a outsideAgent) define(w *world, args []string) {

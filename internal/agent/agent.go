@@ -45,7 +45,8 @@ type Agent struct {
 	// The context window and the price of the model that last answered.
 	window int
 	price  *catalog.Price
-	// bound says that signed reasoning was found, which a change to the history would void.
+	// bound says that signed reasoning was found, which a change to the history would void,
+	// or that the model keeps the history itself.
 	bound bool
 	// notJSON holds the ids of the last reply's calls that [Agent.mendJSON] changed.
 	notJSON []string
@@ -162,6 +163,7 @@ func (a *Agent) ask(ctx context.Context, request llm.Request) (llm.Reply, error)
 	if err == nil {
 		meter.settle(reply.Usage.CostUSD)
 		a.window, a.price = reply.Window, reply.Price
+		a.bound = a.bound || reply.Stateful
 	}
 	return reply, err
 }

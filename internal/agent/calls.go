@@ -165,9 +165,9 @@ func (a *Agent) fail(callID, prompt string) {
 
 // summary picks the argument that tells a person most about a call.
 func (c toolCall) summary() string {
-	var in struct{ Command, Pattern, Path, Query, ID, Mode, Reason, Input string }
+	var in struct{ Command, Pattern, Path, Query, ID, Mode, Reason, Title, Input string }
 	_ = json.Unmarshal([]byte(c.Arguments), &in) // The tool reports bad arguments.
-	line := cmp.Or(in.Command, in.Pattern, in.Path, in.Query, in.ID, in.Mode, in.Reason)
+	line := cmp.Or(in.Command, in.Pattern, in.Path, in.Query, in.ID, in.Mode, in.Reason, in.Title)
 	if c.Tool.Name == toolname.ApplyPatch {
 		line = strings.Join(patchedFiles(in.Input), ", ")
 	}

@@ -80,6 +80,9 @@ func isOwnName(provider string) bool { return !slices.Contains(catalog.Types(), 
 
 // slashesInNames reports whether a provider may serve models under their makers' names.
 func (l *Loaded) slashesInNames(provider string) bool {
+	if p := l.Providers[provider]; p.IsAgent() {
+		return p.Type == catalog.ACP
+	}
 	return !l.isVendor(provider) || l.Providers[provider].Type == "openrouter"
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"dsr/internal/agent"
+	"dsr/internal/catalog"
 	"dsr/internal/toolname"
 	"dsr/internal/toolrouter"
 	"dsr/internal/tools"
@@ -55,7 +56,9 @@ func (s *session) allows(name string) bool {
 
 // editor returns the one of the two tools for changing part of a file that the model is offered. Both run.
 func (s *session) editor() string {
-	if tools.PrefersPatch(s.model()) && s.profile.Rights.Allows(toolname.Edit) {
+	provider := s.profile.Settings.Config.Providers[s.assigned.Rung.Routes[0].Provider]
+	prefersPatch := tools.PrefersPatch(s.model()) || provider.Type == catalog.Codex
+	if prefersPatch && s.profile.Rights.Allows(toolname.Edit) {
 		return toolname.ApplyPatch
 	}
 	return toolname.Edit

@@ -71,7 +71,7 @@ func resetOf(limit *driver.LimitError) time.Time {
 	case limit.Reset.IsZero():
 		return now.Add(unknownReset)
 	case limit.Reset.Before(now): // the clocks differ
-		return now.Add(time.Minute)
+		return now.Add(10 * time.Second)
 	}
 	return limit.Reset
 }
@@ -214,7 +214,7 @@ func (m *model) launchOf(p *prompt, req llm.Request, unseen []orchestrator.Messa
 	job := driver.Job{
 		Effort: p.used.Effort, System: mask(req.System), Prompt: mask(recap(unseen)), Session: p.mark.Session,
 		Tools: p.tools, Dir: m.site.cell.Dir(), Retries: m.limits.Retries,
-		BaseURL: p.program.BaseURL, Anthropic: p.program.Endpoint().Type == "anthropic",
+		BaseURL: p.program.BaseURL, API: p.program.Endpoint().Type,
 	}
 	if p.asked.Model != catalog.AgentDefault {
 		job.Model = p.asked.Model
@@ -248,7 +248,7 @@ func (m *model) afterFailure(err error) error {
 		p.stop(0)
 	}
 	var hint string
-	if refused := p.result.RefusedHosts; len(refused) > 0 && p.program.UsesLogin() {
+	if refused := p.result.RefusedHosts; len(refused) > 0 {
 		hint = fmt.Sprintf("it was refused %s; if it needs that, add it to providers.%s.hosts",
 			strings.Join(refused, ", "), p.program.name)
 	}

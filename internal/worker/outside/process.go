@@ -2,27 +2,20 @@ package outside
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"dsr/internal/fsutil"
 	"dsr/internal/llm"
 	"dsr/internal/sandbox"
 	"dsr/internal/text"
-	"dsr/internal/toolname"
 	"dsr/internal/worker/outside/driver"
 )
-
-//go:embed shell.sh
-var standInShell string
 
 // exitGrace is how long a program that has answered may take to save its session and exit.
 const exitGrace = 5 * time.Second
@@ -84,8 +77,12 @@ type launch struct {
 func (l launch) start(ctx context.Context) (*process, error) {
 	if l.program.needsHome() {
 		l.job.Home = filepath.Join(l.folder, "home")
-		if err := os.MkdirAll(l.job.Home, 0o700); err != nil {
-			return nil, err
+	}
+	for _, dir := range l.program.bounds(l.job.Home, l.trusted).Write { // once confined, it could not make them
+		if !fsutil.Exists(dir) {
+			if err := os.MkdirAll(dir, 0o700); err != nil {
+				return nil, err
+			}
 		}
 	}
 	err := l.program.driver.check(ctx, func(args ...string) (string, error) { return l.ask(ctx, args) })
@@ -96,7 +93,7 @@ func (l launch) start(ctx context.Context) (*process, error) {
 	open, kill := context.WithCancel(context.Background())
 	p := &process{kill: kill, output: make(chan struct{}, 1), exited: make(chan struct{})}
 	p.inbox = inbox{make(chan event, 256), open.Done()}
-	if p.server, err = startServer(l.tools, l.job.Dir, !l.program.UsesLogin(), p.inbox); err != nil {
+	if p.server, err = startServer(l.tools, l.cell, !l.program.UsesLogin(), p.inbox); err != nil {
 		kill()
 		return nil, err
 	}
@@ -125,7 +122,7 @@ func (l launch) ask(ctx context.Context, args []string) (string, error) {
 }
 
 func (l launch) run(open context.Context, p *process) error {
-	l.job.ToolsURL, l.job.Token = p.server.url()+"/mcp", p.server.token
+	l.job.ToolsURL, l.job.Token, l.job.Listed = p.server.url()+"/mcp", p.server.token, p.server.listed
 	if !l.program.UsesLogin() {
 		l.job.RelayURL = p.server.url()
 	}
@@ -158,8 +155,7 @@ func (l launch) run(open context.Context, p *process) error {
 
 // writes reports whether the program may change the workspace by itself, and not only with dsr's tools.
 func (l launch) writes() bool {
-	mayWrite := slices.Contains(l.job.Tools, toolname.Write) || slices.Contains(l.job.Tools, toolname.Edit)
-	return mayWrite && l.program.driver.Traits().OwnTools
+	return l.job.MayWrite() && l.program.driver.Traits().OwnTools
 }
 
 // describe returns the program as the sandbox is to run it.
@@ -177,24 +173,13 @@ func (l launch) describe(s *server) (agent sandbox.Agent, err error) {
 	agent.Read = append(agent.Read, bin)
 	agent.Env = append(agent.Env, "SHELL="+filepath.Join(bin, "bash"))
 	agent.Script = "PATH=" + quote(bin) + ":$PATH " + agent.Script
-	return agent, writeShell(bin, s)
-}
-
-func writeShell(dir string, s *server) error {
-	bash, err := exec.LookPath("bash")
-	if err != nil {
-		return fmt.Errorf("an ACP agent's commands need bash: %w", err)
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	fill := strings.NewReplacer("{{bash}}", bash, "{{port}}", strconv.Itoa(s.addr.Port), "{{token}}", s.token)
-	return os.WriteFile(filepath.Join(dir, "bash"), []byte(fill.Replace(standInShell)), 0o700)
+	return agent, s.writeShell(bin)
 }
 
 // stop ends the program and all that it started, after giving it so long to exit by itself.
 func (p *process) stop(grace time.Duration) {
 	if grace > 0 {
+		p.server.close()    // it must not wait for a request on the side
 		_ = p.stdin.Close() // its driver may have closed it
 		select {
 		case <-p.exited:

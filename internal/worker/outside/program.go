@@ -23,9 +23,9 @@ const (
 )
 
 const (
-	// inherited names all that a program gets of dsr's environment. A key, a base URL or a
+	// inherited names all but PATH that a program gets of dsr's environment. A key, a base URL or a
 	// switch that was meant for the user's own sessions would change whom it asks, and who pays.
-	inherited = `PATH HOME USER LOGNAME SHELL LANG LC_ALL LC_CTYPE TZ SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS
+	inherited = `HOME USER LOGNAME SHELL LANG LC_ALL LC_CTYPE TZ SSL_CERT_FILE SSL_CERT_DIR NODE_EXTRA_CA_CERTS
 		XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME CLAUDE_CONFIG_DIR CODEX_HOME`
 	// settingsNames are those under which agents keep, beside their sessions, what can run code or steer them.
 	settingsNames = `settings.json settings.local.json config.toml config.json config.yaml opencode.json
@@ -107,6 +107,9 @@ func (p *program) command(job driver.Job) (script string, env []string, err erro
 	if !p.UsesLogin() && p.Type == catalog.ACP {
 		env = append(env, p.APIKeyEnv+"="+job.Token)
 	}
+	if !p.driver.Traits().OwnTools {
+		env = append(env, "GIT_DIR="+os.DevNull) // its own git would run what a command had put in a tree's config
+	}
 	driverArgs, driverEnv := p.driver.Command(job)
 	env = append(env, driverEnv...)
 	for _, name := range slices.Sorted(maps.Keys(p.Env)) {
@@ -134,5 +137,7 @@ func environment() []string {
 			env = append(env, name+"="+value)
 		}
 	}
-	return env
+	// The program starts in the workspace, where a relative folder would let the checkout choose what it runs.
+	path := slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) })
+	return append(env, "PATH="+strings.Join(path, ":"))
 }

@@ -262,14 +262,17 @@ func (p *prompt) settle(d *draft) {
 }
 
 func (p *prompt) reply(d *draft, words string, calls ...orchestrator.Call) *llm.Reply {
-	p.mark.Version = bookmarkVersion
-	mark, _ := json.Marshal(p.mark) // it can't fail
+	var mark json.RawMessage
+	if len(calls) == 0 || p.program.driver.Traits().SavesSteps {
+		p.mark.Version = bookmarkVersion
+		mark, _ = json.Marshal(p.mark) // it can't fail
+	}
 	return &llm.Reply{
 		Message: orchestrator.Message{
 			Role: orchestrator.Assistant, Text: words, Reasoning: strings.Join(d.reasoning, "\n\n"), Calls: calls,
 			Origin: nameOf(p.asked), Native: mark,
 		},
-		Route: p.used,
+		Route: p.used, Stateful: true,
 		Usage: *cmp.Or(d.usage, &orchestrator.Usage{Unpriced: p.program.UsesLogin()}),
 	}
 }

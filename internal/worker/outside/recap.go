@@ -19,7 +19,7 @@ const maxRecapPart, maxRecapSteps = 8 << 10, 128 << 10
 
 const bookmarkVersion = 1
 
-// A bookmark leads back to an agent's own session. Each of its replies holds one as
+// A bookmark leads back to an agent's own session. Its replies hold one as
 // the message's Native, so the journal is all that a repair or a resumed run needs.
 type bookmark struct {
 	Version int    `json:"v"`

@@ -5,23 +5,27 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
-	"encoding/json"
 	"io"
 	"log"
 	"net"
 	"net/http"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"dsr/internal/llm"
-	"dsr/internal/toolname"
+	"dsr/internal/sandbox"
 	"dsr/internal/worker/outside/driver"
 	"dsr/orchestrator"
 )
 
-// maxBody is more than any provider takes in one request.
-const maxBody = 64 << 20
+const (
+	// maxBody is more than any provider takes in one request.
+	maxBody          = 64 << 20
+	progressInterval = 20 * time.Second
+)
 
 // A server is all that one agent's program can reach of dsr: the lent tools, the
 // stand-in shell, and the relay. It acts on nothing. Each request becomes an event.
@@ -30,9 +34,10 @@ type server struct {
 	token string
 	addr  *net.TCPAddr
 	http  *http.Server
-	// dir is the agent's working folder.
-	dir   string
+	cell  *sandbox.Cell
 	inbox inbox
+	// listed is closed once the agent has been told what tools there are.
+	listed chan struct{}
 }
 
 // A call is one that the agent waits for dsr to answer.
@@ -52,19 +57,18 @@ type exchange struct {
 	done chan bool
 }
 
-func startServer(tools []llm.Tool, dir string, relays bool, inbox inbox) (*server, error) {
+func startServer(tools []llm.Tool, cell *sandbox.Cell, relays bool, inbox inbox) (*server, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
 		return nil, err
 	}
-	s := &server{token: "dsr-" + rand.Text(), addr: listener.Addr().(*net.TCPAddr), dir: dir, inbox: inbox}
+	s := &server{token: "dsr-" + rand.Text(), addr: listener.Addr().(*net.TCPAddr), cell: cell, inbox: inbox}
+	s.listed = make(chan struct{})
 	routes := http.NewServeMux()
 	routes.Handle("/mcp", s.lend(tools))
 	routes.HandleFunc("POST /shell", s.serveShell)
 	if relays {
-		for _, path := range llm.RelayedPaths() {
-			routes.HandleFunc("POST /v1"+path, s.serveRelay)
-		}
+		routes.HandleFunc("/", s.serveRelay)
 	}
 	s.http = &http.Server{Handler: s.guard(http.MaxBytesHandler(routes, maxBody)), ErrorLog: log.New(io.Discard, "", 0)}
 	go s.http.Serve(listener) //nolint:errcheck // It ends only when it is closed.
@@ -78,7 +82,8 @@ func (s *server) close() { _ = s.http.Close() }
 // guard keeps out the machine's other programs.
 func (s *server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		given := cmp.Or(r.Header.Get("X-Api-Key"), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "))
+		bearer := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+		given := cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), bearer)
 		if subtle.ConstantTimeCompare([]byte(given), []byte(s.token)) != 1 {
 			http.Error(w, "dsr: wrong key", http.StatusForbidden)
 			return
@@ -90,14 +95,35 @@ func (s *server) guard(next http.Handler) http.Handler {
 func (s *server) lend(tools []llm.Tool) http.Handler {
 	lender := mcp.NewServer(&mcp.Implementation{Name: driver.Server, Version: "1"}, nil)
 	handle := func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		ctx, answered := context.WithCancel(ctx)
+		defer answered()
+		go showProgress(ctx, request)
 		result, err := s.ask(ctx, request.Params.Name, cmp.Or(string(request.Params.Arguments), "{}"))
 		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: result.Text}}, IsError: result.Failed}, err
 	}
 	for _, tool := range tools {
 		lender.AddTool(&mcp.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.Schema}, handle)
 	}
+	noteListed := sync.OnceFunc(func() { close(s.listed) })
+	lender.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+			if method == "tools/list" {
+				defer noteListed()
+			}
+			return next(ctx, method, request)
+		}
+	})
 	options := &mcp.StreamableHTTPOptions{Stateless: true, MaxRequestBodyBytes: maxBody}
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return lender }, options)
+}
+
+// showProgress keeps an agent from giving up on a long call, as Qwen Code does after five silent minutes.
+func showProgress(ctx context.Context, request *mcp.CallToolRequest) {
+	progress := mcp.ProgressNotificationParams{ProgressToken: request.Params.GetProgressToken()}
+	for progress.ProgressToken != nil && sleep(ctx, progressInterval) == nil {
+		progress.Progress++
+		_ = request.Session.NotifyProgress(ctx, &progress) // the agent may have stopped waiting
+	}
 }
 
 // ask waits for the loop to run a call.
@@ -116,26 +142,12 @@ func newCall(name, arguments string) orchestrator.Call {
 	return orchestrator.Call{ID: rand.Text()[:9], Name: name, Arguments: arguments}
 }
 
-// serveShell takes the stand-in shell's working folder, a line break, and its command.
-func (s *server) serveShell(w http.ResponseWriter, r *http.Request) {
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadRequest)
+// serveRelay takes only the requests that can be metered, so the key can be put to no other use.
+func (s *server) serveRelay(w http.ResponseWriter, r *http.Request) {
+	if r.Method != http.MethodPost || !llm.CanRelay(r.URL.Path) {
+		http.NotFound(w, r)
 		return
 	}
-	dir, command, _ := strings.Cut(string(body), "\n")
-	if dir != s.dir {
-		command = "cd " + quote(dir) + " || exit\n" + command
-	}
-	arguments, _ := json.Marshal(map[string]string{"command": command}) // it can't fail
-	result, err := s.ask(r.Context(), toolname.Bash, string(arguments))
-	if err != nil || result.Failed {
-		w.WriteHeader(http.StatusUnprocessableEntity)
-	}
-	_, _ = io.WriteString(w, result.Text+"\n") // the agent may have stopped waiting
-}
-
-func (s *server) serveRelay(w http.ResponseWriter, r *http.Request) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
@@ -152,6 +164,3 @@ func (s *server) serveRelay(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler) // a clean end could pass for a whole reply
 	}
 }
-
-// quote returns a word as a shell reads it.
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }

@@ -9,7 +9,7 @@ shift
 [[ $1 == -- ]] && shift
 
 LC_ALL=C # so that a length is in bytes
-body=$PWD$'\n'$1
+body=$PWD$'\n'$TMPDIR$'\n'$1
 exec 3<>/dev/tcp/127.0.0.1/{{port}} || exit 126
 printf 'POST /shell HTTP/1.0\r\nAuthorization: Bearer {{token}}\r\nContent-Length: %d\r\n\r\n%s' "${#body}" "$body" >&3
 read -r _ status _ <&3

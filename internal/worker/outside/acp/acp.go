@@ -43,21 +43,30 @@ func (Driver) Command(job driver.Job) (args, env []string) {
 	if job.Home != "" {
 		env = append(env, "HOME="+job.Home, "XDG_CONFIG_HOME=", "XDG_DATA_HOME=", "XDG_STATE_HOME=", "XDG_CACHE_HOME=")
 	}
-	switch {
-	case job.RelayURL == "":
-	case job.Anthropic:
-		env = append(env, "ANTHROPIC_BASE_URL="+job.RelayURL, "ANTHROPIC_API_KEY="+job.Token, "ANTHROPIC_MODEL="+job.Model)
+	if job.RelayURL == "" {
+		return nil, env
+	}
+	switch job.API {
+	case "anthropic":
+		env = append(env, relayEnv("ANTHROPIC", job.RelayURL, job)...)
+	case "gemini":
+		env = append(env, relayEnv("GEMINI", job.RelayURL, job)...)
+		env = append(env, "GOOGLE_GEMINI_BASE_URL="+job.RelayURL)
 	default:
-		env = append(env, "OPENAI_BASE_URL="+job.RelayURL+"/v1", "OPENAI_API_KEY="+job.Token, "OPENAI_MODEL="+job.Model)
+		env = append(env, relayEnv("OPENAI", job.RelayURL+"/v1", job)...)
 	}
 	return nil, env
+}
+
+func relayEnv(vendor, url string, job driver.Job) []string {
+	return []string{vendor + "_BASE_URL=" + url, vendor + "_API_KEY=" + job.Token, vendor + "_MODEL=" + job.Model}
 }
 
 // Converse implements [driver.Driver].
 func (d Driver) Converse(
 	ctx context.Context, job driver.Job, stdin io.WriteCloser, stdout io.Reader, report func(driver.Step),
 ) (string, error) {
-	c := &client{tools: job.Tools, report: report, calls: map[sdk.ToolCallId]*call{}}
+	c := &client{job: job, report: report, calls: map[sdk.ToolCallId]*call{}}
 	conn := sdk.NewConnection(c.handle, stdin, stdout)
 	conn.SetLogger(slog.New(slog.DiscardHandler))
 	s := &session{conn: conn, job: job, report: report}
@@ -68,6 +77,7 @@ func (d Driver) Converse(
 		return "", s.explain(err)
 	}
 	report(driver.Step{Session: string(s.id)})
+	s.awaitTools()
 
 	c.begin()
 	request := sdk.PromptRequest{SessionId: s.id, Prompt: []sdk.ContentBlock{sdk.TextBlock(promptOf(job))}}

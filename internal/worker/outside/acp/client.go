@@ -17,7 +17,7 @@ import (
 
 // client answers an agent's requests, and turns its updates into steps.
 type client struct {
-	tools  []string
+	job    driver.Job
 	report func(driver.Step)
 
 	mu sync.Mutex
@@ -119,14 +119,21 @@ func (c *client) settle(id sdk.ToolCallId, status sdk.ToolCallStatus) {
 	}
 	ended := c.calls[id]
 	delete(c.calls, id)
-	arguments := ended.input
-	if len(arguments) <= len("{}") || arguments[0] != '{' {
-		arguments, _ = json.Marshal(map[string]string{"title": ended.title}) // it can't fail
-	}
 	c.report(driver.Step{Own: &driver.OwnCall{
-		Name: cmp.Or(toolFor(ended.kind), driver.OtherTool), Arguments: string(arguments), Result: ended.result(),
+		Name: cmp.Or(toolFor(ended.kind), driver.OtherTool), Arguments: ended.arguments(), Result: ended.result(),
 		Failed: status == sdk.ToolCallStatusFailed,
 	}})
+}
+
+// arguments returns the call's input as an object, with the agent's title for it.
+func (c *call) arguments() string {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(c.input, &members) != nil || members == nil {
+		members = map[string]json.RawMessage{}
+	}
+	members["title"], _ = json.Marshal(c.title) // neither can fail
+	object, _ := json.Marshal(members)
+	return string(object)
 }
 
 func (c *call) result() string {
@@ -184,10 +191,10 @@ func (c *client) decide(request sdk.RequestPermissionRequest) sdk.RequestPermiss
 }
 
 func (c *client) allows(kind sdk.ToolKind) bool {
-	has := func(tool string) bool { return slices.Contains(c.tools, tool) }
+	has := func(tool string) bool { return slices.Contains(c.job.Tools, tool) }
 	switch tool := toolFor(kind); tool {
 	case toolname.Edit:
-		return has(toolname.Edit) || has(toolname.Write)
+		return c.job.MayWrite()
 	case toolname.Grep:
 		return has(toolname.Grep) || has(toolname.Glob)
 	case "":

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 
@@ -14,8 +15,12 @@ import (
 	"dsr/tiers"
 )
 
-// askingMode is the usual name of the mode in which an agent asks before it acts.
-const askingMode = "default"
+const (
+	// askingMode is the usual name of the mode in which an agent asks before it acts.
+	askingMode = "default"
+	// listGrace is how long an agent may take to ask for dsr's tools. One that asks only when prompted takes it all.
+	listGrace = 5 * time.Second
+)
 
 // session is an agent's session, from the client's side.
 type session struct {
@@ -24,6 +29,7 @@ type session struct {
 	report func(driver.Step)
 
 	id      sdk.SessionId // empty until it is open
+	borrows bool          // it was told of dsr's tools
 	modes   *sdk.SessionModeState
 	options []sdk.SessionConfigOption
 }
@@ -59,14 +65,30 @@ func (s *session) open(ctx context.Context) error {
 }
 
 func (s *session) servers(can sdk.AgentCapabilities) []sdk.McpServer {
+	if len(s.job.Tools) == 0 {
+		return []sdk.McpServer{}
+	}
 	if !can.McpCapabilities.Http {
 		s.report(driver.Step{Notice: "it can't use MCP over HTTP, so it has none of dsr's tools, such as give_up"})
 		return []sdk.McpServer{}
 	}
+	s.borrows = true
 	return []sdk.McpServer{{Http: &sdk.McpServerHttpInline{
 		Type: "http", Name: driver.Server, Url: s.job.ToolsURL,
 		Headers: []sdk.HttpHeader{{Name: "Authorization", Value: "Bearer " + s.job.Token}},
 	}}}
+}
+
+// awaitTools holds the prompt back, since an agent may connect to a server after it has opened the session.
+func (s *session) awaitTools() {
+	if !s.borrows {
+		return
+	}
+	select {
+	case <-s.job.Listed:
+	case <-s.conn.Done():
+	case <-time.After(listGrace):
+	}
 }
 
 // configure sets the mode, the model and the effort, as far as the agent offers them.

@@ -20,9 +20,10 @@ type Driver struct{}
 // Traits implements [driver.Driver].
 func (Driver) Traits() driver.Traits {
 	return driver.Traits{
-		Efforts: []tiers.Effort{tiers.Low, tiers.Mid, tiers.High, tiers.XHigh, tiers.Max},
-		Hosts:   []string{"api.anthropic.com", "platform.claude.com", "claude.ai"},
-		Logins:  2,
+		Efforts:    []tiers.Effort{tiers.Low, tiers.Mid, tiers.High, tiers.XHigh, tiers.Max},
+		SavesSteps: true,
+		Hosts:      []string{"api.anthropic.com", "platform.claude.com", "claude.ai"},
+		Logins:     2,
 	}
 }
 

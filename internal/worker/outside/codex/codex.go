@@ -36,9 +36,10 @@ type Driver struct {
 // Traits implements [driver.Driver].
 func (*Driver) Traits() driver.Traits {
 	return driver.Traits{
-		Efforts: []tiers.Effort{tiers.Low, tiers.Mid, tiers.High, tiers.XHigh},
-		Hosts:   []string{"chatgpt.com", "auth.openai.com", "api.openai.com"},
-		Logins:  1, // two that refresh one login at once can void it
+		Efforts:    []tiers.Effort{tiers.Low, tiers.Mid, tiers.High, tiers.XHigh},
+		SavesSteps: true,
+		Hosts:      []string{"chatgpt.com", "auth.openai.com", "api.openai.com"},
+		Logins:     1, // two that refresh one login at once can void it
 	}
 }
 

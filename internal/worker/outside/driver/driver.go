@@ -6,8 +6,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
+	"dsr/internal/toolname"
 	"dsr/orchestrator"
 	"dsr/tiers"
 )
@@ -32,6 +34,9 @@ type Traits struct {
 	// OwnTools says that it keeps tools of its own, so that it needs the
 	// workspace and a stand-in shell.
 	OwnTools bool
+	// SavesSteps says that its session holds each step as it is taken. Another's is
+	// trusted only as far as its last answer.
+	SavesSteps bool
 	// Hosts are its vendor's, for when it uses its own login.
 	Hosts []string
 	// Logins is how many may use one login at once, unless the config says.
@@ -58,12 +63,21 @@ type Job struct {
 	// ToolsURL is dsr's MCP server, and RelayURL its meter. RelayURL is empty when
 	// the agent uses its own login. Both take Token, which [TokenVar] also holds.
 	ToolsURL, RelayURL, Token string
-	// Anthropic says that the relay speaks Anthropic's API, and not OpenAI's.
-	Anthropic bool
+	// Listed is closed once the agent has asked what tools there are.
+	Listed <-chan struct{}
+	// API is the type of the endpoint behind the relay.
+	API string
 	// BaseURL, if set, is where a login is used, in place of the vendor's address.
 	BaseURL string
 	// Retries is how often it may try a request again.
 	Retries int
+}
+
+// MayWrite reports whether any of the job's tools changes files.
+func (j Job) MayWrite() bool {
+	return slices.ContainsFunc(j.Tools, func(name string) bool {
+		return name == toolname.Write || name == toolname.Edit || name == toolname.ApplyPatch
+	})
 }
 
 const (
