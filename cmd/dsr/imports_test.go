@@ -11,7 +11,7 @@ import (
 // folder, imports only from lower layers. docs/architecture.md says why.
 var layers = [][]string{
 	{"scoring", "fault", "proc", "fsutil", "toolname", "deps"},
-	{"tiers", "prompts", "git/gitdir"},
+	{"tiers", "prompts", "backup", "git/gitdir"},
 	{"orchestrator"},
 	{"text", "secret", "proxy", "scripted", "testenv", "catalog"},
 	{"toolchain", "shell", "journal", "checkout", "yamlfile", "jsonl", "sandbox", "git", "llm", "forge"},

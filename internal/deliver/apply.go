@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"dsr/internal/backup"
 	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/orchestrator"
@@ -160,11 +161,12 @@ func (w *Work) writeApplied(ctx context.Context, now, next string, held []orches
 // Undo takes what the run changed, or what [Work.Apply] wrote, out of the working
 // files, all of it or none. It returns the files that it restored.
 func (w *Work) Undo(ctx context.Context) (files []string, err error) {
-	if w.past.shared() && len(w.past.applied) == 0 {
-		files, err = w.undoInPlace(ctx)
-	} else {
-		files, err = w.undoApplied(ctx)
-	}
+	files, err = w.withIgnored(backup.Undo, func() ([]string, error) {
+		if w.past.shared() && len(w.past.applied) == 0 {
+			return w.undoInPlace(ctx)
+		}
+		return w.undoApplied(ctx)
+	})
 	if len(files) == 0 {
 		return nil, err
 	}

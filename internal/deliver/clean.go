@@ -6,8 +6,10 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 
+	"dsr/internal/backup"
 	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
@@ -21,6 +23,7 @@ const (
 	ignoredRefs = "ignored"
 	leftRefs    = "left"
 	undoneRefs  = "undone"
+	savedRefs   = "saved"
 	appliedRefs = "applied"
 	// keptRefs hold what a rebuild made or replaced.
 	keptRefs = "kept"
@@ -64,7 +67,22 @@ func Clean(ctx context.Context, run journal.Run, how Cleaning) (kept []string, e
 	if !how.Remove {
 		return kept, os.RemoveAll(run.TreesDir())
 	}
-	return kept, os.RemoveAll(run.Dir)
+	copies, err := w.cleanIgnored(how)
+	if err != nil {
+		return kept, err
+	}
+	return append(kept, copies...), os.RemoveAll(run.Dir)
+}
+
+// cleanIgnored removes the run's copies of ignored files, or returns their folder if it must stay.
+func (w *Work) cleanIgnored(how Cleaning) (kept []string, err error) {
+	if !how.Force && w.Repo != nil {
+		copies, err := backup.Open(w.Run.ID, w.Repo.Root)
+		if err != nil || copies.HoldsOnlyCopy() {
+			return []string{filepath.Join(backup.Home(), w.Run.ID)}, nil
+		}
+	}
+	return nil, backup.Remove(w.Run.ID)
 }
 
 // hasWorkApart reports whether the run made changes anywhere but in the checkout's own files.
@@ -113,7 +131,8 @@ func (w *Work) cleanCheckout(ctx context.Context, how Cleaning) ([]string, error
 func (w *Work) onlyCopies(ctx context.Context) (map[string]bool, error) {
 	p, run := w.past, w.Run.ID
 	branch, err := w.Repo.BranchTip(ctx, w.Branch())
-	refs := setOf([]string{git.Ref(run, leftRefs), git.Ref(run, undoneRefs), git.Ref(run, ignoredRefs)})
+	refs := setOf([]string{git.Ref(run, leftRefs), git.Ref(run, undoneRefs), git.Ref(run, ignoredRefs),
+		git.Ref(run, savedRefs)})
 	refs[git.Ref(run, tipRef)] = branch == "" || p.tip() != cmp.Or(p.branchedAt, p.head.Snapshot)
 	for _, id := range p.unmergedTasks() {
 		refs[git.Ref(run, taskRefs, id)] = true

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/backup"
 	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/orchestrator"
@@ -153,12 +154,33 @@ func (w *Work) applyInPlace(ctx context.Context, tasks []string) ([]string, erro
 		}
 		changes = append(changes, change)
 	}
-	files, err := w.applyChanges(ctx, changes)
+	files, err := w.withIgnored(backup.Redo, func() ([]string, error) { return w.applyChanges(ctx, changes) })
 	if err == nil && len(files) == 0 {
 		return nil, fault.Errorf("run %s worked in place, so its changes are already in the checkout", w.Run.ID).
 			WithHint("to apply an earlier batch, name it; dsr runs lists them")
 	}
 	return files, err
+}
+
+// withIgnored has move write the files that snapshots hold, and then takes the same way the ignored
+// files that the run changed in place. If the user has edited one of those since, it changes nothing.
+func (w *Work) withIgnored(way backup.Direction, move func() ([]string, error)) ([]string, error) {
+	ignored, err := backup.Open(w.Run.ID, w.Repo.Root)
+	if err != nil {
+		return nil, err
+	}
+	if w.past.info.Imported { // A run of the same id may have worked in another checkout.
+		return move()
+	}
+	if edited := ignored.Edited(way); len(edited) > 0 && w.past.finished {
+		return nil, &git.OverwriteError{Files: edited}
+	}
+	files, err := move()
+	if err != nil {
+		return files, err
+	}
+	restored, err := ignored.Restore(way)
+	return slices.Compact(slices.Sorted(slices.Values(append(files, restored...)))), err
 }
 
 // undoInPlace takes each file from how the last task left it to how the first found it.

@@ -39,6 +39,12 @@ func IsBuildCache(name string) bool {
 	return path.Base(path.Dir(name)) == "node_modules" && slices.Contains(caches, path.Base(name))
 }
 
+// IsInstallRecord reports whether an installed file is one that an installer writes when it has finished.
+func IsInstallRecord(name string) bool {
+	records := []string{".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", "RECORD"}
+	return slices.Contains(records, path.Base(name))
+}
+
 // MayNameProject reports whether an installed file is one in which installers
 // write the project's absolute path: a launcher, or an editable install.
 func MayNameProject(name string) bool {

@@ -30,16 +30,21 @@ func (r *Repo) UseWorktrees() {
 	r.pooled = true
 }
 
-// Template reads the checkout's settings, branches and tags.
-func (r *Repo) Template(ctx context.Context) (*Template, error) {
-	p, err := r.pinned(ctx)
-	if err != nil {
-		return nil, err
-	}
+// indexed returns the pin once a snapshot has filled its index.
+func (r *Repo) indexed(ctx context.Context) (*pin, error) {
 	if r.checkout.begun.Load() == 0 {
 		if _, err := r.Snapshot(ctx); err != nil {
 			return nil, err
 		}
+	}
+	return r.pinned(ctx)
+}
+
+// Template reads the checkout's settings, branches and tags.
+func (r *Repo) Template(ctx context.Context) (*Template, error) {
+	p, err := r.indexed(ctx)
+	if err != nil {
+		return nil, err
 	}
 	t := &Template{repo: r, pin: p}
 	r.checkout.mu.Lock()
@@ -70,8 +75,12 @@ func (r *Repo) worktreeGitFiles(ctx context.Context, p *pin) (map[string]string,
 
 // Ignored returns what the checkout holds and git ignores. A folder of nothing
 // else stands for its files.
-func (t *Template) Ignored(ctx context.Context) ([]string, error) {
-	names, err := t.pin.list(ctx, "", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+func (r *Repo) Ignored(ctx context.Context) ([]string, error) {
+	p, err := r.indexed(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names, err := p.list(ctx, "", "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 	return withoutSlashes(names), err
 }
 

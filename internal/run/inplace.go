@@ -26,12 +26,15 @@ type inPlace struct {
 
 func newInPlace(p *parts, request *Request) *inPlace {
 	project := p.services.settings.Project
-	files := inplace.New(inplace.Options{
-		Dir: project.Dir, Root: project.Root, RunDir: p.services.run.Dir,
+	opts := inplace.Options{
+		Dir: project.Dir, Root: project.Root, Run: p.services.run.ID, RunDir: p.services.run.Dir,
 		Repo: p.changes.Repo, Base: p.base, Commands: p.commands,
 		Alone: len(p.tasks) == 1, Confined: p.services.settings.Config.Sandbox.Enabled,
-	})
-	return &inPlace{parts: p, request: request, repo: p.changes.Repo, files: files}
+	}
+	if opts.Repo != nil {
+		opts.Installer = p.useTrees(p.services.newPool(p.services.run.TreesDir()))
+	}
+	return &inPlace{parts: p, request: request, repo: p.changes.Repo, files: inplace.New(opts)}
 }
 
 func (l *inPlace) workspace() workspace.Workspace { return l.files }

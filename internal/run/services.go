@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"dsr/internal/backup"
 	"dsr/internal/config"
 	"dsr/internal/fault"
 	"dsr/internal/git"
@@ -114,8 +115,7 @@ func (s *services) start(ctx context.Context, how startOptions) (err error) {
 // findSecrets has the run mask the secrets of the environment and the checkout, and some more.
 func (s *services) findSecrets(more ...string) {
 	opts := s.runner.opts
-	known := slices.Concat(secret.FromEnv(opts.Config.KeyVars()...), secret.FromCheckout(opts.Dir), more)
-	s.masker = secret.NewMasker(known...)
+	s.masker = opts.Config.Masker(opts.Dir).With(more...)
 }
 
 // SandboxOptions returns the sandbox that a config asks for.
@@ -124,7 +124,7 @@ func SandboxOptions(c *config.Loaded, stateDir string) sandbox.Options {
 		Off: !c.Sandbox.Enabled, AllowNetwork: c.Sandbox.AllowNetwork, AllowLoopback: c.Sandbox.AllowLoopback,
 		AllowRegistries: c.Sandbox.AllowRegistries, AllowHosts: c.Sandbox.AllowHosts,
 		AllowWrite: c.Sandbox.AllowWrite, Env: c.Sandbox.Env,
-		SecretEnv: c.KeyVars(), Hide: slices.Concat(c.Files(), c.LoginPaths(), []string{stateDir}),
+		SecretEnv: c.KeyVars(), Hide: slices.Concat(c.Files(), c.LoginPaths(), []string{stateDir, backup.Home()}),
 	}
 }
 

@@ -152,7 +152,8 @@ func (c *Cell) pnpmEnv(script string) (env []string) {
 		prefixes = append(prefixes, "npm_config_")
 	}
 	for _, prefix := range prefixes {
-		env = append(env, prefix+"store_dir="+caches[0]+"/pnpm", prefix+"package_import_method=clone-or-copy")
+		env = append(env, prefix+"store_dir="+caches[0]+"/pnpm", prefix+"package_import_method=clone-or-copy",
+			prefix+"confirm_modules_purge=false") // of packages from another store
 	}
 	return env
 }

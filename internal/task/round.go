@@ -3,6 +3,7 @@ package task
 import (
 	"cmp"
 	"context"
+	"slices"
 	"sync"
 
 	"dsr/internal/gate"
@@ -92,6 +93,9 @@ func (r *round) withCell(work func() error) (err error) {
 // report puts a change in the outcome.
 func (r *round) report(change workspace.Change) {
 	r.outcome.Work, r.outcome.Files = change.Work, change.Files
+	if len(change.Ignored) > 0 {
+		r.outcome.Files = slices.Sorted(slices.Values(slices.Concat(change.Files, change.Ignored)))
+	}
 	if change.Ref != "" && !r.past().Redone { // the work to point people to is that which passed
 		r.outcome.Ref = change.Ref
 	}

@@ -41,7 +41,7 @@ func (p *Pool) readCheckout(ctx context.Context) (*checkout, error) {
 		if err != nil {
 			return nil, err
 		}
-		ignored, err := template.Ignored(ctx)
+		ignored, err := p.opts.Repo.Ignored(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -48,6 +48,12 @@ func (p *Pool) planSetup(ctx context.Context, spec Spec) (plan, error) {
 	return plan{inputs: own, commit: spec.Work, touched: true}, err
 }
 
+// ChangesSetup reports whether a setup may make something else once some files of a commit change.
+func (p *Pool) ChangesSetup(ctx context.Context, setup Setup, commit string, files []string) (bool, error) {
+	found, err := p.inputsAt(ctx, setup, commit)
+	return found.covers == nil || slices.ContainsFunc(files, found.covers), err
+}
+
 func (p *Pool) inputsAt(ctx context.Context, setup Setup, commit string) (inputs, error) {
 	files, err := p.opts.Repo.TreeOf(ctx, commit)
 	if err != nil {

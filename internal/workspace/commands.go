@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 
 	"golang.org/x/sync/semaphore"
 
@@ -38,16 +39,21 @@ func (c Commands) Close(task string, cell *sandbox.Cell) {
 	}
 }
 
-// Setup runs a task's setup. Its failure is never the model's.
-func (c Commands) Setup(ctx context.Context, task orchestrator.Task, cell *sandbox.Cell) error {
-	if task.Setup == "" {
-		return nil
-	}
-	result, err := c.RunSetup(ctx, task, cell, sandbox.Command{Script: task.Setup, Network: !c.OfflineSetup})
+// SetupError returns the error of a task's setup, given how it ran. Its failure is never the model's.
+func SetupError(task orchestrator.Task, result sandbox.Result, err error) error {
 	if err != nil || result.ExitCode == 0 {
 		return err
 	}
 	return CommandFailure(orchestrator.CauseSetup, "setup", task.Setup, result)
+}
+
+// BlameChange makes a setup's failure that of a check, for a setup that has passed without the task's changes.
+func BlameChange(err error) error {
+	failure, ok := errors.AsType[*orchestrator.Failure](err)
+	if ok && failure.Cause == orchestrator.CauseSetup {
+		failure.Cause, failure.Message = orchestrator.CauseCheck, "with the task's changes, "+failure.Message
+	}
+	return err
 }
 
 // RunSetup runs a task's setup with the network that the command has.

@@ -84,6 +84,8 @@ type Change struct {
 	// Exact says that the site holds just what a fresh one would with Work's files, so that a check
 	// which passes there need not run on them again.
 	Exact bool
+	// Ignored names more files that the task changed or deleted. Git ignores them, so no commit shows that.
+	Ignored []string
 	// Unseen says that the task may have changed more than Files, as commands can outside git.
 	Unseen bool
 	// Tampered names installed dependencies that an agent wrote to, and that a check will use.

@@ -6,6 +6,7 @@ package inplace
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -24,12 +25,14 @@ import (
 type Options struct {
 	// Dir is the working folder, and Root the top of what agents may write.
 	Dir, Root string
-	// RunDir is the run's folder in the state folder.
-	RunDir string
+	// Run is the run's id, and RunDir its folder in the state folder.
+	Run, RunDir string
 	// Repo is nil outside git, where only the file tools' writes are seen.
 	Repo     *git.Repo
 	Base     *workspace.Base
 	Commands workspace.Commands
+	// Installer is nil outside git.
+	Installer Installer
 	// Alone says that the run has only one task.
 	Alone bool
 	// Confined says that the sandbox is on, and so can keep a check from writing.
@@ -42,6 +45,9 @@ type Workspace struct {
 
 	writers sync.Map    // the last write of a file tool, by path
 	touched atomic.Bool // files may have changed since the base
+	// agentsWrote says that an agent may have changed files, in this session or an earlier one.
+	agentsWrote, resumed atomic.Bool
+	ignored              ignored
 
 	settingUp *semaphore.Weighted         // guards setUp
 	setUp     map[orchestrator.Check]bool // the setups that have run
@@ -90,28 +96,7 @@ func (w *Workspace) Enter(ctx context.Context, task orchestrator.Task, _ orchest
 	if task.Setup == "" || past.start.taken() {
 		return s, nil
 	}
-	return s, w.setupOnce(ctx, task, cell)
-}
-
-// setupOnce runs a task's setup unless another task has. Setups run one at a time, as
-// two installs in one folder would spoil each other.
-func (w *Workspace) setupOnce(ctx context.Context, task orchestrator.Task, cell *sandbox.Cell) error {
-	if w.opts.Repo != nil {
-		if err := w.opts.Base.Take(ctx); err != nil {
-			return err
-		}
-	}
-	if err := w.settingUp.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer w.settingUp.Release(1)
-	setup := orchestrator.Check{Setup: task.Setup, Item: task.Item}
-	if w.setUp[setup] {
-		return nil
-	}
-	err := w.opts.Commands.Setup(ctx, task, cell)
-	w.setUp[setup] = err == nil
-	return err
+	return s, s.setUp(ctx, false)
 }
 
 // Leave implements [workspace.Workspace].
@@ -126,11 +111,17 @@ func (w *Workspace) Leave(task string) {
 }
 
 // Close implements [workspace.Workspace].
-func (w *Workspace) Close(context.Context) error {
+func (w *Workspace) Close(ctx context.Context) (err error) {
 	for _, task := range slices.Collect(maps.Keys(w.sites)) {
 		w.Leave(task)
 	}
-	return nil
+	if w.ignored.backup != nil {
+		err = w.ignored.backup.Close()
+	}
+	if w.opts.Installer != nil {
+		err = errors.Join(err, w.opts.Installer.Close(ctx))
+	}
+	return err
 }
 
 // VisitCheckout calls use with a shell on the files as they stand.

@@ -1,6 +1,8 @@
 package inplace
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"dsr/orchestrator"
@@ -35,9 +37,13 @@ func (w *Workspace) Apply(e orchestrator.Event) {
 	if e.Kind == orchestrator.KindResumed {
 		w.opts.Base.Forget() // the user may have edited files since
 		w.DistrustBase()
+		w.resumed.Store(true)
 	}
 	if e.Task == "" {
 		return
+	}
+	if e.Kind == orchestrator.KindWorkspace || e.Outcome != nil && len(e.Outcome.Files) > 0 {
+		w.agentsWrote.Store(true)
 	}
 	root := orchestrator.RootOf(e.Task)
 	if w.pasts[root] == nil {
@@ -65,6 +71,18 @@ func (p *past) apply(e orchestrator.Event) {
 			p.calls = callLog{}
 		}
 	}
+}
+
+// cutOffTasks returns the tasks that a kill may have stopped as they changed files.
+func (w *Workspace) cutOffTasks() (tasks []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, task := range slices.Sorted(maps.Keys(w.pasts)) {
+		if w.pasts[task].cutOff {
+			tasks = append(tasks, task)
+		}
+	}
+	return tasks
 }
 
 // past returns a copy of a task's past.

@@ -3,6 +3,7 @@ package inplace
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -11,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"dsr/internal/sandbox"
 	"dsr/internal/toolname"
@@ -26,6 +28,11 @@ type site struct {
 	// Setup and checks run in cell, and the round's agents in agents.
 	cell, agents *sandbox.Cell
 	written      workspace.Written
+	// unprepared is the collected change, until the setup has been brought up to date with it.
+	unprepared workspace.Change
+	told       sync.Map // what the user has been warned of
+	// lingering counts the calls whose processes may still run.
+	lingering atomic.Int64
 
 	mu      sync.Mutex
 	busy    []span // while its commands ran
@@ -47,6 +54,9 @@ func (s *site) Hooks(agent string) tools.Hooks {
 func (s *site) WrittenBy(agent string) []string { return s.written.By(agent) }
 
 func (s *site) Check(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
+	if err := s.refreshSetup(ctx); err != nil {
+		return sandbox.Result{}, err
+	}
 	cell := s.cell
 	if s.task.ReadOnly && s.w.opts.Confined {
 		cell = cell.ReadOnly()
@@ -58,17 +68,26 @@ func (s *site) Check(ctx context.Context, command sandbox.Command) (sandbox.Resu
 func (s *site) Watch(tool tools.Tool) tools.Tool {
 	run := tool.Run
 	tool.Run = func(ctx context.Context, arguments json.RawMessage) tools.Result {
+		s.w.agentsWrote.Store(true)
 		if err := s.snapshotFirst(ctx); err != nil {
 			return tools.Result{Err: err}
 		}
+		if err := s.w.beginCall(); err != nil {
+			s.w.endCalls(s.task.ID, 1)
+			return tools.Result{Err: err}
+		}
 		if tool.Name == toolname.Write || tool.Name == toolname.Edit || tool.Name == toolname.ApplyPatch {
+			defer s.w.endCalls(s.task.ID, 1)
 			return run(ctx, arguments)
 		}
 		end := s.beginSpan()
 		result := run(ctx, arguments)
-		if !mayLinger(string(arguments)) || !s.agents.Lingers() {
-			end()
+		if mayLinger(string(arguments)) && s.agents.Lingers() {
+			s.lingering.Add(1)
+			return result
 		}
+		end()
+		s.w.endCalls(s.task.ID, 1)
 		return result
 	}
 	return tool
@@ -83,10 +102,16 @@ func (s *site) record(from start) {
 func (s *site) snapshotFirst(ctx context.Context) (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.watched || s.w.opts.Repo == nil {
+	if s.w.opts.Repo == nil {
 		return nil
 	}
+	if s.watched { // perhaps by a process that was killed
+		return s.w.keepIgnored(ctx)
+	}
 	if err := s.w.opts.Base.Take(ctx); err != nil {
+		return err
+	}
+	if err := s.w.keepIgnored(ctx); err != nil {
 		return err
 	}
 	from := s.w.past(s.task.ID).start
@@ -144,10 +169,11 @@ func (s *site) replacing(ctx context.Context, file string, seen bool) error {
 	case err != nil:
 		return err
 	case !held && !seen:
-		return fmt.Errorf("%s exists, and git ignores it, so nothing could bring it back; read it first", path)
+		return fmt.Errorf("%s exists, and git ignores it; read it first", path)
 	case !held:
 		from.stamps = map[string]string{path: s.stamp(path)}
 		maps.Copy(from.stamps, past.start.stamps)
+		_, err = s.w.ignored.backup.Keep(path)
 	case now == from.snapshot || !s.w.opts.Alone: // the edit may be another task's, which undo takes back too
 		return nil
 	default:
@@ -187,14 +213,16 @@ func (s *site) stamp(path string) string {
 }
 
 func (s *site) Collect(ctx context.Context) (workspace.Change, error) {
+	s.w.endCalls(s.task.ID, int(s.lingering.Swap(0)))
 	repo, past := s.w.opts.Repo, s.w.past(s.task.ID)
 	change := workspace.Change{From: past.start.snapshot, Work: past.work, Files: past.files}
 	if repo == nil {
-		all := append(s.written.By(s.task.ID), past.files...)
-		return workspace.Change{Files: slices.Compact(slices.Sorted(slices.Values(all)))}, nil
+		all := slices.Compact(slices.Sorted(slices.Values(append(s.written.By(s.task.ID), past.files...))))
+		s.unprepared = workspace.Change{Files: all, Unseen: len(s.busy) > 0}
+		return s.unprepared, nil
 	}
 	// A round that only reads still answers for what earlier ones changed.
-	if len(past.files) > 0 {
+	if len(past.files) > 0 || s.watched {
 		if err := s.snapshotFirst(ctx); err != nil {
 			return change, err
 		}
@@ -221,5 +249,8 @@ func (s *site) Collect(ctx context.Context) (workspace.Change, error) {
 		_, known := slices.BinarySearch(past.files, path)
 		return !known && !s.mayHaveChanged(path, past)
 	})
-	return change, nil
+	s.collectIgnored(&change)
+	s.unprepared = change
+	err = errors.Join(s.keepProtected(ctx, change, past.start), s.inspectPackages(ctx, &change))
+	return change, err
 }

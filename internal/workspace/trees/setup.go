@@ -29,12 +29,22 @@ func (w *Workspace) setupOf(task orchestrator.Task) tree.Setup {
 			return refused("setup", err)
 		}
 		result, err := w.runSetup(ctx, task, cell, script, touched)
-		if err != nil || result.ExitCode == 0 {
-			return err
-		}
-		return workspace.CommandFailure(orchestrator.CauseSetup, "setup", task.Setup, result)
+		return workspace.SetupError(task, result, err)
 	}
 	return tree.Setup{Script: task.Setup, Inputs: task.SetupInputs, Item: task.Item, Run: run}
+}
+
+// SetUpTouched runs a task's setup in a cell of another workspace, whose files an agent may have written.
+func (w *Workspace) SetUpTouched(ctx context.Context, task orchestrator.Task, cell *sandbox.Cell) error {
+	result, err := w.runSetup(ctx, task, cell, task.Setup, true)
+	return workspace.SetupError(task, result, err)
+}
+
+// ChangesSetup reports whether a task's setup may make something else once some files of a commit change.
+func (w *Workspace) ChangesSetup(
+	ctx context.Context, task orchestrator.Task, commit string, files []string,
+) (bool, error) {
+	return w.pool.ChangesSetup(ctx, w.setupOf(task), commit, files)
 }
 
 // refused says why a setup or a check can't run in a tree. No agent can mend that.

@@ -3,7 +3,6 @@ package trees
 import (
 	"cmp"
 	"context"
-	"errors"
 	"path/filepath"
 
 	"dsr/internal/sandbox"
@@ -103,11 +102,7 @@ func (s *site) openFresh(ctx context.Context) (*tree.Tree, error) {
 	step := s.step
 	step.Work = cmp.Or(s.collected.Work, step.Work)
 	t, err := s.w.openTree(ctx, s.w.specOf(s.task, step))
-	failure, ok := errors.AsType[*orchestrator.Failure](err)
-	if ok && failure.Cause == orchestrator.CauseSetup {
-		failure.Cause, failure.Message = orchestrator.CauseCheck, "with the task's changes, "+failure.Message
-	}
-	return t, err
+	return t, workspace.BlameChange(err)
 }
 
 func (s *site) endChecks() {

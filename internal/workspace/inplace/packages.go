@@ -1,0 +1,96 @@
+package inplace
+
+import (
+	"context"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"dsr/internal/deps"
+	"dsr/internal/fsutil"
+	"dsr/internal/tree"
+	"dsr/internal/workspace"
+)
+
+// installSlack allows for what an installer writes just after its own record.
+const installSlack = 2 * time.Second
+
+// packages is what a look at the installed packages finds of a task's doing.
+type packages struct {
+	// installed is when the task last ran an installer, if it has.
+	installed time.Time
+	// written holds the other installed files that it changed, and when.
+	written map[string]time.Time
+	// copied holds the folders of the project whose code is installed as a copy.
+	copied []string
+}
+
+// inspectPackages notes in a change whether the installed packages can be trusted to check it.
+func (s *site) inspectPackages(ctx context.Context, change *workspace.Change) error {
+	repo := s.w.opts.Repo
+	if s.task.Verify == "" {
+		return nil
+	}
+	found, err := s.findPackages(ctx)
+	if err != nil {
+		return err
+	}
+	sinceInstall := func(at time.Time) bool { return at.After(found.installed.Add(installSlack)) }
+	for _, path := range slices.Sorted(maps.Keys(found.written)) {
+		if sinceInstall(found.written[path]) {
+			change.Tampered = append(change.Tampered, path)
+		}
+	}
+	if s.task.Setup != "" {
+		return nil
+	}
+	inputs, err := tree.ChangedManifests(ctx, repo, change.From, change.Work, change.Files)
+	for _, file := range change.Files {
+		isIn := func(dir string) bool { return fsutil.Within(filepath.Join(repo.Root, file), dir) }
+		if filepath.Ext(file) == ".py" && slices.ContainsFunc(found.copied, isIn) {
+			inputs = append(inputs, file)
+		}
+	}
+	change.Outdated = slices.DeleteFunc(inputs, func(file string) bool {
+		at, err := changeTime(filepath.Join(repo.Root, file))
+		return err == nil && !sinceInstall(at)
+	})
+	return err
+}
+
+func (s *site) findPackages(ctx context.Context) (packages, error) {
+	root, found := s.w.opts.Repo.Root, packages{written: map[string]time.Time{}}
+	project := os.DirFS(root)
+	visit := func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return nil
+		case entry.IsDir() && (deps.IsBuildCache(path) || entry.Name() == "__pycache__"):
+			return fs.SkipDir
+		case entry.IsDir():
+			return nil
+		}
+		if source := deps.CopiedFrom(project, path); source != "" {
+			found.copied = append(found.copied, source)
+		}
+		at, _ := changeTime(filepath.Join(root, path))
+		switch byTool := s.written.Has(path); {
+		case !byTool && !during(s.busy, at):
+		case !byTool && deps.IsInstallRecord(path):
+			found.installed = slices.MaxFunc([]time.Time{found.installed, at}, time.Time.Compare)
+		default:
+			found.written[path] = at
+		}
+		return nil
+	}
+	names, err := s.w.opts.Repo.Ignored(ctx)
+	for _, name := range names {
+		if deps.IsInstalled(project, name) {
+			_ = fs.WalkDir(project, name, visit) // visit returns no error
+		}
+	}
+	return found, err
+}
