@@ -68,6 +68,12 @@ func (s *State) Passed(id string) bool { return s.inPhase(id, passed) }
 // Dropped reports whether a task has been rejected for good.
 func (s *State) Dropped(id string) bool { return s.inPhase(id, dropped) }
 
+// HasCheck reports whether a task has a check, other than one that its work passed without.
+func (s *State) HasCheck(id string) bool {
+	i, ok := s.index[id]
+	return ok && s.tasks[i].check != 0 && !s.tasks[i].unchecked
+}
+
 func (s *State) inPhase(id string, p phase) bool {
 	i, ok := s.index[id]
 	return ok && s.tasks[i].phase == p

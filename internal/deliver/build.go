@@ -215,7 +215,7 @@ func (w *Work) taskChange(ctx context.Context, commits []Commit) (orchestrator.C
 // checkTip runs the checks of all the tasks that a rebuilt tip holds.
 func (b *build) checkTip(ctx context.Context, r *orchestrator.Rebuild) (map[string]*orchestrator.Failure, error) {
 	p := b.work.past
-	ids := slices.DeleteFunc(p.state.Merged(), b.isOut)
+	ids := b.work.Checked(slices.DeleteFunc(p.state.Merged(), b.isOut))
 	changed, err := b.work.Repo.Changed(ctx, p.tip(), r.Tip)
 	if err != nil {
 		return nil, err

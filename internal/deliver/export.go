@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -174,32 +175,34 @@ func travels(e orchestrator.Event) bool {
 	return e.Kind != orchestrator.KindApplied && e.Kind != orchestrator.KindUndone
 }
 
-// commitsIn returns the fields of an event that name a commit which may be a snapshot.
+// commitsIn returns the fields of an event that name a commit which may be a snapshot. It
+// goes by their names, at any depth, so that a field which is added later travels too.
 func commitsIn(e *orchestrator.Event) []*string {
-	commits := []*string{&e.Commit, &e.Snapshot}
-	addChanges := func(changes []orchestrator.Change) {
-		for i := range changes {
-			commits = append(commits, &changes[i].From, &changes[i].Work)
+	var commits []*string
+	var walk func(v reflect.Value, name string)
+	walk = func(v reflect.Value, name string) {
+		switch v.Kind() {
+		case reflect.Pointer:
+			if name != "Plan" && name != "Message" {
+				walk(v.Elem(), name)
+			}
+		case reflect.Slice:
+			for i := 0; v.Type().Elem().Kind() == reflect.Struct && i < v.Len(); i++ {
+				walk(v.Index(i), name)
+			}
+		case reflect.Struct:
+			for field, value := range v.Fields() {
+				if field.IsExported() && !value.IsZero() {
+					walk(value, field.Name)
+				}
+			}
+		case reflect.String:
+			if slices.Contains([]string{"Commit", "Snapshot", "From", "Work", "Tip", "Replaces"}, name) {
+				commits = append(commits, v.Addr().Interface().(*string))
+			}
 		}
 	}
-	addChanges(e.Changes)
-	if e.Step != nil {
-		commits = append(commits, &e.Step.From, &e.Step.Work)
-	}
-	if e.Outcome != nil {
-		commits = append(commits, &e.Outcome.Work)
-	}
-	if e.Merge != nil {
-		commits = append(commits, &e.Merge.Tip)
-		addChanges(e.Merge.Changes)
-	}
-	if e.Merged != nil {
-		commits = append(commits, &e.Merged.Tip)
-	}
-	if r := e.Rebuild; r != nil {
-		commits = append(commits, &r.Base.Commit, &r.Base.Snapshot, &r.Head.Commit, &r.Head.Snapshot, &r.Tip, &r.Replaces)
-		addChanges(r.Pending)
-	}
+	walk(reflect.ValueOf(e), "")
 	return commits
 }
 

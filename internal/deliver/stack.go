@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"dsr/internal/git"
@@ -59,14 +60,14 @@ func (w *Work) Stack(ctx context.Context) (*Stack, error) {
 		s.Tip = p.head.Commit
 		s.Unpublished, err = w.commits(ctx, p.head.Snapshot, tip)
 	}
-	if err == nil && s.Edited {
-		err = w.readEdits(ctx, s)
-	}
 	if err != nil {
 		return nil, err
 	}
 	s.Commits, err = w.commits(ctx, s.Base, s.Tip)
-	return s, err
+	if err != nil || !s.Edited {
+		return s, err
+	}
+	return s, w.readEdits(ctx, s)
 }
 
 // Rejected returns the tasks that the user dropped, or took off the branch if this clone has it.
@@ -136,10 +137,7 @@ func (w *Work) tasksOf(commit git.Entry) []string {
 
 // readEdits points a stack at the branch that the user has changed, and finds what they took out.
 func (w *Work) readEdits(ctx context.Context, s *Stack) error {
-	before, err := w.commits(ctx, s.Base, s.Tip)
-	if err != nil {
-		return err
-	}
+	tasks, before := groupByTask(s.Commits)
 	edited, err := w.Repo.Changed(ctx, s.Tip, s.found)
 	if err != nil {
 		return err
@@ -149,9 +147,16 @@ func (w *Work) readEdits(ctx context.Context, s *Stack) error {
 	if err != nil {
 		return err
 	}
-	tasks, byTask := groupByTask(before)
+	s.Commits, err = w.commits(ctx, s.Base, s.Tip)
+	if err != nil {
+		return err
+	}
+	isEdited := setOf(edited)
 	for _, id := range tasks {
-		gone, err := w.isGone(ctx, byTask[id], s.Tip, edited)
+		if !changeAny(before[id], isEdited) {
+			continue
+		}
+		gone, err := w.isGone(ctx, before[id], s)
 		if err != nil {
 			return err
 		}
@@ -162,35 +167,27 @@ func (w *Work) readEdits(ctx context.Context, s *Stack) error {
 	return nil
 }
 
-// isGone reports whether none of the commits' changes is in tip. It goes by the files,
-// as a commit that was squashed or reworded is still there, and one that was reverted is not.
-func (w *Work) isGone(ctx context.Context, commits []Commit, tip string, edited []string) (bool, error) {
-	wasEdited := func(file string) bool {
-		_, found := slices.BinarySearch(edited, file)
-		return found
-	}
-	if !slices.ContainsFunc(commits, func(c Commit) bool { return slices.ContainsFunc(c.Files, wasEdited) }) {
-		return false, nil
-	}
-	reverted, err := w.revertWherePossible(ctx, tip, changesOf(commits))
-	if err != nil || reverted != tip {
-		return false, err
-	}
-	// Lines that the user has rewritten can't be reverted either, but nor can they be applied again.
-	_, err = w.mergeAll(ctx, tip, changesOf(commits))
+// isGone reports whether a stack lacks all that some commits of one task changed. It goes by the
+// files, as a commit that was squashed or reworded is still there, and one that was reverted is not.
+func (w *Work) isGone(ctx context.Context, commits []Commit, s *Stack) (bool, error) {
+	reverted, err := w.mergeAll(ctx, s.Tip, reversed(changesOf(commits)))
 	if !isConflict(err) {
-		return err == nil, err
+		return reverted == s.Tip, err
 	}
-	return w.lacksTask(ctx, tip, commits[0])
+	// Other lines have changed beside the task's, so the files can't tell. Its work is there if a commit may hold it.
+	files := map[string]bool{}
+	for _, commit := range commits {
+		maps.Copy(files, setOf(commit.Files))
+	}
+	mayHold := func(c Commit) bool { return c.Task == commits[0].Task || c.Task == "" && changeAny([]Commit{c}, files) }
+	return !slices.ContainsFunc(s.Commits, mayHold), nil
 }
 
-// lacksTask reports whether no commit that leads to tip names the task of a commit.
-func (w *Work) lacksTask(ctx context.Context, tip string, commit Commit) (bool, error) {
-	entries, err := w.Repo.Commits(ctx, w.past.base.Commit, tip)
-	named := slices.ContainsFunc(entries, func(e git.Entry) bool {
-		return slices.Contains(w.tasksOf(e), commit.Task) || e.Subject() == commit.Subject()
+// changeAny reports whether some of the commits change one of the files.
+func changeAny(commits []Commit, files map[string]bool) bool {
+	return slices.ContainsFunc(commits, func(c Commit) bool {
+		return slices.ContainsFunc(c.Files, func(file string) bool { return files[file] })
 	})
-	return !named, err
 }
 
 // forkPoint returns where a branch starts that the user may have rebased by hand.
@@ -210,61 +207,6 @@ func (w *Work) forkPoint(ctx context.Context, tip string) (string, error) {
 	}
 	fork, err := w.Repo.ForkPoint(ctx, below, w.Branch())
 	return cmp.Or(fork, old), err
-}
-
-// Pick returns a copy on onto of the commits of some tasks. The error may be a [*git.ConflictError].
-func (w *Work) Pick(ctx context.Context, s *Stack, onto string, tasks ...string) (string, error) {
-	return w.PickCommits(ctx, onto, ofTasks(s.Commits, tasks))
-}
-
-// PickCommits is [Work.Pick] for the given commits. Equal input gives equal copies.
-func (w *Work) PickCommits(ctx context.Context, onto string, commits []Commit) (string, error) {
-	tip, _, err := w.copyUntilConflict(ctx, onto, commits)
-	return tip, err
-}
-
-// copyUntilConflict is [git.Repo.Copy], but tries a commit that conflicts once more, as its task made it.
-func (w *Work) copyUntilConflict(ctx context.Context, onto string, commits []Commit) (tip string, done int, err error) {
-	entries := make([]git.Entry, len(commits))
-	for i, commit := range commits {
-		entries[i] = commit.Entry
-	}
-	for tip = onto; ; done++ {
-		var copied int
-		tip, copied, err = w.Repo.Copy(ctx, tip, entries[done:])
-		done += copied
-		if !isConflict(err) {
-			return tip, done, err
-		}
-		asMade, ok := w.asMade(ctx, commits[done])
-		if !ok {
-			return tip, done, err
-		}
-		next, failed := w.Repo.CopyAs(ctx, tip, entries[done], asMade.From, asMade.Work)
-		if failed != nil {
-			return tip, done, err
-		}
-		tip = next
-	}
-}
-
-// asMade returns the change that a commit was merged from, unless the user has amended it.
-// That change was made without the tasks that happened to merge first, so it leans on fewer lines.
-func (w *Work) asMade(ctx context.Context, commit Commit) (orchestrator.Change, bool) {
-	if commit.Task == "" {
-		return orchestrator.Change{}, false
-	}
-	for _, change := range w.past.tasks[commit.Task].merged {
-		again, err := w.merge(ctx, commit.Parent, change)
-		if err != nil {
-			continue
-		}
-		differing, err := w.Repo.Changed(ctx, again, commit.Commit)
-		if err == nil && len(differing) == 0 {
-			return change, true
-		}
-	}
-	return orchestrator.Change{}, false
 }
 
 // groupByTask returns the commits of each task, and the tasks in the order of their first commits.

@@ -140,6 +140,11 @@ func (w *Work) Needs(id string) []string {
 	return slices.DeleteFunc(w.past.state.WithNeeds(id), func(other string) bool { return other == id })
 }
 
+// Checked returns those of some tasks that have a check which their work must go on passing.
+func (w *Work) Checked(ids []string) []string {
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !w.past.state.HasCheck(id) })
+}
+
 // CheckTasks fails unless each id names a task of the run.
 func (w *Work) CheckTasks(ids ...string) error {
 	for _, id := range ids {

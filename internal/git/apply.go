@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"dsr/internal/fsutil"
+	"dsr/internal/text"
 )
 
 // An OverwriteError says that [Repo.Apply] changed nothing, as it would have
@@ -17,7 +18,7 @@ import (
 type OverwriteError struct{ Files []string }
 
 func (e *OverwriteError) Error() string {
-	return "later edits would be overwritten in " + someOf(e.Files)
+	return "later edits would be overwritten in " + text.List(e.Files)
 }
 
 // Apply brings the change between two commits into the user's working files, and

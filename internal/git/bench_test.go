@@ -64,7 +64,7 @@ func BenchmarkBranch(b *testing.B) {
 		}
 		tip := f.must(importChain(b.Context(), f.pin, base, steps))
 		measure(b, fmt.Sprint(commits), func(i int) {
-			ok(b, f.Branch(b.Context(), fmt.Sprint("dsr/", commits, "-", i), head, base, tip))
+			ok(b, f.branch(fmt.Sprint("dsr/", commits, "-", i), head, base, tip))
 		})
 	}
 }

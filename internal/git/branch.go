@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"dsr/internal/fault"
+	"dsr/internal/text"
 )
 
 const branchRefs = "refs/heads/"
@@ -15,31 +15,7 @@ const branchRefs = "refs/heads/"
 type EntangledError struct{ Files []string }
 
 func (e *EntangledError) Error() string {
-	return "the changes build on uncommitted work or on a submodule's files: " + someOf(e.Files)
-}
-
-// Branch points the branch name at [Repo.Detach]'s copy of the commits base..tip. It
-// makes no branch without commits, and a branch that exists only moves forward.
-func (r *Repo) Branch(ctx context.Context, name, head, base, tip string) error {
-	if tip == base {
-		return nil
-	}
-	tip, err := r.Detach(ctx, head, base, tip)
-	if err != nil {
-		return err
-	}
-	old, err := r.BranchTip(ctx, name)
-	if err != nil {
-		return err
-	}
-	shared, err := r.MergeBase(ctx, old, tip)
-	switch {
-	case err != nil || shared == tip:
-		return err
-	case shared != old:
-		return fault.Errorf("branch %s has commits that are not this run's", name).WithHint("rename it, then resume the run")
-	}
-	return r.MoveBranch(ctx, name, tip)
+	return "the changes build on uncommitted work or on a submodule's files: " + text.List(e.Files)
 }
 
 // Detach returns a copy on head of the commits between tip and base, which is a snapshot

@@ -52,7 +52,7 @@ func TestBatchInSpecialCheckouts(t *testing.T) {
 				tip = f.must(f.Merge(ctx, tip, base, work, name))
 			}
 			equal(t, sh(t, f.get(tip).Dir, "ls far/two"), "far/two")
-			ok(t, f.Branch(ctx, "dsr/run", head, base, tip))
+			ok(t, f.branch("dsr/run", head, base, tip))
 			equal(t, f.changed(head, f.sh("git rev-parse dsr/run")), "far/two one")
 
 			record := filepath.Join(f.state, "record")
@@ -78,7 +78,7 @@ func TestSubmoduleFilesAreInTheTreeButNotOnTheBranch(t *testing.T) {
 	equal(t, f.snapshot(), base)
 	tip := f.task(base, "test -f lib/kept.o -a -d unused; cat lib/x lib/inner/y >out")
 	tip = f.task(tip, `test -d unused -a -z "$(git status --porcelain)"; touch more`)
-	ok(t, f.Branch(t.Context(), "dsr/run", f.head(), base, tip))
+	ok(t, f.branch("dsr/run", f.head(), base, tip))
 	f.prints("git diff --name-only main dsr/run; git show dsr/run:out", "more\nout\n1\n1")
 }
 
@@ -90,7 +90,7 @@ func TestEditInASubmoduleIsNeverLost(t *testing.T) {
 		"rm lib/x": "lib/x", "touch unused/new": "unused/new"} {
 		t.Log(script)
 		tip := f.task(base, script)
-		err := f.Branch(t.Context(), "dsr/run", f.head(), base, tip)
+		err := f.branch("dsr/run", f.head(), base, tip)
 		equal(t, strings.Join(as[*EntangledError](t, err).Files, " "), want)
 		equal(t, f.apply(base, tip), want)
 		equal(t, f.apply(f.reopen().snapshot(), base), want)
@@ -181,7 +181,7 @@ func TestNothingAnAgentWritesRunsAProgram(t *testing.T) {
 		ok(t, f.Drop(ctx, Ref("run")))
 		ok(t, f.Export(ctx, base, tip, marker+".zip"))
 		f.must(f.Import(ctx, marker+".zip", base))
-		ok(t, f.Branch(ctx, "dsr/run", head, base, two))
+		ok(t, f.branch("dsr/run", head, base, two))
 		f.apply(base, two)
 		f.apply(two, base)
 		f = f.reopen()

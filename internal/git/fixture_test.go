@@ -150,6 +150,15 @@ func (f *fixture) task(tip, script string) string {
 	return f.must(f.Merge(f.Context(), tip, tip, f.work(tip, script), script))
 }
 
+// branch points a branch at the commits base..tip, without the uncommitted work in base.
+func (f *fixture) branch(name, head, base, tip string) error {
+	commit, err := f.Detach(f.Context(), head, base, tip)
+	if err != nil {
+		return err
+	}
+	return f.MoveBranch(f.Context(), name, commit)
+}
+
 func (f *fixture) changed(from, to string) string {
 	f.Helper()
 	files, err := f.Changed(f.Context(), from, to)

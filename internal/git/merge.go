@@ -2,26 +2,17 @@ package git
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
-	"strings"
 
 	"dsr/internal/fsutil"
+	"dsr/internal/text"
 )
 
 // A ConflictError says that a change can't be merged.
 type ConflictError struct{ Files []string }
 
 func (e *ConflictError) Error() string {
-	return "the changes conflict in " + someOf(e.Files)
-}
-
-func someOf(files []string) string {
-	const most = 10
-	if len(files) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(files[:most], ", "), len(files)-most)
-	}
-	return strings.Join(files, ", ")
+	return "the changes conflict in " + text.List(e.Files)
 }
 
 // Merge returns one commit on tip with the change between from and work, or tip

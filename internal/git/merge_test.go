@@ -44,15 +44,15 @@ func TestBranchHoldsNoUncommittedWork(t *testing.T) {
 	for _, script := range scripts {
 		tip = f.task(tip, script)
 	}
-	ok(t, f.Branch(t.Context(), "dsr/run", head, base, tip))
+	ok(t, f.branch("dsr/run", head, base, tip))
 	f.prints("git log --reverse --format=%s main..dsr/run", strings.Join(scripts, "\n"))
 	f.prints("git ls-tree -r --name-only dsr/run; git show dsr/run:c", f.sh("echo b; echo c; seq -1 9"))
 	f.prints("git log -p dsr/run | grep -c -e mine -e secret || git fsck --no-dangling", "0")
 
 	first := f.sh("git rev-parse dsr/run")
-	ok(t, f.reopen().Branch(t.Context(), "dsr/run", head, base, tip))
+	ok(t, f.reopen().branch("dsr/run", head, base, tip))
 	f.prints("git rev-parse dsr/run", first)
-	ok(t, f.Branch(t.Context(), "dsr/run", head, base, f.task(tip, "touch more")))
+	ok(t, f.branch("dsr/run", head, base, f.task(tip, "touch more")))
 	f.prints("git rev-parse dsr/run^", first)
 }
 
@@ -61,25 +61,18 @@ func TestNoBranchWhereWorkCannotBeParted(t *testing.T) {
 	f := newFixture(t, "echo 1 >a"+commitAll+"echo 2 >a; echo 1 >new")
 	base := f.snapshot()
 	for script, want := range map[string]string{"echo 3 >a": "a", "echo 2 >>new": "new"} {
-		err := f.Branch(t.Context(), "dsr/run", f.head(), base, f.task(base, script))
+		err := f.branch("dsr/run", f.head(), base, f.task(base, script))
 		equal(t, strings.Join(as[*EntangledError](t, err).Files, " "), want)
 	}
 	f.prints("git branch --list 'dsr/*'", "")
 }
 
-func TestBranchNeverLosesTheUsersCommits(t *testing.T) {
+func TestABranchThatIsCheckedOutStays(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, "touch a"+commitAll)
-	ctx, base := t.Context(), f.head()
-	first := f.task(base, "touch b")
-	second := f.task(first, "touch c")
-	ok(t, f.Branch(ctx, "dsr/run", base, base, first))
-	f.sh("git checkout -q dsr/run")
-	equal(t, f.Branch(ctx, "dsr/run", base, base, second) != nil, true)
-	mine := f.sh("touch mine" + commitAll + "git rev-parse HEAD; git checkout -q main")
-	ok(t, f.Branch(ctx, "dsr/run", base, base, first))
-	equal(t, f.Branch(ctx, "dsr/run", base, base, second) != nil, true)
-	f.prints("git rev-parse dsr/run", mine)
+	f := newFixture(t, "touch a"+commitAll+"git checkout -qb dsr/run")
+	equal(t, f.must(f.CheckedOutIn(t.Context(), "dsr/run")), f.Root)
+	equal(t, f.must(f.CheckedOutIn(t.Context(), "main")), "")
+	equal(t, f.MoveBranch(t.Context(), "dsr/run", f.task(f.head(), "touch b")) != nil, true)
 }
 
 func TestRecordMovesAChangeToAFreshClone(t *testing.T) {

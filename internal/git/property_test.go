@@ -79,7 +79,7 @@ func roundTrip(t *testing.T, f *fixture, random *rand.Rand) {
 	sameFiles(t, contents(t, f.get(tip).Dir), want)
 
 	if tip != base {
-		ok(t, f.Branch(ctx, "dsr/"+tip, head, base, tip))
+		ok(t, f.branch("dsr/"+tip, head, base, tip))
 		branch := f.sh("git rev-parse dsr/" + tip)
 		equal(t, f.changed(head, branch), f.changed(base, tip))
 		equal(t, f.changed(branch, tip), f.changed(head, base))

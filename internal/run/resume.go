@@ -67,7 +67,7 @@ func (r *Runner) Resume(ctx context.Context, run journal.Run, how Resumption, ob
 	}
 	s := newSession(services, writer, request, observer)
 	s.rounds.FollowUpMode = how.Mode
-	opening, err := s.reopen(ctx, how, last.followedUp)
+	opening, err := s.reopen(ctx, how, &last)
 	if err != nil {
 		return errors.Join(err, s.abandon(ctx))
 	}
@@ -82,9 +82,10 @@ func (s *session) abandon(ctx context.Context) error {
 
 // lastSession is what must be known of a run before its parts can be made.
 type lastSession struct {
-	plan       *orchestrator.Plan
-	info       orchestrator.RunInfo
-	followedUp []string
+	plan *orchestrator.Plan
+	info orchestrator.RunInfo
+	// reopened names the tasks that went on after they were done: with a follow-up, or to merge again.
+	reopened []string
 }
 
 func (l *lastSession) apply(e orchestrator.Event) {
@@ -93,7 +94,12 @@ func (l *lastSession) apply(e orchestrator.Event) {
 		l.info = *e.Run
 	}
 	if e.Kind == orchestrator.KindFollowUp {
-		l.followedUp = append(l.followedUp, e.Task)
+		l.reopened = append(l.reopened, e.Task)
+	}
+	if e.Kind == orchestrator.KindRebuilt {
+		for _, change := range e.Rebuild.Pending {
+			l.reopened = append(l.reopened, change.Task)
+		}
 	}
 }
 
@@ -109,42 +115,49 @@ func (s *services) restorePlan(amend func(*orchestrator.Task)) error {
 }
 
 // reopen replays the journal, and returns the events that open the new session.
-func (s *session) reopen(ctx context.Context, how Resumption, followedUp []string) ([]orchestrator.Event, error) {
+func (s *session) reopen(ctx context.Context, how Resumption, last *lastSession) ([]orchestrator.Event, error) {
+	if _, err := s.services.run.Read(0, s.replay); err != nil {
+		return nil, err
+	}
+	err := s.layout.rebuild(ctx, how, func(rebuilt orchestrator.Event) {
+		s.decide(rebuilt)
+		last.apply(rebuilt)
+	})
+	if err != nil {
+		return nil, err
+	}
 	var opening []orchestrator.Event
 	for _, followUp := range how.FollowUps {
-		if followUp.Task == "" && len(s.parts.tasks) == 1 {
+		if followUp.Task == "" && len(s.services.plan.Tasks) == 1 {
 			followUp.Task = s.services.plan.Tasks[0].ID
 		}
-		followedUp = append(followedUp, followUp.Task)
-		opening = append(opening, orchestrator.Event{
-			Kind: orchestrator.KindFollowUp, Task: followUp.Task, Text: followUp.Message, Feedback: followUp.Feedback,
-		})
-	}
-	if err := s.replayAll(followedUp); err != nil {
-		return nil, err
-	}
-	if err := s.layout.rebuild(ctx, how, s.decide); err != nil {
-		return nil, err
-	}
-	for _, followUp := range opening {
-		if err := s.checkFollowUp(followUp.Task, followUp.Text); err != nil {
+		if err := s.checkFollowUp(followUp.Task, followUp.Message); err != nil {
 			return nil, err
 		}
+		e := orchestrator.Event{
+			Kind: orchestrator.KindFollowUp, Task: followUp.Task, Text: followUp.Message, Feedback: followUp.Feedback,
+		}
+		opening = append(opening, e)
+		last.apply(e)
+	}
+	if err := s.recall(last.reopened); err != nil {
+		return nil, err
 	}
 	edited, err := s.layout.reopen(ctx)
 	return append(opening, orchestrator.Event{Kind: orchestrator.KindResumed, Run: &s.request.Info, Files: edited}), err
 }
 
-// replayAll takes in the run's past. It keeps the conversations of some tasks
-// although they are done, which the history would drop.
-func (s *session) replayAll(wanted []string) error {
+// recall reads back the conversations of some tasks, which the history dropped when they were done.
+func (s *session) recall(ids []string) error {
+	if len(ids) == 0 {
+		return nil
+	}
 	keep := map[string]bool{}
-	for _, id := range wanted {
+	for _, id := range ids {
 		keep[id] = true
 	}
 	var kept task.History
 	_, err := s.services.run.Read(0, func(e orchestrator.Event) {
-		s.replay(e)
 		if keep[e.Task] && e.Kind != orchestrator.KindDone {
 			kept.Apply(e)
 		}
