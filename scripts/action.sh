@@ -46,7 +46,8 @@ step_find() {
     curl --silent --show-error --fail --retry 3 --max-time 60 --header @- \
       "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/artifacts?per_page=100&name=dsr-$run" |
     jq -r '.artifacts | map(select(.expired | not) | select(.workflow_run | .head_repository_id == .repository_id)) |
-      max_by(.created_at).workflow_run.id // ""') || fail "can't list artifacts: the job needs the permission actions: read"
+      max_by(.created_at).workflow_run.id // ""') ||
+    fail "can't list artifacts: the job needs the permission actions: read"
   [[ -n $workflow_run ]] || fail "there is no artifact dsr-$run: it has expired, or the run was not made in Actions"
   output run "$run"
   output workflow-run "$workflow_run"
@@ -70,16 +71,16 @@ step_run() {
     *) fail "set one of task, file and pr; pr is open or revise" ;;
   esac
   # xargs splits at spaces and heeds quotes, and expands nothing.
-  printf '%s\n' "${INPUT_ARGS:-}" | xargs printf '%s\0' >"$incoming/args" || fail "args has an unmatched quote"
+  printf '%s\n' "--json ${INPUT_ARGS:-}" | xargs printf '%s\0' >"$incoming/args" || fail "args has an unmatched quote"
   while IFS= read -r -d '' word; do
-    [[ -z $word ]] || command+=("$word")
+    command+=("$word")
   done <"$incoming/args"
   if [[ -n $pr ]]; then
     "$bin/dsr" import "$incoming/run.dsr"
     export GH_TOKEN=$token
   fi
   # With exec, the signal that cancels a job reaches dsr, which saves its work.
-  exec "$bin/dsr" "${command[@]}" --json >"$outgoing/result.json" </dev/null
+  exec "$bin/dsr" "${command[@]}" >"$outgoing/result.json" </dev/null
 }
 
 step_export() {

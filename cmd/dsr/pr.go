@@ -89,7 +89,7 @@ write access are heeded, and each comment only once.`,
   dsr pr revise --no-push --budget 20 && dsr pr open`,
 	}
 	opts.bind(cmd, app, opts.revise)
-	cmd.Flags().BoolVar(&opts.noPush, "no-push", false, "write nothing to the forge; a later dsr pr open pushes and replies")
+	cmd.Flags().BoolVar(&opts.noPush, "no-push", false, "leave it to a later dsr pr open to push and reply")
 	opts.addAllowFlags(cmd)
 	opts.runner.AddFlags(cmd)
 	opts.task.AddLimitFlags(cmd)
@@ -215,13 +215,14 @@ func (o *prOptions) followUpOn(ctx context.Context, app *cli.App, stored journal
 	if err != nil {
 		return err
 	}
-	info.PendingOnly = todo.Unfinished == nil
+	info.PendingOnly = !todo.CutShort
 	how := run.Resumption{Info: info, Mode: o.task.Limits.Mode, Amend: o.amend}
 	asked := map[string]bool{}
 	for _, task := range todo.Unfinished {
 		asked[task] = true
 	}
 	for _, followUp := range todo.FollowUps {
+		followUp.Message = runner.Mask(followUp.Message)
 		how.FollowUps = append(how.FollowUps, run.FollowUp(followUp))
 		asked[followUp.Task] = true
 	}

@@ -45,9 +45,11 @@ func (f *shardFlag) narrow(plan *orchestrator.Plan, info *orchestrator.RunInfo, 
 	part, shard := plan.Shard(f.index, f.count, func(task orchestrator.Task) int {
 		return expectedWork[cmp.Or(task.Tier, standardTiers.Tier(scorer.Score(task.Prompt).Score))]
 	})
-	fmt.Fprintf(progress, "shard %s has %d of %s, and %.0f%% of the expected work", f, len(part.Tasks), render.Count(whole, "task"), 100*shard.Share)
+	fmt.Fprintf(progress, "shard %s has %d of %s, and %.0f%% of the expected work",
+		f, len(part.Tasks), render.Count(whole, "task"), 100*shard.Share)
 	if info.Budget > 0 {
-		fmt.Fprintf(progress, ", so it may spend %s of the %s budget", render.Dollars(info.Budget*shard.Share), render.Dollars(info.Budget))
+		fmt.Fprintf(progress, ", so it may spend %s of the %s budget",
+			render.Dollars(info.Budget*shard.Share), render.Dollars(info.Budget))
 	}
 	fmt.Fprintln(progress)
 	*plan, info.Shard, info.Budget = part, &shard, info.Budget*shard.Share

@@ -49,6 +49,13 @@ func (a *App) ReadTask(args []string, file string) (string, error) {
 		if err != nil {
 			return "", err
 		}
+		if task != "" { // then the rest is a log or the like, which the user may not have read
+			dir, err := WorkDir()
+			if err != nil {
+				return "", err
+			}
+			more = a.ViewMasker(dir).Mask(more)
+		}
 		task += "\n\n" + more
 	}
 	task = strings.TrimSpace(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(task))

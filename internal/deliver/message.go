@@ -57,7 +57,7 @@ func (d *Description) Apply(e orchestrator.Event) {
 	case orchestrator.KindStep:
 		d.action = e.Step.Action
 	case orchestrator.KindFollowUp:
-		d.followUp, d.answer = e.Text, ""
+		d.followUp, d.answer = requestOf(e), ""
 	case orchestrator.KindOutcome:
 		d.verified = e.Outcome.Verified
 		// The answer to a repair or a conflict speaks of that, and not of the whole change.
@@ -123,4 +123,16 @@ func (d Description) checkedWith(verify string) string {
 // excerpt returns the start of a request, on one line.
 func excerpt(request string) string {
 	return text.Line(request[:min(len(request), 4*maxRequest)], maxRequest)
+}
+
+// requestOf returns what a follow-up asks. For a review it only points there, since the whole text has logs and diffs.
+func requestOf(followUp orchestrator.Event) string {
+	if followUp.Feedback == nil {
+		return followUp.Text
+	}
+	var sources []string
+	for _, feedback := range followUp.Feedback {
+		sources = append(sources, cmp.Or(feedback.URL, "the failed job "+feedback.Job))
+	}
+	return "Answer the review. See " + text.List(sources)
 }

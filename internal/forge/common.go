@@ -200,7 +200,8 @@ func (c *client) hubStatuses(ctx context.Context, pull Pull) ([]Job, error) {
 	}
 	list := itemsIn(ctx, c, "/commits/"+pull.Head+"/status", func(p page) []hubStatus { return p.Statuses })
 	return collect(list, func(s hubStatus) (Job, bool) {
-		return Job{Name: s.Context, URL: s.URL, Summary: s.Description, Result: resultOf(s.State + s.Status)}, true
+		result := resultOf(s.State + s.Status)
+		return Job{Name: s.Context, URL: s.URL, Summary: s.Description, Result: result, Commit: pull.Head}, true
 	})
 }
 

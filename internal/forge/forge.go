@@ -107,6 +107,8 @@ const (
 type Job struct {
 	Name, URL, Summary string
 	Result             Result
+	// Commit is what it ran on. That may be a merge of the head, or an earlier head until a new job has started.
+	Commit string
 
 	logPath string
 }

@@ -136,7 +136,7 @@ func testJobs(t *testing.T, host forgetest.Host, reader forge.Forge, pull forge.
 		host.FailJob(pull.Number, fmt.Sprint("test ", i), "want 2, got 3")
 	}
 	jobs := must(reader.Jobs(ctx, pull))
-	if len(jobs) != 5 || jobs[4].Result != forge.Failed {
+	if len(jobs) != 5 || jobs[4].Result != forge.Failed || jobs[4].Commit != pull.Head {
 		t.Fatalf("got %+v", jobs)
 	}
 	said := jobs[4].Summary + must(reader.Log(ctx, jobs[4]))

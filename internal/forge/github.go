@@ -90,7 +90,7 @@ func (g github) Jobs(ctx context.Context, pull Pull) ([]Job, error) {
 	list := itemsIn(ctx, g.client, "/commits/"+pull.Head+"/check-runs", func(p page) []githubCheck { return p.Checks })
 	checks, err := collect(list, func(c githubCheck) (Job, bool) {
 		summary := strings.TrimSpace(c.Output.Title + "\n" + c.Output.Summary + "\n" + c.Output.Text)
-		job := Job{Name: c.Name, URL: c.URL, Summary: summary, Result: resultOf(c.Conclusion)}
+		job := Job{Name: c.Name, URL: c.URL, Summary: summary, Result: resultOf(c.Conclusion), Commit: pull.Head}
 		if c.App.Slug == "github-actions" {
 			job.logPath = fmt.Sprintf("/actions/jobs/%d/logs", c.ID)
 		}

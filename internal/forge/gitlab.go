@@ -156,7 +156,8 @@ type gitlabJob struct {
 func (g gitlab) Jobs(ctx context.Context, pull Pull) ([]Job, error) {
 	var request struct {
 		Pipeline *struct {
-			ID int64 `json:"id"`
+			ID  int64  `json:"id"`
+			SHA string `json:"sha"`
 		} `json:"head_pipeline"`
 	}
 	err := g.call(ctx, http.MethodGet, mergeRequestPath(pull), nil, &request)
@@ -167,7 +168,7 @@ func (g gitlab) Jobs(ctx context.Context, pull Pull) ([]Job, error) {
 	for _, kind := range []string{"jobs", "bridges"} { // a bridge stands for a pipeline that this one started
 		list := items[gitlabJob](ctx, g.client, fmt.Sprintf("/pipelines/%d/%s", request.Pipeline.ID, kind))
 		more, err := collect(list, func(j gitlabJob) (Job, bool) {
-			job := Job{Name: j.Name, URL: j.URL, Summary: j.Reason, Result: resultOf(j.Status)}
+			job := Job{Name: j.Name, URL: j.URL, Summary: j.Reason, Result: resultOf(j.Status), Commit: request.Pipeline.SHA}
 			if j.AllowFailure && job.Result == Failed {
 				job.Result = Skipped
 			}

@@ -40,6 +40,9 @@ func (l *loader) addEach(t orchestrator.Task, each, node *yamlfile.Node) {
 	if !ok || l.full || !l.noFault(each, checkItems(list.items)) {
 		list.items = nil
 	}
+	if list.data {
+		makeRelative(list.items, l.Dir)
+	}
 	nameItems(list.items)
 	p := newPattern(t, list.data || !ok)
 	l.checkPlaceholders(p, list, node)

@@ -87,6 +87,18 @@ func TestGroupBy(t *testing.T) {
 	}
 }
 
+func TestPathsInTheWorkingFolderBecomeRelative(t *testing.T) {
+	dir := t.TempDir()
+	rows := fmt.Appendf(nil, `[{"File": "%s/src/a.py"}, {"File": "%[1]s-old/b.py"}]`, dir)
+	opts := Options{Dir: dir, Run: func(string) (Output, error) { return Output{Stdout: rows}, nil }}
+	got := load(t, `
+- {id: file, each: {run: lint, groupBy: File}, prompt: "{{item}} {{items}}"}
+- {id: row, each: {run: lint}, prompt: p}`, opts)
+	if got[0].Prompt != `src/a.py {"File":"src/a.py"}` || got[1].Item != dir+"-old/b.py" || got[2].ID != "row-src-a-py" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestAnEmptyListIsNothingToDo(t *testing.T) {
 	opts := Options{Dir: tree(t, "none.json=[]")}
 	const empty = "- {id: a, each: {file: none.json}, prompt: '{{item.title}}'}\n- {each: [], prompt: p}\n"
@@ -138,6 +150,7 @@ func TestCommandsThatListItems(t *testing.T) {
 func TestFaultsOfLists(t *testing.T) {
 	outside := tree(t, "list=a")
 	opts := Options{Dir: tree(t, "i.json="+issues, "lines=a", "cut={\"a\":1}\n\n{\"a\":", "text.json=oops",
+		"empty.json",
 		"comma=[\n{},\n{\"a\":1,}\n]", "nul=a\x00b", "big="+strings.Repeat("x", maxItem+1))}
 	for fields, want := range map[string]string{
 		"each: {file: i.json}, title: '{{item.titel}}'":              "the fields of the item are: id, number, title",
@@ -150,6 +163,7 @@ func TestFaultsOfLists(t *testing.T) {
 		"each: {file: cut}":                                          "cut:3: not valid JSON",
 		"each: {file: comma}":                                        "comma:3: not valid JSON",
 		"each: {file: text.json}":                                    "text.json:1: not valid JSON",
+		"each: {file: empty.json}":                                   "the command that wrote it failed",
 		"each: {file: nul}":                                          "NUL",
 		"each: {file: big}":                                          "limit of 127 KiB",
 		"each: {file: gone}":                                         "no such file",

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -110,6 +111,10 @@ func jsonItems(name string, data []byte) (items []item, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if values == nil && strings.EqualFold(filepath.Ext(name), ".json") {
+		return nil, fault.Errorf("%s is empty, as when the command that wrote it failed", name).
+			WithHint("an empty list is []")
+	}
 	for _, value := range values {
 		elements := []gjson.Result{value}
 		if value.IsArray() && (len(values) == 1 || isPage(value)) {
@@ -200,17 +205,34 @@ func fieldHint(it item, path string) string {
 
 // nameItems gives each item its name. Objects take theirs from the first field that people would call them by.
 func nameItems(items []item) {
-	fields := []string{"number", "iid", "key", "id", "name", "path", "file", "filePath", "filename", "title"}
+	fields := []string{"number", "iid", "key", "id", "name", "path", "file", "filepath", "filename", "title"}
 	for i, it := range items {
-		label := it.text
-		for _, field := range fields {
-			value, _ := it.field(field)
-			if value.text != "" && !value.structured {
-				label = value.text
-				break
-			}
+		label, rank := it.text, len(fields)
+		if it.structured {
+			gjson.Parse(it.text).ForEach(func(key, field gjson.Result) bool {
+				value, place := jsonItem(field), slices.Index(fields, strings.ToLower(key.Str))
+				if place >= 0 && place < rank && value.text != "" && !value.structured {
+					label, rank = value.text, place
+				}
+				return true
+			})
 		}
 		items[i].name = slug(label, itemSlug)
+	}
+}
+
+// makeRelative takes a folder off the front of the items' paths. Linters give absolute
+// ones, which would make a task's id and prompt differ from one clone to the next.
+func makeRelative(items []item, dir string) {
+	prefix := dir + "/"
+	inJSON := strings.NewReplacer(`"`+prefix, `"`)
+	for i := range items {
+		it := &items[i]
+		it.text = strings.TrimPrefix(it.text, prefix)
+		if it.structured {
+			it.text = inJSON.Replace(it.text)
+		}
+		it.rows = inJSON.Replace(it.rows)
 	}
 }
 

@@ -128,7 +128,9 @@ func replacement(p *proposal, built chain) (orchestrator.Push, error) {
 		return orchestrator.Push{}, built.conflict
 	}
 	last := len(built.tips) - 1
-	return orchestrator.Push{Branch: p.branch, Commit: built.tips[last], Onto: p.onto, Tree: built.trees[last], Own: true}, nil
+	return orchestrator.Push{
+		Branch: p.branch, Commit: built.tips[last], Onto: p.onto, Tree: built.trees[last], Own: true,
+	}, nil
 }
 
 // push makes a push, once it has passed all that a push must.

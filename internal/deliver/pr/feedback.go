@@ -149,7 +149,7 @@ func (c *Client) surveyJobs(ctx context.Context, pull forge.Pull, handled map[st
 		}
 		s.ci = worse[max(slices.Index(worse, s.ci), slices.Index(worse, job.Result))]
 		series := fmt.Sprintf("job-%d-%s-", pull.Number, digest(job.Name))
-		id := series + pull.Head
+		id := series + job.Commit
 		if job.Result != forge.Failed || handled[id] {
 			continue
 		}

@@ -99,13 +99,12 @@ func (t *taskHistory) done(e orchestrator.Event) {
 
 func (t *taskHistory) dropped() bool { return t.result.Cause == orchestrator.CauseDropped }
 
-// unfinished reports whether a follow-up of feedback was cut short, so that the task can take no other yet.
+// unfinished reports whether a follow-up was cut short, so that the task can take no other yet.
 func (t *taskHistory) unfinished() bool {
 	if len(t.revisions) == 0 || t.dropped() {
 		return false
 	}
-	last := t.revisions[len(t.revisions)-1]
-	return !last.ended && last.feedback != nil
+	return !t.revisions[len(t.revisions)-1].ended
 }
 
 // takenUp returns the ids of the feedback that has had a follow-up.

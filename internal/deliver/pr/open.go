@@ -282,7 +282,8 @@ func (o *opener) describe(ctx context.Context, p *proposal, push orchestrator.Pu
 	body := o.description(p, marker{run: o.work.Run.ID, key: o.key(p), title: digest(title), push: push})
 	old := p.pull
 	if !p.published() {
-		p.pull, err = o.forge.Create(ctx, forge.Pull{Title: title, Body: body, Branch: p.branch, Base: p.base, Draft: o.Draft})
+		pull := forge.Pull{Title: title, Body: body, Branch: p.branch, Base: p.base, Draft: o.Draft}
+		p.pull, err = o.forge.Create(ctx, pull)
 		if err == nil {
 			p.row.Action = Opened
 			p.row.setPull(p.pull)

@@ -28,12 +28,15 @@ type Revision struct {
 	FollowUps []FollowUp
 	// Unfinished names the tasks whose last follow-up was cut short. Their new feedback waits until that has ended.
 	Unfinished []string
+	// CutShort says that the run has to go on from where it stopped, and can't take the follow-ups alone.
+	CutShort bool
 }
 
 // Feedback finds what is to be revised. It writes nothing to the forge.
 func (c *Client) Feedback(ctx context.Context) (todo Revision, _ Report, err error) {
 	if len(c.pulls) == 0 {
-		return todo, c.report(nil), fault.Errorf("run %s has no pull request", c.work.Run.ID).WithHint("dsr pr open opens them")
+		err := fault.Errorf("run %s has no pull request", c.work.Run.ID).WithHint("dsr pr open opens them")
+		return todo, c.report(nil), err
 	}
 	rows, requests, err := c.surveyAll(ctx)
 	if err != nil {
@@ -73,6 +76,7 @@ func (c *Client) Feedback(ctx context.Context) (todo Revision, _ Report, err err
 			todo.Unfinished = append(todo.Unfinished, task.ID)
 		}
 	}
+	todo.CutShort = todo.Unfinished != nil || c.result.Cause == orchestrator.CauseInterrupted
 	return todo, c.report(rows), nil
 }
 
@@ -91,7 +95,8 @@ func newFollowUp(task string, requests []request) FollowUp {
 // that is the last task that changed the file which the request is on, or that it names, or whose file it names.
 // Failing those, it is the last task that changed anything.
 func (c *Client) taskFor(owner string, r request) string {
-	words := strings.FieldsFunc(r.text, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("`'\",:()", r) })
+	endsName := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("`'\",:()?", r) }
+	words := strings.FieldsFunc(r.text, endsName)
 	isNamed := func(name string) bool { return slices.Contains(words, name) || slices.Contains(words, name+".") }
 	best, bestRank := "", 0
 	for _, result := range c.result.Tasks {

@@ -42,7 +42,7 @@ func (s *standIn) routeGitLab(mux *http.ServeMux) {
 		r.answer(http.StatusOK, s.mergeRequest(r.pull))
 	})
 	route("GET", merge, "", func(r request) {
-		r.answer(http.StatusOK, object{"head_pipeline": object{"id": r.pull.Number}})
+		r.answer(http.StatusOK, object{"head_pipeline": object{"id": r.pull.Number, "sha": s.head(r.pull.Branch)}})
 	})
 	route("GET", merge+"/discussions", paging, s.discussions)
 	route("POST", merge+"/notes", "body", s.comment)

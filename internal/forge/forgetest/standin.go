@@ -165,7 +165,8 @@ func (s *standIn) handle(mux *http.ServeMux, pattern, parameters string, serve f
 		writes := r.Method != http.MethodGet
 		isJSON := r.Header.Get("Content-Type") == "application/json" && json.NewDecoder(r.Body).Decode(&r.fields) == nil
 		given := slices.Concat(slices.Collect(maps.Keys(r.fields)), slices.Collect(maps.Keys(r.URL.Query())))
-		unknown := slices.DeleteFunc(given, func(name string) bool { return slices.Contains(strings.Fields(parameters), name) })
+		known := strings.Fields(parameters)
+		unknown := slices.DeleteFunc(given, func(name string) bool { return slices.Contains(known, name) })
 		number, _ := strconv.Atoi(r.PathValue("pull"))
 		if number >= 1 && number <= len(s.pulls) {
 			r.pull = s.pulls[number-1]
