@@ -6,10 +6,10 @@ package main
 // The scripts are like those of TestScripts. The conditions [claude-code], [codex], [acp] and [namespaces] tell
 // the cases apart, and after `model` there are these commands:
 //
-//	agent key     Define the provider "agent", on the key in $AGENT_KEY. $ROUTE names its model.
-//	agent login   The same, on a dummy login in $LOGIN, for a vendor whose TLS server is the script's own.
-//	limit SECONDS Have that vendor refuse the next request, with a plan's limit that lifts so soon.
-//	processes N   Wait until N processes have the script's $HOME, or a folder in it, as theirs.
+//	agent key [NAME]     Define the provider NAME (default agent), on the key in $AGENT_KEY. $ROUTE names its model.
+//	agent login [NAME]   The same, on a dummy login in $LOGIN, for a vendor whose TLS server is the script's own.
+//	limit SECONDS        Have that vendor refuse the next request, with a plan's limit that lifts so soon.
+//	processes N          Wait until N processes have the script's $HOME, or a folder in it, as theirs.
 
 import (
 	"bytes"
@@ -89,10 +89,10 @@ func (a outsideAgent) define(w *world, args []string) {
 		provider += fmt.Sprintf(", apiKeyEnv: AGENT_KEY, baseURL: %s/%s", w.Getenv("MODEL_URL"), a.vendor)
 		w.Setenv("AGENT_KEY", scripted.Key(a.vendor))
 	}
-	w.Setenv("ROUTE", "agent/"+a.model)
-	w.Setenv("PROGRAM", a.program)
-	config := fmt.Sprintf("providers: {agent: {%s}}\nmodels: {agent/%s: {price: {input: 1, cached: 1, output: 10}}}\n",
-		provider, a.model)
+	name := append(args, "agent")[1]
+	w.Setenv("ROUTE", name+"/"+a.model)
+	config := fmt.Sprintf("providers: {%s: {%s}}\nmodels: {$ROUTE: {price: {input: 1, cached: 1, output: 10}}}\n",
+		name, provider)
 	w.userConfig([]string{w.putInHome("../agent.yaml", config)})
 }
 

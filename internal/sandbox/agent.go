@@ -95,9 +95,9 @@ func (b AgentBounds) narrow(l layout, c *Cell) *layout {
 	}
 	for dir := c.dir; within(dir, c.root); dir = filepath.Dir(dir) {
 		for _, name := range b.HideInWorkspace {
-			path := realPath(filepath.Join(dir, name))
+			path, _, err := c.disk.followLinks(filepath.Join(dir, name))
 			// A workspace can be the home folder, where these are the user's own.
-			if !slices.Contains(own, path) {
+			if err == nil && !slices.Contains(own, path) {
 				l.rules.add(hide, path)
 			}
 		}

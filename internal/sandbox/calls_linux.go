@@ -29,6 +29,12 @@ var attributeCalls = append([]fileCall{
 	{unix.SYS_REMOVEXATTRAT, 0, 1, 2, false},
 }, olderAttributeCalls...)
 
+// accessCalls ask whether a file is there.
+var accessCalls = append([]fileCall{
+	{unix.SYS_FACCESSAT, 0, 1, none, false},
+	{unix.SYS_FACCESSAT2, 0, 1, none, false},
+}, olderAccessCalls...)
+
 // nameCalls remove, move or link a name. A rename is listed for each of its ends.
 var nameCalls = append([]fileCall{
 	{unix.SYS_UNLINKAT, 0, 1, none, true},

@@ -15,6 +15,8 @@ var olderAttributeCalls = []fileCall{
 	{unix.SYS_FUTIMESAT, 0, 1, none, false},
 }
 
+var olderAccessCalls = []fileCall{{unix.SYS_ACCESS, none, 0, none, false}}
+
 var olderNameCalls = []fileCall{
 	{unix.SYS_UNLINK, none, 0, none, true},
 	{unix.SYS_RMDIR, none, 0, none, true},

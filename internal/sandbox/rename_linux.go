@@ -28,6 +28,11 @@ func (h *host) canRenameInOverlay() bool {
 }
 
 func (b *broker) answerForFile(r *request) error {
+	for _, call := range accessCalls {
+		if call.trap == r.trap {
+			return b.answerForAccess(r, call)
+		}
+	}
 	if !b.watched.renames {
 		return b.changeFile(r)
 	}

@@ -41,6 +41,11 @@ func (h *host) filter(network reach, watched watch) filter {
 		h.filterSignals(&f)
 		h.filterFiles(&f)
 	}
+	if h.opts.agent && h.brokered && !h.namespaces {
+		for _, call := range accessCalls {
+			f.on(call.trap, askDsr)
+		}
+	}
 	if watched.renames {
 		for _, trap := range renameTraps {
 			f.on(trap, askDsr)
