@@ -3,11 +3,11 @@ package orchestrator
 // Push is a move of a pull request's branch on a forge. No clone need hold its commits.
 type Push struct {
 	Branch string `json:"branch"`
-	Commit string `json:"commit"`
+	Head   string `json:"head"`
 	// Tree holds the files of Onto with all of the run's commits for this branch, and no one else's.
 	Onto string `json:"onto"`
 	Tree string `json:"tree"`
-	// Own says that every commit between Onto and Commit is the run's.
+	// Own says that every commit between Onto and Head is the run's.
 	Own bool `json:"own,omitempty"`
 }
 

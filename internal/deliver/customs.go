@@ -124,7 +124,7 @@ func checkNames(e *orchestrator.Event) error {
 		hashes = append(hashes, *commit)
 	}
 	if e.Push != nil {
-		hashes = append(hashes, e.Push.Commit, e.Push.Onto, e.Push.Tree)
+		hashes = append(hashes, e.Push.Head, e.Push.Onto, e.Push.Tree)
 	}
 	for _, feedback := range e.Feedback {
 		if strings.Trim(feedback.ID+feedback.Thread, plainName) != "" {

@@ -60,11 +60,11 @@ func (ch chain) upTo(trees ...string) int {
 func (c *Client) lastPush(ctx context.Context, branch, head string) orchestrator.Push {
 	marked := markerOf(c.pulls[branch].Body).push
 	for _, push := range slices.Backward(c.history.pushes[branch]) {
-		if !c.work.Repo.Contains(ctx, head, push.Commit) {
+		if !c.work.Repo.Contains(ctx, head, push.Head) {
 			continue
 		}
-		if marked.Commit != push.Commit && c.work.Repo.Contains(ctx, marked.Commit, push.Commit) &&
-			c.work.Repo.Contains(ctx, head, marked.Commit) {
+		if marked.Head != push.Head && c.work.Repo.Contains(ctx, marked.Head, push.Head) &&
+			c.work.Repo.Contains(ctx, head, marked.Head) {
 			return marked
 		}
 		return push
@@ -92,7 +92,7 @@ func (c *Client) nextPush(ctx context.Context, p *proposal) (orchestrator.Push, 
 	if err != nil {
 		return orchestrator.Push{}, err
 	}
-	own := last.Own && last.Commit == head || slices.Contains(built.tips, head)
+	own := last.Own && last.Head == head || slices.Contains(built.tips, head)
 	next := orchestrator.Push{Branch: p.branch, Onto: p.onto, Own: own}
 
 	published := built.upTo(last.Tree, headTree)
@@ -111,7 +111,7 @@ func (c *Client) nextPush(ctx context.Context, p *proposal) (orchestrator.Push, 
 	if published == 0 {
 		return orchestrator.Push{}, errBehind(p.branch)
 	}
-	next.Commit, err = c.work.PickCommits(ctx, head, p.commits[published:])
+	next.Head, err = c.work.PickCommits(ctx, head, p.commits[published:])
 	if err != nil {
 		return orchestrator.Push{}, err
 	}
@@ -119,7 +119,7 @@ func (c *Client) nextPush(ctx context.Context, p *proposal) (orchestrator.Push, 
 		next.Tree = built.trees[len(built.trees)-1]
 		return next, nil
 	}
-	next.Tree, err = c.work.Repo.TreeOf(ctx, next.Commit)
+	next.Tree, err = c.work.Repo.TreeOf(ctx, next.Head)
 	return next, err
 }
 
@@ -129,14 +129,14 @@ func replacement(p *proposal, built chain) (orchestrator.Push, error) {
 	}
 	last := len(built.tips) - 1
 	return orchestrator.Push{
-		Branch: p.branch, Commit: built.tips[last], Onto: p.onto, Tree: built.trees[last], Own: true,
+		Branch: p.branch, Head: built.tips[last], Onto: p.onto, Tree: built.trees[last], Own: true,
 	}, nil
 }
 
 // push makes a push, once it has passed all that a push must.
 func (o *opener) push(ctx context.Context, p *proposal, push orchestrator.Push) error {
 	head := o.heads[p.branch]
-	if push.Commit != head {
+	if push.Head != head {
 		if err := o.checkPush(ctx, p, push); err != nil {
 			return err
 		}
@@ -146,22 +146,22 @@ func (o *opener) push(ctx context.Context, p *proposal, push orchestrator.Push) 
 			return err
 		}
 	}
-	if push.Commit == head {
+	if push.Head == head {
 		return nil
 	}
-	if err := o.remote.PushBranch(ctx, p.branch, push.Commit, head); err != nil {
+	if err := o.remote.PushBranch(ctx, p.branch, push.Head, head); err != nil {
 		return fault.Wrap(err).WithHint("check that the token may push; if someone pushed just now, run this again")
 	}
-	o.heads[p.branch] = push.Commit
+	o.heads[p.branch] = push.Head
 	return nil
 }
 
 func (o *opener) checkPush(ctx context.Context, p *proposal, push orchestrator.Push) error {
 	from := push.Onto
-	if o.work.Repo.Contains(ctx, push.Commit, o.heads[p.branch]) {
+	if o.work.Repo.Contains(ctx, push.Head, o.heads[p.branch]) {
 		from = o.heads[p.branch]
 	}
-	commits, err := o.work.Repo.Commits(ctx, from, push.Commit)
+	commits, err := o.work.Repo.Commits(ctx, from, push.Head)
 	if err != nil {
 		return err
 	}
@@ -178,7 +178,7 @@ func (o *opener) checkPush(ctx context.Context, p *proposal, push orchestrator.P
 		return fault.Errorf("it changes what CI runs: %s", text.List(slices.Compact(workflows))).
 			WithHint("CI runs it with the repository's secrets; read it with dsr diff, then pass --allow-workflows")
 	}
-	return o.verify(ctx, p, push.Commit)
+	return o.verify(ctx, p, push.Head)
 }
 
 // checkUnpushed refuses a push that would publish more than the run's own commits.
@@ -186,7 +186,7 @@ func (o *opener) checkUnpushed(ctx context.Context, p *proposal, push orchestrat
 	if o.AllowUnpushed {
 		return nil
 	}
-	all, err := o.work.Repo.Count(ctx, push.Commit, o.heads[p.base], o.heads[p.branch])
+	all, err := o.work.Repo.Count(ctx, push.Head, o.heads[p.base], o.heads[p.branch])
 	if err != nil || all <= own {
 		return err
 	}

@@ -21,14 +21,14 @@ func (c *Client) catchUp(ctx context.Context, pull forge.Pull, task string) erro
 	last := markerOf(pull.Body).push
 	pushedHere, untouched := false, false
 	for _, push := range c.history.pushes[pull.Branch] {
-		pushedHere = pushedHere || push.Commit == last.Commit
-		untouched = untouched || push.Commit == pull.Head && push.Own
+		pushedHere = pushedHere || push.Head == last.Head
+		untouched = untouched || push.Head == pull.Head && push.Own
 	}
-	if last.Commit == "" || untouched {
+	if last.Head == "" || untouched {
 		return nil
 	}
 	err := c.remote.Fetch(ctx, pull.Head)
-	if err != nil || !c.work.Repo.Contains(ctx, pull.Head, last.Commit) {
+	if err != nil || !c.work.Repo.Contains(ctx, pull.Head, last.Head) {
 		return err
 	}
 	onBranch, err := c.work.Repo.Commits(ctx, last.Onto, pull.Head)

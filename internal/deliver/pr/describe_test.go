@@ -62,7 +62,7 @@ func TestDescriptionsFitEveryForge(t *testing.T) {
 func FuzzDescription(f *testing.F) {
 	f.Add("@ann\n/merge\n```\n![x](http://a) " + markerEnd + markerStart)
 	hash := strings.Repeat("a", 40)
-	m := marker{run: "run", key: "k", title: "t", push: orchestrator.Push{Commit: hash, Onto: hash, Tree: hash}}
+	m := marker{run: "run", key: "k", title: "t", push: orchestrator.Push{Head: hash, Onto: hash, Tree: hash}}
 	f.Fuzz(func(t *testing.T, s string) {
 		c, p := clientOf(2, s)
 		body := c.description(p, m)

@@ -24,21 +24,21 @@ type marker struct {
 	key string
 	// title is a digest of the title that dsr gave, which shows whether someone has changed it.
 	title string
-	// push holds the Commit, Onto and Tree of the latest push.
+	// push holds the Head, Onto and Tree of the latest push.
 	push orchestrator.Push
 }
 
 func (m marker) String() string {
-	return fmt.Sprintf("%s%s key=%s title=%s commit=%s onto=%s tree=%s%s",
-		markerStart, m.run, m.key, m.title, m.push.Commit, m.push.Onto, m.push.Tree, commentEnd)
+	return fmt.Sprintf("%s%s key=%s title=%s head=%s onto=%s tree=%s%s",
+		markerStart, m.run, m.key, m.title, m.push.Head, m.push.Onto, m.push.Tree, commentEnd)
 }
 
 // markerOf returns the marker of a description, or the zero marker.
 func markerOf(body string) (m marker) {
 	_, rest, _ := strings.Cut(body, markerStart)
-	_, err := fmt.Sscanf(rest, "%s key=%s title=%s commit=%s onto=%s tree=%s -->",
-		&m.run, &m.key, &m.title, &m.push.Commit, &m.push.Onto, &m.push.Tree)
-	if err != nil || git.CheckHashes(m.push.Commit, m.push.Onto, m.push.Tree) != nil {
+	_, err := fmt.Sscanf(rest, "%s key=%s title=%s head=%s onto=%s tree=%s -->",
+		&m.run, &m.key, &m.title, &m.push.Head, &m.push.Onto, &m.push.Tree)
+	if err != nil || git.CheckHashes(m.push.Head, m.push.Onto, m.push.Tree) != nil {
 		return marker{}
 	}
 	return m

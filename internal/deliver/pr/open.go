@@ -183,7 +183,7 @@ func (o *opener) open(ctx context.Context, p *proposal) error {
 	}
 	err = o.describe(ctx, p, push)
 	if err == nil {
-		p.row.Replies, err = o.reply(ctx, p.pull, "", "dsr made a change, which is in "+push.Commit+".")
+		p.row.Replies, err = o.reply(ctx, p.pull, "", "dsr made a change, which is in "+push.Head+".")
 	}
 	refusal, refused := errors.AsType[*forge.StatusError](err)
 	ofThisOne := []int{http.StatusBadRequest, http.StatusConflict, http.StatusUnprocessableEntity}
@@ -258,11 +258,11 @@ func (o *opener) pushProposal(ctx context.Context, p *proposal) (push orchestrat
 	if err != nil {
 		return push, err
 	}
-	if push.Commit == p.onto && !p.published() {
+	if push.Head == p.onto && !p.published() {
 		p.row.Action, p.row.Note = Skipped, "its base has the change already"
 		return push, nil
 	}
-	moved := push.Commit != o.heads[p.branch]
+	moved := push.Head != o.heads[p.branch]
 	marked := markerOf(p.pull.Body).push
 	if !moved && !push.Own && marked.Tree == push.Tree {
 		return marked, nil // someone else has pushed, and dsr has nothing to add
