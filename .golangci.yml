@@ -13,7 +13,13 @@ linters:
     - wastedassign
   settings:
     errcheck:
-      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+      exclude-functions:
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+        # These record a fault, and return it only so that it can be given a hint.
+        - (*dsr/internal/yamlfile.File).Errorf
+        - (*dsr/internal/taskfile.schemaCheck).faultf
     nolintlint:
       require-explanation: true
       require-specific: true
