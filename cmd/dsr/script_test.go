@@ -29,6 +29,7 @@ package main
 //	release NAME          Let the turns with `hold: NAME` go, as creating $WORK/NAME does.
 //	signal NAME           Send INT, TERM, HUP or KILL to the last `exec ... &`.
 //	exited CODE           After `signal` and `wait`, require that command's exit code.
+//	websites              Answer plain HTTP for any host, as $HTTP_PROXY. $WORK/visits lists the URLs.
 //	need PROG             Skip without PROG, or fail if DSR_TEST_ALL is set.
 //
 // forge_test.go and examples_test.go describe a few more.
@@ -115,6 +116,7 @@ func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {
 		"signal":     command(1, (*world).signal),
 		"exited":     command(1, (*world).exited),
 		"need":       command(1, (*world).need),
+		"websites":   command(0, (*world).websites),
 		"json":       compareJSON,
 		"forge":      command(1, (*world).forge),
 		"block":      command(3, (*world).block),

@@ -24,25 +24,24 @@ func IsManifest(file string) bool {
 // ChangesPackages reports whether an edit of a manifest may call for other
 // packages. A file that is missing on one side is "" there.
 func ChangesPackages(file, before, after string) bool {
+	if before == after {
+		return false
+	}
 	switch path.Base(file) {
 	case "package.json":
 		return differ(parsePackageJSON, before, after)
 	case "pyproject.toml":
 		return differ(parsePyproject, before, after)
 	case "setup.py", "setup.cfg":
-		return before != after && strings.Contains(before+after, "_require")
+		return strings.Contains(before+after, "_require")
 	}
-	return !slices.Equal(requirementWords(before), requirementWords(after)) ||
-		before != after && strings.Contains(after, "\x00")
+	return !slices.Equal(requirementWords(before), requirementWords(after)) || strings.Contains(after, "\x00")
 }
 
 func differ[T any](parse func(string) (T, error), before, after string) bool {
 	old, oldErr := parse(before)
 	now, nowErr := parse(after)
-	if oldErr != nil || nowErr != nil {
-		return before != after
-	}
-	return !reflect.DeepEqual(old, now)
+	return oldErr != nil || nowErr != nil || !reflect.DeepEqual(old, now)
 }
 
 // pyproject holds the parts of a pyproject.toml that decide what is installed.

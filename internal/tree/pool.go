@@ -17,8 +17,6 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"dsr/internal/fsutil"
 	"dsr/internal/git"
 	"dsr/internal/sandbox"
@@ -229,14 +227,6 @@ func (p *Pool) Close() error {
 	err := errors.Join(removeEach(slots), p.removeUnusedLayers())
 	_ = os.Remove(p.opts.Dir) // only if empty
 	return err
-}
-
-func removeEach(dirs []string) error {
-	var group errgroup.Group
-	for _, dir := range dirs {
-		group.Go(func() error { return fsutil.RemoveAll(dir) })
-	}
-	return group.Wait()
 }
 
 // A lazy value is made when it is first needed. Unlike with [sync.OnceValues], a

@@ -14,8 +14,12 @@ import (
 	"dsr/internal/workspace"
 )
 
+// Collect may also be called while agents work, as when one's conversation is compacted.
 func (s *site) Collect(ctx context.Context) (workspace.Change, error) {
+	s.collecting.Lock()
+	defer s.collecting.Unlock()
 	s.endChecks()
+	s.dirty = true
 	collected, err := s.tree.Collect(ctx, s.w.changes.Base.Resolve(s.step.From))
 	if err != nil {
 		return workspace.Change{}, err
@@ -76,6 +80,10 @@ func (s *site) keepIgnored(ctx context.Context) error {
 	if err := s.w.changes.Keeper.Keep(ctx, ref, all); err != nil {
 		return err
 	}
+	if slices.Equal(names, s.toldIgnored) {
+		return nil
+	}
+	s.toldIgnored = names
 	where := "only the transcript has it" // a keeper may leave refs to another machine
 	if refs, _ := s.w.repo.Refs(ctx, ref); len(refs) > 0 {
 		where = "it is kept at " + ref

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"sync"
 
 	"dsr/internal/sandbox"
 	"dsr/internal/tools"
@@ -25,7 +26,9 @@ type site struct {
 	// dirty says that the tree may hold work that no commit does.
 	dirty bool
 
-	collected tree.Change
+	collecting  sync.Mutex
+	collected   tree.Change
+	toldIgnored []string // the ignored files that the last warning named
 	// inOwnTree says that what was collected is checked where it was made, and not in a fresh tree.
 	inOwnTree bool
 	// checks is open from the first check of what was collected, and unchecked is its tree's files before that.
@@ -43,7 +46,7 @@ func (s *site) canCarryOn(step orchestrator.Step) bool {
 // more the task's work than what setup did.
 func (s *site) carryOn(ctx context.Context, step orchestrator.Step) error {
 	s.endChecks()
-	s.began, s.earlier = step, workspace.Present
+	s.began, s.earlier, s.toldIgnored = step, workspace.Present, nil
 	return s.tree.Continue(ctx, s.w.specOf(s.task, step).Work)
 }
 
