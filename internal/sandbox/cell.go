@@ -23,8 +23,7 @@ type Area struct {
 	// Tree is set if the workspace is a copy of the user's checkout, and not the checkout itself.
 	Tree *Tree
 	// KeepCache is an empty folder that keeps what a setup puts in ~/.cache, and Caches are
-	// those of earlier setups, the latest first. A host without mounts can't give a cell a
-	// ~/.cache of its own, so there a setup that has the whole network writes the user's.
+	// those of earlier setups, the latest first. For a host without mounts, see [setupCache].
 	KeepCache string
 	Caches    []string
 }
@@ -169,9 +168,7 @@ func (c *Cell) rules(network bool) rules {
 	} else if network {
 		all.add(write, caches.downloads...)
 	}
-	if network && c.area.KeepCache != "" && !c.sandbox.host.canMount() {
-		all.add(write, caches.shared...)
-	}
+	all.add(write, c.writableCache(network)...)
 	all.add(write, caches.builds...)
 	if temp := c.temp.Load(); temp != nil {
 		all.add(write, *temp)

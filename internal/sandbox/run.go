@@ -81,6 +81,8 @@ func (c *Cell) Run(ctx context.Context, cmd Command) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
+	noteCache := c.watchCache(cmd)
+	defer noteCache()
 	r, err := c.launch(cmd)
 	if err != nil {
 		return Result{}, fmt.Errorf("can't start the command: %w", err)

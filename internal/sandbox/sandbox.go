@@ -50,6 +50,7 @@ type Sandbox struct {
 
 	registries func() proxy.Hosts
 	stores     runStores
+	setupCache setupCache
 
 	mu        sync.Mutex
 	closed    bool
@@ -147,7 +148,7 @@ func (s *Sandbox) Close() error {
 	}
 	clear(s.checkouts)
 	s.host.close()
-	return errors.Join(append(errs, fsutil.RemoveAll(s.temp))...)
+	return errors.Join(append(errs, s.setupCache.remove(), fsutil.RemoveAll(s.temp))...)
 }
 
 // admit registers a place that is about to run its first command, and returns

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path"
 	"slices"
+	"strings"
+	"time"
 
 	"dsr/internal/fsutil"
 	"dsr/internal/sandbox"
@@ -179,6 +182,9 @@ func (t *Tree) runSetup(ctx context.Context, touched bool) error {
 	if err := os.MkdirAll(area.KeepCache, 0o700); err != nil {
 		return err
 	}
+	if t.overlay != nil && strings.Contains(t.spec.Setup.Script, "uv ") {
+		t.touchPythonProjects(ctx)
+	}
 	cell, err := t.pool.opts.Sandbox.Open(area)
 	if err != nil {
 		return err
@@ -189,6 +195,22 @@ func (t *Tree) runSetup(ctx context.Context, touched bool) error {
 		t.closeSetupCell()
 	}
 	return err
+}
+
+// touchPythonProjects keeps uv from installing what it built of another tree's code. It
+// knows a project by its path and the time of its manifest, which all overlays share.
+func (t *Tree) touchPythonProjects(ctx context.Context) {
+	root, err := os.OpenRoot(t.root())
+	if err != nil {
+		return // the setup can't start either
+	}
+	defer root.Close()
+	names, _ := t.files.Tracked(ctx)
+	for _, name := range names {
+		if base := path.Base(name); base == "pyproject.toml" || base == "setup.py" {
+			_ = root.Chtimes(name, time.Time{}, time.Now())
+		}
+	}
 }
 
 func (t *Tree) closeSetupCell() {
