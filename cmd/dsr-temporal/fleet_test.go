@@ -102,6 +102,7 @@ func TestTwoWorkersGiveTheResultOfALocalRun(t *testing.T) {
 	if shown := r.dsr("submitter", "show", "--json").exits(0).result(); !slices.Equal(outline(shown), outline(result)) {
 		t.Errorf("dsr show gives %q", outline(shown))
 	}
+	r.sh("submitter", "git log "+result.Branch+" | grep -q 'Checked with:'") // only the task's own events say so
 	r.dsr("submitter", "apply").exits(0)
 	r.sh("submitter", "test -f user.txt")
 	r.temporal("submitter", "attach").exits(2).says("is over")

@@ -33,7 +33,8 @@ which is listed. Branches and runs that are still going are never touched.`,
   dsr clean --all --force`,
 		RunE: func(cmd *cobra.Command, args []string) error { return opts.clean(cmd.Context(), app, args) },
 	}
-	cmd.Flags().Var(cli.DurationValue(&opts.olderThan), "older-than", "remove the runs not touched for this `TIME` (default 720h)")
+	cmd.Flags().Var(cli.DurationValue(&opts.olderThan), "older-than",
+		"remove the runs not touched for this `TIME` (default 720h)")
 	cmd.Flags().BoolVar(&opts.all, "all", false, "remove every run, however new")
 	cmd.Flags().BoolVar(&opts.force, "force", false, "also drop the work of removed runs that exists nowhere else")
 	return cmd

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -25,8 +26,10 @@ Untracked and ignored files that no task changed stay behind, and known secrets 
 		Example: "  dsr export -o run.dsr",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if file == "" || file == "-" || fsutil.IsDir(file) {
-				return fault.Errorf("name the file to write with -o FILE").WithHint("as in dsr export -o run.dsr")
+			// The file is replaced whole, which would do away with a link or a device.
+			info, err := os.Lstat(file)
+			if file == "" || file == "-" || err == nil && !info.Mode().IsRegular() {
+				return fault.Errorf("name a plain file to write with -o FILE").WithHint("as in dsr export -o run.dsr")
 			}
 			run, err := app.FindRun(args)
 			if err != nil {

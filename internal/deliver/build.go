@@ -66,12 +66,9 @@ func (b *build) rebuild(ctx context.Context) (*orchestrator.Rebuild, error) {
 		return nil, err
 	}
 	if toBlame {
-		r, err = b.mergeAllAgain(ctx, r)
+		return b.mergeAllAgain(ctx, r)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return r, b.work.keepRebuild(ctx, r)
+	return r, nil
 }
 
 // anyToBlame reports whether the tasks' own work may be why some of the checks fail.

@@ -183,7 +183,7 @@ func commitsIn(e *orchestrator.Event) []*string {
 	walk = func(v reflect.Value, name string) {
 		switch v.Kind() {
 		case reflect.Pointer:
-			if name != "Plan" && name != "Message" {
+			if name != "Plan" && name != "Message" && name != "Push" { // what was pushed is on the forge
 				walk(v.Elem(), name)
 			}
 		case reflect.Slice:

@@ -123,8 +123,8 @@ func TestImportRefusesWhatNoExportHolds(t *testing.T) {
 	}
 }
 
-const loosened = `"run":{"apply":true,"imported":false,"flags":["--sandbox=off","--allow-network=true","--trust=true",` +
-	`"--allow-write=/","--env=KEY","--config=x","--read-only=true","--model","--sandbox"],`
+const loosened = `"run":{"apply":true,"imported":false,"flags":["--sandbox=off","--allow-network=true",` +
+	`"--trust=true","--allow-write=/","--env=KEY","--config=x","--read-only=true","--model","--sandbox"],`
 
 func TestAnImportedRunKeepsNothingThatLoosens(t *testing.T) {
 	c := newClone(t)

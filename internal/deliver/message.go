@@ -94,7 +94,7 @@ func (d Description) Message(run string, t *orchestrator.Task) string {
 	case usable:
 		subject, summary = inert(subject), rest
 	default:
-		subject = inert(asSubject(cmp.Or(firstSentence(plainProse(request)), t.ID)))
+		subject = inert(shorten(cmp.Or(asSubject(firstSentence(plainProse(request))), t.ID)))
 	}
 	if !usable && len(strings.Fields(summary)) < 4 {
 		summary = "" // such as "Done."

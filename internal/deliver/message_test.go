@@ -42,8 +42,9 @@ func TestSubjects(t *testing.T) {
 		{[]string{"begin", ""}, "Make sessions expire"},
 		{
 			[]string{"begin", "Updated the session store to drop entries after an hour, and added a test that shows it."},
-			"Update the session store to drop entries after an hour…",
+			"Update the session store to drop entries after an hour",
 		},
+		{[]string{"begin", "Keep " + strings.Repeat("every ", 20)}, "Keep" + strings.Repeat(" every", 11) + "…"},
 		{[]string{"begin", "Added a ttl.", "repair", "Fixed the missing import."}, "Add a ttl"},
 		{[]string{"begin", "Added a ttl.", "escalate", "Added a sweeper."}, "Add a sweeper"},
 		{[]string{"begin", "Added a ttl.", "followUp", "Added a test of expiry."}, "Add a test of expiry"},

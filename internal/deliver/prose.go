@@ -64,8 +64,8 @@ func subjectOf(summary string) (subject, rest string, ok bool) {
 			summary = after
 			continue
 		}
-		if strings.HasSuffix(subject, "…") {
-			return subject, summary, true
+		if short := shorten(subject); short != subject {
+			return short, summary, true
 		}
 		return subject, after, true
 	}
@@ -106,7 +106,7 @@ func asSubject(sentence string) string {
 	if first, size := utf8.DecodeRuneInString(verb); size > 0 && !strings.ContainsFunc(verb, isNotLower) {
 		verb = string(unicode.ToUpper(first)) + verb[size:]
 	}
-	return shorten(strings.TrimSpace(verb + " " + object))
+	return strings.TrimSpace(verb + " " + object)
 }
 
 func isNotLower(r rune) bool { return !unicode.IsLower(r) }
@@ -135,22 +135,20 @@ func imperative(word string) string {
 
 // shorten fits a subject on one line, at the end of a clause if it can, and otherwise of a word.
 func shorten(subject string) string {
-	const shortest = 25
+	const shortest = 15
 	if ansi.StringWidth(subject) <= messageWidth {
 		return subject
 	}
 	head := ansi.Truncate(subject, messageWidth-1, "")
-	end := -1
-	for _, joint := range []string{", ", "; ", " (", " so ", " and ", " by ", " which ", " because ", "，"} {
-		end = max(end, strings.LastIndex(head, joint))
+	for _, joint := range []string{"; ", " (", ", which ", ", so ", " so that ", " because ", ", and ", "，"} {
+		if end := strings.LastIndex(head, joint); end >= shortest {
+			return head[:end]
+		}
 	}
-	if end < shortest {
-		end = strings.LastIndexByte(head, ' ')
+	if end := strings.LastIndexByte(head, ' '); end >= shortest {
+		head = head[:end]
 	}
-	if end < shortest {
-		end = len(head)
-	}
-	return strings.TrimRight(head[:end], ",; ") + "…"
+	return strings.TrimRight(head, ",; ") + "…"
 }
 
 // wrap breaks prose into lines. It leaves indented lines, which may be code, as they are.

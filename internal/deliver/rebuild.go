@@ -35,10 +35,7 @@ func (w *Work) Adopt(ctx context.Context, check Checker) (*orchestrator.Rebuild,
 		return nil, err
 	}
 	r.Broken, err = b.checkTip(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	return r, w.keepRebuild(ctx, r)
+	return r, err
 }
 
 // Drop rebuilds the run's result without some tasks and their dependents, and checks it.
@@ -127,7 +124,8 @@ func (w *Work) withSubmodules(ctx context.Context, commit string) (orchestrator.
 	return point, err
 }
 
-func (w *Work) keepRebuild(ctx context.Context, r *orchestrator.Rebuild) error {
+// Keep puts the commits of a rebuild, and those that it replaces, under refs. Call it before recording the rebuild.
+func (w *Work) Keep(ctx context.Context, r *orchestrator.Rebuild) error {
 	commits := []string{r.Base.Snapshot, r.Tip, r.Replaces, w.past.tip()}
 	for _, change := range r.Pending {
 		commits = append(commits, change.Work)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"dsr/internal/testenv"
 )
 
 func (f *fixture) commits(from, tip string) []Entry {
@@ -63,15 +65,31 @@ func TestScrubbedCommitsTravelWithoutPrivateFiles(t *testing.T) {
 	ok(t, err)
 	equal(t, strings.Join(scrubbed.Masked, " "), "leak")
 
-	var file bytes.Buffer
-	writer := zip.NewWriter(&file)
-	ok(t, f.WriteObjects(ctx, writer, []string{scrubbed.Copies[work]}, []string{head}))
-	ok(t, writer.Close())
-	reader, err := zip.NewReader(bytes.NewReader(file.Bytes()), int64(file.Len()))
-	ok(t, err)
-	clone := open(t, filepath.Join(f.Root, "..", "clone"), t.TempDir())
-	ok(t, clone.ReadObjects(ctx, reader))
+	clone := f.sendToClone(scrubbed.Copies[work], head)
 	equal(t, clone.changed(scrubbed.Copies[base], scrubbed.Copies[work]), "draft leak public")
 	clone.prints("git show "+scrubbed.Copies[work]+":leak "+scrubbed.Copies[work]+":public", "***\nknown-secret\nmore")
 	clone.prints("git cat-file --batch-all-objects --batch | grep -ac -e diary -e notes || true", "0")
+}
+
+// sendToClone takes a commit to the clone beside the checkout, which has another.
+func (f *fixture) sendToClone(want, have string) *fixture {
+	var file bytes.Buffer
+	writer := zip.NewWriter(&file)
+	ok(f, f.WriteObjects(f.Context(), writer, []string{want}, []string{have}))
+	ok(f, writer.Close())
+	reader, err := zip.NewReader(bytes.NewReader(file.Bytes()), int64(file.Len()))
+	ok(f, err)
+	clone := open(f.TB, filepath.Join(f.Root, "..", "clone"), f.TempDir())
+	ok(f, clone.ReadObjects(f.Context(), reader))
+	return clone
+}
+
+func TestLFSObjectsTravelWithTheirCommits(t *testing.T) {
+	t.Parallel()
+	testenv.Need(t, "git-lfs")
+	f := newFixture(t, "git lfs install --local; git lfs track '*.bin'"+commitAll+
+		"git clone -q . ../clone; git -C ../clone lfs install --local")
+	work := f.work(f.head(), "echo big >a.bin")
+	clone := f.sendToClone(work, f.head())
+	equal(t, sh(t, clone.get(work).Dir, "cat a.bin"), "big")
 }

@@ -150,14 +150,18 @@ func (m *Remote) push(ctx context.Context, g git, option string, refspecs ...str
 	return err
 }
 
-// Redate returns a child of parent with a snapshot's files and today's date. To tell
+// Redate returns a child of parent with a snapshot's files and message, and today's date. To tell
 // what is new in a push, git walks every commit that is dated after it, and a
 // snapshot's own date is fixed, long ago.
 func (m *Remote) Redate(ctx context.Context, snapshot, parent string) (string, error) {
 	g := m.git.with("GIT_AUTHOR_NAME="+ownName, "GIT_AUTHOR_EMAIL="+ownEmail, "GIT_COMMITTER_NAME="+ownName,
 		"GIT_COMMITTER_EMAIL="+ownEmail)
-	return g.line(ctx, "", "commit-tree", "--no-gpg-sign", "-m", "Snapshot of the working files", "-p", parent, snapshot+
-		"^{tree}")
+	commit, err := g.output(ctx, "", "cat-file", "commit", snapshot)
+	if err != nil {
+		return "", err
+	}
+	_, message, _ := strings.Cut(commit, "\n\n")
+	return g.line(ctx, message, "commit-tree", "--no-gpg-sign", "-p", parent, snapshot+"^{tree}")
 }
 
 // Pack returns a commit that holds only the given files. Its parents, of which

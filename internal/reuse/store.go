@@ -140,7 +140,8 @@ func (c *Cache) driftSince(ctx context.Context, run *earlierRun, then orchestrat
 func (c *Cache) compare(ctx context.Context, before, after map[string]string) ([]inputs.Change, error) {
 	all := maps.Clone(before)
 	maps.Copy(all, after)
-	paths := slices.DeleteFunc(slices.Sorted(maps.Keys(all)), func(path string) bool { return before[path] == after[path] })
+	maps.DeleteFunc(all, func(path, _ string) bool { return before[path] == after[path] })
+	paths := slices.Sorted(maps.Keys(all))
 	var hashes []string
 	for _, path := range paths {
 		hashes = append(hashes, before[path], after[path])

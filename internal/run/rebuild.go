@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -13,6 +15,7 @@ import (
 	"dsr/internal/fault"
 	"dsr/internal/fsutil"
 	"dsr/internal/journal"
+	"dsr/internal/text"
 	"dsr/orchestrator"
 )
 
@@ -29,25 +32,43 @@ func (l *inTrees) rebuild(ctx context.Context, how Resumption, record func(orche
 			return err
 		}
 	}
-	adopted, err := l.work.Adopt(ctx, l.parts.checkEach)
-	if err != nil {
+	accept := func(rebuilt *orchestrator.Rebuild, err error) error {
+		if rebuilt == nil || err != nil {
+			return err
+		}
+		if err := l.work.Keep(ctx, rebuilt); err != nil {
+			return err
+		}
+		record(orchestrator.Event{Kind: orchestrator.KindRebuilt, Rebuild: rebuilt})
+		l.tellOf(rebuilt)
+		return nil
+	}
+	if err := accept(l.work.Adopt(ctx, l.check)); err != nil {
 		return err
 	}
-	if adopted != nil {
-		record(orchestrator.Event{Kind: orchestrator.KindRebuilt, Rebuild: adopted})
-	}
-	var rebuilt *orchestrator.Rebuild
 	switch {
 	case len(how.Drop) > 0:
-		rebuilt, err = l.work.Drop(ctx, l.parts.checkEach, how.Drop...)
+		return accept(l.work.Drop(ctx, l.check, how.Drop...))
 	case how.Onto != "":
-		rebuilt, err = l.rebase(ctx, how.Onto)
+		return accept(l.rebase(ctx, how.Onto))
 	}
-	if rebuilt == nil || err != nil {
-		return err
-	}
-	record(orchestrator.Event{Kind: orchestrator.KindRebuilt, Rebuild: rebuilt})
 	return nil
+}
+
+// check is [parts.checkEach], but first says why the run is busy.
+func (l *inTrees) check(ctx context.Context, ids []string, commit string) (map[string]*orchestrator.Failure, error) {
+	if len(ids) > 0 {
+		l.parts.journal.Notify("", "running the tasks' checks on %.12s", commit)
+	}
+	return l.parts.checkEach(ctx, ids, commit)
+}
+
+func (l *inTrees) tellOf(rebuilt *orchestrator.Rebuild) {
+	journal := l.parts.journal
+	journal.Notify("", "%s is rebuilt on %.12s", l.work.Branch(), rebuilt.Base.Commit)
+	if broken := slices.Sorted(maps.Keys(rebuilt.Broken)); len(broken) > 0 {
+		journal.Notify("", "the checks of %s fail there, so their work is not verified", text.List(broken))
+	}
 }
 
 func (l *inPlace) rebuild(_ context.Context, how Resumption, _ func(orchestrator.Event)) error {
@@ -60,7 +81,7 @@ func (l *inPlace) rebuild(_ context.Context, how Resumption, _ func(orchestrator
 
 // rebase needs a key only if some task's work does not carry over by itself.
 func (l *inTrees) rebase(ctx context.Context, onto string) (*orchestrator.Rebuild, error) {
-	rebuilt, err := l.work.Rebase(ctx, l.parts.checkEach, onto)
+	rebuilt, err := l.work.Rebase(ctx, l.check, onto)
 	if err != nil {
 		return nil, err
 	}

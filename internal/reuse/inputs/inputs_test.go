@@ -11,7 +11,8 @@ import (
 func setOf(name, arguments string) Set {
 	r := NewRecorder("/home/u/repo", "", orchestrator.Task{})
 	call := orchestrator.Call{ID: "1", Name: name, Arguments: arguments}
-	r.Apply(orchestrator.Event{Kind: orchestrator.KindMessage, Message: &orchestrator.Message{Calls: []orchestrator.Call{call}}})
+	r.Apply(orchestrator.Event{Kind: orchestrator.KindMessage,
+		Message: &orchestrator.Message{Calls: []orchestrator.Call{call}}})
 	return r.Set(false)
 }
 

@@ -87,9 +87,7 @@ func (s *script) changeDir(args []word) {
 		s.recorder.everything()
 		return
 	}
-	// The change may end with a subshell, so later names count from both folders.
-	next, _ := s.recorder.locate(s.dir, args[0].glob)
-	s.dir = next
+	s.dir, _ = s.recorder.locate(s.dir, args[0].glob)
 }
 
 func (s *script) git(args []word) {
@@ -135,57 +133,54 @@ func (s *script) files(words []word) {
 	}
 }
 
+// add counts a name from both the first folder and the latest, as a cd may end with its subshell.
 func (s *script) add(kind Kind, glob, pattern string) {
 	s.recorder.add(kind, s.dir, glob, pattern)
 	s.recorder.add(kind, s.recorder.dir, glob, pattern)
 }
 
 func (s *script) list(program string, args []word) {
-	kind, depth, names := Names, "**", []string{"*"}
+	kind := Names
 	if s.feeds {
 		kind = Content
 	}
-	if program == "ls" && !hasFlag(args, 'R') {
-		depth = "{*,*/*}" // a new folder shows by its files
-	}
-	folders := operands(args, "")
-	if program == "find" {
-		folders, names = findArguments(args)
+	folders, globs := operands(args, ""), []string{"**/*"}
+	switch {
+	case program == "ls" && !hasFlag(args, 'R'):
+		globs = []string{"*", "*/*"} // a new folder shows by its files
+	case program == "find":
+		folders, globs = findArguments(args)
 	}
 	if program == "fd" || len(folders) == 0 {
 		folders = []word{{glob: "."}}
 	}
 	for _, folder := range folders {
 		s.add(kind, folder.glob, "")
-		for _, name := range names {
-			if depth == "**" {
-				s.add(kind, path.Join(folder.glob, depth, name), "")
-			} else {
-				s.add(kind, path.Join(folder.glob, depth), "")
-			}
+		for _, glob := range globs {
+			s.add(kind, path.Join(folder.glob, glob), "")
 		}
 	}
 }
 
-// findArguments returns the folders that find is given, and patterns that cover the names that it selects.
-func findArguments(args []word) (folders []word, names []string) {
+// findArguments returns the folders that find is given, and globs that cover the files that it selects.
+func findArguments(args []word) (folders []word, globs []string) {
 	isTest := func(w word) bool { return strings.HasPrefix(w.text, "-") || w.text == "(" || w.text == "!" }
 	tests := slices.IndexFunc(args, isTest)
 	if tests < 0 {
-		return args, []string{"*"}
+		return args, []string{"**/*"}
 	}
 	for i, arg := range args {
 		switch {
 		case arg.text == "!" || arg.text == "-not" || arg.text == "-o" || arg.text == "-or":
-			return args[:tests], []string{"*"}
+			return args[:tests], []string{"**/*"}
 		case arg.text == "-name" && i+1 < len(args) && !args[i+1].dynamic:
-			names = append(names, args[i+1].text)
+			globs = append(globs, "**/"+args[i+1].text)
 		}
 	}
-	if names == nil {
-		names = []string{"*"}
+	if globs == nil {
+		globs = []string{"**/*"}
 	}
-	return args[:tests], names
+	return args[:tests], globs
 }
 
 // valuedFlags are the flags of grep and its kin whose value is the next word.
@@ -266,7 +261,8 @@ func valuesOf(args []word, flags ...string) []word {
 // hasFlag reports whether a one-letter flag is given, alone or among others.
 func hasFlag(args []word, letter rune) bool {
 	return slices.ContainsFunc(args, func(arg word) bool {
-		return strings.HasPrefix(arg.text, "-") && !strings.HasPrefix(arg.text, "--") && strings.ContainsRune(arg.text, letter)
+		short := strings.HasPrefix(arg.text, "-") && !strings.HasPrefix(arg.text, "--")
+		return short && strings.ContainsRune(arg.text, letter)
 	})
 }
 
