@@ -132,7 +132,8 @@ func (m *model) start(ctx context.Context, p *prompt, req llm.Request, unseen []
 	if err != nil {
 		return err
 	}
-	if p.placed = place != nil; p.placed {
+	p.placed = place != nil
+	if p.placed {
 		p.held = append(p.held, func() { _ = place.Close() }) // that unlocks it, whatever the error
 	}
 	l := m.launchOf(p, req, unseen)

@@ -59,8 +59,8 @@ func TestRecapOfWordsAloneIsThoseWords(t *testing.T) {
 
 func TestRecapIsBoundedAndKeepsTheUsersWords(t *testing.T) {
 	messages := []orchestrator.Message{user("the task")}
+	call := orchestrator.Message{Role: orchestrator.Assistant, Calls: []orchestrator.Call{{Name: "bash"}}}
 	for range 1000 {
-		call := orchestrator.Message{Role: orchestrator.Assistant, Calls: []orchestrator.Call{{Name: "bash", Arguments: "{}"}}}
 		messages = append(messages, call, orchestrator.Message{Role: orchestrator.Tool, Text: strings.Repeat("x", 10<<10)})
 	}
 	got := recap(append(messages, orchestrator.Message{Role: orchestrator.Tool, Text: "the last result"}))

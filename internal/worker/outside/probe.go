@@ -31,7 +31,9 @@ func (a *Agents) Probe(ctx context.Context, settings *config.Loaded, box *sandbo
 		watch: func(tool tools.Tool) tools.Tool { return tool },
 	})
 	m.limits.Retries, m.limits.MaxWait = 0, 0
-	request := llm.Request{Routes: []tiers.Route{route}, History: new(llm.History), Meter: noMeter{}, Notify: func(string) {}}
+	request := llm.Request{
+		Routes: []tiers.Route{route}, History: new(llm.History), Meter: noMeter{}, Notify: func(string) {},
+	}
 	request.History.Append(orchestrator.Message{Role: orchestrator.User, Text: "Say OK."})
 	_, err = m.Complete(ctx, request)
 	m.close()

@@ -167,6 +167,7 @@ func (p *prompt) take(ctx context.Context, d *draft, e event) (*llm.Reply, error
 func (p *prompt) note(d *draft, step driver.Step) {
 	if step.Session != "" {
 		p.mark.Session, p.opened = step.Session, true
+		p.used.Model = cmp.Or(step.Model, p.used.Model)
 	}
 	if strings.TrimSpace(step.Text) != "" {
 		d.text = append(d.text, step.Text)

@@ -36,7 +36,11 @@ func findBookmark(messages []orchestrator.Message, origin string) (bookmark, []o
 		if m.Origin != origin || json.Unmarshal(m.Native, &mark) != nil {
 			continue
 		}
-		if mark.Version == bookmarkVersion && isSessionID(mark.Session) {
+		switch {
+		case mark.Version != bookmarkVersion || !isSessionID(mark.Session):
+		case len(m.Calls) > 0: // it never got the result, which means little without the call
+			return mark, messages[i:]
+		default:
 			return mark, messages[i+1:]
 		}
 	}

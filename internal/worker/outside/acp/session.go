@@ -149,23 +149,25 @@ func (s *session) setEffort(ctx context.Context) error {
 	return s.set(ctx, id, choices[slices.Index(offered, used)].Value)
 }
 
+type choices = []sdk.SessionConfigSelectOption
+
 // option returns the agent's setting of a category, with its choices.
-func (s *session) option(category sdk.SessionConfigOptionCategory) (sdk.SessionConfigId, []sdk.SessionConfigSelectOption) {
+func (s *session) option(category sdk.SessionConfigOptionCategory) (sdk.SessionConfigId, choices) {
 	for _, option := range s.options {
 		o := option.Select
 		if o == nil || o.Category == nil || *o.Category != category {
 			continue
 		}
-		var choices []sdk.SessionConfigSelectOption
+		var all choices
 		if o.Options.Ungrouped != nil {
-			choices = *o.Options.Ungrouped
+			all = *o.Options.Ungrouped
 		}
 		if o.Options.Grouped != nil {
 			for _, group := range *o.Options.Grouped {
-				choices = append(choices, group.Options...)
+				all = append(all, group.Options...)
 			}
 		}
-		return o.Id, choices
+		return o.Id, all
 	}
 	return "", nil
 }

@@ -41,10 +41,10 @@ type prompt struct {
 type output struct {
 	Type, Subtype string
 	SessionID     string `json:"session_id"`
+	Model         string
 	Tools         []string
 
 	Message struct {
-		Model   string
 		Content []struct{ Type, Text, Thinking string }
 	}
 	Event struct {
@@ -142,7 +142,7 @@ func (s *stream) readSystem(line output) error {
 				return orchestrator.Failf(orchestrator.CauseRoute, "it kept its own tool %s, which dsr can't confine", tool)
 			}
 		}
-		s.report(driver.Step{Session: line.SessionID})
+		s.report(driver.Step{Session: line.SessionID, Model: line.Model})
 	case "api_retry":
 		// The first refusal may only mean that the login is due to be refreshed.
 		if line.ErrorStatus == http.StatusUnauthorized && line.Attempt > 1 {

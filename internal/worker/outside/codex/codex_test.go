@@ -57,7 +57,8 @@ func (discard) Close() error { return nil }
 
 // FuzzOutput checks that nothing but the end of a turn is taken for an answer.
 func FuzzOutput(f *testing.F) {
-	f.Add(`{"type":"item.completed","item":{"type":"agent_message","text":"a"}}` + "\nnoise\n" + `{"type":"turn.completed"}`)
+	f.Add(`{"type":"item.completed","item":{"type":"agent_message","text":"a"}}` + "\nnoise\n" +
+		`{"type":"turn.completed"}`)
 	f.Add(`{"type":"turn.failed","error":{"message":"usage limit; try again at 9:99"}}`)
 	f.Fuzz(func(t *testing.T, output string) {
 		_, err := new(Driver).Converse(t.Context(), driver.Job{}, discard{io.Discard}, strings.NewReader(output),

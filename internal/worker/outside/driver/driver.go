@@ -93,8 +93,8 @@ const (
 
 // A Step is something that an agent did. Any field may be empty.
 type Step struct {
-	// Session is set once the agent has opened its session.
-	Session         string
+	// Session is set once the agent has opened its session, and Model too if it says which it chose.
+	Session, Model  string
 	Text, Reasoning string
 	// Usage is the agent's own count, which has no price. With Total it covers
 	// the whole session, and otherwise what came since the last count.
