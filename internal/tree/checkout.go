@@ -156,12 +156,12 @@ func (p *Pool) copyFromCheckout(ctx context.Context, base string, installed bool
 		if p.mounts() { // other trees use them where they are
 			names = slices.Concat(names, c.tools)
 		}
-		return p.copyInto(ctx, l, names)
+		return p.copyInto(ctx, l, c, names)
 	})
 	return l, group.Wait()
 }
 
-func (p *Pool) copyInto(ctx context.Context, l *layer, names []string) error {
+func (p *Pool) copyInto(ctx context.Context, l *layer, c *checkout, names []string) error {
 	root := p.opts.Repo.Root
 	skip := func(name string) bool {
 		file := filepath.Join(root, name)
@@ -175,7 +175,14 @@ func (p *Pool) copyInto(ctx context.Context, l *layer, names []string) error {
 			return err
 		}
 	}
-	if err := (copier{from: root, to: l.files()}).copy(ctx, l.manifest.sorted()); err != nil {
+	// Most of the bytes of an install are in a few programs and libraries, which
+	// installers replace and nobody edits. No tree writes to a layer.
+	isLargePackageFile := func(e *entry) bool {
+		holds := func(dir string) bool { return fsutil.Within(e.name, dir) }
+		return e.size >= 4<<20 && slices.ContainsFunc(c.installed, holds)
+	}
+	err := copier{from: root, to: l.files(), mayLink: isLargePackageFile}.copy(ctx, l.manifest.sorted())
+	if err != nil {
 		return err
 	}
 	if !p.mounts() {
@@ -191,56 +198,4 @@ func (p *Pool) newLayer() (*layer, error) {
 	}
 	l := &layer{dir: dir}
 	return l, os.Mkdir(l.files(), 0o777)
-}
-
-// Outdated returns the files that work changed since base for which the
-// checkout's packages may no longer do: manifests that name other packages, and
-// code of which a copy is installed. It is for work that has no setup.
-func (p *Pool) Outdated(ctx context.Context, base, work string) ([]string, error) {
-	repo := p.opts.Repo
-	changed, err := repo.Changed(ctx, base, work)
-	if err != nil || len(changed) == 0 {
-		return nil, err
-	}
-	installed, err := p.installedLayer(ctx, base)
-	if err != nil {
-		return nil, err
-	}
-	outdated, err := ChangedManifests(ctx, repo, base, work, changed)
-	if err != nil {
-		return nil, err
-	}
-	files := os.DirFS(installed.files())
-	for name := range installed.manifest {
-		source := deps.CopiedFrom(files, name)
-		for _, file := range changed {
-			if source != "" && path.Ext(file) == ".py" && fsutil.Within(filepath.Join(repo.Root, file), source) {
-				outdated = append(outdated, file)
-			}
-		}
-	}
-	slices.Sort(outdated)
-	return slices.Compact(outdated), nil
-}
-
-// ChangedManifests returns those of the changed files that name other packages in one commit than in another.
-func ChangedManifests(ctx context.Context, repo *git.Repo, from, to string, changed []string) ([]string, error) {
-	manifests := slices.DeleteFunc(slices.Clone(changed), func(file string) bool { return !deps.IsManifest(file) })
-	if len(manifests) == 0 {
-		return nil, nil
-	}
-	var contents [2]map[string]string
-	for i, commit := range []string{from, to} {
-		listing, err := repo.List(ctx, commit)
-		if err != nil {
-			return nil, err
-		}
-		contents[i], err = repo.Read(ctx, listing, manifests...)
-		if err != nil {
-			return nil, err
-		}
-	}
-	return slices.DeleteFunc(manifests, func(file string) bool {
-		return !deps.ChangesPackages(file, contents[0][file], contents[1][file])
-	}), nil
 }

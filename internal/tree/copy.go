@@ -27,6 +27,8 @@ type copier struct {
 	from, to string
 	// origin is replaced by the target folder, in the entries that name it.
 	origin string
+	// mayLink reports whether a second name for a file will do. It may be nil.
+	mayLink func(*entry) bool
 }
 
 // copy takes sorted entries. It leaves what is already there as it is, and never
@@ -83,6 +85,9 @@ func (c copier) copyOne(e *entry) error {
 		return os.Symlink(link, target)
 	}
 	if !e.mode.IsRegular() {
+		return nil
+	}
+	if c.mayLink != nil && c.mayLink(e) && os.Link(source, target) == nil {
 		return nil
 	}
 	in, err := openFile(source, unix.O_RDONLY|unix.O_NONBLOCK)

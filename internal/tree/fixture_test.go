@@ -27,7 +27,10 @@ type fixture struct {
 	setups, touchedSetups atomic.Int64
 }
 
-const commitAll = "\ngit add -A; git commit -qm files\n"
+const (
+	commitAll = "\ngit add -A; git commit -qm files\n"
+	stateName = "dsr's: state, here"
+)
 
 // newFixture runs script in a new repository, which has a sibling folder.
 func newFixture(t testing.TB, script string) *fixture {
@@ -35,7 +38,7 @@ func newFixture(t testing.TB, script string) *fixture {
 	testenv.Need(t, "git")
 	dir := fsutil.Resolve(t.TempDir())
 	t.Cleanup(func() { fsutil.Discard(dir) })
-	f := &fixture{TB: t, dir: dir, state: filepath.Join(dir, "dsr's: state, here")}
+	f := &fixture{TB: t, dir: dir, state: filepath.Join(dir, stateName)}
 	ok(t, os.MkdirAll(filepath.Join(dir, "code", "my 项目"), 0o755))
 	f.user("git init -q --template= -b main; mkdir .git/info ../sibling; echo near >../sibling/file\n" + script)
 	return f.restart(sandbox.Options{Off: os.Getenv(hostVariable) == "sandbox off"})

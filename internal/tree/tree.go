@@ -37,12 +37,14 @@ type Tree struct {
 	checkout *checkout // what came from the checkout
 	manifest manifest  // the entries that storage found in it when it was handed out
 	since    time.Time // when that was, by the clock that stamps files
-	excused  map[string]bool
+	// excused are the ignored files that were there when it last settled.
+	excused map[string]bool
 
 	setupKey  string        // what the installed dependencies are good for
 	ranSetup  bool          // in this very tree, and not for a layer
 	setupCell *sandbox.Cell // stays open if setup left something running in it
 	share     *share
+	released  bool
 }
 
 // What a slot holds beside the tree.
@@ -143,9 +145,13 @@ func createAfterAll(link, target string) (time.Time, error) {
 
 // Release gives the tree back to its pool. What no commit holds is lost.
 func (t *Tree) Release() {
+	if t.released {
+		return
+	}
 	t.Leave()
+	t.released = true
 	if err := os.Remove(t.inSlot(baseLink)); err != nil {
-		return // it was released before, or stays to be salvaged
+		return // it stays, to be salvaged
 	}
 	p := t.pool
 	p.setups.leave(t.share)
@@ -154,14 +160,13 @@ func (t *Tree) Release() {
 	if keep {
 		// A copy, so that releasing this one again does nothing to its next user.
 		next := *t
-		next.share, next.setupKey = nil, ""
+		next.share, next.setupKey, next.released = nil, "", false
 		p.free = append(p.free, &next)
 	}
 	p.mu.Unlock()
 	if !keep {
 		fsutil.Discard(t.slot)
 	}
-	t.slot = os.DevNull
 }
 
 // Leave ends the use of a tree, which stays on disk to be attached or salvaged.

@@ -1,9 +1,11 @@
 package trees
 
 import (
+	"cmp"
 	"context"
 
 	"dsr/internal/sandbox"
+	"dsr/internal/text"
 	"dsr/internal/tree"
 	"dsr/internal/workspace"
 	"dsr/orchestrator"
@@ -38,8 +40,12 @@ func (sh *shell) Check(ctx context.Context, command sandbox.Command) (_ sandbox.
 		return sandbox.Result{}, refused("verify", err)
 	}
 	result, err := sh.w.commands.Check(ctx, sh.task, sh.cell, command)
-	if err != nil || result.ExitCode != exitNotFound {
+	if err != nil || result.ExitCode == 0 {
 		return result, err
+	}
+	result.Hint = cmp.Or(result.Hint, sh.explainOldPackages(ctx))
+	if result.ExitCode != exitNotFound {
+		return result, nil
 	}
 	program := sh.leftBehind(ctx, result.Output)
 	if program == "" {
@@ -49,4 +55,17 @@ func (sh *shell) Check(ctx context.Context, command sandbox.Command) (_ sandbox.
 	failure.Message += "; it needs " + program + ", which git ignores"
 	failure.Hint = "have setup install it, or name its folder in .worktreeinclude"
 	return result, failure
+}
+
+// explainOldPackages returns a hint if a failure may be for want of a setup, as on a tree with merged work.
+func (sh *shell) explainOldPackages(ctx context.Context) string {
+	if sh.task.Setup != "" {
+		return ""
+	}
+	outdated, _ := sh.w.pool.Outdated(ctx, sh.w.changes.Base.Resolve(""), sh.tree.Start) // it is only a hint
+	if len(outdated) == 0 {
+		return ""
+	}
+	return "the check had your checkout's packages, though " + text.List(outdated) + " changed; " +
+		"pass --setup with the command that installs them"
 }
