@@ -97,13 +97,17 @@ const (
 	// KindCommand precedes a command that dsr runs itself: Name ("setup" or
 	// "verify") and Text, the command.
 	KindCommand Kind = "command"
-	// KindRefused records that an agent was refused a tool or a path: Text.
+	// KindRefused records that an agent was refused a tool, a path or a host: Text.
+	// Name is [RefusedRegistry] for a package registry.
 	KindRefused Kind = "refused"
 	// KindNotice tells of a wait, a retry, a fallback or a changed effort: Text.
 	KindNotice Kind = "notice"
 	// KindWarning tells of something that the user should mend: Text.
 	KindWarning Kind = "warning"
 )
+
+// RefusedRegistry names the refusal of a package registry.
+const RefusedRegistry = "registry"
 
 // Event is one thing that happened. A run's journal is its events in order,
 // and every view of a run is a fold over them.

@@ -72,7 +72,8 @@ func TestTheTaskThatBreaksAChainIsMended(t *testing.T) {
 func TestAChainEndsBeforeATaskThatCannotBeMended(t *testing.T) {
 	state, m := NewState(chain(15)), &merger{culprit: "t12", victim: "t2"}
 	log := play(state, 8, failing(""), m.merge)
-	if got := unusual(log); got != "mend t12, failed t12, skipped t13, skipped t14" || !strings.HasSuffix(state.Tip(), "<t11>") {
+	if got := unusual(log); got != "mend t12, failed t12, skipped t13, skipped t14" || !strings.HasSuffix(state.Tip(),
+		"<t11>") {
 		t.Errorf("got %q, and the tip %s", got, state.Tip())
 	}
 }

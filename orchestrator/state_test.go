@@ -35,7 +35,8 @@ func planOf(workspace Workspace, specs ...string) Plan {
 	plan := Plan{Workspace: workspace}
 	for _, spec := range specs {
 		ids := strings.Fields(spec)
-		plan.Tasks = append(plan.Tasks, Task{ID: ids[0], Prompt: "work", Needs: ids[1:], Verify: "check " + ids[0], Repairs: 1, Escalate: true})
+		plan.Tasks = append(plan.Tasks, Task{ID: ids[0], Prompt: "work", Needs: ids[1:], Verify: "check " + ids[0],
+			Repairs: 1, Escalate: true})
 	}
 	return plan
 }
@@ -60,13 +61,18 @@ func TestDecisions(t *testing.T) {
 		want string
 		exit int
 	}{
-		{"longest chain first", planOf(Shared, "a", "b", "c b"), failing(""), "begin b, passed b, begin a, passed a, begin c, passed c", 0},
-		{"repair then escalate", planOf(Shared, "a"), failing(CauseCheck, "a"), "begin a, repair a, escalate a, repair a, failed a", 1},
+		{"longest chain first", planOf(Shared, "a", "b", "c b"), failing(""),
+			"begin b, passed b, begin a, passed a, begin c, passed c", 0},
+		{"repair then escalate", planOf(Shared, "a"), failing(CauseCheck, "a"),
+			"begin a, repair a, escalate a, repair a, failed a", 1},
 		{"giving up is not repaired", planOf(Shared, "a"), failing(CauseGaveUp, "a"), "begin a, escalate a, failed a", 1},
 		{"a blocked check fails at once", planOf(Shared, "a"), failing(CauseSandbox, "a"), "begin a, failed a", 1},
-		{"only dependents are skipped", planOf(Shared, "a", "b a", "c b", "d"), failing(CauseRoute, "a"), "begin a, failed a, skipped b, skipped c, begin d, passed d", 3},
-		{"the budget stops the run", planOf(Shared, "a", "b"), failing(CauseBudget, "a"), "begin a, failed a, cancelled b", 4},
-		{"a task's budget stops only it", planOf(Shared, "a", "b"), failing(CauseTaskBudget, "a"), "begin a, failed a, begin b, passed b", 4},
+		{"only dependents are skipped", planOf(Shared, "a", "b a", "c b", "d"), failing(CauseRoute, "a"),
+			"begin a, failed a, skipped b, skipped c, begin d, passed d", 3},
+		{"the budget stops the run", planOf(Shared, "a", "b"), failing(CauseBudget, "a"),
+			"begin a, failed a, cancelled b", 4},
+		{"a task's budget stops only it", planOf(Shared, "a", "b"), failing(CauseTaskBudget, "a"),
+			"begin a, failed a, begin b, passed b", 4},
 		{"fail fast", failFast, failing(CauseSchema, "a"), "begin a, failed a, skipped b", 1},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -98,7 +104,10 @@ func TestHalvingFindsTheTaskThatBreaksTheMerge(t *testing.T) {
 		}
 		return Merged{Tip: "tip"}
 	})
-	unusual := slices.DeleteFunc(log, func(line string) bool { return strings.HasPrefix(line, "begin") || strings.HasPrefix(line, "passed") })
+	unusual := slices.DeleteFunc(log, func(line string) bool {
+		return strings.HasPrefix(line, "begin") ||
+			strings.HasPrefix(line, "passed")
+	})
 	if want := []string{"mend t41", "failed t41"}; !slices.Equal(unusual, want) || merges > 16 {
 		t.Errorf("%v after %d merges; want %v after at most 16", unusual, merges, want)
 	}

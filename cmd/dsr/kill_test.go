@@ -77,7 +77,8 @@ func repeatingCutOffCalls(script http.Handler) http.HandlerFunc {
 				kept = kept[:len(kept)-2]
 			}
 		}
-		r.Body = io.NopCloser(strings.NewReader(strings.Replace(string(body), messages.Raw, "["+strings.Join(kept, ",")+"]", 1)))
+		r.Body = io.NopCloser(strings.NewReader(strings.Replace(string(body), messages.Raw, "["+strings.Join(kept,
+			",")+"]", 1)))
 		script.ServeHTTP(w, r)
 	}
 }
@@ -128,10 +129,12 @@ func TestABatchKilledAtRandomMomentsEndsWithTheSameTree(t *testing.T) {
 
 func checkNothingIsLostOrLeft(t *testing.T, lab *testenv.Lab) {
 	branch := strings.TrimSpace(lab.Run("git", "for-each-ref", "--format=%(refname)", "refs/heads/dsr"))
-	got := lab.Run("sh", "-c", "git grep -e . "+branch+" | cut -d: -f2- | sort") + lab.Run("git", "ls-tree", "--name-only", branch) +
+	got := lab.Run("sh", "-c", "git grep -e . "+branch+" | cut -d: -f2- | sort") + lab.Run("git", "ls-tree",
+		"--name-only", branch) +
 		lab.Run("git", "rev-list", "--count", "HEAD.."+branch) + lab.Run("git", "status", "--porcelain")
 	if want := "a:a\nb:a\nc:c\nd:d\nlist:x\nlist:y\n" + "README.md\na\nb\nc\nd\nlist\n" + "6\n"; got != want {
-		t.Fatalf("the branch holds\n%swant\n%s\n%s", got, want, lab.Run("sh", "-c", "cut -c1-400 $HOME/.local/state/dsr/runs/*/journal.jsonl"))
+		t.Fatalf("the branch holds\n%swant\n%s\n%s", got, want, lab.Run("sh", "-c",
+			"cut -c1-400 $HOME/.local/state/dsr/runs/*/journal.jsonl"))
 	}
 	if trees, _ := filepath.Glob(filepath.Join(lab.Home, ".local/state/dsr/runs/*/trees/*")); len(trees) > 0 {
 		t.Fatalf("worktrees are left: %v", trees)

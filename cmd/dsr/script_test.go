@@ -32,7 +32,7 @@ package main
 //	websites              Answer plain HTTP for any host, as $HTTP_PROXY. $WORK/visits lists the URLs.
 //	need PROG             Skip without PROG, or fail if DSR_TEST_ALL is set.
 //
-// forge_test.go and examples_test.go describe a few more.
+// forge_test.go, sites_test.go and examples_test.go describe a few more.
 //
 // A slow script begins with `[!all] skip`, and runs only if DSR_TEST_ALL is set.
 //
@@ -106,6 +106,7 @@ func scriptParams(t *testing.T) testscript.Params {
 
 func scriptCommands() map[string]func(*testscript.TestScript, bool, []string) {
 	return map[string]func(*testscript.TestScript, bool, []string){
+		"sites":      command(0, (*world).sites),
 		"repo":       command(0, (*world).repo),
 		"model":      command(1, (*world).model),
 		"userconfig": command(1, (*world).userConfig),

@@ -142,7 +142,7 @@ func (a *Agent) runTogether(ctx context.Context, calls []toolCall) error {
 
 func (a *Agent) answer(call toolCall, result tools.Result) {
 	if result.Refusal != "" {
-		a.Emit(orchestrator.Event{Kind: orchestrator.KindRefused, Text: result.Refusal})
+		a.Emit(orchestrator.Event{Kind: orchestrator.KindRefused, Name: result.Refused, Text: result.Refusal})
 	}
 	if result.Whole != "" {
 		if path, ok := a.save(result.Whole); ok {

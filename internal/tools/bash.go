@@ -10,6 +10,7 @@ import (
 
 	"dsr/internal/sandbox"
 	"dsr/internal/text"
+	"dsr/orchestrator"
 )
 
 const (
@@ -40,6 +41,9 @@ func (b *builtin) bash(ctx context.Context, in bashInput) Result {
 	ran, err := b.cell.Run(ctx, sandbox.Command{Script: script, Timeout: timeout, Tee: &whole})
 
 	result := Result{Failed: err != nil || ran.TimedOut || ran.ExitCode != 0 || ran.Blocked != "", Refusal: ran.Refusal()}
+	if ran.NeedsRegistry {
+		result.Refused = orchestrator.RefusedRegistry
+	}
 	result.Text = describeRun(ran, err, seconds)
 	if ran.Cut {
 		result.Whole = whole.String()

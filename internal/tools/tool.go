@@ -34,6 +34,8 @@ type Result struct {
 	Whole string
 	// Refusal, if set, tells the user what was refused and which flag allows it.
 	Refusal string
+	// Refused names what that was, where dsr acts on it.
+	Refused string
 	// Final ends the agent's run with success, and with Answer as its answer.
 	Final  bool
 	Answer string

@@ -18,7 +18,8 @@ func FuzzMayLinger(f *testing.F) {
 				t.Errorf("%q is taken to end with its shell", command)
 			}
 		}
-		if both := first + " " + second; strings.Contains(both, "&") || strings.Contains(both, "u0026") || strings.Contains(both, "setsid") {
+		if both := first + " " + second; strings.Contains(both, "&") || strings.Contains(both, "u0026") ||
+			strings.Contains(both, "setsid") {
 			return
 		}
 		for _, operator := range []string{" && ", " 2>&1 | ", " &>"} {

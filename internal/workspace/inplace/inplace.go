@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"dsr/internal/fsutil"
 	"dsr/internal/git"
 	"dsr/internal/sandbox"
 	"dsr/internal/workspace"
@@ -55,6 +56,8 @@ type Workspace struct {
 	mu    sync.Mutex
 	sites map[string]*site // by task
 	pasts map[string]*past // by task
+	// caches hold what setups put in ~/.cache, the latest first.
+	caches []string
 	// lastEvent is the time of the latest event, and killed a time by which its process had ended.
 	lastEvent, killed time.Time
 }
@@ -81,11 +84,7 @@ func (w *Workspace) Enter(ctx context.Context, task orchestrator.Task, _ orchest
 		}
 		return s, nil
 	}
-	cell, err := w.openCell()
-	if err != nil {
-		return nil, err
-	}
-	s = &site{w: w, task: task, cell: cell}
+	s = &site{w: w, task: task}
 	w.mu.Lock()
 	w.sites[task.ID] = s
 	w.mu.Unlock()
@@ -93,10 +92,14 @@ func (w *Workspace) Enter(ctx context.Context, task orchestrator.Task, _ orchest
 	if past.cutOff {
 		s.watched, s.busy = true, past.calls.until(w.killed)
 	}
-	if task.Setup == "" || past.start.taken() {
-		return s, nil
+	var err error
+	if task.Setup != "" && !past.start.taken() {
+		err = s.setUp(ctx, false)
 	}
-	return s, s.setUp(ctx, false)
+	if err == nil && s.cell == nil {
+		s.cell, err = w.openCell()
+	}
+	return s, err
 }
 
 // Leave implements [workspace.Workspace].
@@ -106,7 +109,7 @@ func (w *Workspace) Leave(task string) {
 	delete(w.sites, task)
 	w.mu.Unlock()
 	if s != nil {
-		w.opts.Commands.Close(task, s.cell)
+		s.closeCell()
 	}
 }
 
@@ -117,6 +120,9 @@ func (w *Workspace) Close(ctx context.Context) (err error) {
 	}
 	if w.ignored.backup != nil {
 		err = w.ignored.backup.Close()
+	}
+	if len(w.caches) > 0 {
+		err = errors.Join(err, fsutil.RemoveAll(w.cachesDir()))
 	}
 	if w.opts.Installer != nil {
 		err = errors.Join(err, w.opts.Installer.Close(ctx))
@@ -134,6 +140,10 @@ func (w *Workspace) VisitCheckout(task orchestrator.Task, use func(workspace.She
 	return use(&site{w: w, task: task, cell: cell})
 }
 
-func (w *Workspace) openCell() (*sandbox.Cell, error) {
-	return w.opts.Commands.Open(sandbox.Area{Dir: w.opts.Dir, Root: w.opts.Root})
+func (w *Workspace) openCell() (*sandbox.Cell, error) { return w.opts.Commands.Open(w.area()) }
+
+func (w *Workspace) area() sandbox.Area {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return sandbox.Area{Dir: w.opts.Dir, Root: w.opts.Root, Caches: w.caches}
 }

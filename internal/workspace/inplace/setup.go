@@ -2,7 +2,10 @@ package inplace
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
 
 	"dsr/internal/deps"
 	"dsr/internal/sandbox"
@@ -36,10 +39,36 @@ func (s *site) setUp(ctx context.Context, again bool) error {
 	if w.setUp[setup] && !again {
 		return nil
 	}
+	if err := s.openSetupCell(); err != nil {
+		return err
+	}
 	err := s.runSetup(ctx)
 	w.setUp[setup] = err == nil
 	return err
 }
+
+// openSetupCell gives the site a cell that keeps what a setup puts in ~/.cache, for the cells that open later.
+// The check runs in it too, since the setup may have started a server.
+func (s *site) openSetupCell() (err error) {
+	w := s.w
+	area := w.area()
+	area.KeepCache = filepath.Join(w.cachesDir(), strconv.Itoa(len(area.Caches)))
+	if err := os.MkdirAll(area.KeepCache, 0o700); err != nil {
+		return err
+	}
+	cell, err := w.opts.Commands.Open(area)
+	if err != nil {
+		return err
+	}
+	s.closeCell()
+	s.cell = cell
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.caches = slices.Concat([]string{area.KeepCache}, w.caches)
+	return nil
+}
+
+func (w *Workspace) cachesDir() string { return filepath.Join(w.opts.RunDir, "caches") }
 
 // refreshSetup runs the setup again if the collected change may call for it.
 func (s *site) refreshSetup(ctx context.Context) (err error) {

@@ -47,6 +47,12 @@ func (s *site) OpenCell() (cell *sandbox.Cell, err error) {
 	return s.agents, err
 }
 
+func (s *site) closeCell() {
+	if s.cell != nil {
+		s.w.opts.Commands.Close(s.task.ID, s.cell)
+	}
+}
+
 func (s *site) Hooks(agent string) tools.Hooks {
 	return tools.Hooks{Replacing: s.replacing, Wrote: func(file string) { s.wrote(agent, file) }}
 }
