@@ -19,6 +19,7 @@ linters:
         - fmt.Fprintln
         # These record a fault, and return it only so that it can be given a hint.
         - (*dsr/internal/yamlfile.File).Errorf
+        - (*dsr/internal/config.Loaded).faultf
         - (*dsr/internal/taskfile.schemaCheck).faultf
     nolintlint:
       require-explanation: true
