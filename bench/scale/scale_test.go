@@ -48,7 +48,8 @@ func newRig(b *testing.B, files int) rig {
 	}
 	r.Env = append(r.Env, "DEEPSEEK_API_KEY="+scripted.Key("deepseek"))
 	for i := range files {
-		r.Write(fmt.Sprintf("repo/p%d/q%d/f%d.go", i/2500, i/100, i%100), strings.Repeat(fmt.Sprintf("var v%d = %d // a line of no interest\n", i, i), 50))
+		line := fmt.Sprintf("var v%d = %d // a line of no interest\n", i, i)
+		r.Write(fmt.Sprintf("repo/p%d/q%d/f%d.go", i/2500, i/100, i%100), strings.Repeat(line, 50))
 	}
 	r.Commit()
 	if files > 0 {
@@ -130,7 +131,8 @@ func BenchmarkLargeRepository(b *testing.B) {
 	r.time(b, "ripgrep-files", testenv.Need(b, "rg"), "--files", "-g", "**/f77.go")
 	r.time(b, "glob", r.dsr, "run", "list")
 	r.time(b, "snapshots", r.dsr, "run", "add a file")
-	r.time(b, "8-worktree-tasks-j2", r.dsr, "batch", r.tasks(8, func(int) string { return "prompt: add a file" }), "-j", "2")
+	file := r.tasks(8, func(int) string { return "prompt: add a file" })
+	r.time(b, "8-worktree-tasks-j2", r.dsr, "batch", file, "-j", "2")
 }
 
 func BenchmarkHistory(b *testing.B) {
@@ -139,7 +141,10 @@ func BenchmarkHistory(b *testing.B) {
 	for range 1000 {
 		r.Run(r.dsr, "batch", file, "--workspace", "shared")
 	}
-	for _, command := range []string{"runs", "stats", "show", "clean", "run hello", "score hello", "config show", "tools list", "models", "doctor --offline"} {
+	for _, command := range []string{
+		"runs", "stats", "show", "clean", "run hello", "score hello", "config show", "tools list", "models",
+		"doctor --offline",
+	} {
 		r.time(b, command, append([]string{r.dsr}, strings.Fields(command)...)...)
 	}
 }

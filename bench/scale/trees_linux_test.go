@@ -17,7 +17,8 @@ import (
 	"dsr/internal/testenv"
 )
 
-// plainScript does for each task the least that a tool with linked worktrees must: $1 is the setup, $2 how many at once.
+// plainScript does for each task the least that a tool with linked worktrees must.
+// $1 is the setup, and $2 how many run at once.
 const plainScript = `seq 32 | xargs -P "$2" -I{} sh -ec '
 	tree=../plain/{}
 	flock .git/config git worktree add -q --detach --no-checkout $tree

@@ -12,7 +12,8 @@ var pythonSettings = []string{".python-version", "pip.conf", "uv.toml", "poetry.
 
 func pythonInputs(program string, args []string, project Project) ([]string, bool) {
 	fromLock := slices.Concat(pythonLocks, pythonSettings, []string{"pyproject.toml"})
-	switch tool := strings.TrimRight(program, "0123456789."); {
+	tool := strings.TrimRight(program, "0123456789.")
+	switch {
 	case program == "." || program == "source":
 		return nil, len(args) == 1 && strings.HasSuffix(args[0], "/bin/activate")
 	case tool == "python" && len(args) > 1 && args[0] == "-m":

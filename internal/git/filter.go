@@ -34,7 +34,8 @@ func isFilterProgram(key, command string) bool {
 // in place. Snapshots hold their files byte for byte, which is all undo needs.
 func (r *Repo) bypassExposedFilters(s *settings) {
 	for key, command := range s.Config {
-		if name, _ := filterOf(key); isFilterProgram(key, command) && r.livesInCheckout(command) {
+		name, _ := filterOf(key)
+		if isFilterProgram(key, command) && r.livesInCheckout(command) {
 			s.Bypassed = append(s.Bypassed, name)
 		}
 	}

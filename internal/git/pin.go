@@ -67,7 +67,8 @@ func (r *Repo) pinned(ctx context.Context) (*pin, error) {
 	if !filepath.IsAbs(p.lfs) {
 		p.lfs = filepath.Join(r.CommonDir, p.lfs)
 	}
-	if p.lock, err = fsutil.NewScratch(r.pinDir); err != nil {
+	p.lock, err = fsutil.NewScratch(r.pinDir)
+	if err != nil {
 		return nil, err
 	}
 	p.scratch = p.lock.Dir
@@ -99,10 +100,12 @@ func (r *Repo) loadSettings(ctx context.Context) (s settings, err error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return s, err
 	}
-	if s, err = r.readSettings(ctx); err != nil {
+	s, err = r.readSettings(ctx)
+	if err != nil {
 		return s, err
 	}
-	if s.Pooled = r.pooled; !s.Pooled {
+	s.Pooled = r.pooled
+	if !s.Pooled {
 		r.bypassExposedFilters(&s)
 	}
 	return s, fsutil.WriteWhole(name, func(w io.Writer) error { return json.NewEncoder(w).Encode(s) })
@@ -182,7 +185,9 @@ func (s settings) files(config map[string]string) map[string]string {
 		}
 		fmt.Fprintf(&b, "[%s]\n\t%s = \"%s\"\n", section, key[dot+1:], quote(value))
 	}
-	return map[string]string{"HEAD": unborn, "config": b.String(), "info/exclude": s.Exclude, "info/attributes": s.Attributes}
+	return map[string]string{
+		"HEAD": unborn, "config": b.String(), "info/exclude": s.Exclude, "info/attributes": s.Attributes,
+	}
 }
 
 // user returns whom commits are by: the user, or dsr where git knows no one.

@@ -184,7 +184,8 @@ func (w Worktree) Snapshot(ctx context.Context, parent string, scope Scope) (str
 // ShareIndex gives an index a second name. Git replaces an index and never edits
 // one, so a link is as good as a copy.
 func ShareIndex(index, name string) error {
-	if err := os.Link(index, name); err == nil {
+	err := os.Link(index, name)
+	if err == nil {
 		return nil
 	}
 	return copyFile(filepath.Dir(name), filepath.Base(name), index)

@@ -17,7 +17,9 @@ func TestFileMethodsKeepTheBounds(t *testing.T) {
 	w := newWorld(t)
 	file, key := w.put(w.outside+"/file", "kept"), w.put(w.home+"/.ssh/id", "key")
 	w.put(w.root+"/.git/config", "")
-	for link, target := range map[string]string{"out": w.outside, "file": file, "dangling": w.outside + "/new", "up": "..", "in": "dir", "git": ".git"} {
+	for link, target := range map[string]string{
+		"out": w.outside, "file": file, "dangling": w.outside + "/new", "up": "..", "in": "dir", "git": ".git",
+	} {
 		must(t, os.Symlink(target, w.root+"/"+link))
 	}
 	cell := w.start(Options{})
@@ -36,7 +38,8 @@ func TestFileMethodsKeepTheBounds(t *testing.T) {
 		{"git/config", "", "--allow-write " + w.root + "/.git"},
 	} {
 		check := func(err error, flag string) {
-			if _, refused := errors.AsType[*Refusal](err); flag == "" && err != nil || flag != "" && (!refused || !strings.Contains(err.Error(), flag)) {
+			_, refused := errors.AsType[*Refusal](err)
+			if flag == "" && err != nil || flag != "" && (!refused || !strings.Contains(err.Error(), flag)) {
 				t.Errorf("%s: got %v, want flag %q", c.path, err, flag)
 			}
 		}
@@ -74,7 +77,8 @@ func TestWriteFileKeepsModeAndOwner(t *testing.T) {
 	w.giveAway()
 	before, _ := os.Stat(path)
 	must(t, w.start(Options{}).WriteFile("script", []byte("new")))
-	if after, _ := os.Stat(path); after.Mode() != 0o751 || after.Sys().(*syscall.Stat_t).Uid != before.Sys().(*syscall.Stat_t).Uid {
+	after, _ := os.Stat(path)
+	if after.Mode() != 0o751 || after.Sys().(*syscall.Stat_t).Uid != before.Sys().(*syscall.Stat_t).Uid {
 		t.Errorf("got %v %+v", after.Mode(), after.Sys())
 	}
 }
@@ -101,7 +105,8 @@ func TestFolderSwappedForALinkIsNotFollowed(t *testing.T) {
 func TestHugeOutputIsClipped(t *testing.T) {
 	w := newWorld(t)
 	out := w.passes(w.start(Options{}), "echo first; yes | head -c 50000000; echo last >&2")
-	if len(out) > headSize+tailSize+50 || !strings.HasPrefix(out, "first\n") || !strings.HasSuffix(out, "last\n") || !strings.Contains(out, "\n[49969") {
+	if len(out) > headSize+tailSize+50 || !strings.HasPrefix(out, "first\n") ||
+		!strings.HasSuffix(out, "last\n") || !strings.Contains(out, "\n[49969") {
 		t.Errorf("got %d bytes: %.20q", len(out), out)
 	}
 }
@@ -143,7 +148,8 @@ func TestCommandThatCannotStart(t *testing.T) {
 			t.Errorf("%.10q started", script)
 		}
 	}
-	if result, _ := cell.Run(t.Context(), Command{Script: "cat x", Env: []string{"PATH=" + w.root}}); result.ExitCode != 127 {
+	result, _ := cell.Run(t.Context(), Command{Script: "cat x", Env: []string{"PATH=" + w.root}})
+	if result.ExitCode != 127 {
 		t.Errorf("a missing program gave %+v", result)
 	}
 }
@@ -155,7 +161,8 @@ func TestGitConfigInTheEnvironmentLosesOnlySecrets(t *testing.T) {
 	} {
 		t.Setenv("GIT_CONFIG_"+name, value)
 	}
-	if out := w.passes(w.start(Options{}), "git config -l; env"); strings.Contains(out, "hunter2") || !strings.Contains(out, "user.name=Kept") {
+	out := w.passes(w.start(Options{}), "git config -l; env")
+	if strings.Contains(out, "hunter2") || !strings.Contains(out, "user.name=Kept") {
 		t.Errorf("got %s", out)
 	}
 }

@@ -21,7 +21,8 @@ func TestConfinedWrites(t *testing.T) {
 	w := newWorld(t)
 	file, extra := w.put(w.outside+"/file", "kept"), w.put(w.outside+"/extra/file", "")
 	cell := w.start(Options{AllowWrite: []string{w.outside + "/extra"}})
-	w.passes(cell, `mkdir -p a/b && echo x >a/b/c && mv a/b/c . && chmod +x c && touch c && ln -s c d && touch -h d && rm -r a`)
+	w.passes(cell, `mkdir -p a/b && echo x >a/b/c && mv a/b/c . && chmod +x c && touch c`)
+	w.passes(cell, `ln -s c d && touch -h d && rm -r a`)
 	w.passes(cell, `echo x >$TMPDIR/x && echo x >/dev/null && echo x >/dev/stderr && mkdir $GOCACHE && echo x >`+extra)
 	w.passes(cell, `f=$(mktemp -p /dev/shm) && rm $f && cat `+file)
 	before, err := os.Stat(file)
@@ -29,7 +30,8 @@ func TestConfinedWrites(t *testing.T) {
 	for _, script := range []string{"echo x >", "rm ", "chmod 777 ", "touch ", "truncate -s0 "} {
 		w.fails(cell, script+file, "--allow-write "+w.outside)
 	}
-	if result := w.run(cell, "touch "+file+" 2>&1 | tail"); result.ExitCode != 0 || !strings.Contains(result.Blocked, "--allow-write") {
+	result := w.run(cell, "touch "+file+" 2>&1 | tail")
+	if result.ExitCode != 0 || !strings.Contains(result.Blocked, "--allow-write") {
 		t.Errorf("behind a pipe: got %+v", result)
 	}
 	w.fails(cell, "mkdir ~/new", "--allow-write "+w.home)
@@ -105,7 +107,8 @@ func TestConfinedSecrets(t *testing.T) {
 	for _, file := range files {
 		w.fails(cell, "cat "+file, "--sandbox off")
 	}
-	if out := w.passes(cell, "env; grep -rsh hunter2 ~; cat "+skill); strings.Contains(out, "hunter2") || !strings.Contains(out, "on-purpose") {
+	out := w.passes(cell, "env; grep -rsh hunter2 ~; cat "+skill)
+	if strings.Contains(out, "hunter2") || !strings.Contains(out, "on-purpose") {
 		t.Errorf("a secret got in, or the one passed on purpose did not:\n%s", out)
 	}
 	w.fails(cell, fmt.Sprintf("cat /proc/%d/environ", os.Getpid()), "")
@@ -150,7 +153,8 @@ func TestConfinedGitWhenAllowed(t *testing.T) {
 	must(t, cell.Close())
 	cell = w.start(Options{AllowWrite: []string{w.root + "/.git"}})
 	if w.sandbox.host.namespaces || w.sandbox.host.landlock >= abiRename {
-		w.passes(cell, "git config user.name a; git config user.email a@b; git commit --allow-empty -m x && git commit --allow-empty --amend && git -p log")
+		w.passes(cell, "git config user.name a; git config user.email a@b")
+		w.passes(cell, "git commit --allow-empty -m x && git commit --allow-empty --amend && git -p log")
 	}
 }
 
@@ -182,7 +186,9 @@ func TestConfinedNetwork(t *testing.T) {
 			t.Errorf("no notice of closed loopback in %q", w.sandbox.Notices())
 		}
 	}
-	if result, err := cell.Run(t.Context(), Command{Script: dial + " && touch ~/go/pkg/mod/x && ! touch ~/x", Network: true}); err != nil || result.ExitCode != 0 {
+	setup := Command{Script: dial + " && touch ~/go/pkg/mod/x && ! touch ~/x", Network: true}
+	result, err := cell.Run(t.Context(), setup)
+	if err != nil || result.ExitCode != 0 {
 		t.Errorf("setup: %+v, %v", result, err)
 	}
 	w.fails(cell, "touch ~/go/pkg/mod/y", "--allow-registries")
@@ -192,7 +198,8 @@ func TestConfinedNetwork(t *testing.T) {
 	w.fails(cell, send, "")
 
 	// Had an earlier datagram got out, it would come before this one.
-	w.passes(w.start(Options{AllowNetwork: true}), dial+" && bash -c 'printf open >/dev/udp/"+strings.Replace(udp.LocalAddr().String(), ":", "/", 1)+"'")
+	device := "/dev/udp/" + strings.Replace(udp.LocalAddr().String(), ":", "/", 1)
+	w.passes(w.start(Options{AllowNetwork: true}), dial+" && bash -c 'printf open >"+device+"'")
 	buf := make([]byte, 16)
 	if n, _, err := udp.ReadFrom(buf); string(buf[:n]) != "open" {
 		t.Errorf("first datagram: %q, %v", buf[:n], err)

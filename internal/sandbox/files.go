@@ -42,7 +42,8 @@ func (c *Cell) Resolve(path string, write bool) (string, error) {
 
 // resolve follows a link at the end of the path only if told to.
 func (c *Cell) resolve(path string, write, followLast bool) (string, error) {
-	if first, rest, _ := strings.Cut(path, "/"); first == "$TMPDIR" || first == "${TMPDIR}" {
+	first, rest, _ := strings.Cut(path, "/")
+	if first == "$TMPDIR" || first == "${TMPDIR}" {
 		temp, err := c.tempDir()
 		if err != nil {
 			return "", err
@@ -207,7 +208,8 @@ func (c *Cell) locate(path string) (top, rest string, err error) {
 		if _, err := c.tempDir(); err != nil {
 			return "", "", err
 		}
-		if view := c.view.Load(); view != nil {
+		view := c.view.Load()
+		if view != nil {
 			return *view, path, nil
 		}
 		return "", "", errClosed

@@ -143,7 +143,8 @@ func (g *guard) undo() (undone []undoing, err error) {
 	}
 	now := g.survey()
 	for _, path := range slices.Sorted(maps.Keys(now)) {
-		switch was, is := g.before[path], now[path]; {
+		was, is := g.before[path], now[path]
+		switch {
 		case is == was:
 		case g.mayStand(path, was, is):
 			g.before[path] = is
@@ -153,7 +154,8 @@ func (g *guard) undo() (undone []undoing, err error) {
 		}
 	}
 	for _, path := range slices.Sorted(maps.Keys(g.before)) {
-		switch was := g.before[path]; {
+		was := g.before[path]
+		switch {
 		case exists(path):
 		case strings.Contains(path, "/.git/worktrees/"): // pruned
 			delete(g.before, path)
@@ -169,7 +171,8 @@ func (g *guard) undo() (undone []undoing, err error) {
 
 // mayStand reports whether a change is surely the user's, or can do no harm.
 func (g *guard) mayStand(path string, was, is entry) bool {
-	switch ext := filepath.Ext(path); {
+	ext := filepath.Ext(path)
+	switch {
 	case is.mode.IsDir():
 		return was == entry{}
 	case strings.Contains(path, "/.git/"):
@@ -217,7 +220,8 @@ func record(found map[string]entry, path string, gitDir bool) {
 	}
 	children, _ := os.ReadDir(path)
 	for _, child := range children {
-		switch name := child.Name(); {
+		name := child.Name()
+		switch {
 		case !gitDir, name == "hooks", name == "config", name == "config.worktree", name == "commondir":
 			record(found, filepath.Join(path, name), false)
 		case name == "modules", name == "worktrees", !exists(filepath.Join(path, "HEAD")) && filepath.Base(path) != ".git":

@@ -112,7 +112,8 @@ func (j *jail) start(l launch) (*process, error) {
 
 	var err error
 	shell.pid, err = p.run()
-	if fd := p.steps[listener].result; brokered && fd > 0 {
+	fd := p.steps[listener].result
+	if brokered && fd > 0 {
 		shell.broker = j.startBroker(l, shell.mark, watched, fd)
 	}
 	return shell, err

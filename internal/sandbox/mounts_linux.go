@@ -43,7 +43,8 @@ func (j *jail) mountedBounds() rules {
 	if j.disk.checkout != "" {
 		bounds.add(read, checkoutView)
 	}
-	if root := j.disk.root; root != "" {
+	root := j.disk.root
+	if root != "" {
 		bounds.add(j.bounds.at(root).access, root)
 	}
 	bounds = slices.DeleteFunc(bounds.pinned(), func(r rule) bool { return r.path == "/" })

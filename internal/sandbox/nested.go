@@ -33,17 +33,20 @@ func (c checkout) disarm() error {
 	var errs []error
 	own := gitdir.Layout(c.root).CommonDir
 	for _, gitDir := range c.gitDirs() {
-		if target := gitdir.Layout(filepath.Dir(gitDir)).GitDir; !isDir(gitDir) && within(realPath(target), realPath(own)) {
+		target := gitdir.Layout(filepath.Dir(gitDir)).GitDir
+		if !isDir(gitDir) && within(realPath(target), realPath(own)) {
 			continue // it leads to a worktree or a submodule of the user's
 		}
 		found := map[string]entry{}
 		record(found, gitDir, true)
 		for _, path := range slices.Sorted(maps.Keys(found)) {
-			switch is := found[path]; {
+			is := found[path]
+			switch {
 			case is.mode.IsDir() || changedAt(path).Before(c.since) || harmlessToGit(path, entry{}, is):
 			case filepath.Base(path) == "config" && bornAt(gitDir).Before(c.since):
 				// Most of it is the user's, and there is no telling which part.
-				errs = append(errs, fmt.Errorf("%s changed during the run, and may name a program; read it before you run git there", path))
+				const warning = "%s changed during the run, and may name a program; read it before you run git there"
+				errs = append(errs, fmt.Errorf(warning, path))
 			default:
 				kept, err := setAside(path)
 				errs = append(errs, errors.New(undoing{path, kept}.String()), err)
@@ -70,10 +73,12 @@ func (c checkout) gitDirs() []string {
 			continue
 		}
 		for _, entry := range entries {
-			if name := entry.Name(); !entry.IsDir() && name != ".git" || name == "node_modules" {
+			name := entry.Name()
+			if !entry.IsDir() && name != ".git" || name == "node_modules" {
 				continue
 			}
-			switch path := filepath.Join(queue[i], entry.Name()); {
+			path := filepath.Join(queue[i], entry.Name())
+			switch {
 			case c.rules.at(path).path != c.root: // guarded, hidden, or opened on purpose
 			case entry.IsDir():
 				queue = append(queue, path)

@@ -77,7 +77,8 @@ func openPlain(root, path string) (*os.File, error) {
 	}
 	var stat unix.Stat_t
 	err = unix.Fstat(fd, &stat)
-	if kind := stat.Mode & unix.S_IFMT; err != nil || kind != unix.S_IFREG && kind != unix.S_IFDIR {
+	kind := stat.Mode & unix.S_IFMT
+	if err != nil || kind != unix.S_IFREG && kind != unix.S_IFDIR {
 		closeFD(fd)
 		return nil, errNotPlain
 	}

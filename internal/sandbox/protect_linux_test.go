@@ -11,7 +11,9 @@ import (
 
 func (w *world) git(args ...string) {
 	w.Helper()
-	if out, err := exec.Command("git", append([]string{"-C", w.root, "-c", "user.name=a", "-c", "user.email=a@b"}, args...)...).CombinedOutput(); err != nil {
+	args = append([]string{"-C", w.root, "-c", "user.name=a", "-c", "user.email=a@b"}, args...)
+	out, err := exec.Command("git", args...).CombinedOutput()
+	if err != nil {
 		w.Fatalf("%v\n%s", err, out)
 	}
 }
@@ -31,7 +33,9 @@ func TestConfinedCannotPlantHooks(t *testing.T) {
 			t.Errorf("%s: got %+v", script, result)
 		}
 	}
-	for path, want := range map[string]string{".git/hooks/pre-commit": "", ".git/commondir": "", "dsr.yaml": "", "hooks/pre-push": "mine", ".git/config": config} {
+	for path, want := range map[string]string{
+		".git/hooks/pre-commit": "", ".git/commondir": "", "dsr.yaml": "", "hooks/pre-push": "mine", ".git/config": config,
+	} {
 		w.holds(w.root+"/"+path, want)
 	}
 	w.fails(cell, "rm -rf .git", "--allow-write")
@@ -150,7 +154,10 @@ func TestConfinedNestedRepositoriesRunNothingLater(t *testing.T) {
 	w.git("commit", "-q", "--allow-empty", "-m", "first")
 	w.git("worktree", "add", "-q", "--detach", "tree") // the user
 	said := fmt.Sprint(w.sandbox.Close())
-	for _, want := range []string{"a/src/.git/config" + refusedSuffix, "b/config" + refusedSuffix, "pre-commit" + refusedSuffix, "c/.git" + refusedSuffix, "mine/.git/config changed"} {
+	for _, want := range []string{
+		"a/src/.git/config" + refusedSuffix, "b/config" + refusedSuffix, "pre-commit" + refusedSuffix,
+		"c/.git" + refusedSuffix, "mine/.git/config changed",
+	} {
 		if !strings.Contains(said, want) || strings.Count(said, "\n") != 4 {
 			t.Errorf("want five lines, one with %s, in:\n%s", want, said)
 		}

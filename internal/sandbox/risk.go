@@ -43,7 +43,8 @@ func gitControlPaths(root string) []string {
 // harmlessToGit reports whether a change in a git folder is one that git makes in
 // ordinary use, as by git init or git push -u, and that can't make it run anything.
 func harmlessToGit(path string, was, is entry) bool {
-	switch name := filepath.Base(path); {
+	name := filepath.Base(path)
+	switch {
 	case !is.mode.IsRegular() || is.data == "":
 		return false
 	case name == "commondir":
@@ -56,9 +57,11 @@ func harmlessToGit(path string, was, is entry) bool {
 
 var plainSetting = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)^(` +
-		`\[core\] (repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|sparsecheckout(cone)?)` +
+		`\[core\] (repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode` +
+		`|symlinks|autocrlf|sparsecheckout(cone)?)` +
 		`|\[user\] (name|email)|\[pull\] (rebase|ff)|\[push\] (default|autosetupremote)|\[lfs\] repositoryformatversion` +
-		`|\[branch "[^"\]]*"\] (remote|pushremote|merge|rebase|description|vscode-merge-base|gh-merge-base|github-pr-[a-z-]+)` +
+		`|\[branch "[^"\]]*"\] (remote|pushremote|merge|rebase|description` +
+		`|vscode-merge-base|gh-merge-base|github-pr-[a-z-]+)` +
 		`|\[remote "[^"\]]*"\] (url|pushurl|fetch|tagopt|gh-resolved)` +
 		`) = [^\\]*$`)
 })
@@ -69,7 +72,8 @@ func riskySettings(config string) []string {
 	var risky []string
 	var section string
 	for line := range strings.Lines(config) {
-		switch line = strings.TrimSpace(line); {
+		line = strings.TrimSpace(line)
+		switch {
 		case strings.HasPrefix(line, "["):
 			section = line
 			if strings.IndexByte(line, ']') != len(line)-1 {
@@ -89,7 +93,8 @@ func harmlessToDsr(was, is entry) bool {
 	rest := func(e entry) (map[string]any, bool) {
 		settings := map[string]any{}
 		err := yaml.Unmarshal([]byte(e.data), &settings)
-		for key := range strings.FieldsSeq("version provider model tiers hardThreshold easyThreshold reclassify scoring modes") {
+		const routing = "version provider model tiers hardThreshold easyThreshold reclassify scoring modes"
+		for key := range strings.FieldsSeq(routing) {
 			delete(settings, key)
 		}
 		return settings, err == nil

@@ -61,7 +61,8 @@ func Test(t *testing.T) {
 // giveAway makes the workspace another user's, as in a CI container.
 func (w *world) giveAway() {
 	if os.Geteuid() == 0 {
-		must(w, filepath.WalkDir(w.root, func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, 54321, 54321) }))
+		giveAway := func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, 54321, 54321) }
+		must(w, filepath.WalkDir(w.root, giveAway))
 	}
 }
 
@@ -81,7 +82,8 @@ func TestToolchainsWithoutNamespaces(t *testing.T) {
 	if testing.Short() {
 		t.Skip("runs the tests again")
 	}
-	if out, err := (machine{abi: 4, forbidden: "namespaces"}).command(t, "-test.run=^TestToolchain[A-Z]").CombinedOutput(); err != nil {
+	out, err := (machine{abi: 4, forbidden: "namespaces"}).command(t, "-test.run=^TestToolchain[A-Z]").CombinedOutput()
+	if err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 }

@@ -65,7 +65,8 @@ func (c copier) copy(ctx context.Context, entries []*entry) error {
 // makeFolder reports whether a real folder is at dir now. It is true too if one
 // can't be made, so that the first file in it gives the error.
 func makeFolder(dir string, mode fs.FileMode) bool {
-	if err := os.Mkdir(dir, mode); !errors.Is(err, fs.ErrExist) {
+	err := os.Mkdir(dir, mode)
+	if !errors.Is(err, fs.ErrExist) {
 		return true
 	}
 	info, err := os.Lstat(dir)

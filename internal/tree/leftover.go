@@ -86,10 +86,12 @@ func (p *Pool) leftOver(ctx context.Context, slot string) (*Tree, error) {
 		return nil, err
 	}
 	t.Start, t.Settled, t.storage = start, start, copies{}
-	if t.since, err = changeTime(link); err != nil {
+	t.since, err = changeTime(link)
+	if err != nil {
 		return nil, err
 	}
-	if t.checkout, err = p.readCheckout(ctx); err != nil {
+	t.checkout, err = p.readCheckout(ctx)
+	if err != nil {
 		return nil, err
 	}
 	if _, err := os.Stat(t.Dir); err != nil {

@@ -94,7 +94,8 @@ func (p *Pool) fill(ctx context.Context, t *Tree, spec Spec, l *layer) (*Tree, e
 		t = p.takeFree(l)
 	}
 	if t != nil {
-		if err := t.fill(ctx, spec, l); err == nil {
+		err := t.fill(ctx, spec, l)
+		if err == nil {
 			return t, nil
 		}
 		// Its last user may have spoilt a tree in a way that a new one won't be.

@@ -88,7 +88,8 @@ func (t *Tree) redirections() []string {
 		if name == "PYTHONPATH" {
 			paths = slices.Insert(paths, 0, hook)
 		}
-		if redirected := strings.Join(paths, ":"); redirected != value {
+		redirected := strings.Join(paths, ":")
+		if redirected != value {
 			env = append(env, name+"="+redirected)
 		}
 	}
@@ -126,8 +127,8 @@ func (t *Tree) namesCode(script string) bool {
 	root := t.pool.opts.Repo.Root
 	words := strings.FieldsFunc(script, func(c rune) bool { return strings.ContainsRune(" \t\n\"'=:;|&()<>", c) })
 	return slices.ContainsFunc(words, func(word string) bool {
-		rest := strings.TrimPrefix(filepath.Clean(word), root)
-		return fsutil.Within(filepath.Clean(word), root) && fsutil.Exists(t.Dir+rest) && !t.checkout.holds(filepath.Join(".", rest))
+		name, err := filepath.Rel(root, word)
+		return err == nil && filepath.IsLocal(name) && t.Has(name) && !t.checkout.holds(name)
 	})
 }
 

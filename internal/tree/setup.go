@@ -207,7 +207,8 @@ func (t *Tree) touchPythonProjects(ctx context.Context) {
 	defer root.Close()
 	names, _ := t.files.Tracked(ctx)
 	for _, name := range names {
-		if base := path.Base(name); base == "pyproject.toml" || base == "setup.py" {
+		base := path.Base(name)
+		if base == "pyproject.toml" || base == "setup.py" {
 			_ = root.Chtimes(name, time.Time{}, time.Now())
 		}
 	}

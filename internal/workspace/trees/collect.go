@@ -85,7 +85,8 @@ func (s *site) keepIgnored(ctx context.Context) error {
 	}
 	s.toldIgnored = names
 	where := "only the transcript has it" // a keeper may leave refs to another machine
-	if refs, _ := s.w.repo.Refs(ctx, ref); len(refs) > 0 {
+	refs, _ := s.w.repo.Refs(ctx, ref)
+	if len(refs) > 0 {
 		where = "it is kept at " + ref
 	}
 	s.w.commands.Journal.Warn(s.task.ID, "git ignores %s, so it is not merged; %s", text.List(names), where)
@@ -96,7 +97,8 @@ func (s *site) keepIgnored(ctx context.Context) error {
 // folder such as "lib" or "build" counts only at the top of a project or a package,
 // since deeper down the same rule often hides source by mistake.
 func (s *site) isByProduct(name string) bool {
-	if found := toolchain.ByProduct(name); found != "" && !deps.IsBuildOutput(found) {
+	found := toolchain.ByProduct(name)
+	if found != "" && !deps.IsBuildOutput(found) {
 		return true
 	}
 	manifests := strings.Fields(`package.json pyproject.toml go.mod Cargo.toml pom.xml build.gradle build.gradle.kts`)

@@ -29,7 +29,8 @@ func (sh *shell) leftBehind(ctx context.Context, output string) string {
 	// Any other ignored program may be one that the check builds, and the agent broke.
 	dirs := []string{"node_modules/.bin", ".venv/bin", "venv/bin"}
 	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
-		if dir, err := filepath.Rel(workDir, dir); err == nil && filepath.IsLocal(dir) {
+		dir, err := filepath.Rel(workDir, dir)
+		if err == nil && filepath.IsLocal(dir) {
 			dirs = append(dirs, dir)
 		}
 	}

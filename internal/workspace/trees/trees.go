@@ -126,7 +126,8 @@ func (w *Workspace) open(
 func (w *Workspace) openFor(ctx context.Context, task orchestrator.Task, step orchestrator.Step) (*tree.Tree, error) {
 	spec := w.specOf(task, step)
 	t, err := w.openTree(ctx, spec)
-	if _, failed := errors.AsType[*orchestrator.Failure](err); failed && spec.Work != spec.From {
+	_, failed := errors.AsType[*orchestrator.Failure](err)
+	if failed && spec.Work != spec.From {
 		spec.SetupOn = spec.From
 		return w.openTree(ctx, spec)
 	}
