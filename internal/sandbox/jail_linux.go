@@ -29,6 +29,8 @@ type jail struct {
 	// With namespaces, these are held open by the jail's first process.
 	init   int
 	initFD int
+	// usual is how to confine a command whose rules are those that the mounts were made for.
+	usual confinement
 	// lostPackets is the last count that was read of those in its network namespace.
 	lostPackets atomic.Int64
 }
@@ -42,7 +44,41 @@ func (h *host) newJail(p *place, bounds rules) (*jail, error) {
 		}
 	}
 	j.open, j.end = context.WithCancel(context.Background())
+	if !h.namespaces {
+		return j, nil
+	}
+	var err error
+	j.usual, err = j.newConfinement(bounds, j.bounds, h.opts.AllowNetwork)
+	if err != nil {
+		j.close()
+		return nil, err
+	}
 	return j, nil
+}
+
+// A confinement is a command's rules, made ready for the kernel.
+type confinement struct {
+	rules, bounds rules // as given, and those that have an effect
+	network       bool
+	ruleset       int
+}
+
+func (j *jail) newConfinement(given, effective rules, network bool) (c confinement, err error) {
+	c = confinement{rules: given, bounds: effective, network: network, ruleset: noRuleset}
+	if !j.host.opts.Off {
+		c.ruleset, err = j.buildRuleset(c.bounds, network)
+	}
+	return c, err
+}
+
+// confine returns the confinement of a command, and a function to call once that has started.
+// Mounts stay as they were made, so most commands need no new look at the files.
+func (j *jail) confine(l launch) (c confinement, done func(), err error) {
+	if j.host.namespaces && l.network == j.usual.network && slices.Equal(l.rules, j.usual.rules) {
+		return j.usual, func() {}, nil
+	}
+	c, err = j.newConfinement(l.rules, l.rules.effective(j.disk), l.network)
+	return c, func() { closeFD(c.ruleset) }, err
 }
 
 // view returns the root of the files as commands see them.
@@ -72,6 +108,7 @@ func (j *jail) close() {
 	_ = unix.Kill(j.init, unix.SIGKILL) // the kernel ends the rest
 	reap(j.init)
 	closeFD(j.initFD)
+	closeFD(j.usual.ruleset)
 }
 
 func (j *jail) start(l launch) (*process, error) {
@@ -82,9 +119,14 @@ func (j *jail) start(l launch) (*process, error) {
 	if brokered {
 		flags = unix.CLONE_FILES // so that the filter's listener opens in dsr
 	}
-	p, bounds := newProgram(flags), l.rules.effective(j.disk)
+	confined, done, err := j.confine(l)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	p := newProgram(flags)
 	if h.namespaces {
-		j.join(p, bounds, l.network, flags)
+		j.join(p, confined.bounds, l.network, flags)
 	}
 	shell := &process{jail: j, mark: j.mark.Part(j.commands.Add(1)), lostBefore: j.lostPackets.Load()}
 	p.try(unix.SYS_PRLIMIT64, 0, unix.RLIMIT_LOCKS, ref(p, shell.mark.Limit()))
@@ -92,12 +134,7 @@ func (j *jail) start(l launch) (*process, error) {
 	p.call("enter "+l.dir, unix.SYS_CHDIR, p.text(l.dir))
 	var listener int
 	if !h.opts.Off {
-		ruleset, err := j.buildRuleset(bounds, l.network)
-		if err != nil {
-			return nil, err
-		}
-		defer closeFD(ruleset)
-		listener = h.restrict(p, ruleset, h.filter(h.reach(l.network), watched), brokered)
+		listener = h.restrict(p, confined.ruleset, h.filter(h.reach(l.network), watched), brokered)
 	}
 	if brokered {
 		p.call("unshare descriptors", unix.SYS_CLOSE_RANGE, lastFD, lastFD, unix.CLOSE_RANGE_UNSHARE)
@@ -110,7 +147,6 @@ func (j *jail) start(l launch) (*process, error) {
 	p.try(unix.SYS_CLOSE_RANGE, 3, lastFD) // those that dsr inherited
 	p.exec(l.argv, l.env)
 
-	var err error
 	shell.pid, err = p.run()
 	fd := p.steps[listener].result
 	if brokered && fd > 0 {
