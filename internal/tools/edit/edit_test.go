@@ -76,6 +76,7 @@ func TestARefusalSaysWhatToDo(t *testing.T) {
 		{"x = 'a  b'\n", "x = 'a b'", "y = 'a b'", unsure},
 		{"if a:\n    b\nc\n", "if a:\n  b\n  c", "if a:\n  b\n  d", unsure},
 		{"if a:\n    if b:\n        c\n", "\tc", "\tc\nd", unsure},
+		{"f {\n\tb()\n}\n", "    b()", "    b()\n            c()", unsure},
 		{"if a:\n    b  = 1\n", "b = 1", "b = 1\nc = 2", unsure},
 	} {
 		got, err := apply(Replacement{Old: c.old, New: c.new}, c.before)

@@ -121,9 +121,10 @@ func deepen(l level, lines []string, actualStep string) reindent {
 		if !ok || extra == "" || actualStep == "" || writtenStep == actualStep {
 			return l.actual + extra, ok
 		}
-		// Spaces stand for tabs, or the reverse. Another number of spaces may be meant to line up.
+		// Spaces stand for tabs, or the reverse. Another number of spaces may be meant to line up,
+		// and more than four may be two steps.
 		steps := strings.Count(extra, writtenStep)
-		sure := writtenStep[0] != actualStep[0] && steps*len(writtenStep) == len(extra)
+		sure := writtenStep[0] != actualStep[0] && len(writtenStep) <= 4 && steps*len(writtenStep) == len(extra)
 		return l.actual + strings.Repeat(actualStep, steps), sure
 	}
 }
