@@ -2,6 +2,7 @@ package tree
 
 import (
 	"context"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -181,10 +182,11 @@ func (p *Pool) copyInto(ctx context.Context, l *layer, c *checkout, names []stri
 		holds := func(dir string) bool { return fsutil.Within(e.name, dir) }
 		return e.size >= 4<<20 && slices.ContainsFunc(c.installed, holds)
 	}
-	err := copier{from: root, to: l.files(), mayLink: isLargePackageFile}.copy(ctx, l.manifest.sorted())
+	err := copier{from: root, to: l.files(), live: true, mayLink: isLargePackageFile}.copy(ctx, l.manifest.sorted())
 	if err != nil {
 		return err
 	}
+	maps.DeleteFunc(l.manifest, func(name string, _ *entry) bool { return !fsutil.Exists(filepath.Join(l.files(), name)) })
 	if !p.mounts() {
 		l.markOrigin(root, deps.MayNameProject)
 	}

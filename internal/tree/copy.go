@@ -27,6 +27,8 @@ type copier struct {
 	from, to string
 	// origin is replaced by the target folder, in the entries that name it.
 	origin string
+	// live says that files may vanish from under it, which are then left out.
+	live bool
 	// mayLink reports whether a second name for a file will do. It may be nil.
 	mayLink func(*entry) bool
 }
@@ -52,7 +54,8 @@ func (c copier) copy(ctx context.Context, entries []*entry) error {
 		group.Go(func() error {
 			for _, e := range job {
 				err := c.copyOne(e)
-				if err != nil && !errors.Is(err, fs.ErrExist) {
+				vanished := err != nil && c.live && !fsutil.Exists(filepath.Join(c.from, e.name))
+				if err != nil && !vanished && !errors.Is(err, fs.ErrExist) {
 					return err
 				}
 			}

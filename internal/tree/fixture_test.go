@@ -58,6 +58,9 @@ func (f *fixture) restart(opts sandbox.Options) *fixture {
 	}
 	next := &fixture{TB: f.TB, dir: f.dir, state: f.state, repo: repo, box: box, base: f.base}
 	next.pool = NewPool(Options{Repo: repo, Dir: filepath.Join(f.state, "trees"), Sandbox: box})
+	if os.Getenv(hostVariable) == "no overlays" {
+		_, _ = next.pool.storage.get(func() (storage, error) { return copies{}, nil })
+	}
 	f.Cleanup(func() { ok(f, box.Close()) })
 	if next.base == "" {
 		next.base, err = repo.Snapshot(f.Context())

@@ -11,12 +11,13 @@ import (
 	"dsr/internal/testenv"
 )
 
-// TestOnEveryKindOfHost runs the other tests again as an ordinary user, where mounts are denied, and unconfined.
+// TestOnEveryKindOfHost runs the other tests again as an ordinary user, on a disk that takes no
+// overlay, where mounts are denied, and unconfined.
 func TestOnEveryKindOfHost(t *testing.T) {
 	if testing.Short() || os.Getenv(hostVariable) != "" {
 		t.Skip("runs the tests again for each host")
 	}
-	for _, host := range []string{"user", "user without mounts", "sandbox off"} {
+	for _, host := range []string{"user", "no overlays", "user without mounts", "sandbox off"} {
 		t.Run(host, func(t *testing.T) {
 			t.Parallel()
 			cmd := exec.Command(os.Args[0])

@@ -25,7 +25,7 @@ func TestAKilledRunLosesNothing(t *testing.T) {
 	if dir := os.Getenv(killedVariable); dir != "" {
 		runToBeKilled(&fixture{TB: t, dir: dir, state: filepath.Join(dir, stateName)})
 	}
-	if testing.Short() || os.Getenv(hostVariable) == "user" || os.Getenv(hostVariable) == "sandbox off" {
+	if host := os.Getenv(hostVariable); testing.Short() || host != "" && host != "user without mounts" {
 		t.Skip("it is slow, so it runs once for each kind of storage")
 	}
 	f := newFixture(t, "mkdir d; echo 0 >a; echo 0 >d/x; echo deps >.gitignore"+commitAll+"echo mine >notes")

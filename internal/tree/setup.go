@@ -214,6 +214,15 @@ func (t *Tree) touchPythonProjects(ctx context.Context) {
 	}
 }
 
+// StopSetup ends what the setup left running, so that another tree's can have its
+// ports. [Tree.Continue] runs it again.
+func (t *Tree) StopSetup() {
+	if t.setupCell != nil {
+		t.closeSetupCell()
+		t.setupKey = ""
+	}
+}
+
 func (t *Tree) closeSetupCell() {
 	if t.setupCell != nil {
 		_ = t.setupCell.Close() // a tree has nothing protected, so only a temp folder can stay

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"dsr/internal/sandbox"
+	"dsr/internal/text"
 	"dsr/internal/tools"
 	"dsr/internal/tree"
 	"dsr/internal/workspace"
@@ -78,7 +79,11 @@ func (s *site) Check(ctx context.Context, command sandbox.Command) (sandbox.Resu
 			return sandbox.Result{}, err
 		}
 	}
-	return s.checks.Check(ctx, command)
+	result, err := s.checks.Check(ctx, command)
+	if result.ExitCode != 0 && !s.inOwnTree && len(s.toldIgnored) > 0 {
+		result.Output += "\n[git ignores " + text.List(s.toldIgnored) + ", so the check ran without it]\n"
+	}
+	return result, err
 }
 
 func (s *site) beginChecks(ctx context.Context) (err error) {
@@ -102,6 +107,7 @@ func (s *site) beginChecks(ctx context.Context) (err error) {
 // openFresh returns a new tree of the collected work. The setup has passed
 // without that work, so a failure now is the agent's to mend.
 func (s *site) openFresh(ctx context.Context) (*tree.Tree, error) {
+	s.tree.StopSetup()
 	step := s.step
 	step.Work = cmp.Or(s.collected.Work, step.Work)
 	t, err := s.w.openTree(ctx, s.w.specOf(s.task, step))
