@@ -37,11 +37,14 @@ func Set(name string, data []byte, path []string, value any) ([]byte, error) {
 	if e.lines[len(e.lines)-1] == "" {
 		e.lines = e.lines[:len(e.lines)-1]
 	}
-	if json.Valid(data) {
+	switch {
+	case json.Valid(data):
 		var indented bytes.Buffer
 		e.err = json.Indent(&indented, before.JSON(orEmpty(with(written, path, node))), "", "  ")
 		e.lines = strings.Split(indented.String(), "\n")
-	} else {
+	case isCommentedJSON(data):
+		e.setJSON(orEmpty(with(written, path, node)))
+	default:
 		e.setRoot(written, path, node)
 	}
 	newline := "\n"
@@ -177,6 +180,10 @@ func (e *editor) set(mapping *Node, end int, path []string, value *Node) {
 	changed := with(old, path[1:], value)
 	if changed != nil && len(path) > 1 && isBlock(old) {
 		e.set(old, end, path[1:], value)
+		return
+	}
+	if isBlockList(old) && IsList(changed) && len(changed.Content) > 0 {
+		e.setItems(old, end, changed)
 		return
 	}
 	start := key.Line - 1
