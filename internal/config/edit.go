@@ -55,6 +55,23 @@ func ParseChange(key, value string) (Change, error) {
 // load, none. It keeps comments, blank lines and the file's mode, and is safe
 // beside other readers and editors.
 func Edit(file string, changes ...Change) error {
+	return rewrite(file, func(s source) ([]byte, error) { return s.with(changes) })
+}
+
+// with returns the file's text after some changes.
+func (s source) with(changes []Change) (data []byte, err error) {
+	data = []byte(s.data)
+	for _, change := range changes {
+		data, err = yamlfile.Set(s.path, data, change.Path, change.Value)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return data, nil
+}
+
+// rewrite gives a file the text that edit makes of it. Other editors wait meanwhile.
+func rewrite(file string, edit func(source) ([]byte, error)) error {
 	if file == "" {
 		return fault.Errorf("there is no home folder to keep settings in").WithHint("set HOME or XDG_CONFIG_HOME")
 	}
@@ -80,20 +97,17 @@ func Edit(file string, changes ...Change) error {
 	if s.err != nil {
 		return s.err
 	}
-	data := []byte(s.data)
-	for _, change := range changes {
-		if data, err = yamlfile.Set(file, data, change.Path, change.Value); err != nil {
-			return err
-		}
-	}
-	if string(data) == s.data {
-		return nil
+	data, err := edit(s)
+	if err != nil || string(data) == s.data {
+		return err
 	}
 	if err := loadable(file, data); err != nil {
-		return fmt.Errorf("nothing was saved:\n%w", err)
+		return notSaved(err)
 	}
 	return renameio.WriteFile(target, data, 0o600)
 }
+
+func notSaved(err error) error { return fmt.Errorf("nothing was saved:\n%w", err) }
 
 // loadable checks a file's new text over the user's file, which is the one
 // layer that lies beneath it everywhere.

@@ -62,12 +62,9 @@ type layer struct {
 
 // Load reads and checks every layer. It needs no key: see [Loaded.Ready].
 func Load(opts Options) (*Loaded, error) {
-	var err error
-	if opts.Dir, err = filepath.Abs(opts.Dir); err != nil {
+	opts, err := opts.absolute()
+	if err != nil {
 		return nil, err
-	}
-	if opts.File != "" {
-		opts.File = absolute(opts.Dir, opts.File)
 	}
 	sources := opts.sources()
 	for i, s := range sources {
@@ -76,8 +73,26 @@ func Load(opts Options) (*Loaded, error) {
 	return build(opts, sources, envLayers(opts.Dir))
 }
 
+// absolute returns the options with absolute paths.
+func (o Options) absolute() (_ Options, err error) {
+	o.Dir, err = filepath.Abs(o.Dir)
+	if o.File != "" {
+		o.File = absolute(o.Dir, o.File)
+	}
+	return o, err
+}
+
 // build merges files that have been read, and the layers above them.
 func build(opts Options, sources []source, above []layer) (*Loaded, error) {
+	l, err := assemble(opts, sources, above)
+	if err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// assemble is [build], but it returns faulty settings beside their error, if the files parse.
+func assemble(opts Options, sources []source, above []layer) (*Loaded, error) {
 	l := &Loaded{Config: defaults(), opts: opts, sources: sources, derived: map[string]Origin{}}
 	if err := l.parseFiles(); err != nil {
 		return nil, err
@@ -96,10 +111,7 @@ func build(opts Options, sources []source, above []layer) (*Loaded, error) {
 	for _, layer := range l.layers {
 		errs = append(errs, layer.Err())
 	}
-	if err := errors.Join(errs...); err != nil {
-		return nil, err
-	}
-	return l, nil
+	return l, errors.Join(errs...)
 }
 
 func (l *Loaded) parseFiles() error {
