@@ -2,7 +2,6 @@ package git
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"slices"
 	"strings"
@@ -90,44 +89,4 @@ func (r *Repo) Holds(ctx context.Context, commit, path string) (bool, error) {
 // WritePatch writes the whole change between two commits as a patch for git apply.
 func (r *Repo) WritePatch(ctx context.Context, w io.Writer, from, to string) error {
 	return r.diffTree(ctx, w, from, to, "--binary", "--find-renames")
-}
-
-const maxDiff = 256 << 10
-
-// Diff returns the change between two commits as a patch for people: that of
-// the given paths, or of all. Past 256 KiB it says how much is left out.
-func (r *Repo) Diff(ctx context.Context, from, to string, only ...string) (string, error) {
-	const pathsAtOnce = 200 // A command line has a limit.
-	groups := [][]string{nil}
-	if len(only) > 0 {
-		groups = slices.Collect(slices.Chunk(only, pathsAtOnce))
-	}
-	var patch headWriter
-	for _, group := range groups {
-		args := []string{"--patch", "--find-renames", "--"}
-		for _, path := range group {
-			args = append(args, ":(top,literal)"+path)
-		}
-		if err := r.diffTree(ctx, &patch, from, to, args...); err != nil {
-			return "", err
-		}
-	}
-	shown := string(patch.head)
-	if patch.total > len(shown) {
-		shown = shown[:strings.LastIndexByte(shown, '\n')+1]
-		shown += fmt.Sprintf("[%d bytes left out]\n", patch.total-len(shown))
-	}
-	return strings.ToValidUTF8(shown, "\uFFFD"), nil
-}
-
-// A headWriter keeps the first maxDiff bytes, and counts the rest.
-type headWriter struct {
-	head  []byte
-	total int
-}
-
-func (w *headWriter) Write(p []byte) (int, error) {
-	w.head = append(w.head, p[:min(len(p), maxDiff-len(w.head))]...)
-	w.total += len(p)
-	return len(p), nil
 }

@@ -103,7 +103,8 @@ func TestDiffIsBounded(t *testing.T) {
 	equal(t, strings.Contains(patch, "+++ b/文件\n@@ -1 +1 @@\n-1\n+2\n"), true)
 	f.sh("seq 100000 >big")
 	patch = f.must(f.Diff(t.Context(), f.head(), f.snapshot()))
-	equal(t, len(patch) < maxDiff+100 && strings.HasSuffix(patch, " bytes left out]\n"), true)
+	equal(t, len(patch) < maxDiff+100 && strings.Contains(patch, " bytes left out]\n"), true)
+	equal(t, strings.HasSuffix(patch, "-1\n+2\n"), true)
 }
 
 func TestRefs(t *testing.T) {

@@ -62,7 +62,11 @@ func (t *Transcripts) Apply(e orchestrator.Event) {
 	case orchestrator.KindOutcome:
 		t.between[e.Task] = true
 		if outcome := e.Outcome; outcome != nil && outcome.Failure != nil {
-			t.add(e, Entry{Kind: "outcome", Name: fault.Text(outcome.Failure), Text: outcome.Failure.Output, Failed: true})
+			output := outcome.Failure.Output
+			if t.Limit > 0 {
+				output = excerpt(output, t.Limit*9/10) // It may run a little over, and must not be cut again.
+			}
+			t.add(e, Entry{Kind: "outcome", Name: fault.Text(outcome.Failure), Text: output, Failed: true})
 		} else {
 			t.add(e, Entry{Kind: "outcome", Name: string(orchestrator.Passed)})
 		}
