@@ -51,6 +51,8 @@ type Group struct {
 type Estimate struct {
 	Route   tiers.Route `json:"route"`
 	CostUSD float64     `json:"costUSD"`
+	// SavedUSD is that less what was spent. It is nil when some price is unknown.
+	SavedUSD *float64 `json:"savedUSD"`
 }
 
 // Hard is the hard tier's route, with its price if that is known.
@@ -108,7 +110,10 @@ func Of(runs []report.Summary, hard Hard) Stats {
 		price := *hard.Price
 		price.Long = nil // That is for one long request, and these are the tokens of many.
 		cost := price.Cost(catalog.Tokens{Input: last.InputTokens, Cached: last.CachedTokens, Output: last.OutputTokens})
-		stats.AllHard = &Estimate{hard.Route, cost}
+		stats.AllHard = &Estimate{Route: hard.Route, CostUSD: cost}
+		if spent := total.all.Usage; !spent.Unpriced {
+			stats.AllHard.SavedUSD = new(cost - spent.CostUSD)
+		}
 	}
 	return stats
 }

@@ -39,6 +39,7 @@ func (st Stats) Table(s render.Screen) string {
 		fmt.Fprintf(&out, "Estimate for sending everything to the hard tier: %s\n%s\n", render.Dollars(hard.CostUSD),
 			s.Paint(render.Faint,
 				fmt.Sprintf("  It prices each task's last attempt as %s, and leaves out any extra thinking.", hard.Route)))
+		out.WriteString(hard.saving() + "\n")
 	} else {
 		out.WriteString("No estimate for sending everything to the hard tier: its price is unknown.\n")
 	}
@@ -47,6 +48,16 @@ func (st Stats) Table(s render.Screen) string {
 		fmt.Fprintf(&out, "%s %s\n", s.Paint(render.Yellow, "Suggestion:"), suggestion)
 	}
 	return out.String()
+}
+
+func (e Estimate) saving() string {
+	switch {
+	case e.SavedUSD == nil:
+		return "What routing saved is unknown, as some model's price is."
+	case *e.SavedUSD < 0:
+		return fmt.Sprintf("Routing cost about %s more than that.", render.Dollars(-*e.SavedUSD))
+	}
+	return fmt.Sprintf("Routing saved about %s.", render.Dollars(*e.SavedUSD))
 }
 
 // mendedLines says, for each model, how many of its tool calls needed mending, and why.
