@@ -57,6 +57,8 @@ type Item struct {
 	// Server is empty for a built-in tool.
 	Server   string `json:"server,omitempty"`
 	ReadOnly bool   `json:"readOnly,omitempty"`
+	// RawName is the name as the server spells it, which settings may use too.
+	RawName string `json:"-"`
 
 	// Path is a skill's SKILL.md, and Error says why it can't be loaded.
 	Path  string `json:"path,omitempty"`
@@ -165,7 +167,7 @@ func (r *Router) Resolve(ctx context.Context, id string) (string, error) {
 func (e *entry) item() Item {
 	name, source, description := e.own()
 	item := Item{
-		ID: e.id, Name: e.name, Policy: e.rule.Policy, Category: e.category(), State: Inactive,
+		ID: e.id, Name: e.name, RawName: e.raw, Policy: e.rule.Policy, Category: e.category(), State: Inactive,
 		Aliases: slices.Concat(e.rule.Aliases, search.Aliases(name, source)),
 		Summary: text.Line(search.Summary(description), toolSummaryWidth), Server: source, ReadOnly: e.tool.ReadOnly,
 	}

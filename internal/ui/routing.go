@@ -2,9 +2,6 @@ package ui
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
-	"io/fs"
 	"maps"
 	"net/http"
 	"slices"
@@ -12,9 +9,6 @@ import (
 
 	"dsr/internal/catalog"
 	"dsr/internal/config"
-	"dsr/internal/fault"
-	"dsr/internal/text"
-	"dsr/internal/yamlfile"
 	"dsr/scoring"
 	"dsr/tiers"
 )
@@ -25,24 +19,18 @@ type routing struct {
 	Warnings []string `json:"warnings"`
 	// Settings holds each field of the form by its dotted key.
 	Settings  map[string]setting `json:"settings"`
-	Rungs     []tiers.Rung       `json:"rungs"`
 	Providers []provider         `json:"providers"`
 	Efforts   []tiers.Effort     `json:"efforts"`
-}
-
-// setting is one key: as the edited file has it, and as it is in effect.
-type setting struct {
-	Saved     any `json:"saved"`
-	Effective any `json:"effective"`
-	// OverriddenBy names the higher layer that sets it, if one does.
-	OverriddenBy string `json:"overriddenBy,omitempty"`
 }
 
 type provider struct {
 	Name string `json:"name"`
 	// Ready says that the provider has an address and, if it needs one, a key.
-	Ready  bool    `json:"ready"`
+	Ready bool `json:"ready"`
+	// Models holds those that the model table lists for it.
 	Models []model `json:"models"`
+	// Preset holds its usual model for each tier, if it has any.
+	Preset map[tiers.Tier]string `json:"preset"`
 }
 
 type model struct {
@@ -51,136 +39,62 @@ type model struct {
 	Efforts []tiers.Effort `json:"efforts"`
 }
 
-// fields returns the value of each key that the form edits.
-func fields(c *config.Config) map[string]any {
-	values := map[string]any{
-		"provider": c.Provider, "model": c.Model, "reclassify": c.Reclassify,
-		"hardThreshold": c.HardThreshold, "easyThreshold": c.EasyThreshold,
-	}
-	for _, name := range tiers.All {
-		tier, key := c.Tiers.Of(name), "tiers."+string(name)+"."
-		values[key+"provider"], values[key+"model"] = tier.Provider, tier.Model
-		values[key+"reasoningEffort"], values[key+"fallback"] = tier.Effort, tier.Fallback
-	}
-	return values
-}
-
+// routing serves the form even if the settings don't load, so that it can mend them.
 func (s *Server) routing(*http.Request) (routing, error) {
-	cfg, err := config.Load(s.Config)
+	draft, err := config.NewDraft(s.Config)
 	if err != nil {
 		return routing{}, err
 	}
-	settings, err := s.readSettings(cfg)
-	form := routing{File: s.file(), Warnings: s.mask(cfg.Warnings), Settings: settings, Efforts: tiers.Efforts}
-	for _, tier := range tiers.All {
-		form.Rungs = append(form.Rungs, cfg.Table().Rung(tier, tiers.Route{}))
+	cfg, err := draft.Try()
+	if cfg == nil {
+		return routing{}, err
 	}
-	models, _ := catalog.Models(cfg.Models).WithRefreshed(s.StateDir) // The built-in rows serve without.
-	form.Providers = providers(cfg, models, form.Rungs)
-	return form, err
-}
-
-func (s *Server) mask(lines []string) []string {
-	masked := make([]string, len(lines))
-	for i, line := range lines {
-		masked[i] = s.Masker(s.Dir).Mask(yamlfile.WithoutQuotes(line))
-	}
-	return masked
-}
-
-// file returns the config that the page edits: as for dsr config set, the one
-// that --config names, or else the user's.
-func (s *Server) file() string { return cmp.Or(s.Config.File, config.UserFile()) }
-
-// readSaved reads that file alone.
-func (s *Server) readSaved() (saved config.Config, root *yamlfile.Node, err error) {
-	data, err := text.ReadFile(s.file(), config.MaxSize)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return saved, nil, err
-	}
-	file, err := yamlfile.Parse(s.file(), data)
-	if err != nil {
-		return saved, nil, err
-	}
-	file.Decode(file.Root, &saved)
-	return saved, file.Root, file.Err()
-}
-
-func (s *Server) readSettings(cfg *config.Loaded) (map[string]setting, error) {
-	saved, root, err := s.readSaved()
-	if err != nil {
-		return nil, err
-	}
-	settings, savedValues := map[string]setting{}, fields(&saved)
-	for key, value := range fields(&cfg.Config) {
+	form := routing{Warnings: s.maskAll(cfg.Warnings), Settings: map[string]setting{}, Efforts: tiers.Efforts}
+	form.File, _ = s.Config.Edited()
+	for key, effective := range fields(&cfg.Config) {
 		path := strings.Split(key, ".")
-		field := setting{Effective: value, OverriddenBy: s.overrider(cfg, path...)}
-		if yamlfile.Lookup(root, path...) != nil {
-			field.Saved = savedValues[key]
-		}
-		settings[key] = field
+		form.Settings[key] = setting{path, savedAt(draft, path), effective, s.overrider(cfg, path)}
 	}
-	return settings, nil
-}
-
-// overrider names the layer above the edited file that sets a key, or returns "".
-func (s *Server) overrider(cfg *config.Loaded, path ...string) string {
-	origin := cfg.Origin(path...)
-	if origin.Layer == config.FromEnv || origin.Layer == config.FromProject && s.Config.File == "" {
-		return origin.String()
-	}
-	return ""
-}
-
-// providers lists each provider with the models that the table has for it, and
-// those that a tier already uses.
-func providers(cfg *config.Loaded, table catalog.Table, rungs []tiers.Rung) []provider {
-	rows := append(table.Names(), cfg.Provider+"/"+cfg.Model)
-	for _, rung := range rungs {
-		for _, route := range rung.Routes {
-			rows = append(rows, route.Provider+"/"+route.Model)
-		}
-	}
-	var all []provider
+	table := s.modelTable(cfg)
 	for _, name := range slices.Sorted(maps.Keys(cfg.Providers)) {
-		kind := cfg.Providers[name].Type
-		dialect, _ := catalog.DialectOf(kind)
-		names := map[string]bool{}
-		for _, row := range rows {
-			if owner, id, _ := strings.Cut(row, "/"); id != "" && (owner == name || owner == kind || owner == dialect.Lists) {
-				names[id] = true
-			}
-		}
-		p := provider{name, cfg.Ready(tiers.Route{Provider: name, Model: "any"}) == nil, []model{}}
-		for _, id := range slices.Sorted(maps.Keys(names)) {
-			efforts := table.Lookup(name, kind, id).Efforts
-			if efforts == nil {
-				efforts = dialect.Efforts
-			}
-			p.Models = append(p.Models, model{id, efforts})
-		}
-		all = append(all, p)
+		form.Providers = append(form.Providers, providerOf(cfg, table, name))
 	}
-	return all
+	return form, nil
 }
 
-// save makes the changes that the page sends, all of them or none.
-func (s *Server) save(r *http.Request) (struct{}, error) {
-	var changes []config.Change
-	if err := json.NewDecoder(r.Body).Decode(&changes); err != nil {
-		return struct{}{}, err
-	}
-	form := fields(&config.Config{})
-	for _, change := range changes {
-		path := change.Path
-		_, isField := form[config.JoinKey(path)]
-		isPolicy := len(path) == 3 && (path[0] == "tools" || path[0] == "skills") && path[2] == "policy"
-		// Endpoints, commands and the sandbox are not for a browser to change.
-		if !isField && !isPolicy {
-			return struct{}{}, fault.Errorf("the page can't change %s", config.JoinKey(path)).WithHint("use dsr config set")
+func (s *Server) modelTable(cfg *config.Loaded) catalog.Table {
+	table, _ := catalog.Models(cfg.Models).WithRefreshed(s.StateDir) // The built-in rows serve without.
+	return table
+}
+
+func providerOf(cfg *config.Loaded, table catalog.Table, name string) provider {
+	kind := cfg.Providers[name].Type
+	dialect, _ := catalog.DialectOf(kind)
+	ids := map[string]bool{}
+	for _, row := range table.Names() {
+		owner, id, _ := strings.Cut(row, "/")
+		if id != "" && (owner == name || owner == kind || owner == dialect.Lists) {
+			ids[id] = true
 		}
 	}
-	return struct{}{}, config.Edit(s.file(), changes...)
+	p := provider{Name: name, Models: []model{}, Preset: map[tiers.Tier]string{}}
+	p.Ready = cfg.Ready(tiers.Route{Provider: name, Model: "any"}) == nil
+	for _, id := range slices.Sorted(maps.Keys(ids)) {
+		efforts := table.Lookup(name, kind, id).Efforts
+		if efforts == nil {
+			efforts = dialect.Efforts
+		}
+		p.Models = append(p.Models, model{id, efforts})
+	}
+	for _, preset := range catalog.Presets() {
+		if preset.Provider != kind {
+			continue
+		}
+		for _, tier := range tiers.All {
+			p.Preset[tier] = cmp.Or(preset.Tiers[tier].Model, preset.Model)
+		}
+	}
+	return p
 }
 
 type scored struct {
@@ -191,8 +105,8 @@ type scored struct {
 }
 
 func (s *Server) score(r *http.Request) (scored, error) {
-	var task string
-	if err := json.NewDecoder(r.Body).Decode(&task); err != nil {
+	task, err := readJSON[string](r)
+	if err != nil {
 		return scored{}, err
 	}
 	cfg, err := config.Load(s.Config)

@@ -3,6 +3,7 @@ package ui
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"sync"
 
 	"dsr/internal/config"
@@ -16,11 +17,11 @@ import (
 // follower keeps the folds of the run that was last looked at, so that each look
 // reads only the events that are new.
 type follower struct {
-	mu          sync.Mutex
-	id          string
-	offset      int64
-	run         *report.Run
-	transcripts report.Transcripts
+	mu     sync.Mutex
+	id     string
+	offset int64
+	run    *report.Run
+	talk   *page.Talk
 }
 
 // look brings the folds up to date, and calls see while they stand still.
@@ -28,11 +29,11 @@ func (f *follower) look(run journal.Run, see func()) (err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.id != run.ID {
-		f.id, f.offset, f.run, f.transcripts = run.ID, 0, report.New(), report.Transcripts{Limit: page.EntryLimit}
+		f.id, f.offset, f.run, f.talk = run.ID, 0, report.New(), page.NewTalk()
 	}
 	f.offset, err = run.Read(f.offset, func(e orchestrator.Event) {
 		f.run.Apply(e)
-		f.transcripts.Apply(e)
+		f.talk.Apply(e)
 	})
 	see()
 	return err
@@ -68,11 +69,41 @@ func (s *Server) find(r *http.Request) (journal.Run, error) {
 	return journal.Store{Dir: s.StateDir}.Find(r.PathValue("run"), s.Dir)
 }
 
-func (s *Server) run(r *http.Request) (result *report.Result, err error) {
+// runView is a run, with what the page can do to it.
+type runView struct {
+	page.Run
+	// Stamp changes whenever anything else here does.
+	Stamp string `json:"stamp"`
+	// Action is the page's latest, on any run.
+	Action actionState `json:"action"`
+	// Allowance is the most that a change may spend, and nil if there is no limit.
+	Allowance *float64 `json:"allowance"`
+}
+
+// run returns nil if the page has seen the run as it is. So the page can go on asking about
+// a finished run, which any resume may reopen.
+func (s *Server) run(r *http.Request) (*runView, error) {
 	run, err := s.find(r)
 	if err != nil {
 		return nil, err
 	}
+	action, spent := s.actions.state()
+	file, err := os.Stat(run.Path())
+	if err != nil {
+		return nil, err
+	}
+	stamp := fmt.Sprintf("%d-%t-%d-%s", file.Size(), run.Live(), action.Number, action.Status)
+	if stamp == r.URL.Query().Get("seen") {
+		return nil, nil
+	}
+	result, err := s.resultOf(run)
+	if err != nil {
+		return nil, err
+	}
+	return &runView{page.RunOf(result), stamp, action, s.allowance(result, spent)}, nil
+}
+
+func (s *Server) resultOf(run journal.Run) (result *report.Result, err error) {
 	if !run.Live() {
 		return report.Load(run)
 	}
@@ -80,24 +111,34 @@ func (s *Server) run(r *http.Request) (result *report.Result, err error) {
 	return result, err
 }
 
-func (s *Server) transcript(r *http.Request) (page.Details, error) {
-	details := page.Details{ID: r.URL.Query().Get("task")}
+// prompts returns the whole prompt of each task, for the filter.
+func (s *Server) prompts(r *http.Request) (prompts map[string]string, err error) {
 	run, err := s.find(r)
-	if err == nil {
-		err = s.follower.look(run, func() { details.Transcript = s.follower.transcripts.Of(details.ID) })
+	if err != nil {
+		return nil, err
 	}
-	return details, err
+	err = s.follower.look(run, func() { prompts = s.follower.talk.Prompts() })
+	return prompts, err
 }
 
-func (s *Server) diff(r *http.Request) (page.Details, error) {
-	details := page.Details{ID: r.URL.Query().Get("task")}
-	result, err := s.run(r)
+// details returns a task's prompt and transcript, and its diff if the request asks.
+func (s *Server) details(r *http.Request) (details page.Details, err error) {
+	run, err := s.find(r)
 	if err != nil {
 		return details, err
 	}
-	task := result.Task(details.ID)
+	id := r.URL.Query().Get("task")
+	err = s.follower.look(run, func() { details = s.follower.talk.Of(id) })
+	if err != nil || !r.URL.Query().Has("diff") {
+		return details, err
+	}
+	result, err := s.resultOf(run)
+	if err != nil {
+		return details, err
+	}
+	task := result.Task(id)
 	if task == nil {
-		return details, fmt.Errorf("run %s has no task %q", result.Run, details.ID)
+		return details, fmt.Errorf("run %s has no task %q", result.Run, id)
 	}
 	diffs := report.OpenDiffs(result, s.Masker(result.Dir))
 	details.ReadDiff(r.Context(), diffs, task)

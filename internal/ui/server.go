@@ -35,6 +35,10 @@ type Options struct {
 	Scorer        func(*config.Config) (*scoring.Scorer, error)
 	// Masker returns the masker of the secrets that the checkout in dir may hold.
 	Masker func(dir string) *secret.Masker
+	// Command applies, drops and changes tasks.
+	Command Command
+	// Budget, unless it is 0, caps in US dollars what all changes cost together.
+	Budget float64
 }
 
 // Server is the page's server.
@@ -47,6 +51,9 @@ type Server struct {
 	ticket     string
 	ticketUsed atomic.Bool
 	follower   follower
+	actions    actions
+	// serving ends when the server stops.
+	serving context.Context
 	// answering is held for reading by each request under way.
 	answering sync.RWMutex
 }
@@ -70,6 +77,7 @@ func (s *Server) LaunchURL() string { return "http://127.0.0.1:" + s.port + "/?t
 
 // Serve answers requests until ctx ends.
 func (s *Server) Serve(ctx context.Context) error {
+	s.serving = ctx
 	server := &http.Server{
 		Handler: s.guard(s.routes()), ReadHeaderTimeout: 10 * time.Second,
 		BaseContext: func(net.Listener) context.Context { return ctx },
@@ -85,6 +93,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	err := server.Close()
 	s.answering.Lock() // Cancelled requests stop the programs that they started.
 	defer s.answering.Unlock()
+	s.actions.running.Wait()
 	return err
 }
 
@@ -92,14 +101,17 @@ func (s *Server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		_ = page.WriteApp(w) // A browser that has gone needs no answer.
+		_ = page.WriteApp(w, s.readPreferences()) // A browser that has gone needs no answer.
 	})
 	mux.Handle("GET /api/runs", endpoint(s, s.runs))
 	mux.Handle("GET /api/runs/{run}", endpoint(s, s.run))
-	mux.Handle("GET /api/runs/{run}/transcript", endpoint(s, s.transcript))
-	mux.Handle("GET /api/runs/{run}/diff", endpoint(s, s.diff))
+	mux.Handle("GET /api/runs/{run}/prompts", endpoint(s, s.prompts))
+	mux.Handle("GET /api/runs/{run}/details", endpoint(s, s.details))
+	mux.Handle("POST /api/runs/{run}/actions", endpoint(s, s.act))
 	mux.Handle("GET /api/stats", endpoint(s, s.stats))
 	mux.Handle("GET /api/routing", endpoint(s, s.routing))
+	mux.Handle("POST /api/preview", endpoint(s, s.preview))
+	mux.Handle("POST /api/preferences", endpoint(s, s.savePreferences))
 	mux.Handle("POST /api/settings", endpoint(s, s.save))
 	mux.Handle("POST /api/score", endpoint(s, s.score))
 	mux.Handle("GET /api/tools", endpoint(s, s.tools))
@@ -141,10 +153,28 @@ func endpoint[T any](s *Server, handle func(*http.Request) (T, error)) http.Hand
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		value, err := handle(r)
 		if err != nil {
-			http.Error(w, s.Masker(s.Dir).Mask(yamlfile.WithoutQuotes(fault.Text(err))), http.StatusUnprocessableEntity)
+			http.Error(w, s.mask(fault.Text(err)), http.StatusUnprocessableEntity)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(value)
 	})
+}
+
+func readJSON[T any](r *http.Request) (body T, err error) {
+	err = json.NewDecoder(r.Body).Decode(&body)
+	return body, err
+}
+
+// mask returns a message without secrets, and without the lines of a config that it quotes, which may hold more.
+func (s *Server) mask(message string) string {
+	return s.Masker(s.Dir).Mask(yamlfile.WithoutQuotes(message))
+}
+
+func (s *Server) maskAll(messages []string) []string {
+	masked := make([]string, len(messages))
+	for i, message := range messages {
+		masked[i] = s.mask(message)
+	}
+	return masked
 }

@@ -3,6 +3,7 @@ package ui
 import (
 	"net/http"
 	"os"
+	"slices"
 
 	"dsr/internal/config"
 	"dsr/internal/secret"
@@ -21,37 +22,55 @@ type toolbox struct {
 
 // tools starts the MCP servers, to learn their states and tools, and stops them again.
 func (s *Server) tools(r *http.Request) (toolbox, error) {
-	cfg, err := config.Load(s.Config)
+	draft, err := config.NewDraft(s.Config)
 	if err != nil {
 		return toolbox{}, err
 	}
-	saved, _, err := s.readSaved()
+	cfg, err := draft.Try()
 	if err != nil {
 		return toolbox{}, err
 	}
 	home, _ := os.UserHomeDir() // Without one there are only the project's skills.
 	router := toolrouter.New(toolrouter.Options{Config: cfg, Dir: s.Dir, Home: home})
-	box := toolbox{router.Inventory(r.Context()), s.file(), s.mask(cfg.Warnings), toolrouter.Policies(), map[string]setting{}}
-	own := secret.NewMasker(router.Secrets()...)
+	box := toolbox{
+		Inventory: router.Inventory(r.Context()), Warnings: s.maskAll(cfg.Warnings),
+		Policies: toolrouter.Policies(), Settings: map[string]setting{},
+	}
+	box.File, _ = s.Config.Edited()
+	serverSecrets := secret.NewMasker(router.Secrets()...)
 	_ = router.Close() // It only stops the servers.
 
-	add := func(kind toolrouter.Kind, name string, rules map[string]config.ToolRule) {
-		effective := toolrouter.PolicyOf(cfg, kind.ID(name))
-		field := setting{Effective: effective, OverriddenBy: s.overrider(cfg, string(kind)+"s", name, "policy")}
-		if policy := rules[name].Policy; policy != "" {
-			field.Saved = policy
-		}
-		box.Settings[kind.ID(name)] = field
-	}
 	for i, server := range box.Servers {
-		box.Servers[i].Error = s.Masker(s.Dir).Mask(own.Mask(server.Error))
-		add(toolrouter.KindTool, server.Glob, saved.Tools)
+		box.Servers[i].Error = s.Masker(s.Dir).Mask(serverSecrets.Mask(server.Error))
+		id := toolrouter.KindTool.ID(server.Glob)
+		all := toolrouter.Item{ID: id, Name: server.Glob, Policy: toolrouter.PolicyOf(cfg, id)}
+		box.Settings[id] = s.policyOf(draft, cfg, all)
 	}
-	for _, tool := range box.Tools {
-		add(toolrouter.KindTool, tool.Name, saved.Tools)
-	}
-	for _, skill := range box.Skills {
-		add(toolrouter.KindSkill, skill.Name, saved.Skills)
+	for _, item := range slices.Concat(box.Tools, box.Skills) {
+		box.Settings[item.ID] = s.policyOf(draft, cfg, item)
 	}
 	return box, nil
+}
+
+// policyOf returns the setting of a tool or a skill, under whichever of its names the edited file uses.
+func (s *Server) policyOf(draft *config.Draft, cfg *config.Loaded, item toolrouter.Item) setting {
+	kind, _ := toolrouter.ParseID(item.ID)
+	pathOf := func(name string) []string { return []string{string(kind) + "s", name, "policy"} }
+	names := []string{item.Name, item.ID}
+	if item.RawName != "" {
+		names = append(names, item.RawName, kind.ID(item.RawName))
+	}
+	field := setting{Path: pathOf(item.Name), Effective: item.Policy}
+	for _, name := range names {
+		path := pathOf(name)
+		if field.Saved == nil && draft.Has(path...) {
+			field.Path, field.Saved = path, savedAt(draft, path)
+		}
+		// A higher layer need not prevail: a checkout can't lift what the user has disabled.
+		written, _ := valueAt(&cfg.Config, path)
+		if field.OverriddenBy == "" && written == item.Policy {
+			field.OverriddenBy = s.overrider(cfg, path)
+		}
+	}
+	return field
 }

@@ -2,23 +2,21 @@
 //
 // Both are one document that loads nothing. Its content security policy allows
 // only its own script and style, and lets no string become markup.
+//
+// The folders under assets hold what both share, and what is the app's or the report's
+// alone. Their scripts are joined into one module, so they share their top-level names.
 package page
 
 import (
 	"bytes"
-	"context"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"runtime"
+	"io/fs"
 
-	"golang.org/x/sync/errgroup"
-
-	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/report"
 	"dsr/internal/secret"
@@ -27,84 +25,32 @@ import (
 //go:embed assets
 var assets embed.FS
 
-// EntryLimit is about the most bytes that a page shows of one entry of a transcript.
-const EntryLimit = 32 << 10
-
-// Details is what the run view asks for when a task is opened.
-type Details struct {
-	ID         string         `json:"id"`
-	Transcript []report.Entry `json:"transcript,omitempty"`
-	Diff       string         `json:"diff,omitempty"`
-	// Error says why there is no diff.
-	Error string `json:"error,omitempty"`
-}
-
-// ReadDiff sets the diff of a task, or the reason why there is none.
-func (d *Details) ReadDiff(ctx context.Context, diffs *report.Diffs, task *report.Task) {
-	var err error
-	if d.Diff, err = diffs.Of(ctx, task); err != nil {
-		d.Error = fault.Text(err)
-	}
+// Preferences are the user's choices of how the page looks. An empty one follows the browser.
+type Preferences struct {
+	Language string `json:"language,omitempty"`
+	Theme    string `json:"theme,omitempty"`
 }
 
 // WriteApp writes the page of dsr ui.
-func WriteApp(w io.Writer) error {
-	style := concat("style.css", "app.css")
-	script := concat("zh.js", "base.js", "run.js", "task.js", "history.js", "routing.js", "tools.js", "app.js")
-	return write(w, "connect-src 'self'; ", style, script, nil)
+func WriteApp(w io.Writer, preferences Preferences) error {
+	return write(w, "app", "connect-src 'self'; ", block{"preferences", preferences})
 }
 
 // WriteReport writes a run as one self-contained file. With the zero Run, for a
 // result that has no journal here, it holds no transcript and no diff.
 func WriteReport(w io.Writer, result *report.Result, run journal.Run, masker *secret.Masker) error {
-	details, err := readDetails(result, run, masker)
+	details, err := allDetails(result, run, masker)
 	if err != nil {
 		return err
 	}
-	var data bytes.Buffer
-	for _, block := range []struct {
-		id    string
-		value any
-	}{{"result", result}, {"details", details}} {
-		// The encoder escapes each "<", so no text can end the element.
-		fmt.Fprintf(&data, `<script type="application/json" id="%s">`, block.id)
-		if err := json.NewEncoder(&data).Encode(block.value); err != nil {
-			return err
-		}
-		data.WriteString("</script>\n")
-	}
-	return write(w, "", concat("style.css"), concat("zh.js", "base.js", "run.js", "task.js", "report.js"), data.Bytes())
-}
-
-func readDetails(result *report.Result, run journal.Run, masker *secret.Masker) ([]*Details, error) {
-	all := []*Details{}
-	if run.Dir == "" {
-		return all, nil
-	}
-	transcripts := report.Transcripts{Limit: EntryLimit}
-	if _, err := run.Read(0, transcripts.Apply); err != nil {
-		return nil, err
-	}
-	diffs := report.OpenDiffs(result, masker)
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for task := range result.All() {
-		details := &Details{ID: task.ID, Transcript: transcripts.Of(task.ID)}
-		all = append(all, details)
-		group.Go(func() error {
-			// The report is written after a signal too, so no context ends this.
-			details.ReadDiff(context.Background(), diffs, task)
-			return nil
-		})
-	}
-	return all, errors.Join(group.Wait(), diffs.Close())
+	return write(w, "report", "", block{"run", RunOf(result)}, block{"details", details})
 }
 
 const (
 	head = `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; %sscript-src '%s'; style-src '%s'; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'">
+<meta http-equiv="Content-Security-Policy" content="%s">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="referrer" content="no-referrer">
 <title>dsr</title>
@@ -112,18 +58,35 @@ const (
 <style>%s</style>
 <div id="app"><p>This page needs JavaScript. If a CI server forbids it, save the file and open that.</p></div>
 `
-	icon = `%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E%3Cpath fill='%230a7c86' d='M0 10h4v6H0z'/%3E` +
-		`%3Cpath fill='%232f5fd6' d='M6 5h4v11H6z'/%3E%3Cpath fill='%238240c9' d='M12 0h4v16h-4z'/%3E%3C/svg%3E`
+	policy = `default-src 'none'; %sscript-src '%s'; style-src '%s'; img-src data:; base-uri 'none'; ` +
+		`form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'`
+	icon = `%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E` +
+		`%3Cpath fill='%230a7c86' d='M0 10h4v6H0z'/%3E%3Cpath fill='%232f5fd6' d='M6 5h4v11H6z'/%3E` +
+		`%3Cpath fill='%238240c9' d='M12 0h4v16h-4z'/%3E%3C/svg%3E`
 )
 
-func write(w io.Writer, allow string, style, script, data []byte) error {
-	if _, err := fmt.Fprintf(w, head, allow, digest(script), digest(style), icon, style); err != nil {
-		return err
+// block is data that a document carries for its script.
+type block struct {
+	id    string
+	value any
+}
+
+// write writes the document made of the shared assets and those in folder. Allow adds to its policy.
+func write(w io.Writer, folder, allow string, blocks ...block) error {
+	style := join("shared/*.css", folder+"/*.css")
+	script := append(join("shared/*.js", folder+"/*.js"), "start();\n"...)
+	var document bytes.Buffer
+	fmt.Fprintf(&document, head, fmt.Sprintf(policy, allow, digest(script), digest(style)), icon, style)
+	for _, block := range blocks {
+		// The encoder escapes each "<", so no text can end the element.
+		fmt.Fprintf(&document, `<script type="application/json" id="%s">`, block.id)
+		if err := json.NewEncoder(&document).Encode(block.value); err != nil {
+			return err
+		}
+		document.WriteString("</script>\n")
 	}
-	if _, err := w.Write(data); err != nil {
-		return err
-	}
-	_, err := fmt.Fprintf(w, "<script type=\"module\">%s</script>\n</html>\n", script)
+	fmt.Fprintf(&document, "<script type=\"module\">%s</script>\n</html>\n", script)
+	_, err := document.WriteTo(w)
 	return err
 }
 
@@ -132,14 +95,15 @@ func digest(source []byte) string {
 	return "sha256-" + base64.StdEncoding.EncodeToString(sum[:])
 }
 
-func concat(names ...string) []byte {
+// join returns the assets that some patterns match, each pattern's in the order of their names.
+func join(patterns ...string) []byte {
 	var all []byte
-	for _, name := range names {
-		data, err := assets.ReadFile("assets/" + name)
-		if err != nil {
-			panic(err) // The files are embedded, so only a wrong name gets here.
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(assets, "assets/"+pattern) // The patterns are constants, and the files embedded.
+		for _, name := range names {
+			data, _ := assets.ReadFile(name)
+			all = append(all, data...)
 		}
-		all = append(all, data...)
 	}
 	// A browser hashes the text after it has dropped the carriage returns that a checkout may add.
 	return bytes.ReplaceAll(all, []byte("\r"), nil)

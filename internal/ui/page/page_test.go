@@ -11,20 +11,14 @@ import (
 )
 
 func TestEveryLabelHasChinese(t *testing.T) {
-	var app bytes.Buffer
-	if err := WriteApp(&app); err != nil {
-		t.Fatal(err)
-	}
-	chinese := string(concat("zh.js"))
-	labels := regexp.MustCompile(`\bt\((?:[\w. =]+ \? ('[^']+') : )?('[^']+')`).FindAllStringSubmatch(app.String()+string(concat("report.js")), -1)
+	chinese := string(join("shared/zh-labels.js"))
+	labels := regexp.MustCompile(`\bt\(('[^']+')`).FindAllSubmatch(join("*/*.js"), -1)
 	if len(labels) < 100 {
 		t.Fatalf("found only %d labels", len(labels))
 	}
 	for _, match := range labels {
-		for _, label := range match[1:] {
-			if label != "" && !strings.Contains(chinese, label+":") {
-				t.Errorf("no Chinese for %s", label)
-			}
+		if !strings.Contains(chinese, string(match[1])+":") {
+			t.Errorf("no Chinese for %s", match[1])
 		}
 	}
 }
@@ -43,7 +37,8 @@ func TestReportIsOneFileWhoseDataIsNoMarkup(t *testing.T) {
 	if strings.Contains(html, "<img") || strings.Count(html, "</script>") != 3 || !strings.Contains(html, "Be careful.") {
 		t.Error("the data is not all there, or not escaped")
 	}
-	if outside := regexp.MustCompile(`(src|href)="[^d]|url\(|@import|fetch\(|connect-src`).FindString(html); outside != "" {
+	outside := regexp.MustCompile(`(src|href)="[^d]|url\(|@import|fetch\(|connect-src`).FindString(html)
+	if outside != "" {
 		t.Errorf("the report reaches out with %s", outside)
 	}
 }

@@ -1,0 +1,51 @@
+package ui
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"testing"
+
+	"dsr/internal/report/reporttest"
+	"dsr/orchestrator"
+)
+
+func TestChangesShareTheBudget(t *testing.T) {
+	options := serve(t, "").Options
+	story := reporttest.Passing("r", 2) // It has cost $0.50.
+	story.Save(t, options.StateDir)
+	var budgets []string
+	proceed := make(chan struct{}, 1)
+	options.Budget = 0.5
+	options.Command = func(_ context.Context, args ...string) (string, string, error) {
+		<-proceed
+		budgets = append(budgets, args[len(args)-1])
+		story.Add(orchestrator.Event{Kind: orchestrator.KindFollowUp, Task: "task-1"})
+		story.Reply("task-1", "done").Pass("task-1").Finish(orchestrator.Passed, 0).Save(t, options.StateDir)
+		return "", "", nil
+	}
+	s := start(t, options)
+	expect := func(want int, verb, task, message string) {
+		t.Helper()
+		body := fmt.Sprintf(`{"verb": %q, "task": %q, "message": %q}`, verb, task, message)
+		status, answer := s.ask(t, "/api/runs/r/actions", body)
+		if status != want {
+			t.Fatalf("%s: got %d %s", body, status, answer)
+		}
+	}
+	const refused = http.StatusUnprocessableEntity
+	expect(refused, "clean", "task-1", "more")
+	expect(refused, "change", "task-1", " ")
+	expect(refused, "drop", "task-1,task-2", "")
+	for range 2 {
+		expect(http.StatusOK, "change", "task-1", "more")
+		expect(refused, "change", "task-2", "meanwhile")
+		proceed <- struct{}{}
+		s.actions.running.Wait()
+	}
+	expect(refused, "change", "task-1", "beyond the budget")
+	if !slices.Equal(budgets, []string{"--budget=1", "--budget=1"}) {
+		t.Errorf("the changes ran with %v", budgets)
+	}
+}
