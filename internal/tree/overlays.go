@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"dsr/internal/fsutil"
 	"dsr/internal/git"
@@ -19,7 +20,25 @@ import (
 // all is one checkout of the run's first commit.
 type overlays struct {
 	base lazy[*layer]
+
+	mu        sync.Mutex
+	shortcuts map[shortcutKey]*shortcut
 }
+
+// A shortcut is a layer with a commit's files on top of another layer. Without it, each
+// of a thousand checks of one commit would write all that differs from the first commit.
+type shortcut struct {
+	opened int
+	layer  lazy[*layer]
+}
+
+type shortcutKey struct {
+	commit string
+	over   *layer
+}
+
+// shortcutAfter is how often a commit is opened before it is worth the disk of a layer.
+const shortcutAfter = 8
 
 func canMountOverlayIn(dir string) bool {
 	lower, upper, at := filepath.Join(dir, "lower"), filepath.Join(dir, "upper"), filepath.Join(dir, "at")
@@ -61,6 +80,51 @@ func (o *overlays) prepare(ctx context.Context, p *Pool, l *layer, commit string
 }
 
 func (o *overlays) fill(ctx context.Context, t *Tree, commit string, l *layer) error {
+	nearest, err := o.nearestLayer(ctx, t, commit, l)
+	if err != nil {
+		return err
+	}
+	return o.fillFrom(ctx, t, commit, nearest)
+}
+
+// nearestLayer returns l or, for a commit that is opened often, its shortcut, which it makes in t.
+func (o *overlays) nearestLayer(ctx context.Context, t *Tree, commit string, l *layer) (*layer, error) {
+	s := o.countOpening(shortcutKey{commit, l})
+	if s == nil || commit == l.commit {
+		return l, nil
+	}
+	return s.layer.get(func() (*layer, error) {
+		frozen, err := t.pool.newLayer()
+		if err != nil {
+			return nil, err
+		}
+		if err := o.fillFrom(ctx, t, commit, l); err != nil {
+			return nil, err
+		}
+		t.layer, frozen.commit = l, commit
+		return frozen, o.freeze(ctx, t, frozen)
+	})
+}
+
+// countOpening returns the shortcut for a key once that has been opened often enough, and until then nil.
+func (o *overlays) countOpening(key shortcutKey) *shortcut {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.shortcuts == nil {
+		o.shortcuts = map[shortcutKey]*shortcut{}
+	}
+	if o.shortcuts[key] == nil {
+		o.shortcuts[key] = new(shortcut)
+	}
+	s := o.shortcuts[key]
+	s.opened++
+	if s.opened <= shortcutAfter {
+		return nil
+	}
+	return s
+}
+
+func (o *overlays) fillFrom(ctx context.Context, t *Tree, commit string, l *layer) error {
 	t.unmount()
 	upper, index := o.writable(t), t.inSlot(indexFile)
 	err := errors.Join(fsutil.RemoveAll(upper), os.Mkdir(upper, 0o777), os.RemoveAll(index))
