@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"dsr/internal/fsutil"
 )
 
 // An Agent is an outside agent's own program, as opposed to the commands that it asks for.
@@ -87,7 +89,7 @@ func (b AgentBounds) narrow(l layout, c *Cell) *layout {
 	})
 	l.rules.add(write, own...)
 	for _, path := range realPaths(b.Read) {
-		if exists(path) {
+		if fsutil.Exists(path) {
 			l.rules.add(read, path)
 		} else {
 			l.rules.add(hide, path) // which the broker lets nobody write

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"dsr/internal/fsutil"
 	"dsr/internal/proxy"
 
 	"golang.org/x/sys/unix"
@@ -236,16 +237,16 @@ func (c *Cell) blockedFile(line, lower string, network bool) finding {
 	denied := containsAny(lower, "permission denied", "not permitted", "eacces")
 	// Only mounts refuse a write in words of their own.
 	vague := denied && (runtime.GOOS != "linux" || !c.sandbox.host.protects()) && !containsAny(lower, "exec", "spawn")
-	plausible := isDir(filepath.Dir(path)) && (strings.ContainsAny(name, "/.") || exists(path))
+	plausible := fsutil.IsDir(filepath.Dir(path)) && (strings.ContainsAny(name, "/.") || fsutil.Exists(path))
 	const socketRefused = "the sandbox refused to connect to %s; to allow it, run dsr with --allow-write %s"
 	var refusal *Refusal
 	switch access := c.rules(network).at(path).access; {
 	case access == write, within(path, "/proc"), within(path, "/sys"), within(path, "/dev"):
-	case denied && !exists(path) && isSocket(c.tempRoot(path)+path):
+	case denied && !fsutil.Exists(path) && isSocket(c.tempRoot(path)+path):
 		return finding{text: fmt.Sprintf(socketRefused, path+", which is not in $TMPDIR", sharedTemp), confirmed: true}
 	case denied && isSocket(path) && unix.Access(path, unix.W_OK) == nil:
 		return finding{text: fmt.Sprintf(socketRefused, path, path), confirmed: true}
-	case access == hide && (exists(c.disk.name(path)) || sealed):
+	case access == hide && (fsutil.Exists(c.disk.name(path)) || sealed):
 		refusal = c.refuse(path, false)
 	case (sealed || vague) && c.inStore(path):
 		if c.sandbox.opts.byHost() {
@@ -265,13 +266,13 @@ func (c *Cell) blockedFile(line, lower string, network bool) finding {
 func (c *Cell) inStore(path string) bool {
 	stores := append(slices.Clip(c.sandbox.shared().caches.downloads), filepath.Join(c.sandbox.temp, "stores"))
 	return slices.ContainsFunc(stores, func(store string) bool {
-		return within(path, store) || within(store, path) && !exists(path)
+		return within(path, store) || within(store, path) && !fsutil.Exists(path)
 	})
 }
 
 // couldWrite reports whether the user could write or create path outside the sandbox.
 func couldWrite(path string) bool {
-	if !exists(path) {
+	if !fsutil.Exists(path) {
 		path = nearestDir(path)
 	}
 	return unix.Access(path, unix.W_OK) == nil

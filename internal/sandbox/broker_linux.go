@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"dsr/internal/fsutil"
 	"dsr/internal/proc"
 
 	"golang.org/x/sys/unix"
@@ -149,7 +150,7 @@ func (b *broker) changeFile(r *request) error {
 			continue
 		}
 		path := r.target(call, call.flags != none && r.args[call.flags]&unix.AT_SYMLINK_NOFOLLOW != 0)
-		if exists(path) && b.sealed(path) && !within(path, "/dev/shm") && !within(path, "/dev/pts") {
+		if fsutil.Exists(path) && b.sealed(path) && !within(path, "/dev/shm") && !within(path, "/dev/pts") {
 			return unix.EROFS
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"dsr/internal/fsutil"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -97,7 +99,7 @@ func TestFolderSwappedForALinkIsNotFollowed(t *testing.T) {
 	target, err := w.start(Options{}).Resolve("dir/file", true)
 	must(t, err)
 	must(t, os.Symlink(w.outside, w.root+"/dir"))
-	if err := replaceFile("/", target, nil, 0o666); err == nil || exists(w.outside+"/file") {
+	if err := replaceFile("/", target, nil, 0o666); err == nil || fsutil.Exists(w.outside+"/file") {
 		t.Errorf("the link was followed: %v", err)
 	}
 }
@@ -171,7 +173,7 @@ func TestNoUsableHome(t *testing.T) {
 	w := newWorld(t)
 	t.Setenv("HOME", w.outside+"/missing")
 	w.passes(w.start(Options{}), `mkdir -p "$GOCACHE" "$GOPATH/pkg"`)
-	if exists(w.outside + "/missing") {
+	if fsutil.Exists(w.outside + "/missing") {
 		t.Error("a home folder was made")
 	}
 }

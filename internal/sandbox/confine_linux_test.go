@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"dsr/internal/fsutil"
 )
 
 // The tests named TestConfined run on every kind of host.
@@ -59,8 +61,8 @@ func TestConfinedScratchFolders(t *testing.T) {
 	file, err := cell.Open(scratch + "/a")
 	must(t, err)
 	defer file.Close()
-	if got, _ := io.ReadAll(file); string(got) != "private\nmore\n" || exists(scratch) {
-		t.Errorf("read %q; on the machine: %v", got, exists(scratch))
+	if got, _ := io.ReadAll(file); string(got) != "private\nmore\n" || fsutil.Exists(scratch) {
+		t.Errorf("read %q; on the machine: %v", got, fsutil.Exists(scratch))
 	}
 	w.fails(w.open(Area{Dir: w.root}), "cat "+scratch+"/a", "")
 
@@ -262,8 +264,8 @@ func TestConfinedProcessesEnd(t *testing.T) {
 			up()
 			must(t, cell.Close())
 			gone()
-			if _, err := cell.Run(t.Context(), Command{}); err == nil || exists(temp) {
-				t.Errorf("after Close: Run gave %v, and %s exists: %v", err, temp, exists(temp))
+			if _, err := cell.Run(t.Context(), Command{}); err == nil || fsutil.Exists(temp) {
+				t.Errorf("after Close: Run gave %v, and %s exists: %v", err, temp, fsutil.Exists(temp))
 			}
 		})
 		t.Run(fmt.Sprint("when dsr is killed, off=", opts.Off), func(t *testing.T) {

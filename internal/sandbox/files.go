@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/fsutil"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -132,7 +134,7 @@ func (c *Cell) escapes(target string, links []string) bool {
 }
 
 func nearestDir(path string) string {
-	for path != "/" && !isDir(path) {
+	for path != "/" && !fsutil.IsDir(path) {
 		path = filepath.Dir(path)
 	}
 	return path
@@ -227,7 +229,7 @@ const sharedTemp = "/tmp"
 // tempRoot returns the root from which a real path outside the workspace leads to the file that commands see there.
 func (c *Cell) tempRoot(path string) string {
 	view := c.view.Load()
-	if view != nil && within(path, sharedTemp) && (path == sharedTemp || !exists(path)) {
+	if view != nil && within(path, sharedTemp) && (path == sharedTemp || !fsutil.Exists(path)) {
 		return *view
 	}
 	return "/"

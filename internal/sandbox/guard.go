@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 
+	"dsr/internal/fsutil"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -45,7 +47,7 @@ func newGuard(protected []string, hostProtects bool) *guard {
 	g := &guard{mounted: map[string]*os.File{}}
 	for _, path := range protected {
 		if hostProtects && isReal(path) {
-			if isDir(path) || runtime.GOOS != "linux" {
+			if fsutil.IsDir(path) || runtime.GOOS != "linux" {
 				continue
 			}
 			g.mounted[path], _ = openPlain("/", path) // held open, so that no other file gets its inode
@@ -156,7 +158,7 @@ func (g *guard) undo() (undone []undoing, err error) {
 	for _, path := range slices.Sorted(maps.Keys(g.before)) {
 		was := g.before[path]
 		switch {
-		case exists(path):
+		case fsutil.Exists(path):
 		case strings.Contains(path, "/.git/worktrees/"): // pruned
 			delete(g.before, path)
 		default:
@@ -224,7 +226,8 @@ func record(found map[string]entry, path string, gitDir bool) {
 		switch {
 		case !gitDir, name == "hooks", name == "config", name == "config.worktree", name == "commondir":
 			record(found, filepath.Join(path, name), false)
-		case name == "modules", name == "worktrees", !exists(filepath.Join(path, "HEAD")) && filepath.Base(path) != ".git":
+		case name == "modules", name == "worktrees", !fsutil.Exists(filepath.Join(path, "HEAD")) &&
+			filepath.Base(path) != ".git":
 			record(found, filepath.Join(path, name), true)
 		}
 	}
@@ -241,7 +244,7 @@ func setAside(path string) (string, error) {
 		_ = unix.Fchmodat(dir, ".", 0o755, 0)
 	}
 	kept := path + refusedSuffix
-	for n := 2; exists(kept); n++ {
+	for n := 2; fsutil.Exists(kept); n++ {
 		kept = fmt.Sprint(path, ".", n, refusedSuffix)
 	}
 	return kept, os.NewSyscallError("set aside "+path, unix.Renameat(dir, filepath.Base(path), dir, filepath.Base(kept)))

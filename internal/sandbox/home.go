@@ -125,7 +125,7 @@ func findCaches(temp string) caches {
 	gopath, _, _ := strings.Cut(goSetting("GOPATH"), ":")
 	if gopath == "" {
 		gopath = filepath.Join(home, "go")
-		if base == temp && !isDir(gopath) {
+		if base == temp && !fsutil.IsDir(gopath) {
 			gopath = filepath.Join(own, "go")
 			c.env = append(c.env, "GOPATH="+gopath)
 		}
@@ -135,7 +135,7 @@ func findCaches(temp string) caches {
 	cargo := cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))
 	for _, store := range slices.Concat(under(cargo, "registry git"), under(home, `.m2/repository .yarn/berry/cache
 		.cache/yarn .cache/node-gyp .cache/node/corepack .local/share/pnpm/store`)) {
-		if isDir(filepath.Dir(store)) {
+		if fsutil.IsDir(filepath.Dir(store)) {
 			c.downloads = append(c.downloads, realPath(store))
 		}
 	}

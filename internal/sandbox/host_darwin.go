@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"dsr/internal/fsutil"
 	"dsr/internal/proc"
 )
 
@@ -76,9 +77,9 @@ func (h *host) probe() error {
 	const script = `echo >"$1/file"; echo >"$2"`
 	out, err := exec.Command(sandboxExec, "-p", profile, "/bin/sh", "-c", script, "sh", inside, outside).CombinedOutput()
 	switch {
-	case exists(outside):
+	case fsutil.Exists(outside):
 		return errors.New("sandbox-exec did not refuse a write outside the workspace")
-	case !exists(filepath.Join(inside, "file")):
+	case !fsutil.Exists(filepath.Join(inside, "file")):
 		return fmt.Errorf("sandbox-exec: %w: %s", err, strings.TrimSpace(string(out)))
 	}
 	return nil

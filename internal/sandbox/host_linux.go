@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"dsr/internal/fault"
+	"dsr/internal/fsutil"
 	"dsr/internal/proc"
 )
 
@@ -165,7 +166,7 @@ func (h *host) hasUnixSockets() bool { return h.landlock >= abiSockets || h.borr
 func (h *host) protects() bool { return h.namespaces }
 
 // canMount reports whether each cell can have mounts of its own.
-func (h *host) canMount() bool { return h.namespaces && isDir(filepath.Dir(checkoutView)) }
+func (h *host) canMount() bool { return h.namespaces && fsutil.IsDir(filepath.Dir(checkoutView)) }
 
 func (h *host) kind() string {
 	switch {

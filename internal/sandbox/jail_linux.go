@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"dsr/internal/fsutil"
 	"dsr/internal/proc"
 )
 
@@ -162,7 +163,8 @@ func (j *jail) watchesWrites(command rules) bool {
 		return j.host.brokered // no mount can keep it from making a file of settings
 	}
 	return j.host.brokered && !j.host.namespaces && slices.ContainsFunc(j.bounds, func(r rule) bool {
-		return command.at(filepath.Dir(r.path)).access == write && (r.access == hide || r.access == read && isDir(r.path))
+		return command.at(filepath.Dir(r.path)).access == write &&
+			(r.access == hide || r.access == read && fsutil.IsDir(r.path))
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"dsr/internal/fsutil"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -49,7 +51,7 @@ func (j *jail) mountedBounds() rules {
 	}
 	bounds = slices.DeleteFunc(bounds.pinned(), func(r rule) bool { return r.path == "/" })
 	for _, device := range devices {
-		if exists(device) {
+		if fsutil.Exists(device) {
 			bounds.add(read, device) // a device is written even through a read-only mount
 		}
 	}
@@ -69,7 +71,7 @@ func (j *jail) mountRules(p *program, bounds rules) {
 			if r.access == read {
 				setMount(p, r.path, unix.AT_RECURSIVE, unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY})
 			}
-		case isDir(j.disk.name(r.path)):
+		case fsutil.IsDir(j.disk.name(r.path)):
 			p.call("hide "+r.path, unix.SYS_MOUNT, p.text("dsr"), path, p.text("tmpfs"), 0, p.text("mode=755"))
 			covered = append(covered, r.path)
 		default: // devices are shut for now, so opening this fails
@@ -90,7 +92,7 @@ func (j *jail) makeMountPoint(p *program, path string, covered []string) {
 		return
 	}
 	j.makeMountPoint(p, filepath.Dir(path), covered)
-	if isDir(j.disk.name(path)) {
+	if fsutil.IsDir(j.disk.name(path)) {
 		p.try(unix.SYS_MKDIRAT, atCWD, p.text(path), 0o755)
 	} else {
 		p.try(unix.SYS_MKNODAT, atCWD, p.text(path), unix.S_IFREG|0o644)

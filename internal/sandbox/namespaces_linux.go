@@ -6,6 +6,8 @@ import (
 	"os/exec"
 	"slices"
 
+	"dsr/internal/fsutil"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -100,7 +102,7 @@ func (j *jail) startInit() error {
 		p.call("keep a capability", unix.SYS_PRCTL, unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_RAISE, unix.CAP_LEASE)
 	}
 	cat := "/bin/cat"
-	if !exists(cat) {
+	if !fsutil.Exists(cat) {
 		cat, _ = exec.LookPath("cat")
 	}
 	p.exec([]string{cat}, nil)

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"dsr/internal/fsutil"
 	"dsr/internal/git/gitdir"
 
 	"golang.org/x/sys/unix"
@@ -34,7 +35,7 @@ func (c checkout) disarm() error {
 	own := gitdir.Layout(c.root).CommonDir
 	for _, gitDir := range c.gitDirs() {
 		target := gitdir.Layout(filepath.Dir(gitDir)).GitDir
-		if !isDir(gitDir) && within(realPath(target), realPath(own)) {
+		if !fsutil.IsDir(gitDir) && within(realPath(target), realPath(own)) {
 			continue // it leads to a worktree or a submodule of the user's
 		}
 		found := map[string]entry{}

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"dsr/internal/fsutil"
 )
 
 // fetch prints a page, which it asks the proxy for even if it is on the loopback.
@@ -152,7 +154,7 @@ func TestConfinedDownloadsStayOutOfTheUsersStores(t *testing.T) {
 		t.Errorf("with registries: got %+v", result)
 	}
 	w.holds(old, "old")
-	if exists(store + "/example.test/new@v1.0.0") {
+	if fsutil.Exists(store + "/example.test/new@v1.0.0") {
 		t.Error("the download is in the user's store")
 	}
 

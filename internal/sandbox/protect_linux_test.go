@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"dsr/internal/fsutil"
 )
 
 func (w *world) git(args ...string) {
@@ -42,7 +44,7 @@ func TestConfinedCannotPlantHooks(t *testing.T) {
 	w.fails(cell, "git add hooks", "--allow-write")
 	w.fails(cell, "mv .git old", "")
 	w.run(cell, "ln -s /bin/true .git/hooks/post-commit")
-	if exists(w.root + "/.git/hooks/post-commit") {
+	if fsutil.Exists(w.root + "/.git/hooks/post-commit") {
 		t.Error("a linked hook stayed")
 	}
 	w.passes(cell, "mkdir -p a/b && echo x >a/b/c >/dev/stderr && mv a/b/c . && rm -r a c")
@@ -164,7 +166,7 @@ func TestConfinedNestedRepositoriesRunNothingLater(t *testing.T) {
 	}
 	w.git("-C", "a/src", "status")
 	w.git("-C", "mine", "st")
-	if exists(w.root + "/ran") {
+	if fsutil.Exists(w.root + "/ran") {
 		t.Error("git status ran the agent's program")
 	}
 }

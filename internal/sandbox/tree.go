@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"dsr/internal/fsutil"
 )
 
 // A Tree is a task's copy of a checkout. If its area's Root is the checkout, the
@@ -127,7 +129,7 @@ func (c *Cell) inTree(path string) string {
 	rest, inCheckout := cutDir(path, tree.Checkout)
 	decides := c.rules(false).at(path)
 	keptInPlace := decides.path != tree.Checkout && within(decides.path, tree.Checkout)
-	if !inCheckout || keptInPlace && (decides.access != read || !exists(c.root+rest)) {
+	if !inCheckout || keptInPlace && (decides.access != read || !fsutil.Exists(c.root+rest)) {
 		return path
 	}
 	return c.root + rest
@@ -178,7 +180,7 @@ func (d disk) name(path string) string {
 // isReal reports whether a path exists, and has no symlink in it.
 func (d disk) isReal(path string) bool {
 	_, links, err := d.followLinks(path)
-	return err == nil && len(links) == 0 && exists(d.name(path))
+	return err == nil && len(links) == 0 && fsutil.Exists(d.name(path))
 }
 
 // cutDir returns what follows dir in a path that is dir or lies below it.
