@@ -1,10 +1,7 @@
 package git
 
 import (
-	"bufio"
 	"context"
-	"fmt"
-	"io"
 	"strings"
 )
 
@@ -33,40 +30,16 @@ func (r *Repo) List(ctx context.Context, commit string) (Listing, error) {
 // Read returns the content of the named files of a listing, by path. It leaves
 // out those that the listing, or a partial clone, lacks.
 func (r *Repo) Read(ctx context.Context, listing Listing, names ...string) (map[string]string, error) {
-	var wanted []string
-	var hashes strings.Builder
+	var found, hashes []string
 	for _, name := range names {
 		if _, hash, ok := strings.Cut(listing[name], " blob "); ok {
-			wanted = append(wanted, name)
-			fmt.Fprintln(&hashes, hash)
+			found, hashes = append(found, name), append(hashes, hash)
 		}
 	}
-	if len(wanted) == 0 {
+	if len(found) == 0 {
 		return nil, nil
 	}
-	p, err := r.pinned(ctx)
-	if err != nil {
-		return nil, err
-	}
-	out, err := p.withoutIndex().output(ctx, hashes.String(), "cat-file", "--batch=%(objectsize)")
-	if err != nil {
-		return nil, err
-	}
-	contents, blobs := map[string]string{}, bufio.NewReader(strings.NewReader(out))
-	for _, name := range wanted {
-		header, _ := blobs.ReadString('\n')
-		if strings.HasSuffix(header, " missing\n") {
-			continue
-		}
-		var size int
-		if _, err := fmt.Sscan(header, &size); err != nil {
-			return nil, fmt.Errorf("read %s: %w", name, err)
-		}
-		content := make([]byte, size+len("\n"))
-		if _, err := io.ReadFull(blobs, content); err != nil {
-			return nil, fmt.Errorf("read %s: %w", name, err)
-		}
-		contents[name] = string(content[:size])
-	}
-	return contents, nil
+	contents := map[string]string{}
+	err := r.userGit().readObjects(ctx, hashes, func(i int, content []byte) { contents[found[i]] = string(content) })
+	return contents, err
 }

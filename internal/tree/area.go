@@ -71,8 +71,10 @@ func (t *Tree) caches() []string {
 	dirs := []string{t.inSlot(cacheFolder)}
 	if t.layer != nil {
 		dirs = append(dirs, t.layer.cache())
-	} else if t.stack != nil {
-		dirs = append(dirs, (&layer{dir: filepath.Dir(t.stack[0])}).cache())
+	} else {
+		for _, files := range t.stack {
+			dirs = append(dirs, (&layer{dir: filepath.Dir(files)}).cache())
+		}
 	}
 	return slices.DeleteFunc(dirs, func(dir string) bool { return !fsutil.IsDir(dir) })
 }

@@ -101,7 +101,7 @@ func (o *overlays) nearestLayer(ctx context.Context, t *Tree, commit string, l *
 		if err := o.fillFrom(ctx, t, commit, l); err != nil {
 			return nil, err
 		}
-		t.layer, frozen.commit = l, commit
+		frozen.commit = commit
 		return frozen, o.freeze(ctx, t, frozen)
 	})
 }
@@ -152,7 +152,7 @@ func (t *Tree) mount(stack []string) (err error) {
 func (o *overlays) freeze(_ context.Context, t *Tree, l *layer) error {
 	t.unmount()
 	upper := o.writable(t)
-	l.index, l.stack = filepath.Join(l.dir, "index"), append([]string{l.files()}, t.layer.stack...)
+	l.index, l.stack = filepath.Join(l.dir, "index"), append([]string{l.files()}, t.stack...)
 	return errors.Join(
 		fsutil.RemoveAll(filepath.Join(upper, ".git")),
 		os.Remove(l.files()),

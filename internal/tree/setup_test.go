@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"dsr/internal/fsutil"
 	"dsr/internal/sandbox"
 )
 
@@ -99,7 +100,7 @@ func TestWhatSetupChangesIsInEveryTreeAndNoOnesWork(t *testing.T) {
 func TestSetupsCacheReachesEveryCell(t *testing.T) {
 	f := newFixture(t, project)
 	setup := f.setup("mkdir -p ~/.cache/browser; echo fetched >~/.cache/browser/program")
-	defer os.RemoveAll(os.Getenv("HOME") + "/.cache/browser")
+	defer fsutil.Discard(os.Getenv("HOME") + "/.cache/browser")
 	for range 2 {
 		equal(t, f.run(f.open(f.base, setup), "cat ~/.cache/browser/program"), "fetched")
 	}

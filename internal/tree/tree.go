@@ -133,14 +133,18 @@ func createAfterAll(link, target string) (time.Time, error) {
 		return time.Time{}, err
 	}
 	first, err := changeTime(link)
-	for now := first; err == nil; time.Sleep(time.Millisecond) {
-		_ = unix.Lutimes(link, nil) // a link that has gone fails next
-		now, err = changeTime(link)
+	if err != nil {
+		return first, err
+	}
+	for ; ; time.Sleep(time.Millisecond) {
+		if err := unix.Lutimes(link, nil); err != nil {
+			return first, err
+		}
+		now, err := changeTime(link)
 		if !now.Equal(first) {
 			return now, err
 		}
 	}
-	return first, err
 }
 
 // Release gives the tree back to its pool. What no commit holds is lost.
