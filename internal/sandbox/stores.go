@@ -2,7 +2,6 @@ package sandbox
 
 import (
 	"cmp"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -107,19 +106,32 @@ func (s *runStores) outdate() {
 // A package that can't be linked is downloaded again.
 func (s store) link(root *os.Root) {
 	user := realPath(s.user)
-	_ = root.MkdirAll(filepath.Dir(s.own), 0o755)
-	_ = filepath.WalkDir(user, func(from string, entry fs.DirEntry, err error) error {
-		path := strings.TrimPrefix(from[len(user):], "/")
-		switch to := filepath.Join(s.own, path); {
-		case err != nil, isBookkeeping(path, entry.IsDir()):
-		case entry.IsDir() && !s.whole(path):
-			_ = root.Mkdir(to, 0o755)
-			return nil
-		default:
-			_ = root.Symlink(from, to)
-		}
-		return skip(entry)
-	})
+	info, err := os.Lstat(user)
+	if err == nil && root.MkdirAll(filepath.Dir(s.own), 0o755) == nil {
+		s.linkEntry(root, s.own, user, "", info.IsDir())
+	}
+}
+
+// linkEntry makes a name in dir stand for a path of the user's store.
+func (s store) linkEntry(dir *os.Root, name, user, path string, isDir bool) {
+	if isBookkeeping(path, isDir) {
+		return
+	}
+	from := filepath.Join(user, path)
+	if !isDir || s.whole(path) {
+		_ = dir.Symlink(from, name)
+		return
+	}
+	_ = dir.Mkdir(name, 0o755)
+	below, err := dir.OpenRoot(name)
+	if err != nil {
+		return
+	}
+	defer below.Close()
+	entries, _ := os.ReadDir(from)
+	for _, entry := range entries {
+		s.linkEntry(below, entry.Name(), user, filepath.Join(path, entry.Name()), entry.IsDir())
+	}
 }
 
 // isBookkeeping reports whether a package manager rewrites a part of its store, and can do without it.
@@ -130,13 +142,6 @@ func isBookkeeping(path string, isDir bool) bool {
 	name := filepath.Base(path)
 	return slices.Contains([]string{"list", "lock", "_remote.repositories", "resolver-status.properties"}, name) ||
 		slices.Contains([]string{".lock", ".lastUpdated"}, filepath.Ext(name))
-}
-
-func skip(entry fs.DirEntry) error {
-	if entry != nil && entry.IsDir() {
-		return fs.SkipDir
-	}
-	return nil
 }
 
 // pnpmEnv gives pnpm a store among the sandbox's caches. Left to itself, it would make one in the workspace.
