@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"dsr/internal/git"
 	"dsr/internal/sandbox"
@@ -56,6 +57,12 @@ func TestFileToolsReachTheTreeByTheCheckoutsPath(t *testing.T) {
 	defer file.Close()
 	content, _ := io.ReadAll(file)
 	equal(t, string(content), "task")
+	if tree.mounted { // a walk from above it finds the tree too
+		above, err := cell.Open("..")
+		ok(t, err)
+		defer above.Close()
+		ok(t, unix.Faccessat(int(above.Fd()), filepath.Base(f.repo.Root)+"/e/d/a", unix.R_OK, 0))
+	}
 	equal(t, f.changed(f.base, f.collect(tree).Work), "d/a e/d/a gone link")
 	equal(t, f.user("git status --porcelain"), "")
 }
