@@ -73,7 +73,7 @@ const (
 	// KindAttempt opens a conversation: Tier, Route (as asked for), Mode (past
 	// the gate) and Text, the system prompt.
 	KindAttempt Kind = "attempt"
-	// KindRequest precedes a request under a budget: Reserved.
+	// KindRequest precedes a request whose price is known: Reserved.
 	KindRequest Kind = "request"
 	// KindMessage appends to the conversation: Message. A model's reply also
 	// sets Route (as sent) and Usage. A result that ends the agent's run sets
@@ -97,6 +97,12 @@ const (
 	// KindCommand precedes a command that dsr runs itself: Name ("setup" or
 	// "verify") and Text, the command.
 	KindCommand Kind = "command"
+	// KindReminded records that an agent was told that it has changed nothing.
+	KindReminded Kind = "reminded"
+	// KindNoChange records that an agent found nothing to change: Text, its reason.
+	KindNoChange Kind = "noChange"
+	// KindVerdict records a reviewer's decision: Review.
+	KindVerdict Kind = "verdict"
 	// KindRefused records that an agent was refused a tool, a path or a host: Text.
 	// Name is [RefusedRegistry] for a package registry.
 	KindRefused Kind = "refused"
@@ -131,11 +137,14 @@ type Event struct {
 	Dir      string   `json:"dir,omitempty" mask:"no"`
 
 	Files []string `json:"files,omitempty" mask:"no"`
+	// Restarted says, of a resumption, that the machine went down under the run, and may have lost its last events.
+	Restarted bool `json:"restarted,omitempty"`
 	// Stamps holds, by path, a text that changes whenever the file does.
 	Stamps map[string]string `json:"stamps,omitempty"`
 
 	Step    *Step    `json:"step,omitempty" mask:"no"`
 	Outcome *Outcome `json:"outcome,omitempty"`
+	Review  *Review  `json:"review,omitempty"`
 	Merge   *Merge   `json:"merge,omitempty" mask:"no"`
 	Merged  *Merged  `json:"merged,omitempty"`
 
@@ -157,7 +166,8 @@ type Event struct {
 	Message *Message `json:"message,omitempty"`
 	// Usage is what one request used. The total of a run is the sum over all events.
 	Usage *Usage `json:"usage,omitempty"`
-	// Reserved is, in US dollars, the most that a request can cost.
+	// Reserved is, in US dollars, what a request counts as if it is never answered: under
+	// a budget the most that it can cost, and otherwise the price of its input.
 	Reserved float64 `json:"reserved,omitempty"`
 	CallID   string  `json:"callId,omitempty"`
 	Keep     int     `json:"keep,omitempty"`
@@ -206,6 +216,8 @@ type RunInfo struct {
 	PrintsAnswer bool `json:"printsAnswer,omitempty"`
 	// Apply asks for the merged result to be brought into the checkout.
 	Apply bool `json:"apply,omitempty"`
+	// Boot changes whenever the machine that does the run is restarted.
+	Boot string `json:"boot,omitempty"`
 	// Dir is the folder that it was started in.
 	Dir string `json:"dir"`
 	// Flags are the command-line flags that a resumed run keeps.

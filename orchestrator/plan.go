@@ -92,4 +92,9 @@ type Task struct {
 type Check struct{ Setup, Verify, Item string }
 
 // Check returns the task's check.
-func (t Task) Check() Check { return Check{t.Setup, t.Verify, t.Item} }
+func (t Task) Check() Check {
+	if t.VerifyFrom == FromProject && t.Setup == "" {
+		return Check{Verify: t.Verify} // the project's own check knows nothing of items
+	}
+	return Check{t.Setup, t.Verify, t.Item}
+}

@@ -24,6 +24,7 @@ type snapshot struct {
 	Stop             *Failure
 	Finished         bool
 	ExitCode         int
+	Climbs           map[string]*climb
 
 	mergeLine
 }
@@ -41,7 +42,7 @@ type taskSnapshot struct {
 	Unchecked, Early                  bool     `json:",omitzero"`
 	Doubt                             *Failure `json:",omitzero"`
 	Mends                             int      `json:",omitzero"`
-	Broke                             string   `json:",omitzero"`
+	Broke, Climbing                   string   `json:",omitzero"`
 	Claims                            []string `json:",omitzero"`
 	Status                            Status   `json:",omitzero"`
 	Failure                           *Failure `json:",omitzero"`
@@ -53,7 +54,7 @@ func (s *State) MarshalBinary() ([]byte, error) {
 	out := snapshot{
 		Version: snapshotVersion, Merges: s.merges, FailFast: s.failFast, Ending: s.ending, Working: s.working,
 		Evaluates: s.evaluates, Stop: s.stop, Finished: s.finished, ExitCode: s.exitCode,
-		mergeLine: s.line,
+		mergeLine: s.line, Climbs: s.climbs,
 	}
 	for _, t := range s.tasks {
 		out.Tasks = append(out.Tasks, taskSnapshot{
@@ -61,6 +62,7 @@ func (s *State) MarshalBinary() ([]byte, error) {
 			Escalate: t.escalate, ReadOnly: t.readOnly, Begun: t.begun, Released: t.released, Announced: t.announced,
 			Phase: t.phase, Step: t.step, Work: t.work, Claims: t.claims, Status: t.status, Failure: t.failure,
 			Strength: t.strength, Unchecked: t.unchecked, Early: t.early, Doubt: t.doubt, Mends: t.mends, Broke: t.broke,
+			Climbing: t.climbing,
 		})
 	}
 	for _, ready := range s.ready {
@@ -82,7 +84,7 @@ func (s *State) UnmarshalBinary(data []byte) error {
 		tasks: make([]task, len(in.Tasks)), index: make(map[string]int, len(in.Tasks)),
 		merges: in.Merges, failFast: in.FailFast, ending: in.Ending, working: in.Working,
 		evaluates: in.Evaluates, stop: in.Stop, finished: in.Finished, exitCode: in.ExitCode,
-		line: in.mergeLine,
+		line: in.mergeLine, climbs: in.Climbs,
 	}
 	for i, t := range in.Tasks {
 		s.index[t.ID] = i
@@ -91,6 +93,7 @@ func (s *State) UnmarshalBinary(data []byte) error {
 			escalate: t.Escalate, readOnly: t.ReadOnly, begun: t.Begun, released: t.Released, announced: t.Announced,
 			phase: t.Phase, step: t.Step, work: t.Work, claims: t.Claims, status: t.Status, failure: t.Failure,
 			strength: t.Strength, unchecked: t.Unchecked, early: t.Early, doubt: t.Doubt, mends: t.Mends, broke: t.Broke,
+			climbing: t.Climbing,
 		}
 	}
 	for i, t := range in.Tasks {
@@ -124,6 +127,18 @@ func readSnapshot(data []byte) (in snapshot, err error) {
 	named := slices.Concat(in.Ending, in.Queue, in.Held, in.Deferred, in.Provisional, in.Doubtful)
 	for _, t := range in.Tasks {
 		named = append(named, t.Needs...)
+	}
+	if in.Climbs == nil {
+		in.Climbs = map[string]*climb{}
+	}
+	for _, c := range in.Climbs {
+		if c == nil {
+			return in, errors.New("it holds an empty climb")
+		}
+		named = append(named, max(c.Climber, 0))
+		for _, w := range c.Waiting {
+			named = append(named, w.Task)
+		}
 	}
 	for _, at := range in.Ready {
 		named = append(named, at[0])

@@ -23,6 +23,7 @@ type State struct {
 	ending  []int // tasks whose end is decided but not yet announced
 	working int
 	line    mergeLine
+	climbs  map[string]*climb // by climbKey
 
 	stop     *Failure
 	finished bool
@@ -50,6 +51,8 @@ const (
 
 	provisional // merged, though not every check has run since
 	doubtful    // failed, but perhaps through the fault of a provisional task
+
+	blocked // failed as the base does, and waits to hear whether another task mends that
 )
 
 type task struct {
@@ -74,6 +77,8 @@ type task struct {
 	unchecked bool     // its check says nothing of its work
 	early     bool     // it was released while provisional
 	doubt     *Failure // what a doubtful task failed with
+
+	climbing string // the key of the climb that it makes
 
 	mends  int
 	claims []string // the files that it is mended in
@@ -109,6 +114,7 @@ func NewState(plan Plan) *State {
 		failFast:  plan.FailFast,
 		line:      mergeLine{Checked: map[int]bool{}, mending: mending{Owners: map[string]int{}}},
 	}
+	s.climbs = map[string]*climb{}
 	checks := map[Check]int{}
 	for i, spec := range plan.Tasks {
 		t := &s.tasks[i]
@@ -282,8 +288,18 @@ func (s *State) enqueue(i int) {
 
 // worked decides what follows a round.
 func (s *State) worked(i int, outcome Outcome) {
+	s.tasks[i].work = outcome.Work
+	if s.holdBack(i, outcome) {
+		return
+	}
+	s.followRound(i, outcome)
+	s.endClimb(i, outcome)
+}
+
+// followRound gives a task its next round, or its end.
+func (s *State) followRound(i int, outcome Outcome) {
 	t, failure := &s.tasks[i], outcome.Failure
-	t.work, t.unchecked = outcome.Work, outcome.Evidence == EvidenceNone
+	t.unchecked = outcome.Evidence == EvidenceNone
 	if failure != nil && failure.Cause.Suspends() {
 		t.work = cmp.Or(t.work, t.step.Work)
 		t.phase, t.step.Work = ready, t.work
@@ -445,4 +461,5 @@ func (s *State) reopen(retry bool) {
 		s.settle(i)
 	}
 	s.resumeMends()
+	s.reopenClimbs(retry)
 }

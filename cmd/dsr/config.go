@@ -229,6 +229,7 @@ func schemaOf(kind string) *jsonschema.Schema {
 	}
 	// Side by side, not as alternatives, so that an editor can offer every key in an empty file.
 	tasks.Title, tasks.Required = "dsr task file or config", nil
+	delete(settings.Properties, "defaults") // a task file's hold all of these, and more
 	maps.Copy(tasks.Properties, settings.Properties)
 	return tasks
 }

@@ -27,7 +27,8 @@ func newRoot(app *cli.App) *cobra.Command {
 	}
 	app.AddGlobalFlags(root)
 	cobra.EnableCommandSorting = false
-	addGroup(root, "Do work:", newRunCommand(app), newBatchCommand(app), newPlanCommand(app), newResumeCommand(app), newMCPCommand(app))
+	addGroup(root, "Do work:", newRunCommand(app), newBatchCommand(app), newPlanCommand(app),
+		newCheckCommand(app), newResumeCommand(app), newMCPCommand(app))
 	addGroup(root, "After a run:", newRunsCommand(app), newShowCommand(app), newDiffCommand(app),
 		newDropCommand(app), newRebaseCommand(app), newApplyCommand(app), newUndoCommand(app),
 		newExportCommand(app), newImportCommand(app), newPRCommand(app),

@@ -65,6 +65,7 @@ func (o *runOptions) merge(ctx context.Context, app *cli.App, runner *run.Runner
 	if err != nil {
 		return err
 	}
+	request.Adoption.Verdicts = verdictsOf(whole.Tasks)
 	leftOut := slices.DeleteFunc(whole.Tasks, func(task *report.Task) bool { return task.Status == orchestrator.Passed })
 	for _, task := range leftOut {
 		why := orchestrator.Failf(task.Cause, "in its shard: %s", cmp.Or(task.Message(), "it has not ended"))
@@ -74,6 +75,16 @@ func (o *runOptions) merge(ctx context.Context, app *cli.App, runner *run.Runner
 	}
 	// A task that passed without a change stays, for its check.
 	return o.run(ctx, app, runner, o.plan.Plan(without(tasks, leftOut)...), request)
+}
+
+func verdictsOf(results []*report.Task) map[string]orchestrator.Outcome {
+	verdicts := map[string]orchestrator.Outcome{}
+	for _, task := range results {
+		verdicts[task.ID] = orchestrator.Outcome{Verified: task.Verified, Findings: orchestrator.Findings{
+			Evidence: task.Evidence, Unchanged: task.Unchanged, Review: task.Review, Unverified: task.Unverified,
+		}}
+	}
+	return verdicts
 }
 
 func without(tasks []orchestrator.Task, leftOut []*report.Task) (rest []orchestrator.Task) {
@@ -98,7 +109,7 @@ func checkSameTasks(tasks []orchestrator.Task, results []*report.Task) error {
 			WithHint("give the task file that they ran")
 	}
 	for i, task := range tasks {
-		if results[i].HasCheck && task.Verify == "" {
+		if results[i].Verified && task.Verify == "" {
 			return fault.Errorf("task %q had a check in its shard, and has none here", task.ID).
 				WithHint("give dsr merge the shards' --verify and --setup")
 		}

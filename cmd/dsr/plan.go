@@ -30,6 +30,7 @@ file goes to stdout, and is sure to load. Read it before you run it.`,
 				return err
 			}
 			task.ReadOnly, task.Splits, opts.plan.Workspace = true, true, orchestrator.Shared
+			task.Expect, task.Setup, task.Verify = orchestrator.ExpectAnswer, "", ""
 			return opts.answer(cmd.Context(), app, runner, "plan", task)
 		},
 	}

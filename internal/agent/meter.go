@@ -30,6 +30,9 @@ type meter struct {
 
 func (m *meter) Reserve(ctx context.Context, q llm.Quote) (int, error) {
 	if len(m.budgets) == 0 {
+		if q.InputUSD > 0 {
+			m.emit(orchestrator.Event{Kind: orchestrator.KindRequest, Reserved: q.InputUSD})
+		}
 		return q.MaxOutput, nil
 	}
 	if !q.Priced {

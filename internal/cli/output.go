@@ -161,6 +161,7 @@ func (v *View) Close(run journal.Run) error {
 	}
 	err := conclude(v.app, result, errs)
 	v.sayHowToApply(result)
+	fmt.Fprint(v.app.Stderr, render.Unverified(result, !v.output.Quiet))
 	return err
 }
 

@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,8 +14,6 @@ import (
 	"dsr/internal/config"
 	"dsr/internal/fault"
 	"dsr/internal/run"
-	"dsr/internal/taskfile"
-	"dsr/internal/text"
 	"dsr/internal/yamlfile"
 	"dsr/orchestrator"
 )
@@ -120,91 +116,6 @@ func WorkDir() (string, error) {
 		return "", err
 	}
 	return filepath.EvalSymlinks(dir)
-}
-
-// TaskFlags are the flags that give tasks their defaults.
-type TaskFlags struct {
-	// Limits holds the fields that an agent file's own beat.
-	Limits orchestrator.Task
-	// Only, if set, picks tasks from a file by their ids.
-	Only   []string
-	base   orchestrator.Task
-	schema string
-}
-
-// AddLimitFlags adds the flags that also apply to a run that is resumed.
-func (f *TaskFlags) AddLimitFlags(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.Var(textValue(&f.Limits.Mode), "mode", "reasoning `MODE`: auto, spec, react, weak, mixed, none, 0 to 100 or 0.0 to 1.0")
-	flags.Var(DurationValue(&f.Limits.Timeout), "timeout", "give each task at most this `TIME` (default 1h)")
-	flags.Var(CountValue(&f.Limits.MaxTurns), "max-turns", "give an agent at most `N` replies a round (default 200)")
-}
-
-// AddCheckFlags adds the flags that give a task its check.
-func (f *TaskFlags) AddCheckFlags(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.base.Setup, "setup", "", "run `CMD` first, with the network, to install dependencies")
-	cmd.Flags().StringVar(&f.base.Verify, "verify", "", "pass a task only if `CMD` succeeds")
-}
-
-// AddRouteFlags adds the flags that bear on how a task starts.
-func (f *TaskFlags) AddRouteFlags(cmd *cobra.Command) {
-	f.AddLimitFlags(cmd)
-	cmd.Flags().Var(textValue(&f.Limits.Tier), "tier", "start on this `TIER` whatever the score: easy, medium or hard")
-	cmd.Flags().StringVar(&f.base.Agent, "agent", "", "use the agent file `NAME`; see dsr agents")
-}
-
-// AddFlags adds all of the flags.
-func (f *TaskFlags) AddFlags(cmd *cobra.Command) {
-	f.AddRouteFlags(cmd)
-	f.AddCheckFlags(cmd)
-	flags := cmd.Flags()
-	flags.Var(ChoiceValue(&f.base.Start, orchestrator.Scored, orchestrator.Cheapest), "start", "`scored|cheapest`: the tier on which a task with a check starts")
-	flags.StringVar(&f.schema, "schema", "", "require an answer that fits the JSON Schema in `FILE`")
-}
-
-func (f *TaskFlags) defaults() (base orchestrator.Task, err error) {
-	base = f.base
-	base.Repairs, base.Escalate, base.Timeout = 1, true, f.Limits.Timeout
-	if f.schema != "" {
-		base.Schema, err = taskfile.LoadSchema(f.schema)
-	}
-	return base, err
-}
-
-// Task returns the one task of a run.
-func (f *TaskFlags) Task(runner *run.Runner, prompt string) (orchestrator.Task, error) {
-	task, err := f.defaults()
-	if err != nil {
-		return task, err
-	}
-	task.ID, task.Prompt = "main", prompt
-	_, err = runner.Settings().Settle(&task, f.Limits)
-	return task, err
-}
-
-// Tasks returns the tasks of a task file, which is standard input if its name is "-".
-func (f *TaskFlags) Tasks(app *App, runner *run.Runner, name string) ([]orchestrator.Task, error) {
-	base, err := f.defaults()
-	if err != nil {
-		return nil, err
-	}
-	opts := taskfile.Options{
-		Trust: app.Trusted(), Base: base, Only: f.Only, Mask: runner.Mask,
-		Check: func(task *orchestrator.Task) (string, error) { return runner.Settings().Settle(task, f.Limits) },
-		Run:   func(command string) (taskfile.Output, error) { return runner.List(app.signals, command) },
-	}
-	var source []byte
-	err = app.readInput(name, func(shown string, in io.Reader) (err error) {
-		source, err = text.Read(shown, in, taskfile.MaxSize)
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	if name == "-" {
-		name = "standard input"
-	}
-	return taskfile.Load(name, bytes.NewReader(source), opts)
 }
 
 // PlanFlags are the flags that say how a plan is run.

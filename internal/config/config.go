@@ -31,6 +31,8 @@ type Config struct {
 	Scoring       Scoring `yaml:"scoring" doc:"How tasks are scored."`
 	Modes         Modes   `yaml:"modes" doc:"Where reasoning modes apply."`
 
+	Defaults Defaults `yaml:"defaults" doc:"Fields for every task whose file and flags don't set them."`
+
 	MCPServers map[string]MCPServer `yaml:"mcpServers" doc:"MCP servers by name."`
 	Tools      map[string]ToolRule  `yaml:"tools" doc:"Rules by tool name or glob."`
 	Skills     map[string]ToolRule  `yaml:"skills" doc:"Rules by skill name or glob."`

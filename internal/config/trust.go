@@ -39,6 +39,7 @@ func (l *Loaded) refuseUntrusted(project layer, below Config) {
 		refuse(true, "adds an MCP server", "mcpServers", name)
 	}
 	refuse(l.LogFile != "", "names a file to write", "logFile")
+	refuse(l.Defaults.Task().Setup != "", "runs a command with the network", "defaults", "setup")
 
 	const loosens = "loosens the sandbox"
 	refuse(!l.Sandbox.Enabled, loosens, "sandbox", "enabled")

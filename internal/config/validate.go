@@ -37,6 +37,7 @@ func (l *Loaded) validate() {
 		l.validateGlob(glob, "modes", "models")
 	}
 	l.validateSandbox()
+	l.validateDefaults()
 }
 
 // validateSandbox leaves the values that flags added to the flags' own checks.

@@ -235,7 +235,7 @@ func stripFailure(failure *orchestrator.Failure) *orchestrator.Failure {
 	if failure == nil {
 		return nil
 	}
-	stripped := &orchestrator.Failure{Cause: failure.Cause}
+	stripped := &orchestrator.Failure{Cause: failure.Cause, AsOnBase: failure.AsOnBase}
 	if failure.Cause == orchestrator.CauseConflict {
 		for _, file := range failure.Files {
 			sum := sha256.Sum256([]byte(file))

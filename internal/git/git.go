@@ -63,9 +63,12 @@ func splitPath(root string) (outside, inside []string) {
 	return outside, inside
 }
 
+// Installed reports whether git is on the PATH.
+func Installed() bool { return findGit(filepath.SplitList(os.Getenv("PATH"))) != "" }
+
 // NeedGit fails if dir is in a repository and git is not installed. It runs nothing.
 func NeedGit(dir string) error {
-	if findGit(filepath.SplitList(os.Getenv("PATH"))) != "" {
+	if Installed() {
 		return nil
 	}
 	if _, err := Find(dir); errors.Is(err, ErrNoRepo) {

@@ -74,21 +74,26 @@ func add[In any](m *mcp.Server, name, description string, readOnly bool, handle 
 func content(text string) []mcp.Content { return []mcp.Content{&mcp.TextContent{Text: text}} }
 
 func (s *server) defaults() orchestrator.Task {
-	return orchestrator.Task{Repairs: 1, Escalate: true, Timeout: s.Limits.Timeout}
+	task := s.Runner.Settings().Defaults()
+	task.Timeout = s.Limits.Timeout
+	return task
 }
 
-func (s *server) subagent(ctx context.Context, call *mcp.CallToolRequest, in profile.Delegation) (*mcp.CallToolResult, error) {
+func (s *server) subagent(
+	ctx context.Context, call *mcp.CallToolRequest, in profile.Delegation,
+) (*mcp.CallToolResult, error) {
 	if most := s.Runner.Options().Config.Limits.Children; len(in.Tasks) > most {
 		return nil, fmt.Errorf("one call may start %d agents, not %d (limits.children)", most, len(in.Tasks))
 	}
-	tasks, err := s.Runner.Settings().Delegate(in, s.Limits)
+	tasks, err := s.Runner.Settings().Delegate(in, s.defaults(), s.Limits)
 	if err != nil {
 		return nil, err
 	}
 	for i := range tasks {
-		tasks[i].ID, tasks[i].Escalate, tasks[i].Timeout = fmt.Sprint("task-", i+1), true, s.Limits.Timeout
+		tasks[i].ID = fmt.Sprint("task-", i+1)
 	}
-	result, err := s.run(ctx, call, orchestrator.Plan{Tasks: tasks, Workspace: orchestrator.Shared}, run.Request{Info: orchestrator.RunInfo{Command: "mcp"}})
+	request := run.Request{Info: orchestrator.RunInfo{Command: "mcp"}}
+	result, err := s.run(ctx, call, orchestrator.Plan{Tasks: tasks, Workspace: orchestrator.Shared}, request)
 	if err != nil {
 		return nil, err
 	}
@@ -159,12 +164,13 @@ func (s *server) admit(task *orchestrator.Task) (field string, err error) {
 	opts := s.Runner.Options()
 	confined := opts.Config.Sandbox.Enabled
 	shell := s.Runner.Settings().Ceiling.Allows(toolname.Bash) && (confined || !opts.ReadOnly)
+	ownSetup := task.Setup != "" && task.Setup != opts.Config.Defaults.Task().Setup
 	switch {
-	case task.Setup != "" && confined && !opts.Config.Sandbox.AllowNetwork:
+	case ownSetup && confined && !opts.Config.Sandbox.AllowNetwork:
 		return "setup", errors.New("setup has the network, and this server was started without --allow-network")
-	case task.Setup != "" && !shell:
+	case ownSetup && !shell:
 		return "setup", errNoShell
-	case task.Verify != "" && !shell:
+	case task.Verify != "" && task.VerifyFrom == orchestrator.FromTask && !shell:
 		return "verify", errNoShell
 	}
 	return s.Runner.Settings().Settle(task, s.Limits)

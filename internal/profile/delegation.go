@@ -35,13 +35,14 @@ func (a *ModeArgument) UnmarshalJSON(data []byte) error {
 }
 
 // Delegate turns the input of the subagent tool into settled tasks without ids.
-func (s Settings) Delegate(in Delegation, defaults orchestrator.Task) ([]orchestrator.Task, error) {
+// Each starts as base, and is settled with defaults.
+func (s Settings) Delegate(in Delegation, base, defaults orchestrator.Task) ([]orchestrator.Task, error) {
 	if len(in.Tasks) == 0 {
 		return nil, errors.New("tasks is empty")
 	}
 	tasks := make([]orchestrator.Task, len(in.Tasks))
 	for i, delegated := range in.Tasks {
-		task, err := delegated.task()
+		task, err := delegated.over(base)
 		if err == nil {
 			_, err = s.Settle(&task, defaults)
 		}
@@ -53,8 +54,8 @@ func (s Settings) Delegate(in Delegation, defaults orchestrator.Task) ([]orchest
 	return tasks, nil
 }
 
-func (d Delegated) task() (orchestrator.Task, error) {
-	task := orchestrator.Task{Prompt: d.Prompt, Agent: d.Agent}
+func (d Delegated) over(task orchestrator.Task) (orchestrator.Task, error) {
+	task.Prompt, task.Agent = d.Prompt, d.Agent
 	if strings.TrimSpace(d.Prompt) == "" {
 		return task, errors.New("the prompt is empty")
 	}

@@ -7,6 +7,7 @@ package profile
 import (
 	"cmp"
 
+	"dsr/internal/agentfile"
 	"dsr/internal/config"
 	"dsr/orchestrator"
 	"dsr/prompts"
@@ -39,11 +40,15 @@ type Profile struct {
 func (s Settings) Profile(task orchestrator.Task, classified scoring.Mode, ceiling Rights) (Profile, error) {
 	file, err := s.Project.agentFile(task.Agent)
 	p := Profile{Settings: s, Task: task, persona: cmp.Or(task.System, file.Persona), classified: classified}
-	p.Rights = ceiling.Narrow(task.Tools, nil, task.ReadOnly).Narrow(file.Tools, file.Disallowed, file.ReadOnly)
+	p.Rights = rightsOf(task, file, ceiling)
 	for _, note := range file.Notes {
 		p.Notes = append(p.Notes, "agent "+file.Name+": "+note)
 	}
 	return p, err
+}
+
+func rightsOf(task orchestrator.Task, file agentfile.Agent, ceiling Rights) Rights {
+	return ceiling.Narrow(task.Tools, nil, task.ReadOnly).Narrow(file.Tools, file.Disallowed, file.ReadOnly)
 }
 
 // Mode returns the mode in force on a model. One that was named applies on any

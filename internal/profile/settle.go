@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/toolchain"
+	"dsr/internal/toolname"
 	"dsr/orchestrator"
 )
 
@@ -30,8 +32,34 @@ func (s Settings) Settle(task *orchestrator.Task, defaults orchestrator.Task) (f
 	if task.Pin.Model != "" || task.Pin.Provider != "" {
 		file.Pin.Provider, file.Pin.Model = "", ""
 	}
+	rights := rightsOf(*task, file, s.Ceiling)
+	s.settleCheck(task, rights)
+	settleExpect(task, rights)
 	task.Pin, err = s.Config.Pin(task.Pin.Or(file.Pin))
 	return "provider", err
+}
+
+// Defaults returns the fields that a task has unless the user sets them: the
+// config's, and the project's own check if the config says nothing of one.
+func (s Settings) Defaults() orchestrator.Task {
+	task := s.Config.Defaults.Task()
+	task.Repairs, task.Escalate = 1, true
+	if s.Config.Defaults.Verify == nil {
+		task.Verify, task.VerifyFrom = toolchain.FindCheck(s.Project.Dir, s.Project.Root), orchestrator.FromProject
+	}
+	return task
+}
+
+// settleCheck takes from a task a check that the user did not ask for, unless it may change files and run commands.
+func (s Settings) settleCheck(task *orchestrator.Task, rights Rights) {
+	unasked := task.VerifyFrom == orchestrator.FromProject ||
+		task.VerifyFrom == orchestrator.FromConfig && !s.Config.CheckIsTrusted()
+	if unasked && (rights.ReadOnly() || !rights.Allows(toolname.Bash)) {
+		task.Verify = ""
+	}
+	if task.Verify == "" {
+		task.VerifyFrom = orchestrator.FromTask
+	}
 }
 
 // anchored rewrites the patterns that are absolute paths into the project, which

@@ -41,9 +41,9 @@ func (s Screen) Task(t *report.Task) string {
 	fact := func(name, value string) { out.WriteString(s.fact(name, value)) }
 	fmt.Fprintf(&out, "%s %s\n", s.Paint(Bold, "task "+Line(t.ID, nameWidth)), s.Status(t.Status))
 	fact("prompt", t.Prompt)
-	if t.Verified {
-		fact("check", "passed")
-	}
+	fact("check", describeEvidence(t))
+	fact("unverified", t.Unverified)
+	fact("review", describeReview(t.Review))
 	fact("error", t.Message()+"\n"+t.ErrorOutput)
 	if t.Score != nil {
 		fact("score", strings.TrimSuffix(fmt.Sprintf("%.3g: %s", *t.Score, strings.Join(t.Reasons, ", ")), ": "))

@@ -61,10 +61,7 @@ func (s Screen) tierChange(t *report.Task) string {
 }
 
 func taskNote(t *report.Task) string {
-	var notes []string
-	if t.Verified {
-		notes = append(notes, "verified")
-	}
+	notes := findings(t)
 	if t.Reused != "" {
 		notes = append(notes, "reused from "+t.Reused)
 	}

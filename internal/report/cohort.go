@@ -78,11 +78,11 @@ func (t *Task) tally() Tally {
 		}
 		return 0
 	}
-	passed := t.Status == orchestrator.Passed
+	passed := t.Status == orchestrator.Passed && !t.Unchanged
 	escalated := slices.ContainsFunc(t.Attempts, func(a Attempt) bool { return a.Action == orchestrator.Escalate })
 	return Tally{
 		Tasks:     1,
-		Judged:    one(escalated || t.OnItsMerits()),
+		Judged:    one(escalated || t.OnItsMerits() && !t.Unchanged && t.Cause != orchestrator.CauseBaseline),
 		FirstTry:  one(passed && len(t.Attempts) == 1 && t.Attempts[0].Repairs == 0),
 		FirstTier: one(passed && !escalated),
 		Escalated: one(escalated),

@@ -32,6 +32,6 @@ func (r *Run) rebuilt(rebuild *orchestrator.Rebuild) {
 
 // unverify says that a task's check fails on the files that the run delivers.
 func (t *Task) unverify(broken *orchestrator.Failure) {
-	t.Verified = false
+	t.Verified, t.Evidence, t.Unverified = false, orchestrator.EvidenceNone, "on the branch as it is now, "+broken.Message
 	t.Warnings = append(slices.Clip(t.Warnings), "on the branch as it is now, "+broken.Message)
 }

@@ -62,8 +62,15 @@ type Result struct {
 type Task struct {
 	ID string `json:"id"`
 	Verdict
-	// Verified says that dsr ran a check and the task passed it.
-	Verified bool `json:"verified"`
+	// Verified says that a check passed on exactly the files that the task delivers.
+	// Unverified says why not, for a task that passed.
+	Verified   bool                  `json:"verified"`
+	Unverified string                `json:"unverified,omitempty"`
+	Evidence   orchestrator.Evidence `json:"evidence"`
+	// Unchanged says that the task passed because its agent found nothing to change.
+	Unchanged bool `json:"unchanged"`
+	// Review is the last verdict on its work, or nil.
+	Review *orchestrator.Review `json:"review"`
 	// Mends counts the times that its passed work had to be fitted to what merged meanwhile.
 	Mends int `json:"mends,omitempty"`
 	// Score is nil for a task that never started.

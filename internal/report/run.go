@@ -2,6 +2,7 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -28,11 +29,14 @@ type Run struct {
 	opened time.Time
 	// origin is the first base, which a step without a From starts at.
 	origin string
+	// unanswered holds, by agent, what its request under way would count as.
+	unanswered map[string]float64
 }
 
 // New returns the fold of no events.
 func New() *Run {
-	return &Run{result: Result{Version: Version, Verdict: Verdict{Status: Running}}, nodes: map[string]*node{}}
+	return &Run{result: Result{Version: Version, Verdict: Verdict{Status: Running}}, nodes: map[string]*node{},
+		unanswered: map[string]float64{}}
 }
 
 // Apply folds in the next event.
@@ -46,6 +50,10 @@ func (r *Run) Apply(e orchestrator.Event) {
 	}
 	if e.Usage != nil {
 		r.result.Usage.Add(*e.Usage)
+		delete(r.unanswered, e.Task)
+	}
+	if e.Kind == orchestrator.KindRequest {
+		r.unanswered[e.Task] += e.Reserved
 	}
 	if e.Task == "" {
 		r.applyToRun(e)
@@ -163,7 +171,26 @@ func (r *Run) snapshot(over bool) *Result {
 	}
 	result.round()
 	result.Warnings, result.Tasks = list(result.Warnings), r.tasks(r.roots, over)
+	if over && len(r.unanswered) > 0 {
+		r.addUnanswered(&result)
+	}
 	return &result
+}
+
+// addUnanswered counts the requests that a kill cut off, which no event has booked yet.
+func (r *Run) addUnanswered(result *Result) {
+	costs := map[string]float64{}
+	for _, agent := range slices.Sorted(maps.Keys(r.unanswered)) {
+		result.Usage.Add(orchestrator.Usage{CostUSD: r.unanswered[agent], Estimated: true})
+		for id := agent; id != ""; id = orchestrator.ParentOf(id) {
+			costs[id] += r.unanswered[agent]
+		}
+	}
+	for task := range result.All() {
+		if cost, ok := costs[task.ID]; ok {
+			task.Usage.Add(orchestrator.Usage{CostUSD: cost, Estimated: true})
+		}
+	}
 }
 
 func (r *Run) tasks(nodes []*node, over bool) []*Task {
@@ -176,8 +203,9 @@ func (r *Run) tasks(nodes []*node, over bool) []*Task {
 		if task.Status == orchestrator.Passed {
 			task.Ref = ""
 		} else {
-			task.Verified = false
+			task.Verified, task.Unchanged, task.Unverified, task.Evidence = false, false, "", ""
 		}
+		task.Evidence = cmp.Or(task.Evidence, orchestrator.EvidenceNone)
 		if n.broken != nil {
 			task.unverify(n.broken)
 		}

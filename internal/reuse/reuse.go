@@ -163,7 +163,7 @@ func (c *Cache) restoreInPlace(
 	if err != nil || task.Verify == "" {
 		return err
 	}
-	return check.Run(ctx, task, site)
+	return c.Checker.Verify(ctx, task, site)
 }
 
 func (c *Cache) restoreInTree(

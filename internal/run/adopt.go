@@ -21,6 +21,8 @@ type Branch struct{ Name, From string }
 type Adoption struct {
 	// Commits holds each task's commits, oldest first.
 	Commits map[string][]git.Entry
+	// Verdicts holds, by task, what the gates made of its work there: Verified and the findings.
+	Verdicts map[string]orchestrator.Outcome
 	// LeftOut holds the ends of tasks that did not pass there and are not in the plan.
 	// They count against the run, so that a part is never taken for the whole.
 	LeftOut []orchestrator.Event
@@ -102,11 +104,11 @@ func (a *Adoption) work(ctx context.Context, p *parts, step orchestrator.Step) o
 		return orchestrator.Outcome{Failure: past.Clash, Ref: past.Outcome.Ref}
 	}
 	change, err := a.replay(ctx, p, step)
-	return orchestrator.Outcome{
-		Failure: orchestrator.FailureIn(ctx, err), Work: change.Work, Files: change.Files, Ref: change.Ref,
-		// The task passes only once its check has, on the merged tree.
-		Verified: change.Work != "" && p.tasks[step.Task].Verify != "",
-	}
+	// The task passes only once its check has, on the merged tree.
+	outcome := a.Verdicts[step.Task]
+	outcome.Failure = orchestrator.FailureIn(ctx, err)
+	outcome.Work, outcome.Files, outcome.Ref = change.Work, change.Files, change.Ref
+	return outcome
 }
 
 // replay puts a task's commits on the start of its step.

@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"dsr/internal/check"
 	"dsr/internal/git"
 	"dsr/internal/workspace"
 	"dsr/internal/workspace/inplace"
@@ -21,6 +20,7 @@ type inPlace struct {
 	repo    *git.Repo // nil outside git
 	files   *inplace.Workspace
 
+	resumed    bool
 	takingBase errgroup.Group
 }
 
@@ -31,17 +31,23 @@ func newInPlace(p *parts, request *Request) *inPlace {
 		Repo: p.changes.Repo, Base: p.base, Commands: p.commands,
 		Alone: len(p.tasks) == 1, Confined: p.services.settings.Config.Sandbox.Enabled,
 	}
+	l := &inPlace{parts: p, request: request, repo: p.changes.Repo}
 	if opts.Repo != nil {
+		p.siteDiffers, p.settingsAt = l.hasIgnoredFiles, l.settingsAt
 		opts.Installer = p.useTrees(p.services.newPool(p.services.run.TreesDir()))
 	}
-	return &inPlace{parts: p, request: request, repo: p.changes.Repo, files: inplace.New(opts)}
+	l.files = inplace.New(opts)
+	return l
 }
 
 func (l *inPlace) workspace() workspace.Workspace { return l.files }
 
 func (l *inPlace) apply(e orchestrator.Event) { l.files.Apply(e) }
 
-func (l *inPlace) reopen(ctx context.Context) ([]string, error) { return l.files.Reopen(ctx) }
+func (l *inPlace) reopen(ctx context.Context) ([]string, error) {
+	l.resumed = true
+	return l.files.Reopen(ctx)
+}
 
 // begin takes the base only for a run that a later one may reuse. Otherwise a task's first change does.
 func (l *inPlace) begin(ctx context.Context) error {
@@ -94,7 +100,8 @@ func (l *inPlace) checkAgain(ctx context.Context, final string) {
 	}
 	stale := slices.DeleteFunc(verified, func(id string) bool { return upToDate[l.parts.tasks[id].Check()] })
 	err := l.parts.checker.Each(ctx, stale, func(ctx context.Context, task orchestrator.Task) error {
-		return l.files.VisitCheckout(task, func(shell workspace.Shell) error { return check.Run(ctx, task, shell) })
+		verify := func(shell workspace.Shell) error { return l.parts.checker.Verify(ctx, task, shell) }
+		return l.files.VisitCheckout(task, verify)
 	})
 	if err != nil && ctx.Err() == nil {
 		l.parts.journal.Warn("", "after the changes of later tasks, %v", err)

@@ -54,7 +54,7 @@ func (r *Runner) Resume(ctx context.Context, run journal.Run, how Resumption, ob
 	}
 	request := Request{Info: how.Info, noAgents: len(how.Drop) > 0, routesUnchecked: how.rebuilds()}
 	request.Info.PendingOnly = how.Info.PendingOnly || how.rebuilds()
-	request.Info.Imported = last.info.Imported
+	request.Info.Imported, request.Info.Boot = last.info.Imported, bootID()
 	request.Info.Budget = cmp.Or(how.Info.Budget, last.info.Budget)
 	// A resume finishes what was asked. A follow-up asks for something new.
 	request.Info.Apply = how.Info.Apply || last.info.Apply && len(how.FollowUps) == 0 && !how.rebuilds()
@@ -86,13 +86,15 @@ type lastSession struct {
 	info orchestrator.RunInfo
 	// reopened names the tasks that went on after they were done: with a follow-up, or to merge again.
 	reopened []string
+	finished bool
 }
 
 func (l *lastSession) apply(e orchestrator.Event) {
 	l.plan = cmp.Or(l.plan, e.Plan)
 	if e.Run != nil {
-		l.info = *e.Run
+		l.info, l.finished = *e.Run, false
 	}
+	l.finished = l.finished || e.Kind == orchestrator.KindFinished
 	if e.Kind == orchestrator.KindFollowUp {
 		l.reopened = append(l.reopened, e.Task)
 	}
@@ -144,7 +146,9 @@ func (s *session) reopen(ctx context.Context, how Resumption, last *lastSession)
 		return nil, err
 	}
 	edited, err := s.layout.reopen(ctx)
-	return append(opening, orchestrator.Event{Kind: orchestrator.KindResumed, Run: &s.request.Info, Files: edited}), err
+	resumed := orchestrator.Event{Kind: orchestrator.KindResumed, Run: &s.request.Info, Files: edited}
+	resumed.Restarted = !last.finished && last.info.Boot != "" && last.info.Boot != s.request.Info.Boot
+	return append(opening, resumed), err
 }
 
 // recall reads back the conversations of some tasks, which the history dropped when they were done.

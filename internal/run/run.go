@@ -37,7 +37,7 @@ type Request struct {
 // Run runs a plan as the new run Info.ID. An error means that nothing was
 // started; once it has been, the last event says how it ended.
 func (r *Runner) Run(ctx context.Context, plan orchestrator.Plan, request Request, observer Observer) error {
-	request.Info.Dir = r.opts.Dir
+	request.Info.Dir, request.Info.Boot = r.opts.Dir, bootID()
 	run, err := journal.Store{Dir: r.opts.StateDir}.Create(request.Info.ID)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"dsr/internal/backup"
+	"dsr/internal/check"
 	"dsr/internal/config"
 	"dsr/internal/fault"
 	"dsr/internal/git"
@@ -27,6 +28,7 @@ type services struct {
 	repo     *git.Repo // nil outside git
 	masker   *secret.Masker
 	warnings *warnings
+	checks   check.Memory
 	// imported says that the plan came from a file, and so that its setups are a stranger's.
 	imported bool
 
@@ -80,9 +82,7 @@ func (s *services) start(ctx context.Context, how startOptions) (err error) {
 	if how.checkoutWritable {
 		s.watcher = config.Watch(opts.Config, s.settings.Project.Root)
 	}
-	protects := func(task orchestrator.Task) bool { return len(task.Protect) > 0 }
-	if s.repo == nil && slices.ContainsFunc(s.plan.Tasks, protects) {
-		// Only snapshots can show that a protected path changed.
+	if s.repo == nil && slices.ContainsFunc(s.plan.Tasks, s.needsSnapshots) {
 		s.repo, err = git.Private(ctx, s.settings.Project.Root, s.run.GitDir())
 		if err != nil {
 			return err
@@ -110,6 +110,13 @@ func (s *services) start(ctx context.Context, how startOptions) (err error) {
 		}
 	}
 	return s.router.Start(ctx)
+}
+
+// needsSnapshots reports whether a task outside git is worth a repository of dsr's own. Only snapshots
+// show that a protected path or a test has changed. A home folder is too large to take them of unasked.
+func (s *services) needsSnapshots(task orchestrator.Task) bool {
+	checked := task.Setup+task.Verify != "" && !task.ReadOnly && git.Installed()
+	return len(task.Protect) > 0 || checked && s.settings.Project.Root != s.runner.home
 }
 
 // findSecrets has the run mask the secrets of the environment and the checkout, and some more.

@@ -87,6 +87,9 @@ func (s *session) drive(ctx context.Context, opening ...orchestrator.Event) {
 	for _, e := range opening {
 		s.decide(e)
 	}
+	for _, spent := range s.parts.history.CutOff() {
+		s.journal.Record(spent)
+	}
 	s.recordWarnings()
 	if err := s.prepare(work); err != nil {
 		stop(orchestrator.AsFailure(err))

@@ -5,10 +5,10 @@ import (
 	"io"
 
 	"dsr/internal/check"
-	"dsr/internal/gate"
 	"dsr/internal/journal"
 	"dsr/internal/llm"
 	"dsr/internal/merge"
+	"dsr/internal/profile"
 	"dsr/internal/task"
 	"dsr/internal/tree"
 	"dsr/internal/worker"
@@ -30,6 +30,10 @@ type parts struct {
 	changes  workspace.Changes
 	commands workspace.Commands
 	checker  *check.Checker
+	// siteDiffers, if set, reports whether sites have files that a copy of a commit lacks.
+	siteDiffers func(context.Context) bool
+	// settingsAt is as for [task.Runner].
+	settingsAt func(context.Context, profile.Settings, string) (profile.Settings, error)
 	// commitMessage returns the message for a task's next commit.
 	commitMessage func(task string) string
 }
@@ -37,14 +41,17 @@ type parts struct {
 func (s *services) newParts(journal *journal.Writer, tasks map[string]*orchestrator.Task) *parts {
 	opts := s.runner.opts
 	journal.Masker = s.masker
-	p := &parts{services: s, journal: journal, tasks: tasks, history: new(task.History)}
+	p := &parts{services: s, journal: journal, tasks: tasks, history: new(task.History), settingsAt: asLoaded}
 	p.base = workspace.NewBase(s.run.ID, s.repo, journal)
 	p.changes = workspace.Changes{Run: s.run.ID, Repo: s.repo, Base: p.base, Keeper: s.repo}
 	p.commands = workspace.Commands{Journal: journal, Sandbox: s.sandbox, Slots: s.runner.slots, ForeignSetup: s.imported}
 	if s.router != nil {
 		p.commands.Readable = s.router.SkillDirs()
 	}
-	p.checker = &check.Checker{Tasks: tasks, Concurrency: opts.Concurrency, Timeout: opts.Config.Limits.Timeout}
+	p.checker = &check.Checker{
+		Tasks: tasks, Repo: s.repo, Journal: journal, Memory: &s.checks,
+		Concurrency: opts.Concurrency, Timeout: opts.Config.Limits.Timeout,
+	}
 	return p
 }
 
@@ -83,7 +90,7 @@ func (p *parts) newRounds(ws workspace.Workspace, wrap func(llm.Model) llm.Model
 	return &task.Runner{
 		Workspace: ws, Worker: p.newWorker(wrap), Gates: p.newGates(), Journal: p.journal,
 		RunID: s.run.ID, Tasks: p.tasks, History: p.history,
-		Settings: s.currentSettings, WarnOnce: s.warnings.warnOnce,
+		Settings: s.currentSettings, SettingsAt: p.settingsAt, WarnOnce: s.warnings.warnOnce,
 		WritePatch: func(ctx context.Context, w io.Writer, from, to string) error {
 			return p.changes.Repo.WritePatch(ctx, w, p.base.Resolve(from), p.base.Resolve(to))
 		},
@@ -102,15 +109,6 @@ func (p *parts) newWorker(wrap func(llm.Model) llm.Model) worker.Worker {
 }
 
 func unwrapped(model llm.Model) llm.Model { return model }
-
-// newGates returns what work must pass, in order.
-func (p *parts) newGates() []gate.Gate {
-	var protect gate.Protect
-	if repo := p.changes.Repo; repo != nil {
-		protect.Dir = repo.Prefix
-	}
-	return []gate.Gate{protect, gate.Verify{}}
-}
 
 func (p *parts) newMerger() *merge.Merger {
 	return &merge.Merger{

@@ -21,6 +21,10 @@ version: 1
 # hardThreshold: 3
 # easyThreshold: -1
 
+# What every task must pass. With no verify, dsr finds the project's own check.
+# defaults:
+#   review: auto
+
 # Words that make a task harder or easier in this project.
 # scoring:
 #   hard: []

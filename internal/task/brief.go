@@ -67,7 +67,11 @@ func (r *round) terms() string {
 		if strings.Contains(command, "DSR_ITEM") {
 			command += "\n($DSR_ITEM is " + r.task.Item + ")"
 		}
-		parts = append(parts, r.prompt("verify", "command", command))
+		name := "verify"
+		if r.task.VerifyFrom == orchestrator.FromProject {
+			name = "verify-found"
+		}
+		parts = append(parts, r.prompt(name, "command", command))
 	}
 	if len(r.task.Protect) > 0 {
 		parts = append(parts, r.prompt("protect", "paths", strings.Join(r.task.Protect, ", ")))

@@ -39,7 +39,7 @@ func (r *round) delegate(
 	if parent.Task.Mode == scoring.None { // modes were turned off
 		defaults.Mode = scoring.None
 	}
-	tasks, err := r.settings.Delegate(in, defaults)
+	tasks, err := r.settings.Delegate(in, orchestrator.Task{}, defaults)
 	if err != nil {
 		return tools.Failf("subagent: %s", fault.Text(err))
 	}
@@ -50,8 +50,12 @@ func (r *round) delegate(
 	var children errgroup.Group
 	for i, task := range tasks {
 		tier := r.runner.History.Of(task.ID).Routing.Ladder[0].Tier
+		child := role{
+			task: task, rung: table.Rung(tier, task.Pin), settings: r.settings, ceiling: parent.Rights,
+			brief: func() (worker.Message, error) { return worker.Message{Words: task.Prompt}, nil },
+		}
 		children.Go(func() error {
-			outcomes[i] = r.runChild(ctx, role{task: task, rung: table.Rung(tier, task.Pin), ceiling: parent.Rights})
+			outcomes[i] = r.runChild(ctx, child, func(session worker.Session) (string, error) { return session.Answer(ctx) })
 			return stopsParent(outcomes[i])
 		})
 	}
@@ -88,15 +92,16 @@ func (r *round) nameChildren(parent, call string, tasks []orchestrator.Task, tab
 	return nil
 }
 
-// runChild has a child that is routed answer its prompt, unless it has already.
-func (r *round) runChild(ctx context.Context, child role) orchestrator.Outcome {
+// runChild has a child that is routed give its answer, unless it has already.
+func (r *round) runChild(
+	ctx context.Context, child role, answer func(worker.Session) (string, error),
+) orchestrator.Outcome {
 	id := child.task.ID
 	outcome := r.runner.History.Of(id).Outcome
 	if outcome.Rungs == 0 || outcome.Suspended() {
 		outcome = orchestrator.Outcome{Rungs: 1}
-		child.brief = func() (worker.Message, error) { return worker.Message{Words: child.task.Prompt}, nil }
 		err := r.withSession(ctx, child, func(session worker.Session) (err error) {
-			outcome.Answer, err = session.Answer(ctx)
+			outcome.Answer, err = answer(session)
 			return err
 		})
 		outcome.Files, outcome.Failure = r.site.WrittenBy(id), orchestrator.AsFailure(err)

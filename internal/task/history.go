@@ -2,6 +2,7 @@ package task
 
 import (
 	"slices"
+	"strings"
 	"sync"
 
 	"dsr/internal/profile"
@@ -22,9 +23,19 @@ type Past struct {
 	// Briefed says that the conversation has had the opening message of the round under way.
 	Briefed   bool
 	FollowUps []string
+	// Restarted says that the machine went down since the conversation's last message, which may not be its last.
+	Restarted bool
+	// Reminded says that the agent has been told that it changed nothing, and NoChange holds the
+	// reason for that, if it gave one in the round under way.
+	Reminded bool
+	NoChange string
+	// Review is a reviewer's verdict.
+	Review *orchestrator.Review
 
 	// Outcome is that of the last round, and Prior that of the last one that was not suspended.
 	Outcome, Prior orchestrator.Outcome
+	// Passed is the outcome with which the task last passed, if it has.
+	Passed *orchestrator.Outcome
 	// PriorFrom is the commit that Prior's work is measured against.
 	PriorFrom string
 	// Clash says why its work last failed to merge, and Redone that it is being mended for that.
@@ -37,11 +48,22 @@ type Past struct {
 	Spent                 float64
 
 	byCall   map[string][]string // the children of its unanswered calls
+	cutOff   float64             // for its requests that a kill cut off, until they are booked
 	reserved float64             // for its own request under way
 }
 
 // Rungs returns the length of the task's whole ladder.
 func (p Past) Rungs() int { return p.FirstRung + len(p.Routing.Ladder) }
+
+// isAtWork reports whether the agent has a conversation that does not end with its answer.
+func (p Past) isAtWork() bool {
+	for _, e := range slices.Backward(p.Conversation) {
+		if e.Message != nil {
+			return e.Message.Role != orchestrator.Assistant || len(e.Message.Calls) > 0
+		}
+	}
+	return false
+}
 
 func (p Past) lastFollowUp() string { return p.FollowUps[len(p.FollowUps)-1] }
 
@@ -77,6 +99,20 @@ func (h *History) Spent() (spent float64) {
 	return spent
 }
 
+// CutOff returns an event that books each request which a kill cut off, at what it may have cost.
+func (h *History) CutOff() (events []orchestrator.Event) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for id, past := range h.pasts {
+		if past.cutOff > 0 {
+			usage := &orchestrator.Usage{CostUSD: past.cutOff, Estimated: true}
+			events = append(events, orchestrator.Event{Kind: orchestrator.KindSpent, Task: id, Usage: usage})
+		}
+	}
+	slices.SortFunc(events, func(a, b orchestrator.Event) int { return strings.Compare(a.Task, b.Task) })
+	return events
+}
+
 // Recall takes a task's conversation from another history, for a task that is done and is wanted again.
 func (h *History) Recall(id string, from *History) {
 	conversation := from.Of(id).Conversation
@@ -101,10 +137,9 @@ func (h *History) Apply(e orchestrator.Event) {
 	defer h.mu.Unlock()
 	switch {
 	case e.Kind == orchestrator.KindResumed:
-		// A request that a kill cut off may have been billed in full.
-		for id, past := range h.pasts {
-			h.of(orchestrator.RootOf(id)).Spent += past.reserved
-			past.reserved = 0
+		for _, past := range h.pasts {
+			past.cutOff, past.reserved = past.cutOff+past.reserved, 0
+			past.Restarted = past.Restarted || e.Restarted && past.isAtWork()
 		}
 	case e.Kind == orchestrator.KindMerge:
 		h.merging = e.Merge.Changes
@@ -124,13 +159,13 @@ func (h *History) Apply(e orchestrator.Event) {
 
 func (h *History) applyToTask(e orchestrator.Event) {
 	past, root := h.of(e.Task), h.of(orchestrator.RootOf(e.Task))
-	if e.Kind == orchestrator.KindRouted && past != root && past.Routing.Ladder == nil {
+	if e.Kind == orchestrator.KindRouted && e.CallID != "" && past.Routing.Ladder == nil {
 		h.of(orchestrator.ParentOf(e.Task)).addChild(e.Task, e.CallID)
 		root.Descendants++
 	}
 	if e.Usage != nil {
 		root.Spent += e.Usage.CostUSD
-		past.reserved = 0
+		past.reserved, past.cutOff = 0, 0
 	}
 	past.remember(e)
 	past.apply(e)
@@ -166,18 +201,28 @@ func (p *Past) remember(e orchestrator.Event) {
 func (p *Past) apply(e orchestrator.Event) {
 	switch e.Kind {
 	case orchestrator.KindStep:
-		p.Briefed = p.Briefed && e.Step.Round == p.Step.Round
+		if e.Step.Round != p.Step.Round {
+			p.Briefed, p.NoChange = false, ""
+		}
 		p.Step, p.Redone = *e.Step, e.Step.Redoes(p.Redone)
 	case orchestrator.KindRouted:
 		p.Routing, p.FirstRung = profile.RoutingOf(e), p.Step.Rung
 	case orchestrator.KindAttempt:
 		p.OpenedIn, p.Briefed, p.byCall = p.Step.Round, false, nil
+		p.Reminded, p.NoChange = false, ""
+	case orchestrator.KindReminded:
+		p.Reminded = true
+	case orchestrator.KindNoChange:
+		p.NoChange = e.Text
+	case orchestrator.KindVerdict:
+		p.Review = e.Review
 	case orchestrator.KindFollowUp:
-		p.FollowUps = append(p.FollowUps, e.Text)
+		p.FollowUps, p.Reminded = append(p.FollowUps, e.Text), false
 	case orchestrator.KindRequest:
 		p.reserved = e.Reserved
 	case orchestrator.KindMessage:
 		p.Briefed = p.Briefed || e.Message.Role == orchestrator.User
+		p.Restarted = false
 		delete(p.byCall, e.Message.CallID)
 	case orchestrator.KindOutcome:
 		p.Outcome = *e.Outcome
@@ -185,6 +230,9 @@ func (p *Past) apply(e orchestrator.Event) {
 			p.Prior, p.PriorFrom = *e.Outcome, p.Step.From
 		}
 	case orchestrator.KindDone:
+		if e.Status == orchestrator.Passed {
+			p.Passed = new(p.Outcome)
+		}
 		if e.Failure == nil || !e.Failure.Cause.Suspends() {
 			p.Conversation = nil
 		}

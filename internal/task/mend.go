@@ -73,7 +73,7 @@ func (r *round) judgeMend(ctx context.Context, change workspace.Change) error {
 	switch {
 	case r.step.Mends == nil:
 		return nil
-	case len(change.Files) == 0 && r.step.Mends.Work != "" && !r.outcome.Unchanged:
+	case len(change.Files) == 0 && r.step.Mends.Work != "" && r.past().NoChange == "":
 		return orchestrator.Failf(orchestrator.CauseConflict, "none of its changes is left")
 	}
 	return r.runner.Mender.Judge(ctx, r.step, change)

@@ -1,12 +1,10 @@
 package task
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
 
-	"dsr/internal/gate"
 	"dsr/internal/merge"
 	"dsr/internal/profile"
 	"dsr/internal/sandbox"
@@ -23,6 +21,7 @@ type round struct {
 	limits   *limits
 	settings profile.Settings
 
+	rung    tiers.Rung
 	site    workspace.Site
 	cell    *sandbox.Cell // for its agents, while they work
 	outcome orchestrator.Outcome
@@ -41,15 +40,15 @@ func (r *round) past() Past { return r.runner.History.Of(r.task.ID) }
 
 func (r *round) run(ctx context.Context) orchestrator.Outcome {
 	r.outcome.Ref = r.past().Outcome.Ref
-	rung := r.route()
+	r.rung = r.route()
 	r.outcome.Rungs = r.past().Rungs()
-	r.outcome.Failure = orchestrator.FailureIn(ctx, r.attempt(ctx, rung))
+	r.outcome.Failure = orchestrator.FailureIn(ctx, r.attempt(ctx))
 	r.explainMend()
 	return r.outcome
 }
 
-// attempt is the way of a task from its text to checked work.
-func (r *round) attempt(ctx context.Context, rung tiers.Rung) (err error) {
+// attempt is the way of a task from its text to work that has passed the gates.
+func (r *round) attempt(ctx context.Context) (err error) {
 	if err := r.startMend(ctx); err != nil {
 		return err
 	}
@@ -57,24 +56,37 @@ func (r *round) attempt(ctx context.Context, rung tiers.Rung) (err error) {
 	if err != nil {
 		return err
 	}
-	agentErr := r.withCell(func() error { return r.converse(ctx, rung) })
+	stopPreparing := r.prepareGates(ctx)
+	defer stopPreparing()
+
+	err = r.workAndJudge(ctx, r.converse)
+	if r.deservesReminder(err) {
+		err = r.workAndJudge(ctx, r.remind)
+	}
+	return err
+}
+
+// workAndJudge lets the agent work, collects what has changed, and puts that through the gates.
+func (r *round) workAndJudge(ctx context.Context, letWork func(context.Context) error) error {
+	agentErr := r.withCell(func() error { return letWork(ctx) })
 	// Whatever went wrong, the work so far is saved.
 	change, err := r.site.Collect(context.WithoutCancel(ctx))
 	r.report(change)
-	if err := cmp.Or(err, agentErr); err != nil {
+	if err != nil {
 		return err
+	}
+	work := r.newWork(change)
+	// An agent that ran out of turns may have done the work all the same.
+	if failure := orchestrator.AsFailure(agentErr); failure != nil {
+		if failure.Cause != orchestrator.CauseTurns || r.task.Schema != nil || r.task.Splits {
+			return agentErr
+		}
+		work.Unfinished = failure
 	}
 	if err := r.judgeMend(ctx, change); err != nil {
 		return err
 	}
-	work := &gate.Work{Task: r.task, Site: r.site, Change: change}
-	for _, gate := range r.runner.Gates {
-		if err := gate.Judge(ctx, work); err != nil {
-			return err
-		}
-	}
-	r.outcome.Verified = work.Verified
-	return nil
+	return r.judge(ctx, &work)
 }
 
 // withCell calls work with a cell for agents, and then ends all that they left running.

@@ -35,6 +35,8 @@ type Runner struct {
 	History *History
 	// Settings returns the settings for a task that starts now.
 	Settings func() profile.Settings
+	// SettingsAt returns settings with the prompts, instructions and agent files of a commit from before a task.
+	SettingsAt func(ctx context.Context, settings profile.Settings, commit string) (profile.Settings, error)
 	// Budget caps the whole run. Nil is no cap.
 	Budget *orchestrator.Budget
 	// WritePatch writes the change between two commits, as steps name them, for git apply.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"dsr/internal/shell"
 	"dsr/internal/yamlfile"
 	"dsr/orchestrator"
 	"dsr/scoring"
@@ -29,6 +30,7 @@ type entry struct {
 	Needs  []string       `yaml:"needs" doc:"Tasks that must pass first. This one gets their files and answers."`
 	Each   *yamlfile.Node `yaml:"each" doc:"One task for each item: {{item}} in the prompt, $DSR_ITEM in commands."`
 	settings
+	verifyFrom orchestrator.Source
 }
 
 // source is the form of "each" that says where the items come from.
@@ -42,8 +44,8 @@ type source struct {
 
 // settings holds the fields that "defaults" may give.
 type settings struct {
-	Setup    string             `yaml:"setup" doc:"A command to run before the agent starts. It has the network."`
-	Verify   string             `yaml:"verify" doc:"A command that must succeed for the task to pass."`
+	Setup    []string           `yaml:"setup" doc:"Commands to run before the agent starts. They have the network."`
+	Verify   []string           `yaml:"verify" doc:"Commands that must succeed. Found in the project if omitted."`
 	Inputs   []string           `yaml:"setupInputs" list:"commas" doc:"Globs of all the files that setup depends on."`
 	Protect  []string           `yaml:"protect" list:"commas" doc:"Globs of paths that the task may not change."`
 	Repairs  int                `yaml:"repairs" doc:"How many more tries an agent gets after a failed check."`
@@ -62,11 +64,18 @@ type settings struct {
 	Timeout  time.Duration      `yaml:"timeout" range:"positive" doc:"How long the task may take."`
 	MaxTurns int                `yaml:"maxTurns" range:"positive" doc:"How many turns an agent may take."`
 	Budget   float64            `yaml:"budget" range:"positive" doc:"The most USD that the task and its children spend."`
+
+	VerifyTimeout time.Duration `yaml:"verifyTimeout" range:"positive" doc:"How long one run of the check may take."`
+
+	Expect orchestrator.Expect       `yaml:"expect" enum:"change,answer" doc:"Whether the task must change files."`
+	Review orchestrator.ReviewPolicy `yaml:"review" enum:"auto,always,never" doc:"When a reviewer looks at the work."`
 }
 
 func settingsOf(t orchestrator.Task) settings {
 	return settings{
-		Setup: t.Setup, Verify: t.Verify, Protect: t.Protect, Repairs: t.Repairs, Escalate: t.Escalate,
+		Setup: []string{t.Setup}, Verify: []string{t.Verify},
+		VerifyTimeout: t.VerifyTimeout, Expect: t.Expect, Review: t.Review,
+		Protect: t.Protect, Repairs: t.Repairs, Escalate: t.Escalate,
 		Start: t.Start, Tier: t.Tier, Provider: t.Pin.Provider, Model: t.Pin.Model, Effort: t.Pin.Effort,
 		Mode: t.Mode, Agent: t.Agent, System: t.System, Tools: t.Tools, ReadOnly: t.ReadOnly,
 		Inputs: t.SetupInputs, Timeout: t.Timeout, MaxTurns: t.MaxTurns, Budget: t.Budget,
@@ -77,7 +86,9 @@ func settingsOf(t orchestrator.Task) settings {
 func (e entry) task() orchestrator.Task {
 	return orchestrator.Task{
 		ID: e.ID, Title: e.Title, Prompt: e.Prompt, Needs: e.Needs,
-		Setup: e.Setup, Verify: e.Verify, Protect: e.Protect, Repairs: e.Repairs, Escalate: e.Escalate,
+		Setup: shell.Join(e.Setup), Verify: shell.Join(e.Verify), VerifyFrom: e.verifyFrom,
+		VerifyTimeout: e.VerifyTimeout, Expect: e.Expect, Review: e.Review,
+		Protect: e.Protect, Repairs: e.Repairs, Escalate: e.Escalate,
 		Start: e.Start, Tier: e.Tier, Pin: tiers.Route{Provider: e.Provider, Model: e.Model, Effort: e.Effort},
 		Mode: e.Mode, Agent: e.Agent, System: e.System, Tools: e.Tools, ReadOnly: e.ReadOnly,
 		SetupInputs: e.Inputs, Timeout: e.Timeout, MaxTurns: e.MaxTurns, Budget: e.Budget,

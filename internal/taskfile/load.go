@@ -165,6 +165,9 @@ func (l *loader) entry(node *yamlfile.Node, defaults settings) (e entry, ok bool
 		e.Needs = yamlfile.SplitList(e.Needs...)
 	}
 	e.ReadOnly = e.ReadOnly || l.Base.ReadOnly
+	if yamlfile.IsNull(yamlfile.Lookup(node, "verify")) && yamlfile.IsNull(yamlfile.Lookup(l.defaults, "verify")) {
+		e.verifyFrom = l.Base.VerifyFrom
+	}
 	l.settle(&e.settings, node)
 	return e, true
 }
@@ -177,11 +180,15 @@ func (l *loader) settle(s *settings, node *yamlfile.Node) {
 	if protect := yamlfile.Lookup(node, "protect"); protect != nil {
 		l.checkGlobs(s.Protect, protect)
 	}
+	ownInputs := yamlfile.Lookup(node, "setupInputs") != nil || yamlfile.Lookup(l.defaults, "setupInputs") != nil
+	if yamlfile.Lookup(node, "setup") != nil && !ownInputs {
+		s.Inputs = nil // those of a flag or the config are another setup's
+	}
+	l.checkScript(s.Setup, yamlfile.Lookup(node, "setup"))
+	l.checkScript(s.Verify, yamlfile.Lookup(node, "verify"))
 	if inputs := yamlfile.Lookup(node, "setupInputs"); inputs != nil {
 		l.checkGlobs(s.Inputs, inputs)
 	}
-	l.checkCommand(yamlfile.Lookup(node, "setup"))
-	l.checkCommand(yamlfile.Lookup(node, "verify"))
 }
 
 // at returns where a field of the task at node is written: there, or in the defaults.

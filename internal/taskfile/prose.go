@@ -2,8 +2,10 @@ package taskfile
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 
+	"dsr/internal/shell"
 	"dsr/internal/text"
 	"dsr/internal/yamlfile"
 )
@@ -24,15 +26,27 @@ func (l *loader) restOf(field string, prose *yamlfile.Node) string {
 	return rest
 }
 
-// checkCommand faults a command whose own quotes hold what YAML took for a comment.
-func (l *loader) checkCommand(command *yamlfile.Node) {
+// checkScript faults the commands that are written at node, if they are not valid shell.
+func (l *loader) checkScript(commands []string, node *yamlfile.Node) {
+	if node == nil || slices.ContainsFunc(yamlfile.Items(node), l.checkCutShort) {
+		return
+	}
+	if err := shell.Validate(shell.Join(commands)); err != nil {
+		l.file.Errorf(node, "%v", err)
+	}
+}
+
+// checkCutShort faults a command whose own quotes hold what YAML took for a comment, and reports whether it did.
+func (l *loader) checkCutShort(command *yamlfile.Node) bool {
 	cut := l.file.CloseComment(command)
 	for _, quote := range []string{`"`, "'"} {
 		if strings.Contains(cut, quote) && strings.Count(command.Value, quote)%2 == 1 {
 			l.file.Errorf(command, `YAML reads " #" as the start of a comment, which cuts the command short`).Hint =
 				`write "|" after the colon, and the command on the next line`
+			return true
 		}
 	}
+	return false
 }
 
 // isSentence reports whether node is a short-form task that YAML took for a key

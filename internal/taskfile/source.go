@@ -74,7 +74,7 @@ func (l *loader) listFromSource(each *yamlfile.Node) (list, bool) {
 	at := yamlfile.Lookup(each, given[0])
 	read, from := l.itemsOfFile, s.File
 	if given[0] == "run" {
-		l.checkCommand(at)
+		l.checkCutShort(at)
 		read, from = l.itemsOfCommand, s.Run
 	}
 	items, err := read(from)

@@ -73,3 +73,14 @@ func ByProduct(file string) string {
 	}
 	return ""
 }
+
+// IsInstalledOrCached reports whether a path lies among installed dependencies or in a cache.
+func IsInstalledOrCached(file string) bool {
+	return folderAmong("node_modules .venv venv __pycache__ .*_cache", file) != ""
+}
+
+// MaySteerTests reports whether a test's source does something that could decide the fate of other tests.
+func MaySteerTests(source string) bool {
+	return linesWith(source, "TestMain", "func init(", "os.Exit", "process.exit", "sys.exit", "os._exit",
+		"pytest.exit", "load_tests", "pytest_plugins", "TestCase.", ".only(") != ""
+}

@@ -40,3 +40,6 @@ func All() []string {
 		Read, Write, Edit, Bash, Grep, Glob, Subagent, GiveUp, RouterStatus, RouterMode, Discover, Activate, Deactivate,
 	}
 }
+
+// IsConclusion reports whether a tool only says how an agent's work ends. No list of rights takes such a tool away.
+func IsConclusion(name string) bool { return name == NoChange || name == Verdict || name == Choose }

@@ -17,12 +17,6 @@ import (
 // Has reports whether anything is at a name.
 func (t *Tree) Has(name string) bool { return fsutil.Exists(filepath.Join(t.root(), name)) }
 
-// IsProgram reports whether a file is an ELF or Mach-O executable.
-func (t *Tree) IsProgram(name string) bool {
-	head := t.head(name, func(info fs.FileInfo) bool { return info.Mode()&0o100 != 0 })
-	return bytes.HasPrefix(head, []byte("\x7fELF")) || bytes.HasPrefix(head, []byte("\xcf\xfa\xed\xfe"))
-}
-
 // IsText reports whether a file holds some text, and no more bytes than limit.
 func (t *Tree) IsText(name string, limit int64) bool {
 	head := t.head(name, func(info fs.FileInfo) bool { return info.Size() <= limit })

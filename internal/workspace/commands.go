@@ -8,6 +8,7 @@ import (
 
 	"dsr/internal/journal"
 	"dsr/internal/sandbox"
+	"dsr/internal/shell"
 	"dsr/internal/text"
 	"dsr/orchestrator"
 )
@@ -60,24 +61,29 @@ func BlameChange(err error) error {
 func (c Commands) RunSetup(
 	ctx context.Context, task orchestrator.Task, cell *sandbox.Cell, command sandbox.Command,
 ) (sandbox.Result, error) {
-	return c.run(ctx, task, cell, "setup", command)
+	return c.run(ctx, task, cell, "setup", "", command)
 }
 
 // Check runs a task's check.
 func (c Commands) Check(
 	ctx context.Context, task orchestrator.Task, cell *sandbox.Cell, command sandbox.Command,
 ) (sandbox.Result, error) {
-	return c.run(ctx, task, cell, "verify", command)
+	return c.run(ctx, task, cell, "verify", uncached(), command)
 }
 
 func (c Commands) run(
-	ctx context.Context, task orchestrator.Task, cell *sandbox.Cell, name string, command sandbox.Command,
+	ctx context.Context, task orchestrator.Task, cell *sandbox.Cell, name, prelude string, command sandbox.Command,
 ) (sandbox.Result, error) {
 	if err := c.Slots.Acquire(ctx, 1); err != nil {
 		return sandbox.Result{}, err
 	}
 	defer c.Slots.Release(1)
 	c.Journal.Record(orchestrator.Event{Kind: orchestrator.KindCommand, Task: task.ID, Name: name, Text: command.Script})
+	script, err := shell.Strict(command.Script)
+	if err != nil {
+		return sandbox.Result{}, orchestrator.Failf(orchestrator.CauseSetup, "%s: %v", name, err)
+	}
+	command.Script = prelude + script
 	if c.ForeignSetup && (command.Network || command.Survey) {
 		command.Network, command.Survey, command.Registries = false, false, true
 	}

@@ -63,6 +63,15 @@ func (f *File) decode(n *Node, v reflect.Value, as field) {
 	}
 }
 
+// SplitGlobs returns the globs in lists that were typed as "a, b". It is never nil.
+func SplitGlobs(lists ...string) []string {
+	globs := []string{}
+	for _, item := range splitAtCommas(&Node{Value: strings.Join(lists, ",")}) {
+		globs = append(globs, item.Value)
+	}
+	return globs
+}
+
 // splitAtCommas leaves alone the commas in braces, which are a glob's.
 func splitAtCommas(n *Node) (items []*Node) {
 	value, start, depth := strings.ReplaceAll(n.Value, "，", ",")+",", 0, 0

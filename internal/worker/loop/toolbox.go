@@ -37,7 +37,7 @@ func (s *session) allowedTools() (allowed []tools.Tool) {
 	}
 	disabled := toolrouter.DisabledBuiltIns(config)
 	allowed = slices.DeleteFunc(allowed, func(tool tools.Tool) bool {
-		return !s.allows(tool.Name) || slices.Contains(disabled, tool.Name)
+		return !toolname.IsConclusion(tool.Name) && (!s.allows(tool.Name) || slices.Contains(disabled, tool.Name))
 	})
 	if !rights.NoTools() {
 		allowed = append(allowed, agent.GiveUpTool())

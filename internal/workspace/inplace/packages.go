@@ -78,7 +78,7 @@ func (s *site) findPackages(ctx context.Context) (packages, error) {
 		}
 		at, _ := changeTime(filepath.Join(root, path))
 		switch byTool := s.written.Has(path); {
-		case !byTool && !during(s.busy, at):
+		case !byTool && (!during(s.busy, at) || !at.After(s.entered)): // the latter is what setup had just made
 		case !byTool && deps.IsInstallRecord(path):
 			found.installed = slices.MaxFunc([]time.Time{found.installed, at}, time.Time.Compare)
 		default:

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"dsr/internal/sandbox"
 	"dsr/internal/toolname"
@@ -25,6 +26,8 @@ import (
 type site struct {
 	w    *Workspace
 	task orchestrator.Task
+	// entered is when the site was ready for its first agent.
+	entered time.Time
 	// Setup and checks run in cell, and the round's agents in agents.
 	cell, agents *sandbox.Cell
 	written      workspace.Written
@@ -43,6 +46,9 @@ type site struct {
 func (s *site) EarlierWork() workspace.EarlierWork { return workspace.Present }
 
 func (s *site) OpenCell() (cell *sandbox.Cell, err error) {
+	if s.entered.IsZero() && len(s.busy) == 0 {
+		s.entered = time.Now()
+	}
 	s.agents, err = s.w.openCell()
 	return s.agents, err
 }

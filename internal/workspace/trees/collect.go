@@ -33,7 +33,6 @@ func (s *site) Collect(ctx context.Context) (workspace.Change, error) {
 		return change, err
 	}
 	s.dirty = false
-	s.warnOfPrograms(change.Files)
 	return change, s.chooseTree(ctx, &change)
 }
 
@@ -109,14 +108,4 @@ func (s *site) isByProduct(name string) bool {
 		}
 	}
 	return false
-}
-
-// warnOfPrograms names the compiled programs among a task's files, such as
-// "go build" leaves. They are seldom meant to be committed.
-func (s *site) warnOfPrograms(files []string) {
-	for _, file := range files {
-		if s.tree.IsProgram(file) {
-			s.w.warnOnce("the changes hold the compiled program %s; if it is a leftover, add it to .gitignore", file)
-		}
-	}
 }

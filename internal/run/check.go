@@ -1,0 +1,112 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"dsr/internal/fault"
+	"dsr/internal/fsutil"
+	"dsr/internal/journal"
+	"dsr/internal/secret"
+	"dsr/internal/workspace"
+	"dsr/orchestrator"
+)
+
+// Checked is how one setup and check did on the untouched checkout.
+type Checked struct {
+	// Tasks holds the ids of the tasks that have them.
+	Tasks  []string `json:"tasks"`
+	Setup  string   `json:"setup,omitempty"`
+	Verify string   `json:"verify,omitempty"`
+	Item   string   `json:"item,omitempty"`
+	Passed bool     `json:"passed"`
+	// Flaky says that the check failed once, and then passed twice.
+	Flaky   bool                  `json:"flaky,omitempty"`
+	Seconds float64               `json:"seconds"`
+	Failure *orchestrator.Failure `json:"failure,omitempty"`
+}
+
+// CheckUntouched runs each distinct setup and check of some tasks on a copy of the checkout, in the sandbox.
+// It needs no key, and leaves nothing behind.
+func (r *Runner) CheckUntouched(ctx context.Context, tasks []orchestrator.Task) (_ []Checked, err error) {
+	scratch, err := fsutil.NewScratch(filepath.Join(r.opts.StateDir, "checks"))
+	if err != nil {
+		return nil, err
+	}
+	defer scratch.Close()
+	plan := orchestrator.Plan{Tasks: tasks, Workspace: orchestrator.Shared}
+	s, err := r.openServices(journal.Run{ID: "check", Dir: scratch.Dir}, plan)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, s.close()) }()
+	if err := s.start(ctx, startOptions{noAgents: true}); err != nil {
+		return nil, err
+	}
+	if s.repo == nil {
+		return nil, fault.Errorf("%s can't be copied, as it is not in a git repository", r.opts.Dir).
+			WithHint("run this in the project's folder")
+	}
+	p := s.newParts(&journal.Writer{}, tasksByID(plan))
+	trees := p.useTrees(s.newPool(s.run.TreesDir()))
+	defer func() { err = errors.Join(err, trees.Close(context.WithoutCancel(ctx))) }()
+	snapshot, err := s.repo.Snapshot(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.base.Apply(orchestrator.Event{Kind: orchestrator.KindBase, Snapshot: snapshot, Dir: s.repo.Prefix})
+
+	results := distinctChecks(tasks)
+	var running errgroup.Group
+	running.SetLimit(r.opts.Concurrency)
+	for i := range results {
+		running.Go(func() error {
+			p.checkOn(ctx, snapshot, &results[i])
+			return ctx.Err()
+		})
+	}
+	err = running.Wait()
+	return secret.MaskAll(s.masker, results), err
+}
+
+// distinctChecks returns one entry for each setup and check that some tasks have, in their order.
+func distinctChecks(tasks []orchestrator.Task) (distinct []Checked) {
+	places := map[orchestrator.Check]int{}
+	for _, task := range tasks {
+		if task.Setup == "" && task.Verify == "" {
+			continue
+		}
+		i, seen := places[task.Check()]
+		if !seen {
+			i, places[task.Check()] = len(distinct), len(distinct)
+			distinct = append(distinct, Checked{Setup: task.Setup, Verify: task.Verify, Item: task.Item})
+		}
+		distinct[i].Tasks = append(distinct[i].Tasks, task.ID)
+	}
+	return distinct
+}
+
+func (p *parts) checkOn(ctx context.Context, commit string, checked *Checked) {
+	task := *p.tasks[checked.Tasks[0]]
+	limit := cmp.Or(task.Timeout, p.checker.Timeout)
+	late := orchestrator.Failf(orchestrator.CauseTimeout, "not done within the limit of %v", limit)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, late)
+	defer cancel()
+	err := p.checker.Scratch.Visit(ctx, task, commit, func(shell workspace.Shell) error {
+		if task.Verify == "" {
+			return nil
+		}
+		result, err := p.checker.Run(ctx, task, shell, nil)
+		checked.Flaky, checked.Seconds = result.Flaked, result.Took.Round(time.Millisecond).Seconds()
+		if err != nil || result.Passed() {
+			return err
+		}
+		return result.Failure
+	})
+	checked.Passed, checked.Failure = err == nil, orchestrator.FailureIn(ctx, err)
+}
