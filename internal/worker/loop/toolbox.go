@@ -125,5 +125,5 @@ func (s *session) refusal(ctx context.Context, name string) tools.Tool {
 	}
 	result.Text, result.Refusal = cmp.Or(why, result.Text), why
 	refuse := func(context.Context, json.RawMessage) tools.Result { return result }
-	return tools.Tool{Name: name, ReadOnly: true, Run: refuse}
+	return tools.Tool{Name: name, ReadOnly: true, Unknown: why == "", Run: refuse}
 }
