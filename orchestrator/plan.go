@@ -44,6 +44,8 @@ type Task struct {
 	Needs  []string `json:"needs,omitempty" mask:"no"`
 	// Title is the subject of the task's commit and pull request. It is one plain line, or empty.
 	Title string `json:"title,omitempty"`
+	// Goal is the larger piece of work that the task is part of, for its agent to hear.
+	Goal string `json:"goal,omitempty"`
 	// Item reaches the task's commands as $DSR_ITEM.
 	Item string `json:"item,omitempty"`
 

@@ -14,7 +14,8 @@ func newPlanCommand(app *cli.App) *cobra.Command {
 		Use:   "plan GOAL...",
 		Short: "Have a read-only agent split a goal into a task file",
 		Long: `Have a read-only agent look at the project and split a goal into tasks. The task
-file goes to stdout, and is sure to load. Read it before you run it.`,
+file goes to stdout, and is sure to load. Its checks are tried as dsr check would.
+Read it before you run it.`,
 		Example: `  dsr plan "move every handler to the new router" > tasks.yaml`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			goal, err := app.ReadTask(args, file)

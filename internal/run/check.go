@@ -13,6 +13,7 @@ import (
 	"dsr/internal/fsutil"
 	"dsr/internal/journal"
 	"dsr/internal/secret"
+	"dsr/internal/task"
 	"dsr/internal/workspace"
 	"dsr/orchestrator"
 )
@@ -29,6 +30,9 @@ type Checked struct {
 	Flaky   bool                  `json:"flaky,omitempty"`
 	Seconds float64               `json:"seconds"`
 	Failure *orchestrator.Failure `json:"failure,omitempty"`
+
+	// ranToItsEnd says that the check had its programs and its time, whatever it found.
+	ranToItsEnd bool
 }
 
 // CheckUntouched runs each distinct setup and check of some tasks on a copy of the checkout, in the sandbox.
@@ -74,6 +78,21 @@ func (r *Runner) CheckUntouched(ctx context.Context, tasks []orchestrator.Task) 
 	return secret.MaskAll(s.masker, results), err
 }
 
+// tryChecks is [Runner.CheckUntouched] for the tasks of a plan that an agent wrote.
+func (r *Runner) tryChecks(ctx context.Context, tasks []orchestrator.Task) (failed []task.FailedCheck, err error) {
+	if len(distinctChecks(tasks)) == 0 {
+		return nil, nil
+	}
+	results, err := r.CheckUntouched(ctx, tasks)
+	for _, result := range results {
+		if result.Failure != nil {
+			cannotRun := !result.ranToItsEnd || result.Failure.Cause != orchestrator.CauseCheck
+			failed = append(failed, task.FailedCheck{Tasks: result.Tasks, Failure: result.Failure, CannotRun: cannotRun})
+		}
+	}
+	return failed, err
+}
+
 // distinctChecks returns one entry for each setup and check that some tasks have, in their order.
 func distinctChecks(tasks []orchestrator.Task) (distinct []Checked) {
 	places := map[orchestrator.Check]int{}
@@ -103,6 +122,7 @@ func (p *parts) checkOn(ctx context.Context, commit string, checked *Checked) {
 		}
 		result, err := p.checker.Run(ctx, task, shell, nil)
 		checked.Flaky, checked.Seconds = result.Flaked, result.Took.Round(time.Millisecond).Seconds()
+		checked.ranToItsEnd = err == nil && !result.NotFound && !result.TimedOut
 		if err != nil || result.Passed() {
 			return err
 		}

@@ -94,7 +94,8 @@ func (p *parts) newRounds(ws workspace.Workspace, wrap func(llm.Model) llm.Model
 		WritePatch: func(ctx context.Context, w io.Writer, from, to string) error {
 			return p.changes.Repo.WritePatch(ctx, w, p.base.Resolve(from), p.base.Resolve(to))
 		},
-		Mender: merge.Mender{Repo: p.changes.Repo, Base: p.base},
+		TryChecks: s.runner.tryChecks,
+		Mender:    merge.Mender{Repo: p.changes.Repo, Base: p.base},
 	}
 }
 

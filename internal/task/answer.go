@@ -8,10 +8,8 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
-	"go.yaml.in/yaml/v4"
 
 	"dsr/internal/fault"
-	"dsr/internal/taskfile"
 	"dsr/internal/worker"
 	"dsr/orchestrator"
 )
@@ -27,7 +25,7 @@ func (r *round) getAnswer(ctx context.Context, session worker.Session) (err erro
 		if err != nil {
 			return err
 		}
-		misfit := r.fitAnswer(ctx)
+		misfit := r.fitAnswer(ctx, try == misfitRetries)
 		if misfit == nil || ctx.Err() != nil {
 			return misfit
 		}
@@ -41,10 +39,10 @@ func (r *round) getAnswer(ctx context.Context, session worker.Session) (err erro
 	}
 }
 
-func (r *round) fitAnswer(ctx context.Context) (misfit error) {
+func (r *round) fitAnswer(ctx context.Context, last bool) (misfit error) {
 	switch {
 	case r.task.Splits:
-		r.outcome.Answer, misfit = r.asTaskFile(unfence(r.outcome.Answer))
+		misfit = r.fitPlan(ctx, last)
 	case r.task.Schema != nil:
 		r.outcome.Output, misfit = asOutput(ctx, unfence(r.outcome.Answer), r.task.Schema)
 	}
@@ -78,31 +76,6 @@ func asOutput(ctx context.Context, answer string, schemaText json.RawMessage) (j
 	var compact bytes.Buffer
 	err = json.Compact(&compact, []byte(answer))
 	return compact.Bytes(), err
-}
-
-// asTaskFile returns the answer as block YAML, if that loads as a task file.
-func (r *round) asTaskFile(answer string) (string, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(answer), &document); err != nil {
-		return "", err
-	}
-	unstyle(&document)
-	file, err := yaml.Dump(&document, yaml.WithIndent(2), yaml.WithCompactSeqIndent(false))
-	if err != nil {
-		return "", err
-	}
-	settle := func(task *orchestrator.Task) (string, error) { return r.settings.Settle(task, orchestrator.Task{}) }
-	if _, err := taskfile.Load("tasks.yaml", bytes.NewReader(file), taskfile.Options{Check: settle}); err != nil {
-		return "", err
-	}
-	return string(file), nil
-}
-
-func unstyle(node *yaml.Node) {
-	node.Style = 0
-	for _, child := range node.Content {
-		unstyle(child)
-	}
 }
 
 // unfence returns what is inside a Markdown code block, in which models like to

@@ -45,9 +45,16 @@ func (r *round) brief(ctx context.Context) (message worker.Message, err error) {
 	// A fresh conversation must hear all that the user has said.
 	earlier, err := r.earlierAttempt(ctx, past)
 	message.Words = r.task.Prompt
-	message.Notes = append([]string{r.needs(), r.terms()}, past.FollowUps...)
+	message.Notes = append([]string{r.goal(), r.needs(), r.terms()}, past.FollowUps...)
 	message.Notes = append(message.Notes, earlier)
 	return message, err
+}
+
+func (r *round) goal() string {
+	if r.task.Goal == "" {
+		return ""
+	}
+	return r.prompt("goal", "goal", r.task.Goal)
 }
 
 func (r *round) needs() string {
@@ -77,7 +84,7 @@ func (r *round) terms() string {
 		parts = append(parts, r.prompt("protect", "paths", strings.Join(r.task.Protect, ", ")))
 	}
 	if r.task.Splits {
-		parts = append(parts, r.prompt("plan"))
+		parts = append(parts, r.planTerms())
 	}
 	if r.task.Schema != nil {
 		parts = append(parts, r.prompt("schema", "schema", string(r.task.Schema)))

@@ -27,6 +27,9 @@ type round struct {
 	outcome orchestrator.Outcome
 	mend    merge.Start
 
+	// heardOfChecks says that an agent that plans has been told of checks that can't run.
+	heardOfChecks bool
+
 	naming sync.Mutex // held while children are counted and named
 }
 

@@ -41,6 +41,8 @@ type Runner struct {
 	Budget *orchestrator.Budget
 	// WritePatch writes the change between two commits, as steps name them, for git apply.
 	WritePatch func(ctx context.Context, w io.Writer, from, to string) error
+	// TryChecks runs the setups and checks of tasks on the untouched checkout, as dsr check does.
+	TryChecks func(context.Context, []orchestrator.Task) ([]FailedCheck, error)
 	// WarnOnce tells the user something that every task would otherwise repeat.
 	WarnOnce func(string)
 	// FollowUpMode, if set, overrides the mode of a task that is followed up.

@@ -18,6 +18,7 @@ const Version = 1
 // document is a task file in its long form.
 type document struct {
 	Version  int            `yaml:"version" range:"positive" doc:"The format of this file. Optional."`
+	Goal     string         `yaml:"goal" doc:"What the tasks are for. Every agent hears it with its own prompt."`
 	Defaults settings       `yaml:"defaults" doc:"Fields for every task that doesn't set its own."`
 	Tasks    *yamlfile.Node `yaml:"tasks" doc:"The tasks: each a prompt, or a prompt with more fields."`
 }

@@ -132,6 +132,9 @@ func (l *loader) read() {
 			l.expand(e, node)
 		}
 	}
+	for i := range l.tasks {
+		l.tasks[i].Goal = strings.TrimSpace(doc.Goal)
+	}
 }
 
 // entry reads one item of the list of tasks.
