@@ -53,6 +53,8 @@ type Work struct {
 	Unfinished *orchestrator.Failure
 	// Lowered says that the agent is of a lower tier than the task's score calls for.
 	Lowered bool
+	// Vetoed says that a reviewer has refused the task's work, and none has approved it since.
+	Vetoed bool
 
 	Findings orchestrator.Findings
 

@@ -60,6 +60,8 @@ func concernAbout(work *Work) string {
 	switch {
 	case work.altered != "":
 		return work.altered
+	case work.Vetoed:
+		return "an earlier version of it was refused"
 	case work.flaked:
 		return "the check failed once on this work, and then passed"
 	case work.Findings.Evidence == orchestrator.EvidenceFixed:

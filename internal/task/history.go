@@ -29,8 +29,9 @@ type Past struct {
 	// reason for that, if it gave one in the round under way.
 	Reminded bool
 	NoChange string
-	// Review is a reviewer's verdict.
+	// Review is a reviewer's verdict. Vetoed says that the last one on a task's work refused it.
 	Review *orchestrator.Review
+	Vetoed bool
 
 	// Outcome is that of the last round, and Prior that of the last one that was not suspended.
 	Outcome, Prior orchestrator.Outcome
@@ -226,6 +227,9 @@ func (p *Past) apply(e orchestrator.Event) {
 		delete(p.byCall, e.Message.CallID)
 	case orchestrator.KindOutcome:
 		p.Outcome = *e.Outcome
+		if review := e.Outcome.Review; review != nil {
+			p.Vetoed = !review.Approved
+		}
 		if !e.Outcome.Suspended() {
 			p.Prior, p.PriorFrom = *e.Outcome, p.Step.From
 		}

@@ -23,7 +23,8 @@ func (r *round) newWork(change workspace.Change) gate.Work {
 		slices.Index(tiers.All, r.rung.Tier) < slices.Index(tiers.All, scored)
 	return gate.Work{
 		Task: r.task, Site: r.site, Change: change, Round: r,
-		ExpectsChange: r.expectsChange(), Before: r.workBeforeFollowUp(), NoChange: past.NoChange, Lowered: lowered,
+		ExpectsChange: r.expectsChange(), Before: r.workBeforeFollowUp(), NoChange: past.NoChange,
+		Lowered: lowered, Vetoed: past.Vetoed,
 	}
 }
 
