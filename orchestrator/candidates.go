@@ -37,7 +37,11 @@ func CandidateID(task string, number int) string { return task + "/c" + strconv.
 
 // CandidateNumber returns the number of the candidate with an id, or 0 if it is no candidate's.
 func CandidateNumber(id string) int {
-	_, digits, _ := strings.Cut(id, "/c")
+	_, child, _ := strings.Cut(id, "/")
+	digits, isCandidate := strings.CutPrefix(child, "c")
+	if !isCandidate {
+		return 0
+	}
 	number, _ := strconv.Atoi(digits) // 0 unless they are all digits
 	return number
 }
@@ -125,10 +129,13 @@ func (s *State) retire(j int, outcome Outcome) {
 
 // strength ranks the evidence for passed work.
 func (o Outcome) strength() int {
-	if o.Verified {
-		return 1
+	switch {
+	case !o.Verified:
+		return 0
+	case o.Evidence == EvidenceFixed:
+		return 2
 	}
-	return 0
+	return 1
 }
 
 // settle gives a task the step that chooses among its candidates, once they have all ended.

@@ -97,11 +97,13 @@ const (
 	// KindCommand precedes a command that dsr runs itself: Name ("setup" or
 	// "verify") and Text, the command.
 	KindCommand Kind = "command"
+	// KindExited follows such a command if it ran to its end: Name, ExitCode and Seconds.
+	KindExited Kind = "exited"
 	// KindReminded records that an agent was told that it has changed nothing.
 	KindReminded Kind = "reminded"
 	// KindNoChange records that an agent found nothing to change: Text, its reason.
 	KindNoChange Kind = "noChange"
-	// KindVerdict records a reviewer's decision: Review.
+	// KindVerdict records a reviewer's decision, Review, or a judge's, Choice.
 	KindVerdict Kind = "verdict"
 	// KindRefused records that an agent was refused a tool, a path or a host: Text.
 	// Name is [RefusedRegistry] for a package registry.
@@ -145,6 +147,7 @@ type Event struct {
 	Step    *Step    `json:"step,omitempty" mask:"no"`
 	Outcome *Outcome `json:"outcome,omitempty"`
 	Review  *Review  `json:"review,omitempty"`
+	Choice  *Choice  `json:"choice,omitempty"`
 	Merge   *Merge   `json:"merge,omitempty" mask:"no"`
 	Merged  *Merged  `json:"merged,omitempty"`
 
@@ -169,6 +172,7 @@ type Event struct {
 	// Reserved is, in US dollars, what a request counts as if it is never answered: under
 	// a budget the most that it can cost, and otherwise the price of its input.
 	Reserved float64 `json:"reserved,omitempty"`
+	Seconds  float64 `json:"seconds,omitempty"`
 	CallID   string  `json:"callId,omitempty"`
 	Keep     int     `json:"keep,omitempty"`
 	Name     string  `json:"name,omitempty"`

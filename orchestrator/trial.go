@@ -1,5 +1,7 @@
 package orchestrator
 
+import "dsr/tiers"
+
 // Trial makes a task a measurement: one route's attempt at a commit from the repository's
 // history. Its work is graded and never merged, and failing it spoils no run.
 type Trial struct {
@@ -8,7 +10,10 @@ type Trial struct {
 	Commit string `json:"commit" mask:"no"`
 	// Grader is the command that passes only if the work is right, once it has Commit's tests.
 	Grader string `json:"grader"`
-	// Route is the name under which the outcome is kept.
+	// Scored is the tier that the prompt scores.
+	Scored tiers.Tier `json:"scored"`
+	// Task and Route are the names under which the outcome is kept.
+	Task  string `json:"task" mask:"no"`
 	Route string `json:"route" mask:"no"`
 }
 

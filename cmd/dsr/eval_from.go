@@ -32,6 +32,9 @@ func proposeFrom(ctx context.Context, app *cli.App, opts *evalOptions) error {
 		return err
 	}
 	if opts.output.JSON {
+		for _, caveat := range evaluation.Caveats {
+			app.Warn(caveat)
+		}
 		return render.WriteJSON(app.Stdout, struct {
 			Version int `json:"version"`
 			*report.Evaluation

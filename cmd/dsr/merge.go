@@ -73,6 +73,9 @@ func (o *runOptions) merge(ctx context.Context, app *cli.App, runner *run.Runner
 		request.Adoption.LeftOut = append(request.Adoption.LeftOut,
 			orchestrator.Event{Kind: orchestrator.KindDone, Task: task.ID, Status: task.Status, Failure: why})
 	}
+	for i := range tasks {
+		tasks[i].Candidates = 0 // Their shards have chosen.
+	}
 	// A task that passed without a change stays, for its check.
 	return o.run(ctx, app, runner, o.plan.Plan(without(tasks, leftOut)...), request)
 }

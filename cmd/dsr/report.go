@@ -44,6 +44,7 @@ must be all the shards of one task file. It exits with the code of the whole.`,
 		},
 	}
 	output.AddResultFlags(cmd)
+	output.AddOutcomesFlag(cmd)
 	return cmd
 }
 

@@ -57,6 +57,10 @@ The answer goes to stdout and progress to stderr. dsr undo takes the changes bac
 			if err != nil {
 				return err
 			}
+			// Candidates can't share the checkout, so they work apart and the winner is applied.
+			if task.Candidates > 1 && !cmd.Flags().Changed("workspace") {
+				opts.plan.Workspace, opts.plan.Apply = orchestrator.Worktree, true
+			}
 			return opts.answer(cmd.Context(), app, runner, "run", task)
 		},
 	}

@@ -128,6 +128,9 @@ func describeTrial(trial tune.Trial, saved string) string {
 	if trial.Before.Mode != nil {
 		row("right mode", *trial.Before.Mode, *trial.After.Mode)
 	}
+	if trial.Before.ModePrecision != nil && trial.After.ModePrecision != nil {
+		row("right mode, when chosen", *trial.Before.ModePrecision, *trial.After.ModePrecision)
+	}
 	switch {
 	case saved != "":
 		fmt.Fprintf(&out, "\nBetter. Saved to %s\n", saved)

@@ -26,6 +26,8 @@ type Output struct {
 	JSON, Events   bool
 	JUnit, HTML    string
 	Quiet, Verbose bool
+	// Outcomes names the file that keeps what an evaluation measured.
+	Outcomes string
 
 	flags *pflag.FlagSet // of the whole command
 }
@@ -56,6 +58,11 @@ func (o *Output) AddResultFlags(cmd *cobra.Command) {
 	flags.StringVar(&o.HTML, "html", "", "write a self-contained HTML report to `FILE`")
 }
 
+// AddOutcomesFlag adds the flag that only an evaluation has a use for.
+func (o *Output) AddOutcomesFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&o.Outcomes, "outcomes", "o", "", "keep an evaluation's outcomes in `FILE`")
+}
+
 // Check finds flags that conflict and files that can't be written, so that no
 // run is paid for and then left unreported.
 func (o *Output) Check() error {
@@ -68,7 +75,8 @@ func (o *Output) Check() error {
 	case o.JUnit != "" && o.HTML != "" && filepath.Clean(o.JUnit) == filepath.Clean(o.HTML):
 		return fault.Errorf("--junit and --html name the same file").WithHint("give each its own")
 	}
-	return errors.Join(checkReportFile("--junit", o.JUnit), checkReportFile("--html", o.HTML))
+	return errors.Join(
+		checkReportFile("--junit", o.JUnit), checkReportFile("--html", o.HTML), checkReportFile("-o", o.Outcomes))
 }
 
 // View shows one run and then reports it. Call its methods one at a time.
@@ -131,6 +139,10 @@ func (v *View) fold(e orchestrator.Event) {
 	v.run.Apply(e)
 	if e.Run != nil {
 		v.printsAnswer = e.Run.PrintsAnswer
+	}
+	// A resume writes the file that was asked for, unless the asking was a stranger's.
+	if e.Plan != nil && e.Plan.Evaluation != nil && !e.Run.Imported {
+		v.output.Outcomes = e.Plan.Evaluation.Outcomes
 	}
 	if e.Plan != nil && len(e.Plan.Tasks) > 0 {
 		v.wantsJSON = len(e.Plan.Tasks[0].Schema) > 0

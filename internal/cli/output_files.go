@@ -12,6 +12,7 @@ import (
 	"dsr/internal/config"
 	"dsr/internal/fault"
 	"dsr/internal/journal"
+	"dsr/internal/ladder"
 	"dsr/internal/render"
 	"dsr/internal/report"
 	"dsr/internal/secret"
@@ -32,6 +33,10 @@ func (o *Output) writeFiles(result *report.Result, run journal.Run, masker func(
 	errs := []error{
 		writeReportFile("--junit", o.JUnit, func(w io.Writer) error { return render.WriteJUnit(w, result) }),
 		writeReportFile("--html", o.HTML, func(w io.Writer) error { return page.WriteReport(w, result, run, masker(result.Dir)) }),
+	}
+	if result.Evaluation != nil { // With nothing measured, an earlier file is worth more.
+		write := func(w io.Writer) error { return ladder.Write(w, result.Outcomes()) }
+		errs = append(errs, writeReportFile("-o", o.Outcomes, write))
 	}
 	if path := os.Getenv("GITHUB_STEP_SUMMARY"); path != "" {
 		f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)

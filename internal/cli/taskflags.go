@@ -76,13 +76,14 @@ func (f *TaskFlags) AddFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Var(ChoiceValue(&f.given.Start, orchestrator.Scored, orchestrator.Cheapest), "start",
 		"`scored|cheapest`: the tier on which a task with a check starts")
+	flags.Var(CountValue(&f.given.Candidates), "candidates", "make `N` attempts at once, and keep the best that passes")
 	flags.StringVar(&f.schema, "schema", "", "require an answer that fits the JSON Schema in `FILE`")
 }
 
 // Defaults returns the fields that every task starts from: the flags', over the config's and the project's.
 func (f *TaskFlags) Defaults(runner *run.Runner) (task orchestrator.Task, err error) {
 	task, given := runner.Settings().Defaults(), f.given
-	task.Agent, task.Timeout = given.Agent, f.Limits.Timeout
+	task.Agent, task.Timeout, task.Candidates = given.Agent, f.Limits.Timeout, given.Candidates
 	task.VerifyTimeout = cmp.Or(given.VerifyTimeout, task.VerifyTimeout)
 	task.Expect = cmp.Or(given.Expect, task.Expect)
 	task.Review = cmp.Or(given.Review, task.Review)

@@ -19,3 +19,8 @@ func ParseRoute(name string) tiers.Route {
 	}
 	return tiers.Route{Model: name}
 }
+
+// NameOf returns the name that [ParseRoute] reads as a route.
+func NameOf(route tiers.Route) string {
+	return strings.TrimSuffix(route.Provider+"/"+route.Model+":"+string(route.Effort), ":")
+}

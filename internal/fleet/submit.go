@@ -46,6 +46,12 @@ func (s *Submitter) store() journal.Store { return journal.Store{Dir: s.Runner.O
 // Submit pushes the checkout as it stands and starts the run, which then goes on
 // whether or not anyone follows it.
 func (s *Submitter) Submit(ctx context.Context, sub Submission) error {
+	for _, task := range sub.Plan.Tasks {
+		if task.Candidates > 1 {
+			return fault.Errorf("task %q has candidates, which a fleet does not run", task.ID).
+				WithHint("remove them, or spread the tasks with dsr batch --shard")
+		}
+	}
 	first, err := sub.firstInput()
 	if err != nil {
 		return err

@@ -62,7 +62,7 @@ func TestPropose(t *testing.T) {
 		},
 	} {
 		p := Propose(c.tasks, Gates{Catch: c.catch})
-		if got := fmt.Sprint(p.Finding, " ", p.Ladder.Routes, " ", p.Start); got != c.want {
+		if got := fmt.Sprint(p.Finding, " ", p.Rungs, " ", p.Start); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 		}
 	}
@@ -74,7 +74,7 @@ func TestScoresServeWhereChecksCatchNothing(t *testing.T) {
 		tasks[i].Tier = tiers.All[i*3/len(tasks)]
 	}
 	p := Propose(tasks, Gates{})
-	if p.Start != orchestrator.Scored || len(p.Ladder.Routes) != 2 || math.Abs(p.HeldOut.CostShare-0.7) > 0.01 {
+	if p.Start != orchestrator.Scored || len(p.Rungs) != 2 || math.Abs(p.HeldOut.CostShare-0.7) > 0.01 {
 		t.Errorf("got %+v, %+v", p.Ladder, p.HeldOut)
 	}
 }
@@ -94,7 +94,7 @@ func TestHeldOutLeadIsHonestOnNoise(t *testing.T) {
 		}
 		if p := Propose(tasks, Gates{Catch: 0.2}); p.HeldOut != nil {
 			claimed.add(p.HeldOut.Lead.Value)
-			real.add((1 - chance) * 0.2 * chance * float64(len(p.Ladder.Routes)-1))
+			real.add((1 - chance) * 0.2 * chance * float64(len(p.Rungs)-1))
 		}
 	}
 	if claimed.n == 0 || claimed.mean() > real.mean() {
@@ -130,21 +130,21 @@ func climb(l Ladder, start tiers.Tier, refused func(route string) bool) (tried [
 func TestReplayFollowsTheRulesOfState(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 200 {
-		l := Ladder{Routes: []string{"a", "b", "c"}[:1+random.IntN(3)], Start: orchestrator.Scored}
+		l := Ladder{Rungs: []string{"a", "b", "c"}[:1+random.IntN(3)], Start: orchestrator.Scored}
 		gates := Gates{Catch: random.Float64(), Refuse: random.Float64()}
 		task := Task{Tier: tiers.All[random.IntN(3)], Outcomes: map[string]Outcome{}}
 		start := task.Tier
 		if random.IntN(2) == 0 {
 			l.Start, start = orchestrator.Cheapest, tiers.Easy
 		}
-		for _, route := range l.Routes {
+		for _, route := range l.Rungs {
 			task.Outcomes[route] = Outcome{random.IntN(2) == 0, new(random.Float64())}
 		}
 		var want Expected
-		for verdicts := range 1 << len(l.Routes) {
-			refused := func(route string) bool { return verdicts>>slices.Index(l.Routes, route)&1 == 1 }
+		for verdicts := range 1 << len(l.Rungs) {
+			refused := func(route string) bool { return verdicts>>slices.Index(l.Rungs, route)&1 == 1 }
 			chance := 1.0
-			for _, route := range l.Routes {
+			for _, route := range l.Rungs {
 				refusal := map[bool]float64{true: gates.Refuse, false: gates.Catch}[task.Outcomes[route].Resolved]
 				chance *= map[bool]float64{true: refusal, false: 1 - refusal}[refused(route)]
 			}
@@ -215,7 +215,7 @@ func FuzzReadAndPropose(f *testing.F) {
 			return
 		}
 		p := Propose(tasks, Gates{Catch: DefaultCatch})
-		if rungs := len(p.Ladder.Routes); rungs < 1 || rungs > 3 || (p.Finding == Saves) != (p.HeldOut != nil) {
+		if rungs := len(p.Rungs); rungs < 1 || rungs > 3 || (p.Finding == Saves) != (p.HeldOut != nil) {
 			t.Errorf("%+v", p)
 		}
 	})

@@ -38,14 +38,15 @@ type Proposal struct {
 	Finding Finding `json:"finding"`
 	// Best is the single route that solves the most.
 	Best string `json:"best"`
-	// Tasks counts the tasks on which the best route was tried.
-	Tasks int `json:"compared"`
+	// Compared counts the tasks on which the best route was tried.
+	Compared int `json:"compared"`
 	Gates
 	// HeldOut is nil unless the finding is [Saves].
 	HeldOut *HeldOut `json:"heldOut"`
 	// Routes has the route that solves the most first.
-	Routes   []Route  `json:"routes"`
-	Warnings []string `json:"warnings"`
+	Routes []Route `json:"routes"`
+	// Caveats say how far the proposal can be trusted.
+	Caveats []string `json:"caveats"`
 }
 
 // HeldOut sets a ladder beside the best route, on tasks that it was not chosen on:
@@ -75,18 +76,18 @@ func Propose(tasks []Task, gates Gates) Proposal {
 	columns := t.comparable()
 	best := columns[0]
 	p := Proposal{
-		Ladder: Ladder{Routes: []string{t.routes[best.index]}, Start: orchestrator.Scored},
-		Best:   t.routes[best.index],
-		Tasks:  int(best.solved.n),
-		Gates:  gates,
+		Ladder:   Ladder{Rungs: []string{t.routes[best.index]}, Start: orchestrator.Scored},
+		Best:     t.routes[best.index],
+		Compared: int(best.solved.n),
+		Gates:    gates,
 	}
-	p.Routes, p.Warnings = t.describe(columns)
+	p.Routes, p.Caveats = t.describe(columns)
 	switch {
 	case best.solved.sum == 0:
 		p.Finding = NoneSolved
 	case len(columns) == 1:
 		p.Finding = OneRoute
-	case p.Tasks < MinTasks:
+	case p.Compared < MinTasks:
 		p.Finding = TooFew
 	case t.unpriced[best.index]:
 		p.Finding = Unpriced
@@ -97,8 +98,8 @@ func Propose(tasks []Task, gates Gates) Proposal {
 }
 
 func (p *Proposal) search(t table, best, runnerUp int) {
-	if warning := sizeWarning(p.Tasks); warning != "" {
-		p.Warnings = append(p.Warnings, warning)
+	if warning := sizeWarning(p.Compared); warning != "" {
+		p.Caveats = append(p.Caveats, warning)
 	}
 	chosen := t.choose(p.Gates)
 	if !slices.Equal(chosen.rungs, []int{best}) {
@@ -106,7 +107,7 @@ func (p *Proposal) search(t table, best, runnerUp int) {
 		if heldOut.holds() {
 			p.Finding, p.Ladder, p.HeldOut = Saves, t.ladder(chosen), &heldOut
 			if heldOut.Lead.Value < -tolerance {
-				p.Warnings = append(p.Warnings, "on other tasks the ladder fell more than a point behind; "+
+				p.Caveats = append(p.Caveats, "on other tasks the ladder fell more than a point behind; "+
 					"if every point counts, use "+p.Best+" alone")
 			}
 			return
@@ -125,9 +126,9 @@ func (h HeldOut) holds() bool { return h.CostShare < 1 && h.Lead.High >= -tolera
 func (t table) ladder(p policy) Ladder {
 	l := Ladder{Start: p.start}
 	for _, column := range p.rungs {
-		l.Routes = append(l.Routes, t.routes[column])
+		l.Rungs = append(l.Rungs, t.routes[column])
 	}
-	if len(l.Routes) == 1 {
+	if len(l.Rungs) == 1 {
 		l.Start = orchestrator.Scored // Every tier is the same, so the default will do.
 	}
 	return l
@@ -172,7 +173,7 @@ func (t table) describe(comparable []column) (routes []Route, warnings []string)
 		if !slices.Contains(comparable, c) {
 			warnings = append(warnings, fmt.Sprintf("%s is left out: it has outcomes for only %d of %d tasks",
 				route.Route, route.Tasks, len(t.rows)))
-		} else if route.Cost == nil && c != comparable[0] {
+		} else if route.Cost == nil && !t.unpriced[comparable[0].index] {
 			warnings = append(warnings, route.Route+" is left out: its cost is unknown")
 		}
 	}

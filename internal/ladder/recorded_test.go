@@ -45,7 +45,7 @@ type trial struct {
 
 // trySplits chooses a ladder on so many random tasks, and replays it on half of all, none of them among those.
 func trySplits(tasks []Task, size, splits int) trial {
-	best := Ladder{Routes: []string{Propose(tasks, Gates{}).Best}}
+	best := Ladder{Rungs: []string{Propose(tasks, Gates{}).Best}}
 	random := rand.New(rand.NewPCG(7, 7))
 	tasks = slices.Clone(tasks)
 	var leads []float64

@@ -16,12 +16,12 @@ type Gates struct {
 
 // Ladder is one to three routes, cheapest first, and where a task starts on them.
 type Ladder struct {
-	Routes []string           `json:"ladder"`
-	Start  orchestrator.Start `json:"start"`
+	Rungs []string           `json:"ladder"`
+	Start orchestrator.Start `json:"start"`
 }
 
 // Route returns the route that serves a tier. The last route serves all the tiers that are left.
-func (l Ladder) Route(tier tiers.Tier) string { return l.Routes[rungOf(tier, len(l.Routes))] }
+func (l Ladder) Route(tier tiers.Tier) string { return l.Rungs[rungOf(tier, len(l.Rungs))] }
 
 func rungOf(tier tiers.Tier, rungs int) int {
 	return min(max(slices.Index(tiers.All, tier), 0), rungs-1)
@@ -40,7 +40,7 @@ type Expected struct {
 func (l Ladder) Replay(tasks []Task, gates Gates) Expected {
 	t := newTable(tasks)
 	p := policy{start: l.Start}
-	for _, route := range l.Routes {
+	for _, route := range l.Rungs {
 		column := slices.Index(t.routes, route)
 		if column < 0 {
 			return Expected{}

@@ -55,14 +55,12 @@ func newBoard() *board {
 	}
 }
 
-func parentOf(id string) string { return id[:max(strings.LastIndexByte(id, '/'), 0)] }
-
 func (b *board) apply(e orchestrator.Event) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if e.Usage != nil {
 		b.usage.Add(*e.Usage)
-		for id := e.Task; id != ""; id = parentOf(id) {
+		for id := e.Task; id != ""; id = orchestrator.ParentOf(id) {
 			if r := b.rows[id]; r != nil {
 				r.usage.Add(*e.Usage)
 			}
@@ -78,10 +76,13 @@ func (b *board) apply(e orchestrator.Event) {
 	case e.Task == "":
 	case e.Kind == orchestrator.KindDone:
 		b.close(e.Task)
-		if parentOf(e.Task) == "" {
+		if orchestrator.ParentOf(e.Task) == "" {
 			b.setStatus(e.Task, e.Status)
 		}
-	case b.rows[e.Task] != nil || e.Kind == orchestrator.KindStep || parentOf(e.Task) != "":
+	case e.Kind == orchestrator.KindStep && orchestrator.CandidateNumber(e.Task) > 0:
+		b.open(orchestrator.ParentOf(e.Task), e.Time).doing = "waiting for its candidates"
+		b.open(e.Task, e.Time).apply(e)
+	case b.rows[e.Task] != nil || e.Kind == orchestrator.KindStep || orchestrator.ParentOf(e.Task) != "":
 		b.open(e.Task, e.Time).apply(e)
 	}
 }
@@ -130,7 +131,7 @@ func (b *board) open(id string, now time.Time) *row {
 		if old := b.closed[id]; old != nil {
 			r.tier, r.route, r.usage, r.verified = old.tier, old.route, old.usage, old.verified
 		}
-		if parent := b.rows[parentOf(id)]; parent != nil {
+		if parent := b.rows[orchestrator.ParentOf(id)]; parent != nil {
 			r.order = slices.Clone(parent.order)
 		}
 		b.opened++

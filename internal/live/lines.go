@@ -199,7 +199,7 @@ func (l *lines) done(e orchestrator.Event) {
 	}
 	switch {
 	case e.Failure == nil || e.Status != orchestrator.Failed:
-	case parentOf(e.Task) != "":
+	case orchestrator.ParentOf(e.Task) != "":
 		message += ": " + render.Line(e.Failure.Message, textWidth)
 	case !l.board.alone(): // The report gives the whole of it.
 		message += fmt.Sprintf(" (%s)", e.Failure.Cause)

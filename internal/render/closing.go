@@ -61,7 +61,7 @@ func (s Screen) Failures(r *report.Result) string {
 	var order []ending
 	ids := map[ending][]string{}
 	for _, task := range r.Tasks {
-		if task.Status == orchestrator.Passed || task.Open() || task.Cause == orchestrator.CauseDropped {
+		if task.Status == orchestrator.Passed || task.Open() || task.Cause == orchestrator.CauseDropped || task.Measured() {
 			continue
 		}
 		key := ending{task.Status, task.Message(), task.ErrorOutput, task.Ref}

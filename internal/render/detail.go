@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"dsr/internal/report"
+	"dsr/orchestrator"
 )
 
 // Run returns a run for a person: its one task with the answer, or else its table.
@@ -52,6 +53,12 @@ func (s Screen) Task(t *report.Task) string {
 	for i, attempt := range t.Attempts {
 		fact(fmt.Sprint("attempt ", i+1), describeAttempt(attempt))
 	}
+	if t.Choice != nil {
+		fact("chosen", describeChoice(*t.Choice))
+	}
+	if t.Measured() {
+		fact("graded", gradeOf(t))
+	}
 	fact("refused", strings.Join(t.Refusals, "\n"))
 	fact("warnings", strings.Join(t.Warnings, "\n"))
 	fact("files", strings.Join(t.Files, "\n"))
@@ -74,6 +81,20 @@ func (s Screen) fact(name, value string) string {
 	}
 	padding := indent[min(len(name), len(indent)-1):]
 	return s.Paint(Faint, name) + padding + Block(value, indent)[len(indent):] + "\n"
+}
+
+func describeChoice(choice orchestrator.Choice) string {
+	switch choice.By {
+	case orchestrator.ByGates:
+		return choice.Candidate + ", the only one that passed"
+	case orchestrator.ByEvidence:
+		return choice.Candidate + ", which has the strongest evidence"
+	case orchestrator.ByJudge:
+		return choice.Candidate + ", by the judge\n" + choice.Reasons
+	case orchestrator.BySize:
+		return choice.Candidate + ", the smallest change"
+	}
+	return ""
 }
 
 func describeAttempt(a report.Attempt) string {

@@ -15,12 +15,15 @@ import (
 func (s Screen) Evaluation(e *report.Evaluation) string {
 	var out strings.Builder
 	out.WriteString(s.routeTable(e) + "\n")
+	if e.Refusals != nil {
+		out.WriteString(s.refusalTable(*e.Refusals) + "\n")
+	}
 	if e.Finding == ladder.Saves {
 		out.WriteString(s.saving(e))
 	} else {
 		out.WriteString(noSaving(e) + "\n")
 	}
-	for _, warning := range e.Warnings {
+	for _, warning := range e.Caveats {
 		out.WriteString(s.Paint(Yellow, "warning: ") + Line(warning, 4*noteWidth) + "\n")
 	}
 	if command := ConfigCommand(e); command != "" {
@@ -30,21 +33,52 @@ func (s Screen) Evaluation(e *report.Evaluation) string {
 }
 
 func (s Screen) routeTable(e *report.Evaluation) string {
+	header := []string{"Route", "Solved", "Rate", "95% interval", "Cost a task"}
+	if e.Pace != nil {
+		header = append(header, "Time", "Turns")
+	}
 	var rows [][]string
 	for _, route := range e.Routes {
 		cost := "unknown"
 		if route.Cost != nil {
 			cost = Dollars(*route.Cost)
 		}
-		rows = append(rows, []string{
+		row := []string{
 			Line(route.Route, nameWidth),
 			fmt.Sprintf("%d/%d", route.Solved, route.Tasks),
 			percent(route.Rate.Value),
-			percent(route.Rate.Low) + " to " + percent(route.Rate.High),
+			interval(route.Rate),
 			cost,
-		})
+		}
+		if pace, ok := e.Pace[route.Route]; ok {
+			row = append(row, Duration(pace.Seconds), fmt.Sprintf("%.1f", pace.Turns))
+		}
+		rows = append(rows, row)
 	}
-	return s.Table("lrrrr", []string{"Route", "Solved", "Rate", "95% interval", "Cost a task"}, rows, "Solved")
+	return s.Table("lrrrrrr", header, rows, "Solved")
+}
+
+func (s Screen) refusalTable(refusals report.Refusals) string {
+	row := func(name string, r report.Refused) []string {
+		share := "-"
+		if r.Total > 0 {
+			share = fmt.Sprintf("%s (%s)", percent(r.Share().Value), interval(r.Share()))
+		}
+		return []string{
+			name, strconv.Itoa(r.Total), strconv.Itoa(r.ByCheck), strconv.Itoa(r.ByReview), strconv.Itoa(r.ByOther), share,
+		}
+	}
+	header := []string{"Work", "Total", "Check refused", "Review refused", "Failed otherwise", "Refused in all"}
+	return s.Table("lrrrrl", header, [][]string{row("wrong", refusals.Wrong), row("right", refusals.Right)})
+}
+
+func interval(share ladder.Estimate) string { return percent(share.Low) + " to " + percent(share.High) }
+
+func gradeOf(trial *report.Task) string {
+	if *trial.Trial.Resolved {
+		return "resolved"
+	}
+	return "not resolved"
 }
 
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
@@ -58,10 +92,10 @@ func (s Screen) saving(e *report.Evaluation) string {
 	if e.Start == orchestrator.Scored {
 		start = "starting each task where its score says"
 	}
-	if len(e.Ladder.Routes) == 1 {
+	if len(e.Rungs) == 1 {
 		start = "alone"
 	}
-	return fmt.Sprintf("Proposed: %s, %s.\n", s.Paint(Bold, Line(strings.Join(e.Ladder.Routes, " → "), headline)), start) +
+	return fmt.Sprintf("Proposed: %s, %s.\n", s.Paint(Bold, Line(strings.Join(e.Rungs, " → "), headline)), start) +
 		fmt.Sprintf(
 			"Beside %s, the best single route, on tasks that the ladder was not chosen on:\n",
 			Line(e.Best, nameWidth),
@@ -81,7 +115,7 @@ func noSaving(e *report.Evaluation) string {
 		return fmt.Sprintf("Only %s was measured, so there is nothing to compare.", best)
 	case ladder.TooFew:
 		return fmt.Sprintf("Too few tasks to tell: %s solved the most of these %d, but a ladder takes at least %d.",
-			best, e.Tasks, ladder.MinTasks)
+			best, e.Compared, ladder.MinTasks)
 	case ladder.Unpriced:
 		return fmt.Sprintf("Proposed: %s alone. It solves the most, and with its cost unknown no saving can be shown.", best)
 	case ladder.FarAhead:

@@ -27,6 +27,9 @@ func Markdown(r *report.Result) string {
 			out.WriteString(escapeMarkdown(line) + "\n\n")
 		}
 	}
+	if r.Evaluation != nil {
+		out.WriteString(Block(Screen{}.Evaluation(r.Evaluation), "    ") + "\n\n")
+	}
 	if len(r.Tasks) == 0 {
 		return out.String()
 	}
@@ -82,7 +85,7 @@ func Annotations(r *report.Result) string {
 		annotate("dsr", *r.Error)
 	}
 	for _, task := range r.Tasks {
-		if task.Status == orchestrator.Failed {
+		if task.Status == orchestrator.Failed && !task.Measured() {
 			annotate("dsr task "+task.ID, task.Message()+"\n"+task.ErrorOutput)
 		}
 	}

@@ -70,9 +70,12 @@ func newJUnitSuite(r *report.Result) junitSuite {
 	}
 	for _, task := range r.Tasks {
 		c := junitCase{Name: text.Plain(task.ID), Class: "dsr", Time: junitTime(task.Seconds), Out: junitOut(task)}
-		switch task.Status {
-		case orchestrator.Passed:
-		case orchestrator.Failed:
+		switch {
+		case task.Measured() && !*task.Trial.Resolved:
+			c.Failure = &junitNote{Message: gradeOf(task)}
+			suite.Failures++
+		case task.Measured() || task.Status == orchestrator.Passed:
+		case task.Status == orchestrator.Failed:
 			c.Failure = newJUnitNote(task.Verdict, task.ErrorOutput)
 			suite.Failures++
 		default:

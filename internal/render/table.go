@@ -29,6 +29,9 @@ func (s Screen) TaskTable(r *report.Result) string {
 	if where := Whereabouts(r); where != "" {
 		out.WriteString(where + "\n")
 	}
+	if r.Evaluation != nil {
+		out.WriteString("\n" + s.Evaluation(r.Evaluation))
+	}
 	return out.String()
 }
 
@@ -61,7 +64,14 @@ func (s Screen) tierChange(t *report.Task) string {
 }
 
 func taskNote(t *report.Task) string {
-	notes := findings(t)
+	var notes []string
+	if t.Measured() {
+		notes = append(notes, gradeOf(t))
+	}
+	if t.Choice != nil && t.Choice.By != orchestrator.ByNone {
+		notes = append(notes, fmt.Sprint("candidate ", orchestrator.CandidateNumber(t.Choice.Candidate), " won"))
+	}
+	notes = append(notes, findings(t)...)
 	if t.Reused != "" {
 		notes = append(notes, "reused from "+t.Reused)
 	}

@@ -56,7 +56,7 @@ func (r *Result) cohorts() []Cohort {
 	var cohorts []Cohort
 	index := map[Origin]int{}
 	for _, task := range r.Tasks {
-		if len(task.Attempts) == 0 || task.Open() {
+		if len(task.Attempts) == 0 || task.Open() || task.Trial != nil { // A trial was not routed.
 			continue
 		}
 		first := task.Attempts[0]

@@ -97,6 +97,7 @@ func Combine(files []File) (*Result, error) {
 		}
 	}
 	slices.SortStableFunc(whole.Tasks, func(a, b *Task) int { return place[a] - place[b] })
+	whole.Evaluation = whole.evaluate()
 	whole.Run = strings.Join(runs, "+")
 	return whole, nil
 }

@@ -41,7 +41,7 @@ func (d *Diffs) Of(ctx context.Context, task *Task) (string, error) {
 	switch {
 	case len(task.Files) == 0:
 		return "", nil
-	case strings.Contains(task.ID, "/"):
+	case strings.Contains(task.ID, "/") && task.Candidate == 0:
 		return "", errors.New("a child's changes are in the diff of its task")
 	case task.Work == "":
 		return "", errors.New("no diff is kept outside git")

@@ -113,6 +113,9 @@ func (n *node) begin(step orchestrator.Step) {
 		n.Mends++
 	}
 	n.step = step
+	if n.Candidate > 0 {
+		n.parent.reopen()
+	}
 	attempt := n.attempt()
 	switch {
 	case attempt == nil:
@@ -154,6 +157,13 @@ func (n *node) conclude(outcome orchestrator.Outcome) {
 	if outcome.Evidence == "" && outcome.Verified {
 		n.Evidence = orchestrator.EvidencePassing
 	}
+	if outcome.Choice != nil {
+		n.adopt(outcome.Choice)
+	}
+	if n.Trial != nil {
+		n.Trial = new(*n.Trial) // Earlier results hold the old one.
+		n.Trial.Resolved = outcome.Resolved
+	}
 	if outcome.Verified {
 		n.broken = nil
 	}
@@ -176,7 +186,7 @@ func (n *node) conclude(outcome orchestrator.Outcome) {
 
 func (n *node) end(status orchestrator.Status, failure *orchestrator.Failure) {
 	n.Verdict = newVerdict(status, failure)
-	if status == orchestrator.Passed && n.snapshot == "" && n.Work != "" {
+	if status == orchestrator.Passed && n.snapshot == "" && n.Work != "" && n.Candidate == 0 {
 		n.merged = n.Files
 	}
 	if failure != nil {

@@ -53,9 +53,11 @@ type Result struct {
 
 	Shard *orchestrator.Shard `json:"shard,omitempty"`
 	// Shards lists the runs that [Combine] made this result of.
-	Shards   []ShardRun `json:"shards,omitempty"`
-	Warnings []string   `json:"warnings"`
-	Tasks    []*Task    `json:"tasks"`
+	Shards []ShardRun `json:"shards,omitempty"`
+	// Evaluation is nil unless the run has measured routes.
+	*Evaluation
+	Warnings []string `json:"warnings"`
+	Tasks    []*Task  `json:"tasks"`
 }
 
 // Task is the result of a task or of a child.
@@ -104,6 +106,11 @@ type Task struct {
 	Refusals    []string `json:"refusals"`
 	Mended      Mended   `json:"mended,omitempty"`
 	Warnings    []string `json:"warnings"`
+
+	// Candidate is the number of a child that is a candidate, and Choice says which of them stands for their task.
+	Candidate int                  `json:"candidate,omitempty"`
+	Choice    *orchestrator.Choice `json:"choice,omitempty"`
+	Trial     *Trial               `json:"trial,omitempty"`
 
 	// Usage includes the children's, at any depth.
 	Usage orchestrator.Usage `json:"usage"`

@@ -62,7 +62,8 @@ func (r *Run) Apply(e orchestrator.Event) {
 	n := r.node(e.Task)
 	n.apply(e)
 	neverRan := e.Kind == orchestrator.KindDone && n.Started.IsZero()
-	checkedAgain := e.Kind == orchestrator.KindCommand && !n.Open() // for another task's merge
+	isCommand := e.Kind == orchestrator.KindCommand || e.Kind == orchestrator.KindExited
+	checkedAgain := isCommand && !n.Open() // for another task's merge
 	if neverRan || checkedAgain {
 		return
 	}
@@ -115,6 +116,7 @@ func (r *Run) plan(plan *orchestrator.Plan) {
 	for _, task := range plan.Tasks {
 		n := r.node(task.ID)
 		n.Prompt, n.Needs, n.HasCheck = Headline(task.Prompt, promptWidth), task.Needs, task.Verify != ""
+		n.Trial = newTrial(task, plan.Evaluation)
 		switch {
 		case task.Tier != "" || task.Pin != tiers.Route{}:
 			n.Start = Pinned
@@ -151,6 +153,10 @@ func (r *Run) node(id string) *node {
 	if slash := strings.LastIndexByte(id, '/'); slash > 0 {
 		n.parent = r.node(id[:slash])
 		n.parent.children = append(n.parent.children, n)
+		n.Candidate = orchestrator.CandidateNumber(id)
+		if n.Candidate > 0 {
+			n.Prompt, n.HasCheck = n.parent.Prompt, n.parent.HasCheck
+		}
 	} else {
 		r.roots = append(r.roots, n)
 	}
@@ -174,6 +180,7 @@ func (r *Run) snapshot(over bool) *Result {
 	if over && len(r.unanswered) > 0 {
 		r.addUnanswered(&result)
 	}
+	result.Evaluation = result.evaluate()
 	return &result
 }
 
@@ -200,10 +207,10 @@ func (r *Run) tasks(nodes []*node, over bool) []*Task {
 		if over && task.Open() {
 			task.Verdict = interrupted()
 		}
-		if task.Status == orchestrator.Passed {
-			task.Ref = ""
-		} else {
+		if task.Status != orchestrator.Passed {
 			task.Verified, task.Unchanged, task.Unverified, task.Evidence = false, false, "", ""
+		} else if task.Candidate == 0 && task.Trial == nil { // Their work is on no branch.
+			task.Ref = ""
 		}
 		task.Evidence = cmp.Or(task.Evidence, orchestrator.EvidenceNone)
 		if n.broken != nil {

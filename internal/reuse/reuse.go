@@ -73,7 +73,8 @@ func (c *Cache) Work(ctx context.Context, step orchestrator.Step) orchestrator.O
 	if !ok {
 		outcome = c.Rounds.Work(ctx, step)
 	}
-	if outcome.Failure != nil || !c.Reusable || c.Workspace == orchestrator.Shared {
+	isCandidate := orchestrator.CandidateNumber(step.Task) > 0
+	if outcome.Failure != nil || isCandidate || !c.Reusable || c.Workspace == orchestrator.Shared {
 		return outcome
 	}
 	if err := c.save(ctx, step, outcome.Work); err != nil {
@@ -86,12 +87,13 @@ func (c *Cache) Work(ctx context.Context, step orchestrator.Step) orchestrator.O
 func (c *Cache) reuse(ctx context.Context, step orchestrator.Step) (orchestrator.Outcome, bool) {
 	history := c.Rounds.History
 	past := history.Of(step.Task)
-	begins := step.Round == 1 || step.Round == 2 && step.Action == orchestrator.Mend
+	begins := step.Round == 1 && step.Action != orchestrator.Choose || step.Round == 2 && step.Action == orchestrator.Mend
 	if !begins || past.Conversation != nil || len(c.results) == 0 {
 		return orchestrator.Outcome{}, false
 	}
 	task := *c.Rounds.Tasks[step.Task]
-	key := resultKey(task, func(id string) string { return history.Of(id).Outcome.Reused })
+	planned := *c.Rounds.Tasks[orchestrator.RootOf(task.ID)] // Each candidate takes its task's result.
+	key := resultKey(planned, func(id string) string { return history.Of(id).Outcome.Reused })
 	found, ok := c.results[version{key, past.Redone}]
 	outcome := found.outcome
 	if !ok || task.Expect == orchestrator.ExpectChange && len(outcome.Files) == 0 {
@@ -106,7 +108,7 @@ func (c *Cache) reuse(ctx context.Context, step orchestrator.Step) (orchestrator
 		c.Rounds.Journal.Notify(step.Task, "its result from run %s no longer holds: %v", outcome.Reused, err)
 		return orchestrator.Outcome{}, false
 	}
-	outcome.Work, outcome.Ref = change.Work, past.Outcome.Ref
+	outcome.Work, outcome.Ref, outcome.Choice = change.Work, past.Outcome.Ref, nil
 	if change.Work != "" {
 		outcome.Files = change.Files
 	}
@@ -129,7 +131,7 @@ func (c *Cache) restore(
 	if err != nil {
 		return change, err
 	}
-	return change, saveInputs(c.Run, task.ID, seen)
+	return change, saveInputs(c.Run, orchestrator.RootOf(task.ID), seen)
 }
 
 // restoreInPlace accepts work that is still in the files, as its run left them.

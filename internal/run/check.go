@@ -37,45 +37,53 @@ type Checked struct {
 
 // CheckUntouched runs each distinct setup and check of some tasks on a copy of the checkout, in the sandbox.
 // It needs no key, and leaves nothing behind.
-func (r *Runner) CheckUntouched(ctx context.Context, tasks []orchestrator.Task) (_ []Checked, err error) {
+func (r *Runner) CheckUntouched(ctx context.Context, tasks []orchestrator.Task) ([]Checked, error) {
+	results := distinctChecks(tasks)
+	plan := orchestrator.Plan{Tasks: tasks, Workspace: orchestrator.Shared}
+	err := r.withScratch(ctx, plan, func(p *parts) (err error) {
+		s := p.services
+		if s.repo == nil {
+			return fault.Errorf("%s can't be copied, as it is not in a git repository", r.opts.Dir).
+				WithHint("run this in the project's folder")
+		}
+		trees := p.useTrees(s.newPool(s.run.TreesDir()))
+		defer func() { err = errors.Join(err, trees.Close(context.WithoutCancel(ctx))) }()
+		snapshot, err := s.repo.Snapshot(ctx)
+		if err != nil {
+			return err
+		}
+		p.base.Apply(orchestrator.Event{Kind: orchestrator.KindBase, Snapshot: snapshot, Dir: s.repo.Prefix})
+		var running errgroup.Group
+		running.SetLimit(r.opts.Concurrency)
+		for i := range results {
+			running.Go(func() error {
+				p.checkOn(ctx, snapshot, &results[i])
+				return ctx.Err()
+			})
+		}
+		err = running.Wait()
+		results = secret.MaskAll(s.masker, results)
+		return err
+	})
+	return results, err
+}
+
+// withScratch calls use with the parts of a run that has no agents and no journal, and is removed afterwards.
+func (r *Runner) withScratch(ctx context.Context, plan orchestrator.Plan, use func(*parts) error) (err error) {
 	scratch, err := fsutil.NewScratch(filepath.Join(r.opts.StateDir, "checks"))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer scratch.Close()
-	plan := orchestrator.Plan{Tasks: tasks, Workspace: orchestrator.Shared}
 	s, err := r.openServices(journal.Run{ID: "check", Dir: scratch.Dir}, plan)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
 	if err := s.start(ctx, startOptions{noAgents: true}); err != nil {
-		return nil, err
+		return err
 	}
-	if s.repo == nil {
-		return nil, fault.Errorf("%s can't be copied, as it is not in a git repository", r.opts.Dir).
-			WithHint("run this in the project's folder")
-	}
-	p := s.newParts(&journal.Writer{}, tasksByID(plan))
-	trees := p.useTrees(s.newPool(s.run.TreesDir()))
-	defer func() { err = errors.Join(err, trees.Close(context.WithoutCancel(ctx))) }()
-	snapshot, err := s.repo.Snapshot(ctx)
-	if err != nil {
-		return nil, err
-	}
-	p.base.Apply(orchestrator.Event{Kind: orchestrator.KindBase, Snapshot: snapshot, Dir: s.repo.Prefix})
-
-	results := distinctChecks(tasks)
-	var running errgroup.Group
-	running.SetLimit(r.opts.Concurrency)
-	for i := range results {
-		running.Go(func() error {
-			p.checkOn(ctx, snapshot, &results[i])
-			return ctx.Err()
-		})
-	}
-	err = running.Wait()
-	return secret.MaskAll(s.masker, results), err
+	return use(s.newParts(&journal.Writer{}, tasksByID(plan)))
 }
 
 // tryChecks is [Runner.CheckUntouched] for the tasks of a plan that an agent wrote.

@@ -53,15 +53,21 @@ func (l *inPlace) settingsAt(ctx context.Context, settings profile.Settings, com
 	if !l.resumed || commit == "" {
 		return settings, nil
 	}
-	scratch, err := fsutil.NewScratch(filepath.Join(l.parts.services.run.Dir, "base"))
+	return l.parts.loadSettings(ctx, settings, commit)
+}
+
+// loadSettings returns settings whose project files are read from a commit.
+func (p *parts) loadSettings(ctx context.Context, settings profile.Settings, commit string) (profile.Settings, error) {
+	scratch, err := fsutil.NewScratch(filepath.Join(p.services.run.Dir, "base"))
 	if err != nil {
 		return settings, err
 	}
 	defer scratch.Close()
-	if err := l.writeMarkdown(ctx, commit, scratch.Dir); err != nil {
+	if err := p.writeMarkdown(ctx, commit, scratch.Dir); err != nil {
 		return settings, err
 	}
-	project, err := profile.LoadProject(filepath.Join(scratch.Dir, l.repo.Prefix), scratch.Dir, l.parts.services.runner.home)
+	dir := filepath.Join(scratch.Dir, p.changes.Repo.Prefix)
+	project, err := profile.LoadProject(dir, scratch.Dir, p.services.runner.home)
 	if err != nil {
 		return settings, err
 	}
@@ -71,8 +77,8 @@ func (l *inPlace) settingsAt(ctx context.Context, settings profile.Settings, com
 }
 
 // writeMarkdown writes a commit's Markdown files into a folder.
-func (l *inPlace) writeMarkdown(ctx context.Context, commit, dir string) error {
-	files, err := l.repo.Files(ctx, commit)
+func (p *parts) writeMarkdown(ctx context.Context, commit, dir string) error {
+	files, err := p.changes.Repo.Files(ctx, commit)
 	if err != nil {
 		return err
 	}
@@ -83,7 +89,7 @@ func (l *inPlace) writeMarkdown(ctx context.Context, commit, dir string) error {
 		}
 	}
 	var errs []error
-	err = l.repo.ReadBlobs(ctx, slices.Collect(maps.Keys(paths)), func(hash, content string) {
+	err = p.changes.Repo.ReadBlobs(ctx, slices.Collect(maps.Keys(paths)), func(hash, content string) {
 		for _, path := range paths[hash] {
 			errs = append(errs, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
 		}

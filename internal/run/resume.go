@@ -162,7 +162,8 @@ func (s *session) recall(ids []string) error {
 	}
 	var kept task.History
 	_, err := s.services.run.Read(0, func(e orchestrator.Event) {
-		if keep[e.Task] && e.Kind != orchestrator.KindDone {
+		isCandidate := orchestrator.CandidateNumber(e.Task) > 0 // The winner's conversation becomes its task's.
+		if (keep[e.Task] || isCandidate && keep[orchestrator.RootOf(e.Task)]) && e.Kind != orchestrator.KindDone {
 			kept.Apply(e)
 		}
 	})

@@ -50,6 +50,11 @@ func (r *Runner) openServices(run journal.Run, plan orchestrator.Plan) (*service
 	if err != nil {
 		return nil, err
 	}
+	hasCandidates := func(task orchestrator.Task) bool { return task.Candidates > 1 }
+	if repo == nil && slices.ContainsFunc(plan.Tasks, hasCandidates) {
+		return nil, fault.Errorf("candidates need a git repository, and %s is not in one", r.opts.Dir).
+			WithHint("run git init there, or make one attempt at a time")
+	}
 	if repo == nil && plan.Workspace == orchestrator.Worktree {
 		return nil, fault.Errorf("%s is not in a git repository, so tasks can't have worktrees", r.opts.Dir).
 			WithHint("run them in place with --workspace shared")
@@ -90,6 +95,11 @@ func (s *services) start(ctx context.Context, how startOptions) (err error) {
 	}
 	confinement := SandboxOptions(opts.Config, opts.StateDir)
 	confinement.Hide = append(confinement.Hide, how.hide...)
+	if s.plan.Evaluation != nil {
+		if err := s.isolate(ctx, &confinement); err != nil {
+			return err
+		}
+	}
 	s.sandbox, err = sandbox.New(confinement)
 	if err != nil {
 		return err

@@ -28,7 +28,7 @@ type session struct {
 	merger *merge.Merger
 }
 
-// layout is all that differs between a run in place and one in trees.
+// layout is all that differs between a run in place, one in trees and an evaluation.
 type layout interface {
 	workspace() workspace.Workspace
 	// apply takes in an event of the run.
@@ -50,9 +50,12 @@ func newSession(services *services, writer *journal.Writer, request Request, obs
 		request: request, services: services, journal: writer, observer: observer, state: orchestrator.NewState(plan),
 		parts: services.newParts(writer, tasksByID(plan)),
 	}
-	if plan.Workspace == orchestrator.Shared {
+	switch {
+	case plan.Evaluation != nil:
+		s.layout = newInTrials(s.parts)
+	case plan.Workspace == orchestrator.Shared:
 		s.layout = newInPlace(s.parts, &s.request)
-	} else {
+	default:
 		s.layout = newInTrees(s.parts, &s.request)
 	}
 	s.rounds = s.parts.newRounds(s.layout.workspace(), unwrapped)
@@ -136,7 +139,9 @@ func (s *session) Work(ctx context.Context, step orchestrator.Step) orchestrator
 	if s.request.noAgents {
 		return s.parts.withoutAgent(step)
 	}
-	return s.cache.Work(ctx, step)
+	outcome := s.cache.Work(ctx, step)
+	s.parts.grade(ctx, *s.parts.tasks[step.Task], &outcome)
+	return outcome
 }
 
 // Merge implements [orchestrator.Executor].

@@ -59,6 +59,9 @@ func tasksByID(plan orchestrator.Plan) map[string]*orchestrator.Task {
 	tasks := make(map[string]*orchestrator.Task, len(plan.Tasks))
 	for i, task := range plan.Tasks {
 		tasks[task.ID] = &plan.Tasks[i]
+		for _, candidate := range task.Entrants() {
+			tasks[candidate.ID] = &candidate
+		}
 	}
 	return tasks
 }

@@ -26,6 +26,8 @@ type Area struct {
 	// those of earlier setups, the latest first. For a host without mounts, see [setupCache].
 	KeepCache string
 	Caches    []string
+	// OwnCache, if set, takes the place of ~/.cache and of the sandbox's build caches.
+	OwnCache string
 }
 
 // A Cell runs commands and reaches files within an [Area]. Its commands share a
@@ -161,7 +163,7 @@ func (p *place) close() error {
 // rules returns the cell's bounds. Only a command with the network may add to
 // the user's own store of downloaded packages.
 func (c *Cell) rules(network bool) rules {
-	caches := c.sandbox.shared().caches
+	caches := c.caches()
 	all := slices.Clone(c.layout().rules)
 	if c.readOnly {
 		all = all.readOnly()

@@ -101,6 +101,10 @@ type caches struct {
 	env       []string
 }
 
+// cacheVariables name the folders of build caches.
+const cacheVariables = `GOCACHE GOLANGCI_LINT_CACHE STATICCHECK_CACHE npm_config_cache
+	PIP_CACHE_DIR UV_CACHE_DIR CCACHE_DIR`
+
 // findCaches falls back on the run's temp folder if there is no usable home.
 func findCaches(temp string) caches {
 	home, _ := os.UserHomeDir()
@@ -113,8 +117,7 @@ func findCaches(temp string) caches {
 	if base != temp {
 		c.user, c.shared = realPath(base), realPaths(append(under(home, ".cache"), base))
 	}
-	for name := range strings.FieldsSeq(`GOCACHE GOLANGCI_LINT_CACHE STATICCHECK_CACHE npm_config_cache
-		PIP_CACHE_DIR UV_CACHE_DIR CCACHE_DIR`) {
+	for name := range strings.FieldsSeq(cacheVariables) {
 		if chosen := os.Getenv(name); filepath.IsAbs(chosen) {
 			c.builds = append(c.builds, realPath(chosen))
 		} else {

@@ -181,7 +181,7 @@ func (c *Cell) spawn(cmd Command, gateway *gateway) (running, error) {
 	folders := []string{"PWD=" + c.dir, "TMPDIR=" + temp, "TMP=" + temp, "TEMP=" + temp}
 	l := launch{
 		argv:    []string{common.shell, "-c", cmd.Script},
-		env:     slices.Concat(common.env, common.caches.env, c.env, folders),
+		env:     slices.Concat(common.env, c.caches().env, c.env, folders),
 		dir:     c.dir,
 		rules:   c.withCheckout(c.rules(cmd.Network || opts.AllowNetwork), cmd.Script),
 		network: cmd.Network || cmd.Survey || opts.AllowNetwork,

@@ -36,6 +36,8 @@ type Options struct {
 	Env             []string // variables passed on purpose
 	SecretEnv       []string // variables that hold keys, whatever their names suggest
 	Hide            []string // dsr's state folder and config files
+	// Isolated keeps trees from each other's temp folders and from every shared cache. Each needs an [Area.OwnCache].
+	Isolated bool
 
 	agent bool // it confines an outside agent's own program
 }
@@ -114,6 +116,9 @@ func newSandbox(opts Options, h *host) *Sandbox {
 		if !opts.Off {
 			common.own, common.credentials = realPaths(opts.Hide), realPaths(credentialPaths(opts.Env))
 			common.caches = findCaches(s.temp)
+		}
+		if opts.Isolated {
+			common.isolate()
 		}
 		return common
 	})

@@ -147,7 +147,7 @@ func isBookkeeping(path string, isDir bool) bool {
 // pnpmEnv gives pnpm a store among the sandbox's caches. Left to itself, it would make one in the workspace.
 // It copies from there, since through a hard link one task's edit would reach the others.
 func (c *Cell) pnpmEnv(script string) (env []string) {
-	caches := c.sandbox.shared().caches.builds
+	caches := c.caches().builds
 	if len(caches) == 0 { // the sandbox is off
 		return nil
 	}

@@ -96,6 +96,10 @@ func (c *Cell) treeLayout() *layout {
 	if c.disk.checkout != "" {
 		l.rules.add(read, checkoutView)
 	}
+	if s.opts.Isolated {
+		l.rules.add(hide, s.temp)
+		l.show(common.caches.downloads)
+	}
 	if !c.mounted() && !tree.ShowsCheckout && !slices.Contains(needed, tree.Checkout) {
 		l.rules.add(hide, tree.Checkout)
 		l.rules.add(read, needed...)

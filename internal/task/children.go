@@ -22,7 +22,7 @@ import (
 // childTools returns the tool by which an agent starts children, if it may have any.
 func (r *round) childTools(parent profile.Profile, rung tiers.Rung) []tools.Tool {
 	limits := r.settings.Config.Limits
-	if strings.Count(parent.Task.ID, "/") >= limits.Depth || limits.Children <= 0 {
+	if orchestrator.DepthOf(parent.Task.ID) >= limits.Depth || limits.Children <= 0 {
 		return nil
 	}
 	delegate := func(ctx context.Context, in profile.Delegation) tools.Result {

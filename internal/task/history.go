@@ -32,6 +32,8 @@ type Past struct {
 	// Review is a reviewer's verdict. Vetoed says that the last one on a task's work refused it.
 	Review *orchestrator.Review
 	Vetoed bool
+	// Choice is a judge's.
+	Choice *orchestrator.Choice
 
 	// Outcome is that of the last round, and Prior that of the last one that was not suspended.
 	Outcome, Prior orchestrator.Outcome
@@ -162,14 +164,26 @@ func (h *History) applyToTask(e orchestrator.Event) {
 	past, root := h.of(e.Task), h.of(orchestrator.RootOf(e.Task))
 	if e.Kind == orchestrator.KindRouted && e.CallID != "" && past.Routing.Ladder == nil {
 		h.of(orchestrator.ParentOf(e.Task)).addChild(e.Task, e.CallID)
-		root.Descendants++
+		h.of(orchestrator.AuthorOf(e.Task)).Descendants++
 	}
 	if e.Usage != nil {
 		root.Spent += e.Usage.CostUSD
 		past.reserved, past.cutOff = 0, 0
 	}
+	if e.Kind == orchestrator.KindOutcome && e.Outcome.Choice != nil {
+		h.adopt(e.Task, e.Outcome.Choice.Candidate)
+	}
 	past.remember(e)
 	past.apply(e)
+}
+
+// adopt gives a task the conversation of its chosen candidate, for a mend or a follow-up to go on with.
+func (h *History) adopt(id, candidate string) {
+	past := h.of(id)
+	past.Conversation, past.OpenedIn = h.of(candidate).Conversation, past.Step.Round
+	for number := 1; h.pasts[orchestrator.CandidateID(id, number)] != nil; number++ {
+		h.pasts[orchestrator.CandidateID(id, number)].Conversation = nil
+	}
 }
 
 func (p *Past) addChild(id, call string) {
@@ -191,7 +205,7 @@ func (p *Past) remember(e orchestrator.Event) {
 			return
 		}
 	case orchestrator.KindRequest, orchestrator.KindSpent, orchestrator.KindNotice, orchestrator.KindWarning,
-		orchestrator.KindCommand, orchestrator.KindWorkspace:
+		orchestrator.KindCommand, orchestrator.KindExited, orchestrator.KindWorkspace:
 		return
 	}
 	if p.Conversation != nil {
@@ -216,7 +230,7 @@ func (p *Past) apply(e orchestrator.Event) {
 	case orchestrator.KindNoChange:
 		p.NoChange = e.Text
 	case orchestrator.KindVerdict:
-		p.Review = e.Review
+		p.Review, p.Choice = e.Review, e.Choice
 	case orchestrator.KindFollowUp:
 		p.FollowUps, p.Reminded = append(p.FollowUps, e.Text), false
 	case orchestrator.KindRequest:
@@ -237,7 +251,8 @@ func (p *Past) apply(e orchestrator.Event) {
 		if e.Status == orchestrator.Passed {
 			p.Passed = new(p.Outcome)
 		}
-		if e.Failure == nil || !e.Failure.Cause.Suspends() {
+		mayBeChosen := e.Failure == nil && orchestrator.CandidateNumber(e.Task) > 0
+		if !mayBeChosen && (e.Failure == nil || !e.Failure.Cause.Suspends()) {
 			p.Conversation = nil
 		}
 	}

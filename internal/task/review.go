@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"dsr/internal/gate"
+	"dsr/internal/profile"
 	"dsr/internal/text"
 	"dsr/internal/toolname"
 	"dsr/internal/tools"
@@ -50,7 +51,7 @@ func (r *round) Review(ctx context.Context, work gate.Submission) (orchestrator.
 	return orchestrator.Review{Reasons: outcome.Failure.Message}, nil
 }
 
-// reviewer returns the role of the round's reviewer, and records its routing if that is new.
+// reviewer returns the role of the round's reviewer.
 func (r *round) reviewer(ctx context.Context, work gate.Submission) (role, error) {
 	settings, err := r.runner.SettingsAt(ctx, r.settings, work.From)
 	if err != nil {
@@ -63,6 +64,16 @@ func (r *round) reviewer(ctx context.Context, work gate.Submission) (role, error
 	if _, err := settings.Settle(&task, orchestrator.Task{}); err != nil {
 		return role{}, err
 	}
+	reviewer := r.secondOpinion(task, settings, "review")
+	reviewer.tools = []tools.Tool{r.verdictTool(task.ID)}
+	reviewer.brief = func() (worker.Message, error) {
+		return worker.Note(r.reviewBrief(settings.Project.Prompts, work)), nil
+	}
+	return reviewer, nil
+}
+
+// secondOpinion returns the role of a child that weighs the task's work, and records its routing if that is new.
+func (r *round) secondOpinion(task orchestrator.Task, settings profile.Settings, why string) role {
 	if task.Tier == "" {
 		task.Tier = tiers.All[max(slices.Index(tiers.All, r.rung.Tier), slices.Index(tiers.All, tiers.Medium))]
 	}
@@ -73,14 +84,10 @@ func (r *round) reviewer(ctx context.Context, work gate.Submission) (role, error
 	if r.runner.History.Of(task.ID).Routing.Ladder == nil {
 		r.runner.Journal.Record(orchestrator.Event{
 			Kind: orchestrator.KindRouted, Task: task.ID, Text: task.Prompt,
-			Tier: rung.Tier, Mode: task.Mode, Why: []string{"review"}, Ladder: []tiers.Rung{rung},
+			Tier: rung.Tier, Mode: task.Mode, Why: []string{why}, Ladder: []tiers.Rung{rung},
 		})
 	}
-	return role{
-		task: task, rung: rung, settings: settings, ceiling: settings.Ceiling, alone: true,
-		tools: []tools.Tool{r.verdictTool(task.ID)},
-		brief: func() (worker.Message, error) { return worker.Note(r.reviewBrief(settings.Project.Prompts, work)), nil },
-	}, nil
+	return role{task: task, rung: rung, settings: settings, ceiling: settings.Ceiling, alone: true}
 }
 
 func (r *round) reviewBrief(set prompts.Set, work gate.Submission) string {
@@ -92,17 +99,23 @@ func (r *round) reviewBrief(set prompts.Set, work gate.Submission) string {
 		"output", text.Clip(mask(work.Output), reviewOutputLimit), "diff", text.Clip(mask(work.Diff), reviewDiffLimit))
 }
 
-// getVerdict has a reviewer decide, and asks once more if it only talks.
+// getVerdict has a reviewer decide.
 func (r *round) getVerdict(ctx context.Context, id string, session worker.Session) (string, error) {
+	decided := func() bool { return r.runner.History.Of(id).Review != nil }
+	return insist(ctx, session, decided, r.prompt("no-verdict"))
+}
+
+// insist has an agent answer, and reminds it once if it only talks and does not decide.
+func insist(ctx context.Context, session worker.Session, decided func() bool, reminder string) (string, error) {
 	answer, err := session.Answer(ctx)
-	if err != nil || r.runner.History.Of(id).Review != nil {
+	if err != nil || decided() {
 		return answer, err
 	}
-	if err := session.Tell(worker.Note(r.prompt("no-verdict"))); err != nil {
+	if err := session.Tell(worker.Note(reminder)); err != nil {
 		return answer, err
 	}
 	answer, err = session.Answer(ctx)
-	if err == nil && r.runner.History.Of(id).Review == nil {
+	if err == nil && !decided() {
 		err = orchestrator.Failf(orchestrator.CauseReview, "it gave no verdict")
 	}
 	return answer, err

@@ -42,6 +42,9 @@ func (r *Runner) newRound(step orchestrator.Step) *round {
 func (r *round) past() Past { return r.runner.History.Of(r.task.ID) }
 
 func (r *round) run(ctx context.Context) orchestrator.Outcome {
+	if r.step.Action == orchestrator.Choose {
+		return r.choose(ctx)
+	}
 	r.outcome.Ref = r.past().Outcome.Ref
 	r.rung = r.route()
 	r.outcome.Rungs = r.past().Rungs()
@@ -55,6 +58,9 @@ func (r *round) attempt(ctx context.Context) (err error) {
 	if err := r.startMend(ctx); err != nil {
 		return err
 	}
+	if err := r.startTrial(ctx); err != nil {
+		return err
+	}
 	r.site, err = r.runner.Workspace.Enter(ctx, r.task, r.step)
 	if err != nil {
 		return err
@@ -66,6 +72,15 @@ func (r *round) attempt(ctx context.Context) (err error) {
 	if r.deservesReminder(err) {
 		err = r.workAndJudge(ctx, r.remind)
 	}
+	return err
+}
+
+// startTrial gives a trial the project's instructions as they were at its base.
+func (r *round) startTrial(ctx context.Context) (err error) {
+	if r.task.Trial == nil {
+		return nil
+	}
+	r.settings, err = r.runner.SettingsAt(ctx, r.settings, r.task.Trial.Base)
 	return err
 }
 

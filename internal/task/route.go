@@ -19,6 +19,9 @@ import (
 // route returns the rung for the step, classifying the task first if that is due.
 func (r *round) route() tiers.Rung {
 	past, table := r.past(), r.settings.Config.Table()
+	if r.task.Trial != nil {
+		table.Routes = nil // It measures its pin alone, with no tier's effort or fallback.
+	}
 	switch {
 	case past.Routing.Ladder == nil:
 		r.recordRouting(r.settings.Classify(r.task, table).Event(r.task.ID), r.task.Prompt)

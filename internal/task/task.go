@@ -93,10 +93,18 @@ func (r *Runner) Release(id string) {
 
 func (r *Runner) limitsOf(id string) *limits {
 	settings := r.Settings()
+	var owner *limits
+	if orchestrator.CandidateNumber(id) > 0 {
+		owner = r.limitsOf(orchestrator.RootOf(id))
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if l := r.active[id]; l != nil {
 		return l
+	}
+	if owner != nil { // Candidates share their task's budgets, and each has the whole of its time.
+		r.active[id] = &limits{settings: owner.settings, budgets: owner.budgets, timeout: owner.timeout}
+		return r.active[id]
 	}
 	task := r.Tasks[id]
 	l := &limits{settings: settings, timeout: cmp.Or(task.Timeout, settings.Config.Limits.Timeout)}

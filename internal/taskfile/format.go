@@ -68,6 +68,8 @@ type settings struct {
 
 	VerifyTimeout time.Duration `yaml:"verifyTimeout" range:"positive" doc:"How long one run of the check may take."`
 
+	Candidates int `yaml:"candidates" range:"positive" doc:"How many attempts to make at once, of which one is kept."`
+
 	Expect orchestrator.Expect       `yaml:"expect" enum:"change,answer" doc:"Whether the task must change files."`
 	Review orchestrator.ReviewPolicy `yaml:"review" enum:"auto,always,never" doc:"When a reviewer looks at the work."`
 }
@@ -76,7 +78,7 @@ func settingsOf(t orchestrator.Task) settings {
 	return settings{
 		Setup: []string{t.Setup}, Verify: []string{t.Verify},
 		VerifyTimeout: t.VerifyTimeout, Expect: t.Expect, Review: t.Review,
-		Protect: t.Protect, Repairs: t.Repairs, Escalate: t.Escalate,
+		Protect: t.Protect, Repairs: t.Repairs, Escalate: t.Escalate, Candidates: t.Candidates,
 		Start: t.Start, Tier: t.Tier, Provider: t.Pin.Provider, Model: t.Pin.Model, Effort: t.Pin.Effort,
 		Mode: t.Mode, Agent: t.Agent, System: t.System, Tools: t.Tools, ReadOnly: t.ReadOnly,
 		Inputs: t.SetupInputs, Timeout: t.Timeout, MaxTurns: t.MaxTurns, Budget: t.Budget,
@@ -89,7 +91,7 @@ func (e entry) task() orchestrator.Task {
 		ID: e.ID, Title: e.Title, Prompt: e.Prompt, Needs: e.Needs,
 		Setup: shell.Join(e.Setup), Verify: shell.Join(e.Verify), VerifyFrom: e.verifyFrom,
 		VerifyTimeout: e.VerifyTimeout, Expect: e.Expect, Review: e.Review,
-		Protect: e.Protect, Repairs: e.Repairs, Escalate: e.Escalate,
+		Protect: e.Protect, Repairs: e.Repairs, Escalate: e.Escalate, Candidates: e.Candidates,
 		Start: e.Start, Tier: e.Tier, Pin: tiers.Route{Provider: e.Provider, Model: e.Model, Effort: e.Effort},
 		Mode: e.Mode, Agent: e.Agent, System: e.System, Tools: e.Tools, ReadOnly: e.ReadOnly,
 		SetupInputs: e.Inputs, Timeout: e.Timeout, MaxTurns: e.MaxTurns, Budget: e.Budget,

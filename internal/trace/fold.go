@@ -23,22 +23,18 @@ type fold struct {
 	runID string
 	usage orchestrator.Usage
 	tasks map[string]*task
-	// mergeCheck is the command that a merge is running.
-	mergeCheck *span
 	// attempts holds the event that opened each task's latest conversation, which a resume may go on with.
 	attempts map[string]orchestrator.Event
 }
 
 // task holds the open spans of a task or a child.
 type task struct {
-	id                     string
-	span, attempt, command *span
-	calls                  map[string]*span
+	id            string
+	span, attempt *span
+	calls         map[string]*span
 	// last is the time of the event before, after which the next request was sent.
 	last     time.Time
 	verified bool
-	// between says that one round has ended and the next has not begun.
-	between bool
 	// cause is why the latest round failed.
 	cause orchestrator.Cause
 }
@@ -74,11 +70,9 @@ func (f *fold) apply(e orchestrator.Event) {
 	case f.run == nil:
 	case e.Kind == orchestrator.KindFinished:
 		f.finish(e)
-	case e.Kind == orchestrator.KindMerged:
-		f.end(f.mergeCheck, causeOf(e.Merged.Failure))
-		f.mergeCheck = nil
-	case e.Kind == orchestrator.KindCommand && f.tasks[e.Task] == nil: // for a merge, after a resume
-		f.startCommand(&task{id: e.Task}, e.Name)
+	case e.Kind == orchestrator.KindExited:
+		f.command(e)
+	case e.Kind == orchestrator.KindCommand: // Its span is made when it ends, since several may run at once.
 	case e.Task != "":
 		f.applyToTask(f.task(e.Task, e.CallID), e)
 	}
@@ -149,7 +143,6 @@ func (f *fold) endRun(cause orchestrator.Cause) {
 	for _, id := range slices.Sorted(maps.Keys(f.tasks)) {
 		f.endTask(f.tasks[id], orchestrator.CauseInterrupted)
 	}
-	f.end(f.mergeCheck, orchestrator.CauseInterrupted)
 	setCost(f.run, "dsr.run.cost_usd", f.usage)
 	f.end(f.run, cause)
 	f.run = nil
@@ -162,7 +155,8 @@ func (f *fold) task(id, callID string) *task {
 		return t
 	}
 	above := f.run
-	if parent := f.tasks[id[:max(strings.LastIndexByte(id, '/'), 0)]]; parent != nil {
+	if parentID := orchestrator.ParentOf(id); parentID != "" {
+		parent := f.task(parentID, "") // A task's candidates begin before it has an event of its own.
 		above = cmp.Or(parent.calls[callID], parent.span, f.run)
 	}
 	t = &task{id: id, span: f.start("task", above), calls: map[string]*span{}, last: f.now}
@@ -174,7 +168,6 @@ func (f *fold) task(id, callID string) *task {
 func (f *fold) applyToTask(t *task, e orchestrator.Event) {
 	switch e.Kind {
 	case orchestrator.KindAttempt:
-		f.endCommand(t, "")
 		f.endAttempt(t, t.cause)
 		t.last = f.now
 		f.attempt(t)
@@ -182,14 +175,8 @@ func (f *fold) applyToTask(t *task, e orchestrator.Event) {
 		f.message(t, e)
 	case orchestrator.KindCall:
 		f.startCall(t, e)
-	case orchestrator.KindCommand:
-		f.startCommand(t, e.Name)
-	case orchestrator.KindStep:
-		t.between = false
 	case orchestrator.KindOutcome:
-		t.between = true
 		t.cause, t.verified = causeOf(e.Outcome.Failure), e.Outcome.Verified
-		f.endCommand(t, t.cause)
 	case orchestrator.KindDone:
 		if t.span != nil {
 			t.span.setString("dsr.status", string(e.Status))
@@ -269,20 +256,23 @@ func identifier(s string) string {
 	return s
 }
 
-// startCommand opens the span of a setup or a check. Between a task's rounds, that is for a merge.
-func (f *fold) startCommand(t *task, name string) {
-	open, above := &t.command, t.span
-	if t.between || t.span == nil {
-		open, above = &f.mergeCheck, f.run
+// command sends the span of a setup or a check. One that a merge runs for a task that is done lies under the run.
+func (f *fold) command(e orchestrator.Event) {
+	above := f.run
+	if t := f.tasks[e.Task]; t != nil && t.span != nil {
+		above = t.span
 	}
-	f.end(*open, "")
-	*open = f.start(name, above)
-	(*open).setString("dsr.task.id", t.id)
-}
-
-func (f *fold) endCommand(t *task, cause orchestrator.Cause) {
-	f.end(t.command, cause)
-	t.command = nil
+	s := f.start(e.Name, above)
+	s.Start = nanos(f.now.Add(-time.Duration(e.Seconds * float64(time.Second))))
+	s.setString("dsr.task.id", e.Task)
+	var cause orchestrator.Cause
+	if e.ExitCode != nil {
+		s.setInt("process.exit.code", *e.ExitCode)
+		if *e.ExitCode != 0 {
+			cause = "exit_code"
+		}
+	}
+	f.end(s, cause)
 }
 
 func (f *fold) endAttempt(t *task, cause orchestrator.Cause) {
@@ -295,7 +285,6 @@ func (f *fold) endAttempt(t *task, cause orchestrator.Cause) {
 }
 
 func (f *fold) endTask(t *task, cause orchestrator.Cause) {
-	f.endCommand(t, cause)
 	f.endAttempt(t, cause)
 	f.end(t.span, cause)
 	t.span = nil

@@ -140,14 +140,16 @@ func attributeOf(span *otlp.Span, key string) string {
 }
 
 func escalation() *reporttest.Story {
-	verify := orchestrator.Event{Kind: orchestrator.KindCommand, Task: "a", Name: "verify", Text: "make test"}
+	verify := func(code int) orchestrator.Event {
+		return orchestrator.Event{Kind: orchestrator.KindExited, Task: "a", Name: "verify", ExitCode: &code, Seconds: 1}
+	}
 	s := reporttest.Begin("r", "a").Try("a", orchestrator.Begin, tiers.Easy).Reply("a", "")
 	s.Add(orchestrator.Event{Kind: orchestrator.KindCall, Task: "a", Name: "read", CallID: "c1"})
 	result := &orchestrator.Message{Role: orchestrator.Tool, CallID: "c1", Failed: true}
 	s.Add(orchestrator.Event{Kind: orchestrator.KindMessage, Task: "a", Message: result})
-	s.Add(verify).Outcome("a", orchestrator.Outcome{Failure: orchestrator.Failf(orchestrator.CauseCheck, "no")})
+	s.Add(verify(1)).Outcome("a", orchestrator.Outcome{Failure: orchestrator.Failf(orchestrator.CauseCheck, "no")})
 	s.Try("a", orchestrator.Escalate, tiers.Hard).Reply("a", "")
-	return s.Add(verify).Pass("a").Finish(orchestrator.Passed, 0)
+	return s.Add(verify(0)).Pass("a").Finish(orchestrator.Passed, 0)
 }
 
 func TestEveryProtocolCarriesTheRun(t *testing.T) {
@@ -156,7 +158,7 @@ func TestEveryProtocolCarriesTheRun(t *testing.T) {
     invoke_agent dsr 7s check
       chat easy-model 1s
       execute_tool read 1s tool_error
-    verify 1s check
+    verify 1s exit_code
     invoke_agent dsr 4s
       chat hard-model 1s
     verify 1s

@@ -20,6 +20,7 @@ func (t *Tree) Area() sandbox.Area {
 		Env:      []string{"DSR_WORKTREE=" + t.Root()},
 		Tree:     &sandbox.Tree{Dir: t.Dir, Overlay: t.overlay, Checkout: opts.Repo.Root, Isolated: opts.Isolated},
 		Caches:   t.caches(),
+		OwnCache: t.ownCache(),
 	}
 	if !opts.Isolated {
 		area.Env = append(area.Env, sandbox.CheckoutVariable+"="+t.realCheckout())

@@ -33,6 +33,8 @@ type Options struct {
 	// Isolated trees show nothing of the checkout: no other commit, no installed
 	// package, and no $DSR_CHECKOUT.
 	Isolated bool
+	// Seed, if set, is a folder of build caches. Each tree builds in a copy of its own, so none sees what another built.
+	Seed string
 }
 
 // A Pool hands out trees. It is safe for concurrent use.
@@ -67,6 +69,8 @@ type Spec struct {
 	Setup Setup
 	// SetupOn is the commit that the setup is for, if not Work, which may hold conflict markers.
 	SetupOn string
+	// Sows has the tree build in the pool's seed itself, for all later trees to see.
+	Sows bool
 }
 
 // Open returns a tree with a commit's files, the ignored files that the

@@ -177,7 +177,7 @@ func (t *Tree) runSetup(ctx context.Context, touched bool) error {
 	t.closeSetupCell()
 	t.ranSetup = true
 	area := t.Area()
-	area.KeepCache, area.Tree.ShowsCheckout = t.inSlot(cacheFolder), true
+	area.KeepCache, area.Tree.ShowsCheckout = t.inSlot(cacheFolder), !t.pool.opts.Isolated
 	area.Caches = slices.DeleteFunc(area.Caches, func(dir string) bool { return dir == area.KeepCache })
 	if err := os.MkdirAll(area.KeepCache, 0o700); err != nil {
 		return err

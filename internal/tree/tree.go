@@ -49,13 +49,14 @@ type Tree struct {
 
 // What a slot holds beside the tree.
 const (
-	indexFile   = ".dsr-index" // the files as they were handed out
-	baseLink    = ".dsr-base"  // a symlink that names their commit, while the tree is in use
-	viewFile    = ".dsr-view"  // see [view]
-	upperFolder = ".dsr-upper"
-	workFolder  = ".dsr-work"
-	cacheFolder = ".dsr-cache" // what a setup in this very tree put in ~/.cache
-	hookFolder  = ".dsr-python"
+	indexFile    = ".dsr-index" // the files as they were handed out
+	baseLink     = ".dsr-base"  // a symlink that names their commit, while the tree is in use
+	viewFile     = ".dsr-view"  // see [view]
+	upperFolder  = ".dsr-upper"
+	workFolder   = ".dsr-work"
+	cacheFolder  = ".dsr-cache"  // what a setup in this very tree put in ~/.cache
+	buildsFolder = ".dsr-builds" // its copy of the pool's seed
+	hookFolder   = ".dsr-python"
 )
 
 // A storage is a way to keep trees on disk.
@@ -100,6 +101,9 @@ func (t *Tree) fill(ctx context.Context, spec Spec, l *layer) (err error) {
 	}
 	t.spec, t.layer, t.Start, t.Settled = spec, l, spec.Work, spec.Work
 	t.manifest, t.excused, t.ranSetup = nil, nil, false
+	if err := t.copySeed(ctx); err != nil {
+		return err
+	}
 	err = t.files.AddRepository(ctx, git.History{Head: spec.From, Files: spec.Work, Objects: t.objects()})
 	if err != nil {
 		return err

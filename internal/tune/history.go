@@ -17,7 +17,7 @@ func History(store journal.Store, warn func(error)) ([]Task, error) {
 		open := map[string]*Task{}
 		_, err := run.Read(0, func(e orchestrator.Event) {
 			switch task := open[e.Task]; {
-			case e.Kind == orchestrator.KindStarted && e.Plan != nil:
+			case e.Kind == orchestrator.KindStarted && e.Plan != nil && e.Plan.Evaluation == nil: // A trial's tier says nothing.
 				for _, planned := range e.Plan.Tasks {
 					open[planned.ID] = &Task{Text: planned.Prompt}
 				}

@@ -52,9 +52,9 @@ func replayTable(tasks []ladder.Task) string {
 		share := float64(len(held)) / float64(len(tasks))
 		for row, catch := range catches {
 			for column, l := range []ladder.Ladder{
-				{Routes: []string{proposal.Best}},
-				{Routes: proposal.Ladder.Routes, Start: orchestrator.Scored},
-				{Routes: proposal.Ladder.Routes, Start: orchestrator.Cheapest},
+				{Rungs: []string{proposal.Best}},
+				{Rungs: proposal.Rungs, Start: orchestrator.Scored},
+				{Rungs: proposal.Rungs, Start: orchestrator.Cheapest},
 			} {
 				got := l.Replay(held, ladder.Gates{Catch: catch})
 				sums[row][column].Solved += share * got.Solved

@@ -90,7 +90,14 @@ func (c Commands) run(
 	if task.Item != "" {
 		command.Env = append(command.Env, "DSR_ITEM="+task.Item)
 	}
-	return cell.Run(ctx, command)
+	result, err := cell.Run(ctx, command)
+	if err == nil {
+		c.Journal.Record(orchestrator.Event{
+			Kind: orchestrator.KindExited, Task: task.ID, Name: name,
+			ExitCode: new(result.ExitCode), Seconds: result.Took.Seconds(),
+		})
+	}
+	return result, err
 }
 
 // CommandFailure says how a setup or a check failed.

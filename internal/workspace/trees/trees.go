@@ -136,9 +136,12 @@ func (w *Workspace) openFor(ctx context.Context, task orchestrator.Task, step or
 
 // specOf returns what the tree of a step starts with.
 func (w *Workspace) specOf(task orchestrator.Task, step orchestrator.Step) tree.Spec {
-	base := w.changes.Base
-	from := base.Resolve(step.From)
-	return tree.Spec{Base: base.Resolve(""), From: from, Work: cmp.Or(step.Work, from), Setup: w.setupOf(task)}
+	base := w.changes.Base.Resolve("")
+	if task.Trial != nil {
+		base = task.Trial.Base
+	}
+	from := cmp.Or(step.From, base)
+	return tree.Spec{Base: base, From: from, Work: cmp.Or(step.Work, from), Setup: w.setupOf(task)}
 }
 
 // Leave implements [workspace.Workspace]. A tree with unsaved work stays on disk.
@@ -175,7 +178,20 @@ func (w *Workspace) Close(ctx context.Context) error {
 func (w *Workspace) Visit(
 	ctx context.Context, task orchestrator.Task, commit string, use func(workspace.Shell) error,
 ) error {
-	t, err := w.openTree(ctx, w.specOf(task, orchestrator.Step{From: commit}))
+	return w.visit(ctx, task, w.specOf(task, orchestrator.Step{From: commit}), use)
+}
+
+// Sow is [Workspace.Visit] for a commit that no agent has touched. What is built there stays in the pool's seed.
+func (w *Workspace) Sow(
+	ctx context.Context, task orchestrator.Task, commit string, use func(workspace.Shell) error,
+) error {
+	return w.visit(ctx, task, tree.Spec{Base: commit, From: commit, Work: commit, Setup: w.setupOf(task), Sows: true}, use)
+}
+
+func (w *Workspace) visit(
+	ctx context.Context, task orchestrator.Task, spec tree.Spec, use func(workspace.Shell) error,
+) error {
+	t, err := w.openTree(ctx, spec)
 	if err != nil {
 		return err
 	}

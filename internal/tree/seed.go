@@ -1,0 +1,41 @@
+package tree
+
+import (
+	"context"
+	"os"
+
+	"dsr/internal/fsutil"
+)
+
+// ownCache returns the folder of an isolated tree's build caches, or "" if it shares the sandbox's.
+func (t *Tree) ownCache() string {
+	switch seed := t.pool.opts.Seed; {
+	case seed == "":
+		return ""
+	case t.spec.Sows:
+		return seed
+	}
+	return t.inSlot(buildsFolder)
+}
+
+// copySeed gives a tree caches of its own that start as warm as the pool's seed.
+func (t *Tree) copySeed(ctx context.Context) error {
+	seed, own := t.pool.opts.Seed, t.ownCache()
+	if own == "" {
+		return nil
+	}
+	if own == seed {
+		return os.MkdirAll(seed, 0o700)
+	}
+	if err := fsutil.RemoveAll(own); err != nil {
+		return err
+	}
+	if err := os.Mkdir(own, 0o700); err != nil {
+		return err
+	}
+	files := manifest{}
+	if err := files.addAll(ctx, seed, ".", func(string) bool { return false }); err != nil {
+		return err
+	}
+	return copier{from: seed, to: own}.copy(ctx, files.sorted())
+}
