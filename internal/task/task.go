@@ -65,12 +65,12 @@ func (r *Runner) Work(ctx context.Context, step orchestrator.Step) orchestrator.
 	round := r.newRound(step)
 	limits := round.limits
 	late := orchestrator.Failf(orchestrator.CauseTimeout, "not done within the limit of %v (--timeout)", limits.timeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, limits.timeout-limits.elapsed, late)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 
-	began := time.Now()
-	outcome := round.run(ctx)
-	limits.elapsed += time.Since(began)
+	clock := startClock(limits.timeout-limits.elapsed, func() { cancel(late) })
+	outcome := round.run(worker.WithClock(ctx, clock.pause))
+	limits.elapsed += clock.stop()
 	if outcome.Failure == nil || outcome.Suspended() {
 		r.Workspace.Leave(step.Task) // only a repair may want the site again
 	}

@@ -20,6 +20,7 @@ import (
 	"dsr/internal/text"
 	"dsr/internal/toolname"
 	"dsr/internal/tools"
+	"dsr/internal/worker"
 	"dsr/internal/worker/outside/driver"
 	"dsr/orchestrator"
 	"dsr/tiers"
@@ -203,6 +204,7 @@ func (m *model) takePlace(ctx context.Context, p *program, req llm.Request) (*fl
 		return place, err
 	}
 	req.Notify(fmt.Sprintf("%s: waiting for a turn, with %d at work (maxConcurrent)", p.name, len(places)))
+	defer worker.Queued(ctx)()
 	err = m.idle(func() (err error) {
 		place, err = places.await(ctx)
 		return err
