@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"time"
 
-	"dsr/internal/git"
 	"dsr/internal/journal"
 	"dsr/internal/sandbox"
 	"dsr/internal/text"
@@ -20,11 +19,16 @@ import (
 // defaultLimit bounds one run of a check, unless it is known to need longer.
 const defaultLimit = 15 * time.Minute
 
+// Trees tells which commits have the same files. [*git.Repo] is one.
+type Trees interface {
+	TreeOf(ctx context.Context, commit string) (string, error)
+}
+
 // Checker runs the checks of one run's tasks. It is safe for concurrent use.
 type Checker struct {
 	Tasks map[string]*orchestrator.Task
-	// Repo and Scratch are nil outside git, where a check runs only in its task's site.
-	Repo    *git.Repo
+	// Scratch is nil outside git, where a check runs only in its task's site.
+	Repo    Trees
 	Scratch workspace.Scratch
 	Journal *journal.Writer
 	// Memory may be shared by checkers of the same run.

@@ -52,7 +52,7 @@ func (c *Checker) HasPassed(ctx context.Context, task orchestrator.Task, commit 
 }
 
 func (c *Checker) keyOf(ctx context.Context, task orchestrator.Task, commit string) (key, error) {
-	if c.Repo == nil || c.Scratch == nil {
+	if c.Scratch == nil {
 		return key{}, errNoScratch
 	}
 	tree, err := c.Repo.TreeOf(ctx, commit)
