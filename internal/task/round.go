@@ -50,6 +50,7 @@ func (r *round) run(ctx context.Context) orchestrator.Outcome {
 	r.outcome.Rungs = r.past().Rungs()
 	r.outcome.Failure = orchestrator.FailureIn(ctx, r.attempt(ctx))
 	r.explainMend()
+	r.stopWithoutRegistry()
 	return r.outcome
 }
 
