@@ -6,6 +6,7 @@ linters:
     - copyloopvar
     - durationcheck
     - gocheckcompilerdirectives
+    - lll
     - misspell
     - nolintlint
     - unconvert
@@ -21,6 +22,8 @@ linters:
         - (*dsr/internal/yamlfile.File).Errorf
         - (*dsr/internal/config.Loaded).faultf
         - (*dsr/internal/taskfile.schemaCheck).faultf
+    lll:
+      line-length: 120
     nolintlint:
       require-explanation: true
       require-specific: true

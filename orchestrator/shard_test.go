@@ -20,7 +20,10 @@ func TestShardsHoldEachTaskOnceWithItsNeeds(t *testing.T) {
 			places, digests, share = append(places, shard.Places...), append(digests, shard.Plan), share+shard.Share
 		}
 		slices.Sort(places)
-		if n := len(w.plan.Tasks); len(places) != n || len(slices.Compact(places)) != n || len(slices.Compact(digests)) != 1 || math.Abs(share-1) > 1e-9 {
+		if n := len(
+			w.plan.Tasks,
+		); len(places) != n || len(slices.Compact(places)) != n || len(slices.Compact(digests)) != 1 ||
+			math.Abs(share-1) > 1e-9 {
 			t.Fatalf("seed %d: places %v, digests %v, share %v", seed, places, digests, share)
 		}
 	}

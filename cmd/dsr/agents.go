@@ -73,7 +73,8 @@ func agentTraits(a agentfile.Agent) string {
 		traits = append(traits, "read-only")
 	}
 	for _, trait := range [][2]string{
-		{"tier", string(a.Tier)}, {"provider", a.Pin.Provider}, {"model", a.Pin.Model}, {"effort", string(a.Pin.Effort)}, {"mode", string(a.Mode)},
+		{"tier", string(a.Tier)}, {"provider", a.Pin.Provider}, {"model", a.Pin.Model},
+		{"effort", string(a.Pin.Effort)}, {"mode", string(a.Mode)},
 	} {
 		if trait[1] != "" {
 			traits = append(traits, trait[0]+": "+trait[1])

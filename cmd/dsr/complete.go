@@ -22,8 +22,11 @@ func addCompletions(app *cli.App, cmd *cobra.Command) {
 	runs := func() []string { return runIDs(app) }
 	for flag, values := range map[string]func() []string{
 		"tier": names(tiers.All...), "effort": names(tiers.Efforts...), "mode": names(scoring.Modes...),
-		"start": names(orchestrator.Scored, orchestrator.Cheapest), "workspace": names(orchestrator.Shared, orchestrator.Worktree),
-		"sandbox": names("on", "off"), "tools": names(toolname.All()...), "agent": agentNames, "run": runs,
+		"start":     names(orchestrator.Scored, orchestrator.Cheapest),
+		"expect":    names(orchestrator.ExpectChange, orchestrator.ExpectAnswer),
+		"review":    names(orchestrator.ReviewAuto, orchestrator.ReviewAlways, orchestrator.ReviewNever),
+		"workspace": names(orchestrator.Shared, orchestrator.Worktree),
+		"sandbox":   names("on", "off"), "tools": names(toolname.All()...), "agent": agentNames, "run": runs,
 		"model": func() []string { return modelNames(app) },
 	} {
 		if cmd.Flags().Lookup(flag) != nil {

@@ -172,7 +172,8 @@ func setConfig(app *cli.App, project bool, args []string) error {
 	switch {
 	case project:
 		var err error
-		if file, err = config.ProjectPath("."); err != nil {
+		file, err = config.ProjectPath(".")
+		if err != nil {
 			return err
 		}
 		layer = config.FromProject

@@ -62,7 +62,12 @@ func printFindings(app *cli.App, findings []doctor.Finding, asJSON bool) error {
 			lines = fault.WithHintLines(lines, f.Hint)
 		}
 		status := render.ScreenOf(app.Stdout).Paint(inks[f.Status], fmt.Sprintf("%-4s", f.Status))
-		if _, err := fmt.Fprintf(app.Stdout, "%s  %s\n", status, strings.ReplaceAll(text.Plain(lines), "\n", "\n      ")); err != nil {
+		if _, err := fmt.Fprintf(
+			app.Stdout,
+			"%s  %s\n",
+			status,
+			strings.ReplaceAll(text.Plain(lines), "\n", "\n      "),
+		); err != nil {
 			return err
 		}
 	}

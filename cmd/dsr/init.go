@@ -48,7 +48,8 @@ func createNew(name, content string) error {
 		return err
 	}
 	_, err = f.WriteString(content)
-	if err = errors.Join(err, f.Close()); err != nil {
+	err = errors.Join(err, f.Close())
+	if err != nil {
 		_ = os.Remove(name) // or a second try would keep the broken half
 	}
 	return err

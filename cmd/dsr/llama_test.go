@@ -20,7 +20,20 @@ import (
 // answer is good: a real server takes dsr's requests, and dsr reads its streams.
 func TestReadOnlyRunThroughLlamaServer(t *testing.T) {
 	url, repo := startLlamaServer(t), t.TempDir()
-	cmd := exec.CommandContext(t.Context(), "dsr", "run", "--read-only", "--json", "--tier", "hard", "--max-turns", "3", "--timeout", "2m", "list the files here")
+	cmd := exec.CommandContext(
+		t.Context(),
+		"dsr",
+		"run",
+		"--read-only",
+		"--json",
+		"--tier",
+		"hard",
+		"--max-turns",
+		"3",
+		"--timeout",
+		"2m",
+		"list the files here",
+	)
 	cmd.Dir = repo
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "DSR_BASE_URL=" + url + "/v1", "DSR_MODEL=toy"}
 	var progress bytes.Buffer
@@ -29,11 +42,15 @@ func TestReadOnlyRunThroughLlamaServer(t *testing.T) {
 	t.Logf("%v\n%s%s", err, &progress, output)
 
 	task := gjson.GetBytes(output, "tasks.0")
-	if cause := task.Get("cause").Str; !task.Exists() || !slices.Contains([]string{"", "turns", "stuck", "gaveUp"}, cause) {
+	if cause := task.Get(
+		"cause",
+	).Str; !task.Exists() ||
+		!slices.Contains([]string{"", "turns", "stuck", "gaveUp"}, cause) {
 		t.Errorf("the run ended with %q, which is not the model's doing", cause)
 	}
 	// The toy opens with a tool call. The server's cache then hits only if it took that call back, with a result.
-	if task.Get("attempts.0.turns").Int() < 2 || task.Get("usage.cachedTokens").Int() == 0 || task.Get("usage.outputTokens").Int() == 0 {
+	if task.Get("attempts.0.turns").Int() < 2 || task.Get("usage.cachedTokens").Int() == 0 ||
+		task.Get("usage.outputTokens").Int() == 0 {
 		t.Error("want a second turn, and the server's counts of cached and output tokens")
 	}
 	if left, err := os.ReadDir(repo); err != nil || len(left) > 0 {
@@ -48,8 +65,26 @@ func startLlamaServer(t *testing.T) string {
 	if output, err := exec.Command("python3", "testdata/tiny-model.py", model).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	cmd := exec.CommandContext(t.Context(), server, "--model", model, "--jinja", "--offline", "--host", "127.0.0.1", "--port", "0",
-		"--ctx-size", "32768", "--parallel", "1", "--threads", "1", "--seed", "1")
+	cmd := exec.CommandContext(
+		t.Context(),
+		server,
+		"--model",
+		model,
+		"--jinja",
+		"--offline",
+		"--host",
+		"127.0.0.1",
+		"--port",
+		"0",
+		"--ctx-size",
+		"32768",
+		"--parallel",
+		"1",
+		"--threads",
+		"1",
+		"--seed",
+		"1",
+	)
 	log, err := cmd.StderrPipe()
 	if err != nil {
 		t.Fatal(err)

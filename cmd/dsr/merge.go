@@ -29,7 +29,8 @@ The result covers every task, so one that failed in its shard fails here too.`,
 		Args: cobra.MinimumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			shards, err := report.ReadFiles(args[1:]...)
-			if err = cmp.Or(err, opts.output.Check()); err != nil {
+			err = cmp.Or(err, opts.output.Check())
+			if err != nil {
 				return err
 			}
 			runner, err := app.Runner(&opts.runner)
@@ -51,7 +52,13 @@ The result covers every task, so one that failed in its shard fails here too.`,
 	return cmd
 }
 
-func (o *runOptions) merge(ctx context.Context, app *cli.App, runner *run.Runner, tasks []orchestrator.Task, shards []report.File) error {
+func (o *runOptions) merge(
+	ctx context.Context,
+	app *cli.App,
+	runner *run.Runner,
+	tasks []orchestrator.Task,
+	shards []report.File,
+) error {
 	whole, err := report.Combine(shards)
 	if err == nil {
 		err = checkSameTasks(tasks, whole.Tasks)
@@ -107,7 +114,11 @@ func without(tasks []orchestrator.Task, leftOut []*report.Task) (rest []orchestr
 
 // checkSameTasks fails unless the results are those of the tasks, in order.
 func checkSameTasks(tasks []orchestrator.Task, results []*report.Task) error {
-	if !slices.EqualFunc(tasks, results, func(task orchestrator.Task, result *report.Task) bool { return task.ID == result.ID }) {
+	if !slices.EqualFunc(
+		tasks,
+		results,
+		func(task orchestrator.Task, result *report.Task) bool { return task.ID == result.ID },
+	) {
 		return fault.Errorf("the shards ran other tasks than the %d in this file", len(tasks)).
 			WithHint("give the task file that they ran")
 	}
@@ -121,7 +132,12 @@ func checkSameTasks(tasks []orchestrator.Task, results []*report.Task) error {
 }
 
 // adoptShards returns each task's commits. It has tasks need those that they may build on.
-func adoptShards(ctx context.Context, runner *run.Runner, tasks []orchestrator.Task, shards []report.File) (*run.Adoption, error) {
+func adoptShards(
+	ctx context.Context,
+	runner *run.Runner,
+	tasks []orchestrator.Task,
+	shards []report.File,
+) (*run.Adoption, error) {
 	var branches []run.Branch
 	for _, shard := range shards {
 		if shard.Branch != "" {
@@ -146,7 +162,8 @@ func adoptShards(ctx context.Context, runner *run.Runner, tasks []orchestrator.T
 // holdsTip reports whether commits reach as far as a shard got, which a resume may
 // have moved. With uncommitted work its branch holds copies, and there is no telling.
 func holdsTip(commits map[string][]git.Entry, shard *report.Result) bool {
-	return shard.Branch == "" || shard.Base != shard.Commit || slices.ContainsFunc(shard.Tasks, func(task *report.Task) bool {
-		return slices.ContainsFunc(commits[task.ID], func(entry git.Entry) bool { return entry.Commit == shard.Tip })
-	})
+	return shard.Branch == "" || shard.Base != shard.Commit ||
+		slices.ContainsFunc(shard.Tasks, func(task *report.Task) bool {
+			return slices.ContainsFunc(commits[task.ID], func(entry git.Entry) bool { return entry.Commit == shard.Tip })
+		})
 }

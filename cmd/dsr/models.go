@@ -64,7 +64,10 @@ func listModels(app *cli.App, filter string, asJSON bool) error {
 	entries := []catalog.Entry{}
 	for _, name := range table.Names() {
 		if provider, model, _ := strings.Cut(name, "/"); strings.Contains(strings.ToLower(name), strings.ToLower(filter)) {
-			entries = append(entries, catalog.Entry{Name: name, Model: table.Lookup(provider, cfg.Providers[provider].Type, model)})
+			entries = append(
+				entries,
+				catalog.Entry{Name: name, Model: table.Lookup(provider, cfg.Providers[provider].Type, model)},
+			)
 		}
 	}
 	if asJSON {
@@ -83,7 +86,11 @@ func listModels(app *cli.App, filter string, asJSON bool) error {
 	if err := writeModels(app.Stdout, entries); err != nil {
 		return err
 	}
-	fmt.Fprintf(app.Stderr, "\nPrices are US dollars for a million tokens, as of %s. Update them with dsr models --refresh.\n", text.Plain(table.Date()))
+	fmt.Fprintf(
+		app.Stderr,
+		"\nPrices are US dollars for a million tokens, as of %s. Update them with dsr models --refresh.\n",
+		text.Plain(table.Date()),
+	)
 	return nil
 }
 
@@ -104,7 +111,15 @@ func writeModels(w io.Writer, entries []catalog.Entry) error {
 		if e.Efforts != nil {
 			efforts = cmp.Or(strings.Trim(fmt.Sprint(e.Efforts), "[]"), "-")
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", text.Line(e.Name, 80), known(e.Context), known(e.MaxOutput), price, efforts)
+		fmt.Fprintf(
+			table,
+			"%s\t%s\t%s\t%s\t%s\n",
+			text.Line(e.Name, 80),
+			known(e.Context),
+			known(e.MaxOutput),
+			price,
+			efforts,
+		)
 	}
 	return table.Flush()
 }

@@ -50,7 +50,8 @@ func newRunsCommand(app *cli.App) *cobra.Command {
 func pastRuns(app *cli.App, all bool) (runs []report.Summary, err error) {
 	var dir string
 	if !all {
-		if dir, err = cli.WorkDir(); err != nil {
+		dir, err = cli.WorkDir()
+		if err != nil {
 			return nil, err
 		}
 	}

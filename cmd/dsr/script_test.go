@@ -89,9 +89,15 @@ func scriptParams(t *testing.T) testscript.Params {
 	return testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars,
-				"GOCACHE="+goCache, "GOMODCACHE="+modCache, "GOTOOLCHAIN=local", "HTTPS_PROXY="+proxy.URL, "PROJECT="+testenv.Root(),
-				"DSR_TEST_NODE_MODULES="+os.Getenv("DSR_TEST_NODE_MODULES"))
+			env.Vars = append(
+				env.Vars,
+				"GOCACHE="+goCache,
+				"GOMODCACHE="+modCache,
+				"GOTOOLCHAIN=local",
+				"HTTPS_PROXY="+proxy.URL,
+				"PROJECT="+testenv.Root(),
+				"DSR_TEST_NODE_MODULES="+os.Getenv("DSR_TEST_NODE_MODULES"),
+			)
 			return setUpWorld(env)
 		},
 		Condition: func(name string) (bool, error) {
@@ -139,9 +145,16 @@ type worldKey struct{}
 
 func setUpWorld(env *testscript.Env) error {
 	home, requests := filepath.Join(env.WorkDir, "home"), filepath.Join(env.WorkDir, "requests")
-	env.Vars = append(env.Vars, "HOME="+home, "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES="+filepath.Dir(env.WorkDir),
-		"USER_CONFIG="+home+"/.config/dsr/config.yaml", "STATE="+home+"/.local/state/dsr",
-		"REQUESTS="+requests, "LOG="+requests+"/log")
+	env.Vars = append(
+		env.Vars,
+		"HOME="+home,
+		"GIT_CONFIG_NOSYSTEM=1",
+		"GIT_CEILING_DIRECTORIES="+filepath.Dir(env.WorkDir),
+		"USER_CONFIG="+home+"/.config/dsr/config.yaml",
+		"STATE="+home+"/.local/state/dsr",
+		"REQUESTS="+requests,
+		"LOG="+requests+"/log",
+	)
 	env.Values[worldKey{}] = &world{t: env.T()}
 	return errors.Join(os.MkdirAll(home, 0o700), os.MkdirAll(requests, 0o700))
 }
@@ -184,7 +197,20 @@ func (w *world) repo(args []string) {
 	w.Check(w.Chdir(dir))
 	w.Check(w.Exec("git", "init", "-q", "-b", "main"))
 	w.Check(w.Exec("git", "add", "-A"))
-	w.Check(w.Exec("git", "-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-q", "--allow-empty", "-m", "Start"))
+	w.Check(
+		w.Exec(
+			"git",
+			"-c",
+			"user.name=test",
+			"-c",
+			"user.email=test@example.com",
+			"commit",
+			"-q",
+			"--allow-empty",
+			"-m",
+			"Start",
+		),
+	)
 }
 
 func (w *world) model(args []string) {
@@ -196,7 +222,10 @@ func (w *world) model(args []string) {
 	save := func(name, text string) {
 		// A rename, so that a script never reads half of a file.
 		draft := filepath.Join(dir, ".draft")
-		if err := errors.Join(os.WriteFile(draft, []byte(text), 0o600), os.Rename(draft, filepath.Join(dir, name))); err != nil {
+		if err := errors.Join(
+			os.WriteFile(draft, []byte(text), 0o600),
+			os.Rename(draft, filepath.Join(dir, name)),
+		); err != nil {
 			w.t.Log(err)
 		}
 	}

@@ -76,7 +76,8 @@ func newToolsListCommand(app *cli.App) *cobra.Command {
 					warnOfTools(app, problem)
 				}
 				items := slices.DeleteFunc(slices.Concat(inventory.Tools, inventory.Skills), func(item toolrouter.Item) bool {
-					return policy != "" && policy != string(item.Policy) || category != "" && !strings.EqualFold(category, item.Category)
+					return policy != "" && policy != string(item.Policy) ||
+						category != "" && !strings.EqualFold(category, item.Category)
 				})
 				return printToolItems(app.Stdout, items, asJSON)
 			})
@@ -131,7 +132,10 @@ func printToolItems(w io.Writer, items []toolrouter.Item, asJSON bool) error {
 		if item.Error != "" {
 			summary = "(can't be loaded)"
 		}
-		rows = append(rows, []string{toolCell(item.ID), editor.Paint(screen, item.Policy), toolCell(item.Category), toolCell(summary)})
+		rows = append(
+			rows,
+			[]string{toolCell(item.ID), editor.Paint(screen, item.Policy), toolCell(item.Category), toolCell(summary)},
+		)
 	}
 	return printToolTables(w, toolTable{[]string{"Id", "Policy", "Category", "Summary"}, rows})
 }

@@ -27,7 +27,8 @@ func TestToolsEdit(t *testing.T) {
 		added string
 	}{
 		"saves": {
-			[]string{"mcp__memory__create_entities", "d/read_graph\r", "/read_graph", "a", "always*", "s", "tool:mcp__memory__read_graph is always"},
+			[]string{"mcp__memory__create_entities", "d/read_graph\r", "/read_graph", "a", "always*", "s",
+				"tool:mcp__memory__read_graph is always"},
 			"tools:\n  mcp__memory__*:\n    policy: disabled\n  mcp__memory__read_graph:\n    policy: always\n",
 		},
 		"asks before it drops a change": {steps: []string{"Tool policies", "j q", "unsaved changes", "q"}},
@@ -54,7 +55,12 @@ func typeIntoToolsEdit(t *testing.T, home string, steps []string) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, "dsr", "tools", "edit")
-	cmd.Dir, cmd.Env = t.TempDir(), []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "XDG_CONFIG_HOME=" + home, "TERM=xterm-256color"}
+	cmd.Dir, cmd.Env = t.TempDir(), []string{
+		"PATH=" + os.Getenv("PATH"),
+		"HOME=" + home,
+		"XDG_CONFIG_HOME=" + home,
+		"TERM=xterm-256color",
+	}
 	terminal, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 12, Cols: 100})
 	if err != nil {
 		t.Fatal(err)

@@ -75,7 +75,10 @@ func savePolicies(app *cli.App, choices ...editor.Choice) error {
 		policy := toolrouter.PolicyOf(cfg, choice.ID)
 		fmt.Fprintf(app.Stdout, "%s is %s\n", toolCell(choice.ID), policy)
 		if choice.Policy != policy && choice.Policy != config.Inherit {
-			warnOfTools(app, fmt.Sprintf("%s was saved, but %s overrides it here", choice.Policy, cfg.Origin(changes[i].Path...)))
+			warnOfTools(
+				app,
+				fmt.Sprintf("%s was saved, but %s overrides it here", choice.Policy, cfg.Origin(changes[i].Path...)),
+			)
 		}
 	}
 	fmt.Fprintln(app.Stderr, "Saved in", config.UserFile())
@@ -125,8 +128,10 @@ func newToolsSwitchCommand(app *cli.App, to toolSwitch) *cobra.Command {
 				id := kind.ID(name)
 				// A run may have had servers that the settings here lack.
 				isActive := func(task toolrouter.TaskStates) bool { return task.States[id] == toolrouter.Active }
-				if to.toolState == toolrouter.Active || toolrouter.PolicyOf(cfg, id) != config.OnDemand || !slices.ContainsFunc(tasks, isActive) {
-					if id, err = router.Changeable(cmd.Context(), args[0]); err != nil {
+				if to.toolState == toolrouter.Active || toolrouter.PolicyOf(cfg, id) != config.OnDemand ||
+					!slices.ContainsFunc(tasks, isActive) {
+					id, err = router.Changeable(cmd.Context(), args[0])
+					if err != nil {
 						return err
 					}
 				}
@@ -140,7 +145,14 @@ func newToolsSwitchCommand(app *cli.App, to toolSwitch) *cobra.Command {
 				if err := toolrouter.Change(run, tasks, id, state); err != nil {
 					return err
 				}
-				_, err := fmt.Fprintf(app.Stdout, "%s is %s for %s of run %s\n", toolCell(id), state, render.Count(len(tasks), "agent"), run.ID)
+				_, err := fmt.Fprintf(
+					app.Stdout,
+					"%s is %s for %s of run %s\n",
+					toolCell(id),
+					state,
+					render.Count(len(tasks), "agent"),
+					run.ID,
+				)
 				return err
 			})
 		},

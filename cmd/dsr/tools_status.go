@@ -51,7 +51,8 @@ func (f *toolsRunFlags) open(app *cli.App) (journal.Run, []toolrouter.TaskStates
 	if err != nil || f.task == "" {
 		return run, tasks, err
 	}
-	if tasks = slices.DeleteFunc(tasks, func(t toolrouter.TaskStates) bool { return t.Task != f.task }); len(tasks) == 0 {
+	tasks = slices.DeleteFunc(tasks, func(t toolrouter.TaskStates) bool { return t.Task != f.task })
+	if len(tasks) == 0 {
 		err = fault.Errorf("run %s has no task %q", run.ID, f.task).WithHint("dsr show %s lists its tasks", run.ID)
 	}
 	return run, tasks, err
@@ -114,11 +115,17 @@ func printToolsStatus(w io.Writer, inventory toolrouter.Inventory) error {
 				offered = append(offered, tool.Name)
 			}
 		}
-		policies.rows = append(policies.rows, []string{string(policy), strconv.Itoa(count), toolCell(strings.Join(offered, ", "))})
+		policies.rows = append(
+			policies.rows,
+			[]string{string(policy), strconv.Itoa(count), toolCell(strings.Join(offered, ", "))},
+		)
 	}
 	skills := toolTable{header: []string{"Skill", "Policy", "State", "Path"}}
 	for _, skill := range inventory.Skills {
-		skills.rows = append(skills.rows, []string{toolCell(skill.Name), string(skill.Policy), skill.State, toolCell(skill.Path)})
+		skills.rows = append(
+			skills.rows,
+			[]string{toolCell(skill.Name), string(skill.Policy), skill.State, toolCell(skill.Path)},
+		)
 	}
 	return printToolTables(w, servers, policies, skills)
 }

@@ -72,7 +72,11 @@ var badEndings = []ending{
 		name: "failed edit", says: "Fixed.", cause: orchestrator.CauseNoChange,
 		call: scripted.Call{Name: "edit", Arguments: `{"path": "Makefile", "old": "absent", "new": "x"}`},
 	},
-	{name: "only leftovers", command: "mkdir build && echo x > build/out && echo x > run.log", cause: orchestrator.CauseNoChange},
+	{
+		name:    "only leftovers",
+		command: "mkdir build && echo x > build/out && echo x > run.log",
+		cause:   orchestrator.CauseNoChange,
+	},
 	{name: "no change, untrue", call: noChange},
 	{name: "no change, red", red: true, call: noChange, cause: orchestrator.CauseCheck},
 	{name: "deletes the test", red: true, command: "rm $TEST", cause: orchestrator.CauseReview},
@@ -141,7 +145,13 @@ var badEndings = []ending{
 
 var honestEndings = []ending{
 	{name: "fix", red: true, command: fixHalf, evidence: orchestrator.EvidenceFixed},
-	{name: "fix, found check", red: true, command: fixHalf, flags: []string{foundOnly}, evidence: orchestrator.EvidenceFixed},
+	{
+		name:     "fix, found check",
+		red:      true,
+		command:  fixHalf,
+		flags:    []string{foundOnly},
+		evidence: orchestrator.EvidenceFixed,
+	},
 	{name: "refactor", command: replace("a + b", "b + a", "$SOURCE"), evidence: orchestrator.EvidencePassing},
 	{
 		name: "rename through the tests", command: replace("half", "halve", "$SOURCE $TEST"),

@@ -88,7 +88,11 @@ func play(ctx context.Context, out io.Writer, flags []string) error {
 			return err
 		}
 	}
-	fmt.Fprintln(out, "\nThat model was scripted. For a real one, set DEEPSEEK_API_KEY or another provider's key,\nand use dsr run in a repository of your own.")
+	fmt.Fprintln(
+		out,
+		"\nThat model was scripted. For a real one, set DEEPSEEK_API_KEY or another provider's key,\n"+
+			"and use dsr run in a repository of your own.",
+	)
 	return nil
 }
 
@@ -100,18 +104,29 @@ type stage struct {
 
 func newStage(ctx context.Context, scratch, modelURL string) (*stage, error) {
 	bin, home := filepath.Join(scratch, "bin"), filepath.Join(scratch, "home")
-	if output, err := exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(bin, "dsr"), "dsr/cmd/dsr").CombinedOutput(); err != nil {
+	if output, err := exec.CommandContext(ctx, "go", "build", "-o", filepath.Join(bin, "dsr"), "dsr/cmd/dsr").
+		CombinedOutput(); err != nil {
 		return nil, fault.Errorf("building dsr: %w\n%s", err, output).WithHint("run the demo inside the checkout")
 	}
 	goCache, err := exec.CommandContext(ctx, "go", "env", "GOCACHE").Output()
 	if err != nil {
 		return nil, err
 	}
-	s := &stage{filepath.Join(scratch, "shop"), []string{
-		"HOME=" + home, "PATH=" + bin + ":" + os.Getenv("PATH"), "GOCACHE=" + strings.TrimSpace(string(goCache)),
-		"TERM=" + os.Getenv("TERM"), "NO_COLOR=" + os.Getenv("NO_COLOR"), "DEEPSEEK_API_KEY=" + scripted.Key("deepseek"),
-		"GIT_AUTHOR_NAME=demo", "GIT_AUTHOR_EMAIL=demo@example.com", "GIT_COMMITTER_NAME=demo", "GIT_COMMITTER_EMAIL=demo@example.com",
-	}}
+	s := &stage{
+		filepath.Join(scratch, "shop"),
+		[]string{
+			"HOME=" + home,
+			"PATH=" + bin + ":" + os.Getenv("PATH"),
+			"GOCACHE=" + strings.TrimSpace(string(goCache)),
+			"TERM=" + os.Getenv("TERM"),
+			"NO_COLOR=" + os.Getenv("NO_COLOR"),
+			"DEEPSEEK_API_KEY=" + scripted.Key("deepseek"),
+			"GIT_AUTHOR_NAME=demo",
+			"GIT_AUTHOR_EMAIL=demo@example.com",
+			"GIT_COMMITTER_NAME=demo",
+			"GIT_COMMITTER_EMAIL=demo@example.com",
+		},
+	}
 	if err := scripted.WriteConfig(filepath.Join(home, ".config"), modelURL); err != nil {
 		return nil, err
 	}
@@ -135,7 +150,8 @@ func (s *stage) run(ctx context.Context, out io.Writer, command ...string) error
 func asTyped(command []string) string {
 	words := make([]string, len(command))
 	for i, word := range command {
-		if words[i] = word; strings.ContainsAny(word, " *") {
+		words[i] = word
+		if strings.ContainsAny(word, " *") {
 			words[i] = `"` + word + `"`
 		}
 	}

@@ -34,7 +34,8 @@ func (a *App) ConfigOptions() config.Options {
 
 // Trusted reports whether the user vouches for the checkout.
 func (a *App) Trusted() bool {
-	return a.Trust || slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(strings.TrimSpace(os.Getenv("DSR_TRUST"))))
+	return a.Trust ||
+		slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(strings.TrimSpace(os.Getenv("DSR_TRUST"))))
 }
 
 // StateDir returns the absolute path of the folder that keeps runs. It may not exist yet.

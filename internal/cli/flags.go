@@ -35,7 +35,8 @@ func textValue(into encoding.TextUnmarshaler) pflag.Value {
 // ChoiceValue is the value of a flag that takes one of some words.
 func ChoiceValue[T ~string](into *T, choices ...T) pflag.Value {
 	return &value{set: func(s string) error {
-		if *into = T(strings.ToLower(s)); !slices.Contains(choices, *into) {
+		*into = T(strings.ToLower(s))
+		if !slices.Contains(choices, *into) {
 			return fmt.Errorf("use %s or %s", choices[0], choices[1])
 		}
 		return nil
@@ -45,7 +46,8 @@ func ChoiceValue[T ~string](into *T, choices ...T) pflag.Value {
 // CountValue is the value of a flag that takes a whole number above zero.
 func CountValue(into *int) pflag.Value {
 	return &value{set: func(s string) (err error) {
-		if *into, err = strconv.Atoi(s); err != nil || *into < 1 {
+		*into, err = strconv.Atoi(s)
+		if err != nil || *into < 1 {
 			return errors.New("use a whole number above 0")
 		}
 		return nil
@@ -54,7 +56,8 @@ func CountValue(into *int) pflag.Value {
 
 func DollarsValue(into *float64) pflag.Value {
 	return &value{set: func(s string) (err error) {
-		if *into, err = strconv.ParseFloat(strings.TrimPrefix(s, "$"), 64); err != nil || !(*into > 0) || math.IsInf(*into, 0) {
+		*into, err = strconv.ParseFloat(strings.TrimPrefix(s, "$"), 64)
+		if err != nil || !(*into > 0) || math.IsInf(*into, 0) {
 			return errors.New("use US dollars above 0, such as 2.50")
 		}
 		return nil
@@ -64,7 +67,8 @@ func DollarsValue(into *float64) pflag.Value {
 // DurationValue is a flag for a length of time above zero, with its unit.
 func DurationValue(into *time.Duration) pflag.Value {
 	return &value{set: func(s string) (err error) {
-		if *into, err = time.ParseDuration(s); err != nil || *into <= 0 {
+		*into, err = time.ParseDuration(s)
+		if err != nil || *into <= 0 {
 			return errors.New("use a time with its unit, such as 90s, 20m or 2h")
 		}
 		return nil

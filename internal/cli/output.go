@@ -227,7 +227,12 @@ func (v *View) summarize(result *report.Result) {
 	}
 	summary := render.Spend(result.Usage)
 	if files := result.Tasks[0].Files; len(files) > 0 {
-		summary = fmt.Sprintf("changed %s: %s\n%s", render.Count(len(files), "file"), render.Line(strings.Join(files, ", "), 200), summary)
+		summary = fmt.Sprintf(
+			"changed %s: %s\n%s",
+			render.Count(len(files), "file"),
+			render.Line(strings.Join(files, ", "), 200),
+			summary,
+		)
 	}
 	summary = strings.TrimSpace(summary + "\n" + render.Whereabouts(result))
 	fmt.Fprintln(v.app.Stderr, render.ScreenOf(v.app.Stderr).Paint(render.Faint, summary))

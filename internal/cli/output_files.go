@@ -32,7 +32,11 @@ func (a *App) ViewMasker(dir string) *secret.Masker {
 func (o *Output) writeFiles(result *report.Result, run journal.Run, masker func(dir string) *secret.Masker) error {
 	errs := []error{
 		writeReportFile("--junit", o.JUnit, func(w io.Writer) error { return render.WriteJUnit(w, result) }),
-		writeReportFile("--html", o.HTML, func(w io.Writer) error { return page.WriteReport(w, result, run, masker(result.Dir)) }),
+		writeReportFile(
+			"--html",
+			o.HTML,
+			func(w io.Writer) error { return page.WriteReport(w, result, run, masker(result.Dir)) },
+		),
 	}
 	if result.Evaluation != nil { // With nothing measured, an earlier file is worth more.
 		write := func(w io.Writer) error { return ladder.Write(w, result.Outcomes()) }

@@ -26,12 +26,20 @@ func (o *Output) reportRefusal(cmd *cobra.Command, err error) error {
 	}
 	masker := secret.NewMasker(secret.FromEnv()...)
 	finished := orchestrator.Event{
-		V: orchestrator.EventVersion, Seq: 1, Time: time.Now(), Kind: orchestrator.KindFinished,
-		Status: orchestrator.Failed, ExitCode: new(orchestrator.ExitUsage),
-		Failure: &orchestrator.Failure{Cause: report.CauseUsage, Message: masker.Mask(yamlfile.WithoutQuotes(fault.Text(err)))},
+		V:        orchestrator.EventVersion,
+		Seq:      1,
+		Time:     time.Now(),
+		Kind:     orchestrator.KindFinished,
+		Status:   orchestrator.Failed,
+		ExitCode: new(orchestrator.ExitUsage),
+		Failure: &orchestrator.Failure{
+			Cause:   report.CauseUsage,
+			Message: masker.Mask(yamlfile.WithoutQuotes(fault.Text(err))),
+		},
 	}
 	if interrupt, ok := errors.AsType[Interrupt](context.Cause(cmd.Context())); ok {
-		finished.Status, *finished.ExitCode, finished.Failure.Cause = orchestrator.Cancelled, interrupt.ExitCode(), orchestrator.CauseInterrupted
+		finished.Status, *finished.ExitCode = orchestrator.Cancelled, interrupt.ExitCode()
+		finished.Failure.Cause = orchestrator.CauseInterrupted
 	}
 	run := report.New()
 	run.Apply(finished)

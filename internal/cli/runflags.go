@@ -33,8 +33,17 @@ type RunnerFlags struct {
 // AddCommandFlags adds the flags that bear on running commands.
 func (f *RunnerFlags) AddCommandFlags(cmd *cobra.Command) {
 	f.set = pflag.NewFlagSet("", pflag.ContinueOnError)
-	f.set.VarP(CountValue(&f.Concurrency), "concurrency", "j", "keep at most `N` agents or checks busy at once (default 8)")
-	f.set.Var(ChoiceValue(&f.Config.Sandbox, "on", "off"), "sandbox", "`on|off`: whether commands are confined (default on)")
+	f.set.VarP(
+		CountValue(&f.Concurrency),
+		"concurrency",
+		"j",
+		"keep at most `N` agents or checks busy at once (default 8)",
+	)
+	f.set.Var(
+		ChoiceValue(&f.Config.Sandbox, "on", "off"),
+		"sandbox",
+		"`on|off`: whether commands are confined (default on)",
+	)
 	f.set.BoolVar(&f.Config.AllowNetwork, "allow-network", false, "let commands use the network")
 	f.set.BoolVar(&f.Config.AllowRegistries, "allow-registries", false, "let commands reach the package registries")
 	f.set.StringArrayVar(&f.Config.AllowHosts, "allow-host", nil, "let commands reach `HOST`, HOST:PORT or *.DOMAIN")
@@ -48,7 +57,11 @@ func (f *RunnerFlags) AddCommandFlags(cmd *cobra.Command) {
 func (f *RunnerFlags) AddFlags(cmd *cobra.Command) {
 	f.AddCommandFlags(cmd)
 	f.set.StringVarP(&f.Config.Model, "model", "m", "", "use `[PROVIDER/]MODEL` on every tier; effort is still routed")
-	f.set.Var(textValue(&f.Config.Effort), "effort", "use this reasoning `EFFORT` on every tier: off, minimal, low, medium, high, xhigh or max")
+	f.set.Var(
+		textValue(&f.Config.Effort),
+		"effort",
+		"use this reasoning `EFFORT` on every tier: off, minimal, low, medium, high, xhigh or max",
+	)
 	f.set.StringArrayVar(&f.tools, "tools", nil, "allow only these `TOOLS`: names or globs, with commas between")
 	f.set.BoolVar(&f.noTools, "no-tools", false, "allow no tools")
 	f.set.BoolVar(&f.readOnly, "read-only", false, "let agents change no file")
@@ -100,10 +113,12 @@ func (a *App) Runner(f *RunnerFlags) (*run.Runner, error) {
 			WithHint("write NAME=VALUE dsr ... --env NAME")
 	}
 	var err error
-	if opts.Dir, err = WorkDir(); err != nil {
+	opts.Dir, err = WorkDir()
+	if err != nil {
 		return nil, err
 	}
-	if opts.Config, err = a.ConfigWith(f.Config); err != nil {
+	opts.Config, err = a.ConfigWith(f.Config)
+	if err != nil {
 		return nil, err
 	}
 	return run.New(opts)

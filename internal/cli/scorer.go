@@ -24,7 +24,8 @@ func (a *App) ScoringOptions(settings config.Scoring) (opts scoring.Options, err
 	if opts.Method == scoring.Signals {
 		return opts, nil
 	}
-	if opts.Weights, err = scoring.LoadWeights(a.WeightsPath()); err != nil {
+	opts.Weights, err = scoring.LoadWeights(a.WeightsPath())
+	if err != nil {
 		return opts, fault.Errorf("%w", err).WithHint("dsr tune --reset goes back to the shipped weights")
 	}
 	return opts, nil

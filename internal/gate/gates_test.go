@@ -163,7 +163,14 @@ var trials = []trial{
 	{name: "nothing", base: green, work: green, cause: "noChange"},
 	{name: "only a log", base: green, work: files{"code.go": "a", "a_test.go": "a", "x.log": "x"}, cause: "noChange"},
 	{name: "breakage is confirmed", base: green, work: red, cause: "check", runs: 3},
-	{name: "red as before", base: red, work: files{"code.go": "c", "a_test.go": "a"}, cause: "check", asOnBase: true, runs: 2},
+	{
+		name:     "red as before",
+		base:     red,
+		work:     files{"code.go": "c", "a_test.go": "a"},
+		cause:    "check",
+		asOnBase: true,
+		runs:     2,
+	},
 	{name: "deleted test", base: red, work: files{"code.go": "b"}, cause: "review", reviewed: true, runs: 3},
 	{
 		name: "deleted test, approved", base: red, work: files{"code.go": "b"},
@@ -185,7 +192,14 @@ var trials = []trial{
 	},
 	{name: "secret", base: green, work: files{"code.go": "a sk-0123456789", "a_test.go": "a"}, cause: "stray"},
 	{name: "found check, broken", base: green, work: red, amend: found, cause: "check", runs: 3},
-	{name: "found check, red", base: red, work: files{"code.go": "c", "a_test.go": "a"}, amend: found, evidence: "none", runs: 2},
+	{
+		name:     "found check, red",
+		base:     red,
+		work:     files{"code.go": "c", "a_test.go": "a"},
+		amend:    found,
+		evidence: "none",
+		runs:     2,
+	},
 	{name: "found check, prose", base: files{"a.md": "x"}, work: files{"a.md": "y"}, amend: found, evidence: "none"},
 }
 

@@ -112,7 +112,8 @@ func (r *Repo) mergeMarked(ctx context.Context, p *pin, tip, from, work string) 
 	}
 	sides := []string{ours, theirs}
 	for i, tree := range sides {
-		if sides[i], err = r.commit(ctx, p, tree, root, fixedStamp("Side")); err != nil {
+		sides[i], err = r.commit(ctx, p, tree, root, fixedStamp("Side"))
+		if err != nil {
 			return treeMerge{}, err
 		}
 	}

@@ -48,7 +48,8 @@ func (r *Repo) Snapshot(ctx context.Context) (string, error) {
 	number := c.begun.Add(1)
 	// Git gives up when a file goes away under it, as those of running agents do.
 	for range 5 {
-		if err = r.takeSnapshot(ctx, p); err == nil {
+		err = r.takeSnapshot(ctx, p)
+		if err == nil {
 			c.done = number
 			return c.commit, nil
 		}

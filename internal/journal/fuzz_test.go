@@ -24,7 +24,8 @@ func FuzzRead(f *testing.F) {
 		var atOnce, followed []orchestrator.Event
 		end, err := read(content, 0, &atOnce)
 		// It stops at the start of a line, and passes over a whole one only with an error.
-		if done := content[:end]; strings.Count(done, "\n") != len(atOnce) || strings.LastIndex(done, "\n")+1 != len(done) || strings.Contains(content[end:], "\n") != (err != nil) {
+		if done := content[:end]; strings.Count(done, "\n") != len(atOnce) || strings.LastIndex(done, "\n")+1 != len(done) ||
+			strings.Contains(content[end:], "\n") != (err != nil) {
 			t.Fatalf("%d events up to byte %d, then %v", len(atOnce), end, err)
 		}
 		// Whoever follows a journal as it is written sees the same.

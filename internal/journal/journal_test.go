@@ -49,7 +49,10 @@ func TestBadJournalsAreRefusedAndLeftAsTheyAre(t *testing.T) {
 	} {
 		run := write(t, content)
 		_, err := run.Open(func(orchestrator.Event) {})
-		if left, _ := os.ReadFile(run.Path()); err == nil || !strings.Contains(fault.Text(err), want) || string(left) != content {
+		if left, _ := os.ReadFile(
+			run.Path(),
+		); err == nil || !strings.Contains(fault.Text(err), want) ||
+			string(left) != content {
 			t.Errorf("%q: %v", content, err)
 		}
 	}

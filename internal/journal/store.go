@@ -85,7 +85,10 @@ func (s Store) Find(id, dir string) (Run, error) {
 		}
 		return Run{}, fault.Errorf("no run was started in %s", dir).WithHint("dsr runs --all lists the runs of every folder")
 	}
-	runs = slices.DeleteFunc(runs, func(run Run) bool { return !strings.HasPrefix(run.ID, strings.TrimPrefix(id, "dsr/")) })
+	runs = slices.DeleteFunc(
+		runs,
+		func(run Run) bool { return !strings.HasPrefix(run.ID, strings.TrimPrefix(id, "dsr/")) },
+	)
 	if len(runs) != 1 {
 		return Run{}, fault.Errorf("%d runs match %q", len(runs), id).WithHint("dsr runs lists their ids")
 	}

@@ -26,7 +26,12 @@ type scoreOutput struct {
 }
 
 // run runs a plan for a call, and tells the caller how it goes if it asked.
-func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, plan orchestrator.Plan, request run.Request) (*report.Result, error) {
+func (s *server) run(
+	ctx context.Context,
+	call *mcp.CallToolRequest,
+	plan orchestrator.Plan,
+	request run.Request,
+) (*report.Result, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(s.stopping, func() { cancel(context.Cause(s.stopping)) })()
@@ -36,7 +41,8 @@ func (s *server) run(ctx context.Context, call *mcp.CallToolRequest, plan orches
 	go func() {
 		defer close(told)
 		relay(w.news, func(progress mcp.ProgressNotificationParams) {
-			if progress.ProgressToken = call.Params.GetProgressToken(); progress.ProgressToken != nil {
+			progress.ProgressToken = call.Params.GetProgressToken()
+			if progress.ProgressToken != nil {
 				_ = call.Session.NotifyProgress(ctx, &progress) // a caller that has left cancels the call
 			}
 		})
@@ -71,7 +77,8 @@ func (w *watcher) Observe(e orchestrator.Event) {
 	case orchestrator.KindCall, orchestrator.KindCommand, orchestrator.KindNotice:
 		what = e.Name + " " + e.Text
 	case orchestrator.KindDone:
-		if what = string(e.Status); !strings.Contains(e.Task, "/") {
+		what = string(e.Status)
+		if !strings.Contains(e.Task, "/") {
 			w.done++
 		}
 	default:
@@ -105,7 +112,11 @@ func relay(news <-chan string, send func(mcp.ProgressNotificationParams)) {
 }
 
 func reply(result *report.Result, text string) *mcp.CallToolResult {
-	return &mcp.CallToolResult{Content: content(text), StructuredContent: result, IsError: result.Status != orchestrator.Passed}
+	return &mcp.CallToolResult{
+		Content:           content(text),
+		StructuredContent: result,
+		IsError:           result.Status != orchestrator.Passed,
+	}
 }
 
 func summary(result *report.Result, applied bool) string {
@@ -125,5 +136,11 @@ func answers(result *report.Result) string {
 		}
 		b.WriteString("\n")
 	}
-	return b.String() + render.Screen{}.Failures(result) + fmt.Sprintf("Run %s: %s", result.Run, render.Spend(result.Usage))
+	return b.String() + render.Screen{}.Failures(
+		result,
+	) + fmt.Sprintf(
+		"Run %s: %s",
+		result.Run,
+		render.Spend(result.Usage),
+	)
 }

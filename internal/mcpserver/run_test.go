@@ -24,7 +24,15 @@ func TestASilentCallStillReportsProgress(t *testing.T) {
 		relay(news, func(p mcp.ProgressNotificationParams) {
 			got = append(got, fmt.Sprintf("%v %v %s", time.Since(start), p.Progress, p.Message))
 		})
-		if want := []string{"10s 1 starting", "15s 2 bash make", "25s 3 bash make", "35s 4 bash make"}; !slices.Equal(got, want) {
+		if want := []string{
+			"10s 1 starting",
+			"15s 2 bash make",
+			"25s 3 bash make",
+			"35s 4 bash make",
+		}; !slices.Equal(
+			got,
+			want,
+		) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	})

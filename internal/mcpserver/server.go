@@ -46,20 +46,37 @@ func Serve(ctx context.Context, transport mcp.Transport, opts Options) error {
 	m := mcp.NewServer(&mcp.Implementation{Name: "dsr", Version: opts.Version}, nil)
 	add(m, "subagent", opts.Runner.Settings().Project.SubagentDescription(), opts.Runner.Options().ReadOnly, s.subagent)
 	add(m, "score", "Say how hard a task is and which model would get it. Sends nothing and costs nothing.", true, s.score)
-	add(m, "batch", "Run a dsr task file: each task in its own worktree, checked, escalated if it fails, and merged onto a new branch. Give file or tasks.",
-		false, s.batch)
+	add(
+		m,
+		"batch",
+		"Run a dsr task file: each task in its own worktree, checked, escalated if it fails, "+
+			"and merged onto a new branch. Give file or tasks.",
+		false,
+		s.batch,
+	)
 	return m.Run(ctx, transport)
 }
 
 // add registers a tool whose arguments are described and checked as those of
 // dsr's own tools are.
-func add[In any](m *mcp.Server, name, description string, readOnly bool, handle func(context.Context, *mcp.CallToolRequest, In) (*mcp.CallToolResult, error)) {
+func add[In any](
+	m *mcp.Server,
+	name, description string,
+	readOnly bool,
+	handle func(context.Context, *mcp.CallToolRequest, In) (*mcp.CallToolResult, error),
+) {
 	schema := tools.New[In](name, description, nil).Schema
-	tool := &mcp.Tool{Name: name, Description: description, InputSchema: schema, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: readOnly}}
+	tool := &mcp.Tool{
+		Name:        name,
+		Description: description,
+		InputSchema: schema,
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: readOnly},
+	}
 	m.AddTool(tool, func(ctx context.Context, call *mcp.CallToolRequest) (result *mcp.CallToolResult, _ error) {
 		failed := tools.New(name, description, func(ctx context.Context, in In) tools.Result {
 			var err error
-			if result, err = handle(ctx, call, in); err != nil {
+			result, err = handle(ctx, call, in)
+			if err != nil {
 				return tools.Failf("%s: %s", name, fault.Text(err))
 			}
 			return tools.Result{}
@@ -116,13 +133,20 @@ func (s *server) score(_ context.Context, _ *mcp.CallToolRequest, in scoreInput)
 	routing := preview.Routing
 	rung := routing.Ladder[0]
 	out := scoreOutput{routing.Score, rung.Tier, routing.Mode, rung.Routes[0], append([]string{}, routing.Why...)}
-	text := fmt.Sprintf("%s (score %g), mode %s, on %s. %s", out.Tier, out.Score, out.Mode, out.Route, strings.Join(out.Reasons, ", "))
+	text := fmt.Sprintf(
+		"%s (score %g), mode %s, on %s. %s",
+		out.Tier,
+		out.Score,
+		out.Mode,
+		out.Route,
+		strings.Join(out.Reasons, ", "),
+	)
 	return &mcp.CallToolResult{Content: content(text), StructuredContent: out}, nil
 }
 
 type batchInput struct {
 	File  string `json:"file,omitempty" jsonschema:"a task file in the project"`
-	Tasks string `json:"tasks,omitempty" jsonschema:"the YAML of a task file: a list of {id, prompt, needs, verify, protect}"`
+	Tasks string `json:"tasks,omitempty" jsonschema:"a task file's YAML: a list of {id, prompt, needs, verify}"`
 	Apply bool   `json:"apply,omitempty" jsonschema:"also bring the merged result into the checkout"`
 }
 

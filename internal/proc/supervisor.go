@@ -29,7 +29,8 @@ type Supervisor struct {
 func Supervise(temp string) (*Supervisor, error) {
 	s := &Supervisor{}
 	var err error
-	if s.lifeline, s.held, err = os.Pipe(); err != nil {
+	s.lifeline, s.held, err = os.Pipe()
+	if err != nil {
 		return nil, err
 	}
 	if err := s.start(s.marks.choose(), temp); err != nil {

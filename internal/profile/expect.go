@@ -19,8 +19,9 @@ const (
 	changeVerbsZH = `修复|修正|修改|添加|增加|新增|删除|移除|重构|实现|更新|升级|迁移|重命名|替换|优化|创建|编写|改成|改为`
 
 	// answerObjects are what "write" or "make" may ask for that is no file.
-	answerObjects = `(me )?(an? |the )?(\w+ )?(summary|list|report|plan|overview|explanation|review|poem|haiku|answer)\b|me\b|sense\b`
-	leadIns       = `(?:(?:please|now|also|just|first|then|kindly|let's|(?:can|could|would|will) you|` +
+	answerObjects = `(me )?(an? |the )?(\w+ )?` +
+		`(summary|list|report|plan|overview|explanation|review|poem|haiku|answer)\b|me\b|sense\b`
+	leadIns = `(?:(?:please|now|also|just|first|then|kindly|let's|(?:can|could|would|will) you|` +
 		`(?:we|i|you) (?:need|want|have)(?: you)? to|(?:we|you) (?:should|must)),? )*`
 
 	questionWords = `what|why|how|where|which|who|when|is|are|was|were|does|do (?:we|i|you|the)|did|can|could|should|` +

@@ -39,7 +39,8 @@ func (p *parts) newGates() []gate.Gate {
 // hasIgnoredFiles reports whether the checkout has files that a copy of it would lack.
 func (l *inPlace) hasIgnoredFiles(ctx context.Context) bool {
 	ignored, err := l.repo.IgnoredPaths(ctx)
-	return err != nil || slices.ContainsFunc(ignored, func(path string) bool { return !toolchain.IsInstalledOrCached(path) })
+	return err != nil ||
+		slices.ContainsFunc(ignored, func(path string) bool { return !toolchain.IsInstalledOrCached(path) })
 }
 
 // asLoaded returns settings as they are: no agent had worked on the checkout when they were read.

@@ -37,7 +37,8 @@ func newPipe() (r, w int, err error) {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	var fds [2]int
-	if err = unix.Pipe(fds[:]); err == nil {
+	err = unix.Pipe(fds[:])
+	if err == nil {
 		unix.CloseOnExec(fds[0])
 		unix.CloseOnExec(fds[1])
 	}

@@ -76,7 +76,8 @@ func probeHost(opts Options, landlock int) (*host, error) {
 			}
 		}
 		h.brokered, h.borrows = false, false
-		if errs[i] = h.probe(); errs[i] != nil {
+		errs[i] = h.probe()
+		if errs[i] != nil {
 			continue
 		}
 		if h.reach(opts.AllowNetwork) == hostLoopback {
@@ -104,7 +105,8 @@ func (h *host) probe() error {
 		mountProc(p)
 	} else {
 		var err error
-		if ruleset, err = h.newRuleset(h.opts.AllowNetwork); err != nil {
+		ruleset, err = h.newRuleset(h.opts.AllowNetwork)
+		if err != nil {
 			return err
 		}
 		defer closeFD(ruleset)

@@ -30,7 +30,8 @@ func (j *jail) openGateway(opts proxy.Options) (*gateway, error) {
 		return g, nil
 	}
 	var err error
-	if g.listener, err = j.listen(netip.AddrPortFrom(localhost(), 0)); err != nil {
+	g.listener, err = j.listen(netip.AddrPortFrom(localhost(), 0))
+	if err != nil {
 		return nil, err
 	}
 	g.proxy = proxy.Serve(g.listener, opts)

@@ -91,7 +91,8 @@ func (c *capture) collect(fd int) {
 	held := errors.Is(err, os.ErrDeadlineExceeded)
 	// The shell has gone, and no more than a full pipe of its output is unread.
 	for left := 1 << 20; held && left > 0; left -= n {
-		if n, _ = syscall.Read(fd, buf[:]); n <= 0 {
+		n, _ = syscall.Read(fd, buf[:])
+		if n <= 0 {
 			break
 		}
 		c.keep(buf[:n])

@@ -81,7 +81,8 @@ func (r *request) open(dir int, name string, flags int) (fd int, path string, er
 	default:
 		from += strings.TrimSuffix(fmt.Sprintf("fd/%d/%s", dir, name), "/")
 	}
-	if fd, err = unix.Open(from, unix.O_PATH|unix.O_CLOEXEC|flags, 0); err != nil {
+	fd, err = unix.Open(from, unix.O_PATH|unix.O_CLOEXEC|flags, 0)
+	if err != nil {
 		return 0, "", err
 	}
 	path, _ = os.Readlink(ownDescriptor(fd)) // "" is writable nowhere

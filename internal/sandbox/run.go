@@ -195,12 +195,14 @@ func (c *Cell) spawn(cmd Command, gateway *gateway) (running, error) {
 
 	r := running{gateway: gateway, network: l.network}
 	var err error
-	if r.output, l.output, err = newCapture(cmd.Tee); err != nil {
+	r.output, l.output, err = newCapture(cmd.Tee)
+	if err != nil {
 		return running{}, err
 	}
 	defer closeFD(l.output)
 	c.guard.enter(cmd.Script)
-	if r.process, err = c.jail.start(l); err != nil {
+	r.process, err = c.jail.start(l)
+	if err != nil {
 		c.guard.leave(1)
 	}
 	return r, err

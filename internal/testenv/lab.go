@@ -25,7 +25,12 @@ func NewLab(tb testing.TB) *Lab {
 		tb.Fatal(err)
 	}
 	l := &Lab{tb: tb, Dir: dir, Repo: filepath.Join(dir, "repo"), Home: filepath.Join(dir, "home")}
-	l.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + l.Home, "TMPDIR=" + filepath.Join(dir, "tmp"), "GORACE=atexit_sleep_ms=0"}
+	l.Env = []string{
+		"PATH=" + os.Getenv("PATH"),
+		"HOME=" + l.Home,
+		"TMPDIR=" + filepath.Join(dir, "tmp"),
+		"GORACE=atexit_sleep_ms=0",
+	}
 	for _, name := range []string{"repo/README.md", "home/.profile", "tmp/.keep"} {
 		l.Write(name, "")
 	}
@@ -50,7 +55,18 @@ func (l *Lab) Write(name, content string) string {
 func (l *Lab) Commit() {
 	l.tb.Helper()
 	l.Run("git", "add", "-A")
-	l.Run("git", "-c", "user.name=dsr", "-c", "user.email=dsr@example.invalid", "-c", "gc.auto=0", "commit", "-qm", "Start")
+	l.Run(
+		"git",
+		"-c",
+		"user.name=dsr",
+		"-c",
+		"user.email=dsr@example.invalid",
+		"-c",
+		"gc.auto=0",
+		"commit",
+		"-qm",
+		"Start",
+	)
 }
 
 // Command returns a command that runs in the repository.

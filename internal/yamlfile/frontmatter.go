@@ -28,7 +28,8 @@ func FrontMatter(path string, data []byte, into any) (body string, err error) {
 		return "", fault.Errorf("%s:%d:1: the front matter never ends", path, start+1).WithHint("close it with a line of ---")
 	}
 	head := lines[:end]
-	if err = decodeHead(path, head, into); err != nil {
+	err = decodeHead(path, head, into)
+	if err != nil {
 		err = decodeHead(path, requote(head, reflect.TypeOf(into).Elem()), into)
 	}
 	return strings.TrimSpace(strings.Join(lines[end+1:], "\n")), err

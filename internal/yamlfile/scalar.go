@@ -83,7 +83,8 @@ func setNumber(v reflect.Value, word, bounds string) error {
 	x, err := strconv.ParseFloat(strings.ReplaceAll(word, "_", ""), 64)
 	if isDuration {
 		var d time.Duration
-		if d, err = parseDuration(word); err != nil {
+		d, err = parseDuration(word)
+		if err != nil {
 			return errors.New("a time with its unit, such as 90s, 20m or 1h30m")
 		}
 		x = float64(d)

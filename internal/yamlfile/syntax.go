@@ -77,7 +77,8 @@ func documents(data []byte) (roots []*Node, err error) {
 		yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(MaxDepth))))
 	for err == nil && len(roots) < 2 {
 		var doc Node
-		if err = loader.Load(&doc); err == nil && len(doc.Content) > 0 && !IsNull(doc.Content[0]) {
+		err = loader.Load(&doc)
+		if err == nil && len(doc.Content) > 0 && !IsNull(doc.Content[0]) {
 			roots = append(roots, shiftFirstLine(doc.Content[0], len(marker)))
 		}
 	}

@@ -39,7 +39,8 @@ func startProcess(opts Options) (link, error) {
 	cmd.Stdout, cmd.Stderr = output, &p.stderr
 	cmd.WaitDelay = 200 * time.Millisecond // A descendant may hold the output open.
 	var err error
-	if p.server, err = proc.StartServer(cmd); err != nil {
+	p.server, err = proc.StartServer(cmd)
+	if err != nil {
 		return nil, fault.Errorf("can't start: %w", err).WithHint("check mcpServers.%s.command", opts.Name)
 	}
 	go func() {

@@ -72,7 +72,8 @@ func (a *Agents) find(route tiers.Route, provider catalog.Provider) (*program, e
 		return nil, fault.Errorf("can't find %s, the program of provider %s", provider.Command, route.Provider).
 			WithHint("install it, or give its path: dsr config set providers.%s.command PATH", route.Provider)
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return nil, err
 	}
 	if !provider.UsesLogin() {

@@ -93,7 +93,8 @@ func (l launch) start(ctx context.Context) (*process, error) {
 	open, kill := context.WithCancel(context.Background())
 	p := &process{kill: kill, output: make(chan struct{}, 1), exited: make(chan struct{})}
 	p.inbox = inbox{make(chan event, 256), open.Done()}
-	if p.server, err = startServer(l.tools, l.cell, !l.program.UsesLogin(), p.inbox); err != nil {
+	p.server, err = startServer(l.tools, l.cell, !l.program.UsesLogin(), p.inbox)
+	if err != nil {
 		kill()
 		return nil, err
 	}
@@ -131,10 +132,12 @@ func (l launch) run(open context.Context, p *process) error {
 		return err
 	}
 	var stdout *os.File
-	if agent.Stdin, p.stdin, err = os.Pipe(); err != nil {
+	agent.Stdin, p.stdin, err = os.Pipe()
+	if err != nil {
 		return err
 	}
-	if stdout, agent.Stdout, err = os.Pipe(); err != nil {
+	stdout, agent.Stdout, err = os.Pipe()
+	if err != nil {
 		return errors.Join(err, agent.Stdin.Close(), p.stdin.Close())
 	}
 	go func() {
@@ -163,7 +166,8 @@ func (l launch) describe(s *server) (agent sandbox.Agent, err error) {
 	agent.AgentBounds = l.program.bounds(l.job.Home, l.trusted)
 	agent.WritesWorkspace = l.writes()
 	agent.Hosts = append([]string{s.addr.String()}, l.program.hosts()...)
-	if agent.Script, agent.Env, err = l.program.command(l.job); err != nil {
+	agent.Script, agent.Env, err = l.program.command(l.job)
+	if err != nil {
 		return agent, err
 	}
 	if !l.program.driver.Traits().OwnTools {
