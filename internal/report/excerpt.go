@@ -22,8 +22,8 @@ func excerpt(output string, limit int) string {
 	if len(output) <= limit {
 		return output
 	}
-	// The ends are whole lines, where the output has any there.
-	headEnd := strings.LastIndexByte(output[:limit/4], '\n') + 1
+	// The ends are whole lines, where the output has any there. A short head keeps the failure in view.
+	headEnd := strings.LastIndexByte(output[:limit/16], '\n') + 1
 	tailStart := len(output) - limit/2
 	tailStart += strings.IndexByte(output[tailStart:len(output)-1], '\n') + 1
 
@@ -36,7 +36,7 @@ func excerpt(output string, limit int) string {
 		leftOut = 0
 	}
 	for line := range strings.Lines(output[headEnd:tailStart]) {
-		hasRoom := middle.Len() < limit/4
+		hasRoom := middle.Len() < limit/3
 		tells := hasRoom && failureLine().MatchString(line[:min(len(line), longestLine)])
 		if tells || follows {
 			noteGap()

@@ -56,7 +56,7 @@ class Desk {
       ? h('button.primary.danger', { id: 'confirm' }, t('Drop for good'))
       : h('button.primary', { id: 'confirm', disabled: allowance === 0 }, t('Send'));
     return h('form.stack', { onsubmit, onkeydown },
-      verb === 'drop' ? dropWarning(run, task) : [this.messageField(task), h('p.muted.budget', budgetText(allowance))],
+      verb === 'drop' ? dropWarning(run, task) : [this.messageField(task), spendingNote(run, allowance)],
       h('.line', confirmation,
         h('button.plain', { id: 'cancel', type: 'button', onclick: () => this.ask(null) }, t('Cancel'))));
   }
@@ -96,6 +96,13 @@ function dropWarning(run, task) {
   return h('p',
     t('This takes {0} off the branch, and checks what is left. No resume brings it back.', task.id),
     others.length > 0 && [' ', h('b', t('These need it, and go too: {0}', others.join(', ')))]);
+}
+
+// spendingNote says what a change may cost. Like any resume, it also finishes what a stopped run left.
+function spendingNote(run, allowance) {
+  const unfinished = run.result.tasks.filter((task) => task.status === 'cancelled').length;
+  return h('p.muted.budget', budgetText(allowance), ' ',
+    unfinished > 0 && h('b', t('It also goes on with the tasks that were cut off ({0}).', unfinished)));
 }
 
 function budgetText(allowance) {

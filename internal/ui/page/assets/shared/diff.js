@@ -9,9 +9,7 @@ function diffView(view, task) {
     if (!details) return noDetails();
     const { files = [], noDiff } = details;
     const unrecorded = unrecordedWork(task, details.transcript);
-    if (files.length === 0 && !noDiff && !unrecorded) {
-      return empty(task.unchanged ? t('None. The agent found nothing to change.') : t('No changes.'));
-    }
+    if (files.length === 0 && !noDiff && !unrecorded) return empty(noChanges(task));
     return [
       unrecorded,
       noDiff && [warnings([noDiff]), h('p.line', task.files.map((file) => h('code', file)))],

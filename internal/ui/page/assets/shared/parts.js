@@ -19,14 +19,17 @@ const output = (text) => h('pre', withoutColours(text));
 // shares draws how many tasks have each status.
 function shares(counts) {
   const present = statuses.filter((status) => counts[status] > 0);
-  return h('span.shares', { title: countsText(counts) },
+  return h('span.shares', { title: countPhrases(counts).join(' · ') },
     present.map((status) => h('span', { 'data-tone': status, '--share': counts[status] })));
 }
 
-function countsText(counts) {
+function countPhrases(counts) {
   const present = statuses.filter((status) => counts[status] > 0);
-  return present.map((status) => `${counts[status]} ${t(status)}`).join(' · ');
+  return present.map((status) => `${counts[status]} ${t(status)}`);
 }
+
+// phrases joins some words so that a line breaks only between them.
+const phrases = (all) => all.map((words, i) => h('span.phrase', i < all.length - 1 ? `${words} · ` : words));
 
 // figures marks the heading of a column of figures.
 const figures = (name) => ({ name, figures: true });

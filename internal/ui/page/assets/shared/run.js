@@ -179,8 +179,8 @@ function runTiles(run) {
   const ofBudget = budget > 0 && h('span.detail', t('of {0}', dollars(budget)));
   const acrossTasks = sum(tasks.map((task) => run.secondsOf(task)));
   return h('.tiles',
-    tile(t('Tasks'), [tasks.length, shares(counts)], countsText(counts)),
-    tile(t('Verified'), count((task) => task.verified), doubts.join(' · ')),
+    tile(t('Tasks'), [tasks.length, shares(counts)], phrases(countPhrases(counts))),
+    tile(t('Verified'), count((task) => task.verified), phrases(doubts)),
     tile(t('Cost'), [cost(usage), ofBudget], traffic(usage)),
     tile(t('Time'), duration(run.seconds), t('{0} across tasks', duration(acrossTasks))));
 }

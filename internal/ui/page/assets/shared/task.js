@@ -47,10 +47,10 @@ function overview(view, task) {
     promptView(details?.prompt || task.prompt),
     details?.followUps?.map((message) => h('p.prompt', h('b', t('Follow-up')), ' ', message)),
     task.error && notice(task.status, translate(task.error)),
-    task.errorOutput && output(task.errorOutput),
     task.refusals?.map((refusal) => notice('warning', h('b', t('refused')), ' ', refusal)),
     warnings(task.warnings),
     h('dl.findings', findings(task), relatives(view, task)),
+    task.errorOutput && output(task.errorOutput),
     answerView(task),
     h('dl', taskFacts(view, task)),
     task.attempts?.length > 0 &&
@@ -74,18 +74,20 @@ function answerView(task) {
 
 // findings says how far a task's pass can be trusted.
 function findings(task) {
-  const isJudged = !isChild(task) || task.candidate > 0;
+  const passed = task.status === 'passed' && (!isChild(task) || task.candidate > 0);
   const { review } = task;
   const verdict = review && [
     review.approved ? badge('passed', t('approved')) : badge('failed', t('vetoed')),
     h('span.prose', review.reasons),
   ];
   return [
-    fact(t('Evidence'), isJudged && task.status === 'passed' && evidence(task)),
-    fact(t('Review'), verdict || (isJudged && task.status === 'passed' && t('Not reviewed.'))),
-    fact(t('Change'), task.unchanged && t('None. The agent found nothing to change.')),
+    fact(t('Evidence'), passed && evidence(task)),
+    fact(t('Review'), verdict || (passed && t('Not reviewed.'))),
+    fact(t('Change'), passed && task.files?.length === 0 && noChanges(task)),
   ];
 }
+
+const noChanges = (task) => (task.unchanged ? t('None. The agent found nothing to change.') : t('No changes.'));
 
 function evidence(task) {
   if (!task.verified) {

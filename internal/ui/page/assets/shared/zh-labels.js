@@ -85,6 +85,7 @@ const chinese = {
   'In order': '按原顺序',
   'in {0} runs': '共 {0} 次运行',
   'inherit': '继承',
+  'It also goes on with the tasks that were cut off ({0}).': '它还会继续被中断的任务（{0} 个）。',
   'It was not applied.': '未能应用。',
   'It wrote': '它写入了',
   'Light or dark': '浅色或深色',
