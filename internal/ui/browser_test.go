@@ -157,7 +157,8 @@ func BenchmarkOpenRun(b *testing.B) {
 		b.Run(fmt.Sprint(tasks), func(b *testing.B) {
 			tab := openTab(b, browser, "about:blank")
 			for b.Loop() {
-				tab.MustNavigate("about:blank").MustNavigate(s.URL() + "#/runs/" + run.ID).MustEval(`async () => {
+				tab.MustNavigate("about:blank").MustNavigate(s.URL() + "#/runs/" + run.ID)
+				tab.Timeout(20 * time.Second).MustEval(`async () => {
 					do await new Promise(requestAnimationFrame); while (!document.querySelector('.row'));
 					await new Promise(requestAnimationFrame);
 				}`)

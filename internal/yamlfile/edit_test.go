@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+	"unicode/utf8"
 )
 
 func TestSetChangesOnlyItsEntry(t *testing.T) {
@@ -21,7 +22,8 @@ func TestSetChangesOnlyItsEntry(t *testing.T) {
 		{"new key", "t:\n    e: 1\n\n# next\nb: 2\n", "t.h.m", "x", "t:\n    e: 1\n    h:\n      m: x\n\n# next\nb: 2\n"},
 		{"empty section", "t: # why\n  # e: 1\nb: 2\n", "t.e", 2, "t: # why\n  e: 2\n  # e: 1\nb: 2\n"},
 		{"block list", "l:\n# first\n- a # one\n- b\n\nb: 2\n", "l", []string{"c"}, "l:\n# first\n- c # one\n\nb: 2\n"},
-		{"item removed", "l:\n  - a # one\n  # two\n  - b\n", "l", []string{"b", "c"}, "l:\n  # one\n  # two\n  - b\n  - c\n"},
+		{"item removed", "l:\n  - a # one\n  # two\n  - b\n", "l", []string{"b", "c"},
+			"l:\n  # one\n  # two\n  - b\n  - c\n"},
 		{"key of an item", "l:\n  - m: x # one\n    p: a\n  # two\n  - {m: y} # three\n", "l",
 			[]map[string]string{{"m": "z", "p": "a", "r": "low"}, {"m": "w"}},
 			"l:\n  - m: z # one\n    p: a\n    r: low\n  # two\n  - {m: w} # three\n"},
@@ -108,7 +110,7 @@ func FuzzSet(f *testing.F) {
 		path := strings.Split(key, ".")
 		_, _ = Set("f", []byte(source), path, nil)
 		data, err := Set("f", []byte(source), path, value)
-		if err != nil || strings.ToValidUTF8(key+value, "") != key+value {
+		if err != nil || !utf8.ValidString(key) || !utf8.ValidString(value) {
 			return
 		}
 		if file, err := Parse("f", data); err != nil || Lookup(file.Root, path...) == nil {
