@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"dsr/internal/text"
 	"dsr/orchestrator"
 	"dsr/tiers"
 )
@@ -190,7 +189,7 @@ func (n *node) end(status orchestrator.Status, failure *orchestrator.Failure) {
 		n.merged = n.Files
 	}
 	if failure != nil {
-		n.ErrorOutput = text.Clip(failure.Output, outputLimit)
+		n.ErrorOutput = excerpt(failure.Output, outputLimit)
 	}
 	attempt := n.attempt()
 	if attempt == nil {

@@ -52,7 +52,7 @@ func (r *Result) Summary() Summary {
 // The files that cache a run's folds beside its journal. Raise cacheVersion
 // whenever the same events would fold to something else.
 const (
-	cacheVersion = 4
+	cacheVersion = 5
 	resultCache  = "result.cache"
 	summaryCache = "summary.cache"
 )

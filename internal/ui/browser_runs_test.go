@@ -139,7 +139,7 @@ const leastContrast = `() => {
 
 func failureCanBeRead(t *testing.T, browser *rod.Browser) {
 	b := openTab(t, browser, bothViews(t, night())[0]+"/tasks/broken")
-	b.see(".body pre", "ok a test that passes")
+	b.see(".body pre", "--- FAIL: TestLogin")
 	if strings.Contains(b.texts(".body"), "[32m") {
 		t.Error("colour codes are shown")
 	}
@@ -173,4 +173,37 @@ func openRunFollowsAResume(t *testing.T, browser *rod.Browser) {
 	b.Mouse.MustUp("left")
 	b.see(".panel h2", "迁移")
 	b.see(".run-head .badge", "passed")
+}
+
+func findingsAreShown(t *testing.T, browser *rod.Browser) {
+	s := reporttest.Begin("gated", "fix", "idle", "junk", "bare")
+	veto := orchestrator.Failf(orchestrator.CauseReview, "the reviewer did not approve it")
+	for id, outcome := range map[string]orchestrator.Outcome{
+		"fix": {Verified: true, Findings: orchestrator.Findings{
+			Evidence: orchestrator.EvidenceFixed, Review: &orchestrator.Review{Approved: true, Reasons: "It does it."},
+		}},
+		"idle": {Findings: orchestrator.Findings{Unchanged: true}},
+		"junk": {Failure: veto, Findings: orchestrator.Findings{Review: &orchestrator.Review{Reasons: "It is junk."}}},
+		"bare": {Findings: orchestrator.Findings{Unverified: "it has no check"}},
+	} {
+		status := orchestrator.Passed
+		if outcome.Failure != nil {
+			status = orchestrator.Failed
+		}
+		s.Try(id, orchestrator.Begin, tiers.Easy).Outcome(id, outcome).Done(id, status, outcome.Failure)
+	}
+	b := openTab(t, browser, bothViews(t, s.Finish(orchestrator.Failed, 1))[0])
+	for id, words := range map[string][]string{
+		"fix":  {"The check fails without the change", "approvedIt does it."},
+		"idle": {"The agent found nothing to change."},
+		"junk": {"vetoedIt is junk."},
+		"bare": {"it has no check"},
+	} {
+		b.click("[data-task=" + id + "]")
+		for _, text := range words {
+			b.see(".findings", text)
+		}
+	}
+	b.choose("show", "vetoed")
+	b.seeRows("junk")
 }

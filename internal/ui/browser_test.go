@@ -143,6 +143,7 @@ func TestInChromium(t *testing.T) {
 		"two tabs keep each other's edits":        twoTabsKeepEachOthersEdits,
 		"an edit during a save is kept":           editDuringASaveIsKept,
 		"Chinese outlasts a restart":              chineseOutlastsARestart,
+		"evidence and reviews are shown":          findingsAreShown,
 		"stats tell the saving":                   statsTellTheSaving,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, browser) })
