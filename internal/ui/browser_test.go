@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -156,9 +157,11 @@ func BenchmarkOpenRun(b *testing.B) {
 	for _, tasks := range []int{1000, 10000} {
 		run := reporttest.Passing(fmt.Sprint(tasks, "x"), tasks).Save(b, s.StateDir)
 		b.Run(fmt.Sprint(tasks), func(b *testing.B) {
-			tab := openTab(b, browser, "about:blank")
+			tab := openTab(b, browser, s.URL())
+			tab.see("nav", "")
 			for b.Loop() {
-				tab.MustNavigate("about:blank").MustNavigate(s.URL() + "#/runs/" + run.ID)
+				// A new query makes the browser load the page anew.
+				tab.MustNavigate(s.URL() + "&" + rand.Text() + "#/runs/" + run.ID)
 				tab.Timeout(20 * time.Second).MustEval(`async () => {
 					do await new Promise(requestAnimationFrame); while (!document.querySelector('.row'));
 					await new Promise(requestAnimationFrame);
