@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"dsr/internal/fault"
 	"dsr/internal/text"
@@ -23,6 +24,11 @@ type ShardRun struct {
 	Status orchestrator.Status `json:"status"`
 	Branch string              `json:"branch"`
 	Commit string              `json:"commit,omitempty"`
+	// Started and Pauses are the shard's own, since shards need not run at once.
+	Started time.Time `json:"started,omitzero"`
+	Pauses  []Span    `json:"pauses,omitempty"`
+	// Tasks holds the ids of its tasks.
+	Tasks []string `json:"tasks,omitempty"`
 }
 
 // File is a result, with the name to call it by in errors.
@@ -103,7 +109,14 @@ func Combine(files []File) (*Result, error) {
 }
 
 func (r *Result) addShard(shard *Result) {
-	r.Shards = append(r.Shards, ShardRun{shard.Shard.Index, shard.Run, shard.Status, shard.Branch, shard.Commit})
+	part := ShardRun{
+		Index: shard.Shard.Index, Run: shard.Run, Status: shard.Status, Branch: shard.Branch, Commit: shard.Commit,
+		Started: shard.Started, Pauses: shard.Pauses,
+	}
+	for _, task := range shard.Tasks {
+		part.Tasks = append(part.Tasks, task.ID)
+	}
+	r.Shards = append(r.Shards, part)
 	r.Tasks = append(r.Tasks, shard.Tasks...)
 	r.Usage.Add(shard.Usage)
 	r.Budget, r.NoBranch = r.Budget+shard.Budget, cmp.Or(r.NoBranch, shard.NoBranch)

@@ -38,23 +38,31 @@ func OpenDiffs(result *Result, masker *secret.Masker) *Diffs {
 
 // Of returns a task's changes as a patch, or "" if it has none.
 func (d *Diffs) Of(ctx context.Context, task *Task) (string, error) {
+	files, err := d.Files(ctx, task)
+	return git.JoinDiffs(files), err
+}
+
+// Files returns a task's changes file by file.
+func (d *Diffs) Files(ctx context.Context, task *Task) ([]git.FileDiff, error) {
 	switch {
 	case len(task.Files) == 0:
-		return "", nil
+		return nil, nil
 	case strings.Contains(task.ID, "/") && task.Candidate == 0:
-		return "", errors.New("a child's changes are in the diff of its task")
+		return nil, errors.New("a child's changes are in the diff of its task")
 	case task.Work == "":
-		return "", errors.New("no diff is kept outside git")
+		return nil, errors.New("no diff is kept outside git")
+	case d.err != nil:
+		return nil, fmt.Errorf("can't read the diff: %w", d.err)
 	}
-	patch, err := "", d.err
-	if err == nil {
-		// Only the task's own files count, since other tasks may have worked in between.
-		patch, err = d.repo.Diff(ctx, task.From, task.Work, task.Files...)
-	}
+	// Only the task's own files count, since other tasks may have worked in between.
+	files, err := d.repo.DiffFiles(ctx, task.From, task.Work, task.Files...)
 	if err != nil {
-		return "", fmt.Errorf("can't read the diff: %w", err)
+		return nil, fmt.Errorf("can't read the diff: %w", err)
 	}
-	return d.masker.Mask(patch), nil
+	for i := range files {
+		files[i].Patch = d.masker.Mask(files[i].Patch)
+	}
+	return files, nil
 }
 
 // Close removes the scratch files.

@@ -1,12 +1,16 @@
 package ui
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/go-rod/rod"
 	"github.com/go-rod/rod/lib/input"
 
+	"dsr/internal/journal"
+	"dsr/internal/ladder"
 	"dsr/internal/report"
 	"dsr/internal/report/reporttest"
 	"dsr/orchestrator"
@@ -206,4 +210,59 @@ func findingsAreShown(t *testing.T, browser *rod.Browser) {
 	}
 	b.choose("show", "vetoed")
 	b.seeRows("junk")
+}
+
+func candidatesStandSideBySide(t *testing.T, browser *rod.Browser) {
+	s := reporttest.Begin("tries", "a")
+	for _, id := range []string{"a/c1", "a/c2"} {
+		s.Try(id, orchestrator.Begin, tiers.Easy).Reply(id, "done").Pass(id)
+	}
+	choice := &orchestrator.Choice{Candidate: "a/c2", By: orchestrator.ByJudge, Reasons: "It is clearer."}
+	s.Outcome("a", orchestrator.Outcome{Verified: true, Choice: choice}).Done("a", orchestrator.Passed, nil)
+	b := openTab(t, browser, bothViews(t, s.Finish(orchestrator.Passed, 0))[1]+"/tasks/a/candidates")
+	b.see(".body .notice", "The judge chose a/c2. It is clearer.")
+	b.see(".candidate[data-chosen]", "a/c2")
+	b.until(`new Set([...document.querySelectorAll('.candidate')].map((c) => c.offsetTop)).size === 1`)
+}
+
+func evaluationIsCharted(t *testing.T, browser *rod.Browser) {
+	var tasks []ladder.Task
+	for i := range 100 {
+		tasks = append(tasks, ladder.Task{ID: fmt.Sprint(i), Tier: tiers.Medium, Outcomes: map[string]ladder.Outcome{
+			"small": {Resolved: i%10 < 7, Cost: new(0.1)},
+			"large": {Resolved: i%10 < 9, Cost: new(1.0)},
+			"free":  {Resolved: i%10 < 2},
+		}})
+	}
+	fold := report.New()
+	reporttest.Passing("measured", 2).Tell(fold.Apply)
+	result := fold.Final()
+	result.Evaluation = report.Evaluate(tasks, ladder.Gates{Catch: 1}, func(name string) tiers.Route {
+		return tiers.Route{Provider: "lab", Model: name}
+	})
+	b := openTab(t, browser, reportOf(t, result, journal.Run{}))
+	b.see(".finding", "Proposed: small → large")
+	b.see(".evaluation .command", "dsr config set tiers.easy")
+	points := b.texts(".point title")
+	if points != "large: 90%, $1.00|small: 70%, $0.1000|proposed ladder: 90%, $0.4000" {
+		t.Errorf("the points are %s", points)
+	}
+}
+
+func shardsShareOneClock(t *testing.T, browser *rod.Browser) {
+	var files []report.File
+	for i, id := range []string{"a", "b"} {
+		story := reporttest.Begin("shard-"+id, id)
+		story.Events[0].Run.Shard = &orchestrator.Shard{Index: i + 1, Count: 2}
+		story.Events[0].Time = story.Events[0].Time.Add(time.Duration(i) * time.Hour)
+		fold := report.New()
+		story.Try(id, orchestrator.Begin, tiers.Easy).Pass(id).Finish(orchestrator.Passed, 0).Tell(fold.Apply)
+		files = append(files, report.File{Name: id, Result: fold.Final()})
+	}
+	whole, err := report.Combine(files)
+	must(t, err)
+	b := openTab(t, browser, reportOf(t, whole, journal.Run{})+"#/tasks/b")
+	b.see(".tile .value", "6.0s")
+	b.see(".commands", "dsr drop shard-b --task b")
+	b.until(`new Set([...document.querySelectorAll('.bar:last-child')].map((bar) => bar.offsetLeft)).size === 1`)
 }

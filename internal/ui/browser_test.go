@@ -145,6 +145,9 @@ func TestInChromium(t *testing.T) {
 		"an edit during a save is kept":           editDuringASaveIsKept,
 		"Chinese outlasts a restart":              chineseOutlastsARestart,
 		"evidence and reviews are shown":          findingsAreShown,
+		"candidates stand side by side":           candidatesStandSideBySide,
+		"an evaluation is charted":                evaluationIsCharted,
+		"shards share one clock":                  shardsShareOneClock,
 		"stats tell the saving":                   statsTellTheSaving,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, browser) })

@@ -12,6 +12,7 @@ import (
 	"dsr/internal/fault"
 	"dsr/internal/git"
 	"dsr/internal/journal"
+	"dsr/internal/render"
 	"dsr/internal/report"
 	"dsr/internal/secret"
 	"dsr/orchestrator"
@@ -30,6 +31,9 @@ type Run struct {
 // RunOf returns the view of a result.
 func RunOf(result *report.Result) Run {
 	run := Run{Result: result}
+	if result.Evaluation != nil {
+		run.ConfigCommand = render.ConfigCommand(result.Evaluation)
+	}
 	return run
 }
 
