@@ -240,7 +240,9 @@ func evaluationIsCharted(t *testing.T, browser *rod.Browser) {
 	result.Evaluation = report.Evaluate(tasks, ladder.Gates{Catch: 1}, func(name string) tiers.Route {
 		return tiers.Route{Provider: "lab", Model: name}
 	})
+	result.Tasks[0].Trial = &report.Trial{Resolved: new(false)}
 	b := openTab(t, browser, reportOf(t, result, journal.Run{}))
+	b.see("[data-task=task-1]", "hidden tests fail")
 	b.see(".finding", "Proposed: small → large")
 	b.see(".evaluation .command", "dsr config set tiers.easy")
 	points := b.texts(".point title")

@@ -133,6 +133,8 @@ function flags(task) {
     isVetoed(task) && badge('failed', t('vetoed')),
     task.unchanged && badge('skipped', t('unchanged')),
     isUnverified(task) && badge('warning', t('unverified')),
+    task.trial?.resolved === true && badge('passed', t('hidden tests pass')),
+    task.trial?.resolved === false && badge('failed', t('hidden tests fail')),
   ];
 }
 

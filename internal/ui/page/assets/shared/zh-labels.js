@@ -79,6 +79,8 @@ const chinese = {
   'hard': '困难',
   'Hard at or above': '不低于此分为困难',
   'idle': '未启动',
+  'hidden tests fail': '隐藏测试未通过',
+  'hidden tests pass': '隐藏测试通过',
   'If it fails': '失败后',
   'in 1 run': '共 1 次运行',
   'in between': '介于两者之间',
