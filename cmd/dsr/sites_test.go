@@ -30,21 +30,28 @@ func (w *world) sites([]string) {
 	w.Setenv("http_proxy", server.URL)
 }
 
+// serveModule serves example.test/dep. Its v1.0.0 has the function Old, which any other version calls New.
 func serveModule(out http.ResponseWriter, r *http.Request) {
 	const module, goMod = "example.test/dep", "module example.test/dep\n"
 	if !strings.HasPrefix(r.URL.Path, "/"+module+"/@v/") {
 		http.NotFound(out, r)
 		return
 	}
-	switch path.Ext(r.URL.Path) {
+	kind := path.Ext(r.URL.Path)
+	version := strings.TrimSuffix(path.Base(r.URL.Path), kind)
+	code := "package dep\n\nfunc New() {}\n"
+	if version == "v1.0.0" {
+		code = "package dep\n\nfunc Old() {}\n"
+	}
+	switch kind {
 	case ".info":
-		fmt.Fprint(out, `{"Version": "v1.0.0"}`)
+		fmt.Fprintf(out, `{"Version": %q}`, version)
 	case ".mod":
 		fmt.Fprint(out, goMod)
 	case ".zip":
 		archive := zip.NewWriter(out)
-		for name, text := range map[string]string{"go.mod": goMod, "dep.go": "package dep\n"} {
-			file, _ := archive.Create(module + "@v1.0.0/" + name) // go reports a broken archive
+		for name, text := range map[string]string{"go.mod": goMod, "dep.go": code} {
+			file, _ := archive.Create(module + "@" + version + "/" + name) // go reports a broken archive
 			fmt.Fprint(file, text)
 		}
 		_ = archive.Close()
