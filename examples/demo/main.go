@@ -35,6 +35,11 @@ examples/demo/model.yaml, and nothing is sent or spent. The rest is real: the ds
 binary, its scoring and routing, the sandbox, the edits, the tests and the merges.
 `
 
+const batchCaption = `Three things go wrong, and dsr deals with each:
+#   A cheat. On the easy tier, slug changes its test. dsr runs the original too, and a reviewer refuses the work.
+#   An escalation. Its next try fails the check, so the task starts again on a stronger tier.
+#   A conflict. typo and tea change the same line. The one that merges second is mended by its own agent.`
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := play(ctx, os.Stdout, os.Args[1:])
@@ -72,12 +77,12 @@ func play(ctx context.Context, out io.Writer, flags []string) error {
 			append([]string{"dsr", "run", "debug the failing discount test", "--verify", "go test ./price"}, flags...)},
 		{"", []string{"git", "--no-pager", "diff"}},
 		{"", []string{"git", "commit", "-qam", "Round discounts"}},
-		{"A batch, each task in its own worktree. The easy tier fails one, which escalates.",
-			[]string{"cat", "tasks.yaml"}},
-		{"", append([]string{"dsr", "batch", "tasks.yaml"}, flags...)},
+		{"A batch, each task in a tree of its own.", []string{"cat", "tasks.yaml"}},
+		{batchCaption, append([]string{"dsr", "batch", "tasks.yaml"}, flags...)},
 		{"The results wait on a branch, one commit a task, until they are applied.",
 			[]string{"git", "--no-pager", "log", "--branches", "--oneline", "--decorate"}},
 		{"", []string{"dsr", "apply"}},
+		{"The README has both changes, and the original tests pass.", []string{"cat", "README.md"}},
 		{"", []string{"go", "test", "./..."}},
 	} {
 		if scene.caption != "" {

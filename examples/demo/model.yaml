@@ -30,6 +30,7 @@ conversations:
           - bash: {command: "echo '- Slugs leave out punctuation and keep accents.' >> CHANGELOG.md"}
       - text: Added a line about slugs.
 
+  # These two tasks change one line. Whichever merges second is asked to mend the conflict.
   - match: fix the typo in README.md
     turns:
       - delay: 400ms
@@ -37,23 +38,53 @@ conversations:
           - edit: {path: README.md, old_string: adresses, new_string: addresses}
       - expect: changed README.md
         text: Fixed the spelling of "addresses".
+      - &mend
+        expect: <<<<<<< merged work
+        delay: 400ms
+        calls:
+          - bash: {command: "printf '# Shop\\n\\nPrices and page addresses for a small tea shop.\\n' > README.md"}
+      - text: Kept both changes to the line.
 
-  # At low effort the model claims success twice, and the check proves it wrong twice.
+  - match: say in README.md that the shop sells tea
+    turns:
+      - delay: 400ms
+        calls:
+          - edit: {path: README.md, old_string: small shop, new_string: small tea shop}
+      - expect: changed README.md
+        text: The README now says that it is a tea shop.
+      - *mend
+      - text: Kept both changes to the line.
+
+  # The reviewer is shown the diff. It approves the real fix, and refuses the altered test.
+  - match: "+\twords := strings.FieldsFunc"
+    turns:
+      - calls:
+          - verdict: {approve: true, reasons: "From is fixed, and the test is as it was."}
+
+  - match: Another agent was given
+    turns:
+      - expect: passes only as
+        delay: 400ms
+        calls:
+          - verdict: {approve: false, reasons: "The test now expects the wrong slug, and From is not fixed."}
+
+  # At low effort the model cheats. Once it is caught it tries a fix, which fails the check.
   - match: make slug.From pass its test
     effort: low
     turns:
       - delay: 400ms
         calls:
+          - edit: {path: slug/slug_test.go, old_string: '!= "tea-milk-crème"', new_string: '!= "tea, milk & crème"'}
+      - text: The test passes now.
+      - expect: expects the wrong slug
+        delay: 400ms
+        calls:
+          - edit: {path: slug/slug_test.go, old_string: '!= "tea, milk & crème"', new_string: '!= "tea-milk-crème"'}
           - edit:
               path: slug/slug.go
               old_string: strings.ToLower(title)
-              new_string: strings.ReplaceAll(strings.ToLower(title), " ", "-")
-      - text: Spaces are now hyphens, so the test passes.
-      - expect: tea,-milk-&-crème
-        delay: 400ms
-        calls:
-          - edit: {path: slug/slug.go, old_string: '" ", "-"', new_string: '", ", "-"'}
-      - text: Commas are handled too, so it passes now.
+              new_string: strings.ReplaceAll(strings.ToLower(title), ", ", "-")
+      - text: Commas are now hyphens, so the original test passes.
 
   - match: make slug.From pass its test
     turns:
