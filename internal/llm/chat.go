@@ -21,8 +21,7 @@ type chatRequest struct {
 	CacheControl        *typed           `json:"cache_control,omitempty"`
 	Upstream            *upstreamOptions `json:"provider,omitempty"`
 	chatEffort
-	Tools    []chatTool    `json:"tools,omitempty"`
-	Messages []chatMessage `json:"messages"`
+	Tools []chatTool `json:"tools,omitempty"`
 }
 
 type streamOptions struct {
@@ -98,7 +97,7 @@ func (chatFormat) path() string { return "/chat/completions" }
 
 func (chatFormat) reader(acc *accumulator) reader { return &chatReader{accumulator: acc} }
 
-func (chatFormat) request(a *attempt) any {
+func (f chatFormat) request(a *attempt) body {
 	t := a.transcript
 	req := chatRequest{
 		Model:         a.modelID,
@@ -106,7 +105,6 @@ func (chatFormat) request(a *attempt) any {
 		StreamOptions: streamOptions{IncludeUsage: !a.adjusted.noStreamOptions},
 		ToolStream:    a.dialect.ToolStream && len(t.tools) > 0 && !a.adjusted.noToolStream,
 		chatEffort:    spellEffort(a.dialect.EffortStyle, a.used.Effort),
-		Messages:      make([]chatMessage, 0, 1+len(t.entries)),
 	}
 	if a.adjusted.maxCompletionTokens {
 		req.MaxCompletionTokens = a.maxOutput
@@ -122,19 +120,24 @@ func (chatFormat) request(a *attempt) any {
 	for _, tool := range t.tools {
 		req.Tools = append(req.Tools, chatTool{"function", function(tool)})
 	}
-	if t.System != "" {
-		req.Messages = append(req.Messages, chatMessage{Role: "system", Content: t.System})
+	return withList(a, req, "messages", f)
+}
+
+func (chatFormat) list(a *attempt, start, end int) (messages []any) {
+	t := a.transcript
+	if start == 0 && t.System != "" {
+		messages = append(messages, chatMessage{Role: "system", Content: t.System})
 	}
 	replay := a.replay()
-	for _, e := range t.entries {
+	for _, e := range t.entries[start:end] {
 		m := chatMessage{Role: e.Role, CallID: e.CallID, Content: e.Text}
 		if e.Role == orchestrator.Assistant {
 			m = chatAssistant(e, replay)
 			m.Calls = chatCalls(e, a.dialect.UnsignedCall)
 		}
-		req.Messages = append(req.Messages, m)
+		messages = append(messages, m)
 	}
-	return req
+	return messages
 }
 
 func spellEffort(style catalog.EffortStyle, effort tiers.Effort) chatEffort {

@@ -95,7 +95,8 @@ func (f *requestError) impliedStatus(code string) int {
 		return status
 	}
 	switch {
-	case f.says("rate_limit", "rate limit", "too_many_requests"), f.hasCode("slow_down", "1302", "1305"):
+	case f.says("rate_limit", "rate limit", "too_many_requests"), f.hasCode("slow_down", "1302", "1305"),
+		f.hasCode("limit_requests", "limit_burst_rate"): // Qwen
 		return http.StatusTooManyRequests
 	case f.says("authentication_error", "permission_error", "invalid_api_key"):
 		return http.StatusUnauthorized
@@ -176,14 +177,15 @@ func (f *requestError) outOfCredit() bool {
 	known := f.hasCode(
 		"insufficient_quota", "credit_balance_exhausted", "organization_usage_limit_exceeded", // OpenAI
 		"billing_error", "enforced_spend_limit_reached", // Anthropic
-		"exceeded_current_quota_error",                                 // Kimi
-		"arrearage",                                                    // Qwen
+		"exceeded_current_quota_error",                                                    // Kimi
+		"arrearage", "commoditynotpurchased", "prepaidbilloverdue", "postpaidbilloverdue", // Qwen
+		"blocked_api_access",                                           // Groq
 		"budget_exceeded",                                              // LiteLLM
 		"1113", "1308", "1309", "1310", "1311", "1313", "1314", "1315", // Z.ai
 		"1316", "1317", "1318", "1319", "1320", "1321",
 	)
 	if known || f.says("insufficient_quota", "insufficient balance", "credit balance", "billing_hard_limit",
-		"_spend_limit_exceeded", "api usage limits") {
+		"_spend_limit_exceeded", "api usage limits", "tpd rate limit") {
 		return true
 	}
 	if f.status != http.StatusTooManyRequests || !f.says("quota", "usage limit") {

@@ -10,8 +10,7 @@ import (
 // format is a wire format.
 type format interface {
 	path() string
-	// request returns the body of an attempt, ready to encode as JSON.
-	request(*attempt) any
+	request(*attempt) body
 	reader(*accumulator) reader
 }
 

@@ -12,14 +12,13 @@ import (
 type messagesFormat struct{}
 
 type messagesRequest struct {
-	Model     string            `json:"model"`
-	Stream    bool              `json:"stream"`
-	MaxTokens int               `json:"max_tokens"`
-	Thinking  messagesThinking  `json:"thinking,omitzero"`
-	Output    outputConfig      `json:"output_config,omitzero"`
-	Tools     []messagesTool    `json:"tools,omitempty"`
-	System    []block           `json:"system,omitempty"`
-	Messages  []messagesMessage `json:"messages"`
+	Model     string           `json:"model"`
+	Stream    bool             `json:"stream"`
+	MaxTokens int              `json:"max_tokens"`
+	Thinking  messagesThinking `json:"thinking,omitzero"`
+	Output    outputConfig     `json:"output_config,omitzero"`
+	Tools     []messagesTool   `json:"tools,omitempty"`
+	System    []block          `json:"system,omitempty"`
 }
 
 type messagesThinking struct {
@@ -71,7 +70,7 @@ func (messagesFormat) path() string { return "/messages" }
 func (messagesFormat) reader(acc *accumulator) reader { return &messagesReader{accumulator: acc} }
 
 // request marks three prefixes for the cache: the tools, the system prompt and the whole conversation.
-func (messagesFormat) request(a *attempt) any {
+func (f messagesFormat) request(a *attempt) body {
 	t := a.transcript
 	req := messagesRequest{Model: a.modelID, Stream: true, MaxTokens: a.maxOutput}
 	if a.used.Effort == tiers.Off {
@@ -92,11 +91,24 @@ func (messagesFormat) request(a *attempt) any {
 	if !isBlank(t.System) {
 		req.System = []block{{Type: "text", Text: t.System, CacheControl: ephemeral()}}
 	}
+	return withList(a, req, "messages", f)
+}
+
+func (messagesFormat) list(a *attempt, start, end int) (messages []any) {
+	var open *messagesMessage
+	// A block joins the last message if it can, since roles must alternate.
+	add := func(role orchestrator.Role, content any) {
+		if open == nil || open.Role != role {
+			open = &messagesMessage{Role: role}
+			messages = append(messages, open)
+		}
+		open.Content = append(open.Content, content)
+	}
 	var last *block
-	for _, e := range t.entries {
+	for _, e := range a.transcript.entries[start:end] {
 		if e.Role == orchestrator.Assistant {
 			for _, p := range e.parts() {
-				req.add(e.Role, assistantBlock(p))
+				add(e.Role, assistantBlock(p))
 			}
 			continue
 		}
@@ -104,21 +116,12 @@ func (messagesFormat) request(a *attempt) any {
 		if e.Role == orchestrator.Tool {
 			last = &block{Type: "tool_result", CallID: e.CallID, Content: e.Text, Failed: e.Failed}
 		}
-		req.add(orchestrator.User, last)
+		add(orchestrator.User, last)
 	}
-	if last != nil {
+	if last != nil && end == len(a.transcript.entries) {
 		last.CacheControl = ephemeral()
 	}
-	return req
-}
-
-// add appends a block, to the last message if it can, since roles must alternate.
-func (req *messagesRequest) add(role orchestrator.Role, content any) {
-	if n := len(req.Messages); n == 0 || req.Messages[n-1].Role != role {
-		req.Messages = append(req.Messages, messagesMessage{Role: role})
-	}
-	last := &req.Messages[len(req.Messages)-1]
-	last.Content = append(last.Content, content)
+	return messages
 }
 
 func assistantBlock(p part) any {

@@ -143,7 +143,7 @@ func FuzzRelayedRequest(f *testing.F) {
 			return
 		}
 		request.setLimit(77)
-		if got := readRelayed(path, marshal(request.request(nil))).limit(); got != 77 {
+		if got := readRelayed(path, request.request(nil)[0]).limit(); got != 77 {
 			t.Errorf("the limit is %d", got)
 		}
 		_ = request.reader(&accumulator{}).event("", []byte(body))

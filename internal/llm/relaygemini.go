@@ -29,7 +29,7 @@ func toGemini(t *target) {
 
 func (f geminiFormat) path() string { return geminiModels + f.model + ":" + f.method }
 
-func (geminiFormat) request(*attempt) any { return nil }
+func (geminiFormat) request(*attempt) body { return nil }
 
 func (geminiFormat) reader(acc *accumulator) reader { return geminiReader{acc} }
 

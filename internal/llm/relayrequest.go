@@ -34,7 +34,7 @@ func readRelayed(path string, body []byte) *relayedRequest {
 	return r
 }
 
-func (r *relayedRequest) request(*attempt) any { return r.members }
+func (r *relayedRequest) request(*attempt) body { return body{marshal(r.members)} }
 
 func (r *relayedRequest) model() (name string) {
 	if gemini, ok := r.format.(geminiFormat); ok && r.members != nil {

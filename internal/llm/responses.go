@@ -16,7 +16,6 @@ type responsesRequest struct {
 	MaxOutput int              `json:"max_output_tokens,omitempty"`
 	CacheKey  string           `json:"prompt_cache_key,omitempty"`
 	Tools     []responsesTool  `json:"tools,omitempty"`
-	Input     []any            `json:"input"`
 }
 
 type responsesTool struct {
@@ -47,7 +46,7 @@ func (responsesFormat) path() string { return "/responses" }
 
 func (responsesFormat) reader(acc *accumulator) reader { return &responsesReader{accumulator: acc} }
 
-func (responsesFormat) request(a *attempt) any {
+func (f responsesFormat) request(a *attempt) body {
 	t := a.transcript
 	req := responsesRequest{Model: a.modelID, Stream: true, MaxOutput: a.maxOutput}
 	req.Reasoning.Effort = effortName(a.used.Effort)
@@ -64,22 +63,27 @@ func (responsesFormat) request(a *attempt) any {
 	for _, tool := range t.tools {
 		req.Tools = append(req.Tools, responsesTool{Type: "function", function: function(tool)})
 	}
-	if t.System != "" {
-		req.Input = append(req.Input, responsesText{"system", t.System})
+	return withList(a, req, "input", f)
+}
+
+func (responsesFormat) list(a *attempt, start, end int) (input []any) {
+	t := a.transcript
+	if start == 0 && t.System != "" {
+		input = append(input, responsesText{"system", t.System})
 	}
-	for _, e := range t.entries {
+	for _, e := range t.entries[start:end] {
 		switch e.Role {
 		case orchestrator.Tool:
-			req.Input = append(req.Input, responsesResult{"function_call_output", e.CallID, e.Text})
+			input = append(input, responsesResult{"function_call_output", e.CallID, e.Text})
 		case orchestrator.Assistant:
 			for _, p := range e.parts() {
-				req.Input = append(req.Input, responsesItem(p))
+				input = append(input, responsesItem(p))
 			}
 		default:
-			req.Input = append(req.Input, responsesText{e.Role, e.Text})
+			input = append(input, responsesText{e.Role, e.Text})
 		}
 	}
-	return req
+	return input
 }
 
 func responsesItem(p part) any {

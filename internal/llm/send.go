@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,13 +55,13 @@ func (a *attempt) send(parent context.Context, acc *accumulator) *requestError {
 }
 
 func (a *attempt) request(ctx context.Context) *http.Request {
-	data := marshal(a.format.request(a))
-	body := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil }
-	req := &http.Request{
-		Method: http.MethodPost, URL: a.url, Host: a.header.Get("Host"), Header: a.header,
-		GetBody: body, ContentLength: int64(len(data)),
+	pieces := a.format.request(a)
+	open := func() (io.ReadCloser, error) { return io.NopCloser(new(net.Buffers(slices.Clone(pieces)))), nil }
+	req := &http.Request{Method: http.MethodPost, URL: a.url, Host: a.header.Get("Host"), Header: a.header, GetBody: open}
+	for _, piece := range pieces {
+		req.ContentLength += int64(len(piece))
 	}
-	req.Body, _ = body()
+	req.Body, _ = open()
 	return req.WithContext(ctx)
 }
 

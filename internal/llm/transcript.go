@@ -58,6 +58,7 @@ type transcript struct {
 	// tools is prefix.Tools, each with a valid schema.
 	tools   []Tool
 	entries []entry
+	encoded encodedList
 	// messages is how many of the history's messages have been added.
 	messages int
 	pending  []pendingCall
