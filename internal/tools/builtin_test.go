@@ -148,7 +148,7 @@ func TestReadNeverHangsOrFloods(t *testing.T) {
 	must(t, syscall.Mkfifo(a.path("fifo"), 0o666))
 	must(t, os.Truncate(a.path("huge"), 100<<30))
 
-	a.passes("read", readInput{"abc", 2, 1}, "b\nread: lines 2-2 of 3; continue with offset=3")
+	a.passes("read", readInput{Path: "abc", Offset: 2, Limit: 1}, "b\nread: lines 2-2 of 3; continue with offset=3")
 	a.passes("read", readInput{Path: "empty"}, "empty")
 	a.passes("read", readInput{Path: "latin"}, "café")
 	a.passes("read", readInput{Path: "utf16"}, "hi")
@@ -334,4 +334,10 @@ func BenchmarkBuiltin(b *testing.B) {
 	for b.Loop() {
 		Builtin(nil, Hooks{})
 	}
+}
+
+func TestReadGivesSeveralFilesWhileThereIsRoom(t *testing.T) {
+	a := newAgent(t, map[string]string{"a": "one\n", "b": "two", "long": strings.Repeat("line\n", 1999)})
+	a.passes("read", readInput{Path: "a", More: []string{"b"}}, "==> a <==\none\n==> b <==\ntwo\n")
+	a.passes("read", readInput{Path: "long", More: []string{"long", "long", "long", "a", "b"}}, "no room for a, b")
 }

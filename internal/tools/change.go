@@ -183,7 +183,7 @@ func (b *builtin) commit(changes []*change) error {
 			aside := filepath.Join(filepath.Dir(c.entry), ".dsr-"+rand.Text())
 			steps = append(steps, b.renaming(c.entry, aside))
 			last = append(last, step{do: func() error { return b.cell.Remove(aside) }, undo: func() error { return nil }})
-		} else if c.destination == "" || !bytes.Equal(c.content, c.old.content) {
+		} else if !c.old.exists || !bytes.Equal(c.content, c.old.content) {
 			steps = append(steps, b.writing(c))
 		}
 		if c.destination != "" {

@@ -45,7 +45,10 @@ func editText(old current, sought string, change func(string) (string, error)) (
 var errTooLarge = errors.New("it is larger than 16 MiB; change it with bash")
 
 func (in editInput) apply(content string) (edited, report string, err error) {
-	if in.InsertLine != nil && in.Old == "" {
+	if in.InsertLine != nil {
+		if in.Old != "" || len(in.More) > 0 {
+			return "", "", errors.New("give either insert_line or the text to replace, not both")
+		}
 		edited, where, err := edit.Insert(content, *in.InsertLine, in.New)
 		return edited, "changed " + in.Path + " at " + where, err
 	}

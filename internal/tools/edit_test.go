@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"encoding/json"
 	"os"
 	"strings"
 	"testing"
@@ -124,5 +125,40 @@ func TestPatchesAreForTheModelsTrainedOnThem(t *testing.T) {
 		if PrefersPatch(model) != want {
 			t.Errorf("%s: want %v", model, want)
 		}
+	}
+}
+
+func TestAnEditThatIsNotPlainIsRefused(t *testing.T) {
+	a := newAgent(t, map[string]string{"a": "one\ntwo\n"})
+	const first = `{"path": "a", "old_string": "one", "new_string": "1", `
+	a.fails("edit", json.RawMessage(first+`"insert_line": 1}`), "not both")
+	a.fails("edit", json.RawMessage(first+`"more": [{"old_string": "two"}]}`), `"new_string" is missing`)
+	a.has("a", "one\ntwo\n")
+}
+
+func TestNoSectionOfAPatchIsSkipped(t *testing.T) {
+	a := newAgent(t, map[string]string{"a": "one\n"})
+	whole := patchOf("*** Update File: a", "-one", "+1").Input
+	for _, patch := range []string{
+		whole + "\n*** Begin Patch\n*** Add File: b\n+cut off",
+		whole + "\n*** Delete File: b",
+		"*** Delete File: b\n" + whole,
+	} {
+		a.fails("apply_patch", patchInput{Input: patch}, "a patch starts with")
+	}
+	a.has("a", "one\n")
+}
+
+func TestAHunkForLineZeroGoesFirst(t *testing.T) {
+	a := newAgent(t, map[string]string{"a": "one\n"})
+	a.passes("apply_patch", patchOf("*** Update File: a", "@@ -0,0 +1 @@", "+zero"), "updated a")
+	a.has("a", "zero\none\n")
+}
+
+func TestALargeFileThatMovesOntoItselfStaysWhole(t *testing.T) {
+	a := newAgent(t, map[string]string{"a": strings.Repeat("x", maxFile+1)})
+	a.passes("apply_patch", patchOf("*** Update File: a", "*** Move to: ./a"), "updated a")
+	if size := len(a.get("a")); size != maxFile+1 {
+		t.Errorf("%d bytes are left", size)
 	}
 }

@@ -34,9 +34,32 @@ type readInput struct {
 	Path   string `json:"path"`
 	Offset int    `json:"offset,omitempty"`
 	Limit  int    `json:"limit,omitempty"`
+	// More holds files to read after the first.
+	More []string `json:"more,omitempty" jsonschema:"-"`
 }
 
+// read gives each of several files under its name, as long as the result has room.
 func (b *builtin) read(ctx context.Context, in readInput) (string, error) {
+	if len(in.More) == 0 {
+		return b.readFile(ctx, in)
+	}
+	var all strings.Builder
+	paths := append([]string{in.Path}, in.More...)
+	for i, path := range paths {
+		if all.Len()+defaultBytes > maxResult {
+			all.WriteString("read: no room for " + text.Line(strings.Join(paths[i:], ", "), 1000))
+			break
+		}
+		content, err := b.readFile(ctx, readInput{Path: path, Offset: in.Offset, Limit: in.Limit})
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintf(&all, "==> %s <==\n%s\n", path, strings.TrimSuffix(content, "\n"))
+	}
+	return all.String(), nil
+}
+
+func (b *builtin) readFile(ctx context.Context, in readInput) (string, error) {
 	if in.Offset < 0 || in.Limit < 0 {
 		return "", errors.New("offset and limit can't be negative")
 	}

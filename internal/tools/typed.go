@@ -101,10 +101,8 @@ func (s *signature) decode(arguments json.RawMessage, in any) error {
 	if err := json.Unmarshal(arguments, &given); err != nil {
 		return errors.New("the arguments are not a JSON object")
 	}
-	for _, name := range s.accepted.Required {
-		if given[name] == nil || string(given[name]) == "null" {
-			return fmt.Errorf("%q is missing", name)
-		}
+	if name := missing(given, s.accepted); name != "" {
+		return fmt.Errorf("%q is missing", name)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(arguments))
 	decoder.DisallowUnknownFields()
@@ -118,4 +116,26 @@ func (s *signature) decode(arguments json.RawMessage, in any) error {
 		return errors.New(strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return nil
+}
+
+// missing returns the name of a required member that an object, or one in its lists, lacks.
+func missing(given map[string]json.RawMessage, schema *jsonschema.Schema) string {
+	for _, name := range schema.Required {
+		if given[name] == nil || string(given[name]) == "null" {
+			return name
+		}
+	}
+	for _, name := range schema.PropertyOrder {
+		item := schema.Properties[name].Items
+		var list []map[string]json.RawMessage
+		if item == nil || json.Unmarshal(given[name], &list) != nil { // Decoding reports a wrong type.
+			continue
+		}
+		for _, members := range list {
+			if name := missing(members, item); name != "" {
+				return name
+			}
+		}
+	}
+	return ""
 }

@@ -37,7 +37,7 @@ func TestBadArgumentsSayWhatIsWrong(t *testing.T) {
 		`{"items":[`:                             "not a JSON object",
 		`["tea"]`:                                "not a JSON object",
 		`{"items":"tea"}`:                        `"items" must be of type array, not string`,
-		`{"items":[{"count":"2"}]}`:              `"count" must be of type integer`,
+		`{"items":[{"name":"a","count":"2"}]}`:   `"count" must be of type integer`,
 		`{"items":[],"hurry":true}`:              `unknown field "hurry"`,
 	} {
 		got := orderTool().Run(t.Context(), json.RawMessage(arguments))

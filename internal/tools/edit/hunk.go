@@ -14,7 +14,8 @@ type hunk struct {
 	// number is the line at which a unified diff says that it starts; 0 if unknown.
 	number   int
 	old, new []string
-	atEnd    bool
+	// atStart and atEnd tie it to one end of the file.
+	atStart, atEnd bool
 }
 
 func (h hunk) changes() bool { return !slices.Equal(h.old, h.new) }
@@ -43,6 +44,7 @@ func parseHunks(lines []string) (hunks []hunk) {
 
 func (h *hunk) parseHeader(line string) {
 	_, err := fmt.Sscanf(line, "@@ -%d", &h.number)
+	h.atStart = err == nil && h.number == 0
 	if anchor := strings.Trim(line, "@ "); err != nil && anchor != "" {
 		h.anchors = append(h.anchors, strings.TrimSuffix(strings.TrimPrefix(line, "@@"), " @@"))
 	}
@@ -141,6 +143,8 @@ func (p *patcher) locate(h hunk, left []hunk) (int, error) {
 // insertionPoint places a hunk that has no context: after its @@ line, or else at the end.
 func (p *patcher) insertionPoint(h hunk, anchor int, sure bool) (int, error) {
 	switch {
+	case h.atStart:
+		return 0, nil
 	case h.atEnd || len(h.anchors) == 0 && h.number == 0:
 		return len(p.lines), nil
 	case sure:

@@ -38,7 +38,8 @@ func ParsePatch(patch string) ([]Section, error) {
 	for end > begin && strings.TrimRight(lines[end], " ") != endPatch {
 		end--
 	}
-	if begin < 0 || end <= begin { // Without its end, a patch may have been cut off.
+	// Without its end, a patch may have been cut off. A section outside it would be skipped unseen.
+	if begin < 0 || end <= begin || slices.ContainsFunc(slices.Concat(lines[:begin], lines[end+1:]), isHeader) {
 		return nil, fmt.Errorf("a patch starts with the line %q and ends with %q", beginPatch, endPatch)
 	}
 	var sections []Section
@@ -62,8 +63,12 @@ func ParsePatch(patch string) ([]Section, error) {
 }
 
 func startsSection(line string) bool {
-	_, isHeader := parseHeader(line)
-	return isHeader || strings.TrimRight(line, " ") == endPatch
+	return isHeader(line) || strings.TrimRight(line, " ") == endPatch
+}
+
+func isHeader(line string) bool {
+	_, ok := parseHeader(line)
+	return ok
 }
 
 func parseHeader(line string) (Section, bool) {

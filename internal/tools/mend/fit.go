@@ -56,15 +56,20 @@ func (c *call) fitObject(arguments object, schema *jsonschema.Schema) {
 	for name, value := range arguments {
 		switch property := schema.Properties[name]; {
 		case property == nil || property.Type == "":
-		case value == nil && !slices.Contains(schema.Required, name) && property.Type != "null":
+		case isUnset(value, property) && !slices.Contains(schema.Required, name):
 			delete(arguments, name)
-			if !c.own {
+			if !c.own || value != nil {
 				c.note(SlipType)
 			}
 		default:
 			arguments[name] = c.fitValue(value, property)
 		}
 	}
+}
+
+// isUnset reports whether a value is how a model says that it gives none.
+func isUnset(value any, schema *jsonschema.Schema) bool {
+	return value == nil && schema.Type != "null" || value == "" && among(schema.Type, "integer number boolean")
 }
 
 // fitName deals with an argument that the schema doesn't name.
@@ -79,7 +84,7 @@ func (c *call) fitName(arguments object, name string, schema *jsonschema.Schema)
 	case len(alike) == 1:
 		c.move(arguments, name, alike[0])
 	case !c.own:
-	case among(name, remarks) || isEmpty(arguments[name]):
+	case among(name, remarks) || c.isEmpty(arguments[name]):
 		delete(arguments, name)
 		c.note(SlipArgument)
 	case c.mayIgnore(name, arguments[name]):
@@ -93,8 +98,11 @@ func (c *call) fitName(arguments object, name string, schema *jsonschema.Schema)
 // only reads, or the argument turns something off, or it is a limit on time or on output.
 func (c *call) mayIgnore(name string, value any) bool {
 	_, isNumber := value.(json.Number)
-	changesFile := c.name == toolname.Write || c.name == toolname.Edit || c.name == toolname.ApplyPatch
-	return c.readOnly || value == false && !among(name, safeguards) || isNumber && !changesFile
+	return c.readOnly || value == false && !among(name, safeguards) || isNumber && !c.changesFile()
+}
+
+func (c *call) changesFile() bool {
+	return c.name == toolname.Write || c.name == toolname.Edit || c.name == toolname.ApplyPatch
 }
 
 func (c *call) fitValue(value any, schema *jsonschema.Schema) any {
@@ -164,9 +172,10 @@ func isObject(value any) bool {
 	return ok
 }
 
-func isEmpty(value any) bool {
+// isEmpty reports whether a value says nothing. In a change to a file, 0 may be a place.
+func (c *call) isEmpty(value any) bool {
 	list, isList := value.([]any)
-	return value == nil || value == "" || value == json.Number("0") || isList && len(list) == 0
+	return value == nil || value == "" || value == json.Number("0") && !c.changesFile() || isList && len(list) == 0
 }
 
 func asString(value any) (string, bool) {

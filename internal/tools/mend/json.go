@@ -1,6 +1,7 @@
 package mend
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -8,21 +9,25 @@ import (
 )
 
 // JSON returns arguments as a JSON object if that is plainly what they stand for,
-// and otherwise as they are.
+// and otherwise as they are. Keys keep their order.
 func JSON(arguments string) string {
 	if strings.HasPrefix(strings.TrimSpace(arguments), "{") && json.Valid([]byte(arguments)) {
 		return arguments
 	}
 	value, _ := parse(arguments)
-	if text, ok := value.(string); ok && isPatch(text) {
-		value = object{"input": text}
-	} else if ok {
-		value, _ = parse(text)
+	text, isText := value.(string)
+	switch {
+	case !isText:
+		text = arguments
+	case isPatch(text):
+		return encode(object{"input": text})
 	}
-	if !isObject(value) {
+	var compact bytes.Buffer
+	strict := repair(text)
+	if !strings.HasPrefix(strict, "{") || json.Compact(&compact, []byte(strict)) != nil {
 		return arguments
 	}
-	return encode(value)
+	return compact.String()
 }
 
 // parse returns the value that a text stands for, or nil. It closes nothing that is
@@ -38,18 +43,30 @@ func parse(text string) (value any, repaired bool) {
 	if isPatch(text) {
 		return text, false
 	}
+	return decode(repair(text))
+}
+
+// repair returns the JSON that a text stands for, or "".
+func repair(text string) string {
+	text = strings.TrimSpace(text)
+	if text == "" {
+		return "{}"
+	}
 	if fenced, ok := strings.CutPrefix(text, "```"); ok {
 		text = strings.TrimSuffix(strings.TrimPrefix(fenced, "json"), "```")
 	}
 	strict, rest := rewrite(text)
+	if strict == "{}" && strings.HasPrefix(strings.TrimSpace(rest), "{") { // a placeholder that came first
+		strict, rest = rewrite(rest)
+	}
 	// Some servers send the arguments twice, or with a bracket too many, or with a tag of the chat template.
 	again, _ := rewrite(rest)
 	rest = strings.Trim(rest, " \t\r\n}]")
 	isTag := strings.HasPrefix(rest, "<") && !strings.Contains(rest, "{")
 	if rest != "" && !isTag && again != strict {
-		return nil, false
+		return ""
 	}
-	return decode(strict)
+	return strict
 }
 
 func decode(text string) (value any, ok bool) {

@@ -51,6 +51,8 @@ type call struct {
 	name      string
 	arguments object
 	slips     []Slip
+	// written is the text of the arguments.
+	written string
 
 	// Once the tool is known: whether it is one of dsr's own, and whether it only reads.
 	own, readOnly bool
@@ -67,7 +69,7 @@ func (c *call) note(slip Slip) {
 // Call returns the tool and the arguments that a model meant.
 func Call(name, arguments string, toolbox Toolbox) Meant {
 	resolved, ambiguous := resolve(name, toolbox.Offered)
-	c := &call{name: resolved}
+	c := &call{name: resolved, written: arguments}
 	value, repaired := parse(arguments)
 	c.arguments = c.asObject(value)
 	if repaired && c.arguments != nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -135,4 +136,38 @@ func FuzzCall(f *testing.F) {
 			t.Errorf("got %s", meant.Arguments)
 		}
 	})
+}
+
+func TestTheMeasuredSlipsCostNoTurn(t *testing.T) {
+	box, err := sandbox.New(sandbox.Options{Off: true})
+	must(t, err)
+	defer box.Close()
+	for _, c := range readCases(t, "testdata/measured.txt") {
+		cell, err := box.Open(sandbox.Area{Dir: t.TempDir()})
+		must(t, err)
+		must(t, cell.WriteFile("a.txt", []byte("alpha\nbeta\ngamma\ndelta\n")))
+		must(t, cell.WriteFile("src/m.go", []byte("package m\n\nfunc F() {}\n")))
+		made, want, _ := strings.Cut(strings.NewReplacer("⏎", "\n", "@ROOT@", cell.Dir()).Replace(c), " => ")
+		name, arguments, _ := strings.Cut(made, " ")
+		meant := Call(name, JSON(arguments), toolbox(cell))
+		got := meant.Tool.Run(t.Context(), json.RawMessage(meant.Arguments))
+		if file, text, changes := strings.Cut(want, ":"); changes && !got.Failed {
+			content, err := os.ReadFile(filepath.Join(cell.Dir(), file))
+			must(t, err)
+			got.Text, want = string(content), strings.ReplaceAll(text, `\n`, "\n")
+		}
+		if got.Failed || !strings.Contains(got.Text, want) {
+			t.Errorf("%s: got %q", made, got.Text)
+		}
+		must(t, cell.Close())
+	}
+}
+
+func TestMendedJSONKeepsTheOrderOfKeys(t *testing.T) {
+	const want = `{"b":{"z":1,"y":2},"a":true}`
+	for _, arguments := range []string{`{b: {z: 1, y: 2}, a: True,}`, encode(want)} {
+		if got := JSON(arguments); got != want {
+			t.Errorf("%s: got %s", arguments, got)
+		}
+	}
 }

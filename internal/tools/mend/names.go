@@ -20,6 +20,8 @@ const (
 	remarks = "description explanation justification instruction instructions reason thought summary security_risk"
 	// safeguards are switches that forbid something when they are off.
 	safeguards = "overwrite force create clobber apply"
+	// otherDeeds are words by which an unknown tool's name says that it does not do what its arguments suggest.
+	otherDeeds = "mcp remote ssh docker append prepend insert preview dry check validate explain suggest kill stop"
 
 	toolFillers     = "file files text content contents in to tool"
 	argumentFillers = "target relative absolute workspace search string str text content num number n in"
@@ -33,7 +35,7 @@ const (
 var toolAliases = []alias{
 	{toolname.Bash, "shell sh shell_command exec exec_command local_shell run_shell_command run_command run command " +
 		"execute execute_command execute_bash terminal run_terminal run_terminal_cmd run_terminal_command"},
-	{toolname.Read, "view open cat " + listings},
+	{toolname.Read, "view open cat read_many_files read_multiple_files " + listings},
 	{toolname.Write, "create save"},
 	{toolname.Edit, "multi_edit replace str_replace replace_string search_replace"},
 	{toolname.Grep, "grep_search search find_in_files rg ripgrep"},
@@ -89,7 +91,7 @@ var dialects = []dialect{
 	{
 		tool: toolname.Read,
 		arguments: []alias{
-			{"path", paths},
+			{"path", paths + " paths file_paths files include"},
 			{"offset", "start_line line_start line_offset start line"},
 			{"limit", "max_lines lines line_count"},
 			{"end_line", "line_end end"},

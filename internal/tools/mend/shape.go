@@ -9,6 +9,9 @@ import (
 // inferTool picks the tool for a name that nothing has, by the arguments and the words of the name.
 func (c *call) inferTool() {
 	words := wordsIn(c.name)
+	if slices.ContainsFunc(words, func(word string) bool { return among(word, otherDeeds) }) {
+		return
+	}
 	names := slices.Collect(maps.Keys(c.arguments))
 	for _, s := range shapes {
 		named := s.words == "" || slices.ContainsFunc(words, func(word string) bool { return among(word, s.words) })

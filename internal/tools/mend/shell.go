@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"mvdan.cc/sh/v3/syntax"
 
@@ -47,13 +48,17 @@ func (c *call) joinWords() {
 	if !ok || len(words) < 2 || strings.Contains(words[0], " ") { // That may be a list of commands.
 		return
 	}
+	// As a word, > is text to one model and a redirection to another, and a wrong guess empties a file.
+	if slices.Contains(words, ">") || slices.Contains(words, ">>") {
+		return
+	}
 	c.note(SlipType)
 	if len(words) == 3 && among(path.Base(words[0]), "bash sh zsh") && slices.Contains([]string{"-c", "-lc"}, words[1]) {
 		c.arguments["command"] = words[2]
 		return
 	}
 	for i, word := range words {
-		if !slices.Contains(strings.Fields("&& || | > >> 2>&1"), word) {
+		if !slices.Contains(strings.Fields("&& || | 2>&1"), word) {
 			words[i] = quote(word)
 		}
 	}
@@ -67,13 +72,19 @@ func quote(word string) string {
 	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
-// timeoutInSeconds takes a round number that is past the longest timeout as milliseconds.
+// timeoutInSeconds reads a unit, and takes a round number that is past the longest timeout as milliseconds.
 func (c *call) timeoutInSeconds() {
 	timeout, _ := asNumber(c.arguments["timeout"])
 	ms, _ := takeAs(c, "timeout_ms", asNumber)
-	if ms > 0 {
+	written, _ := c.arguments["timeout"].(string)
+	duration, _ := time.ParseDuration(written)
+	switch {
+	case ms > 0:
 		c.arguments["timeout"] = number(ms / 1000)
-	} else if timeout >= 5000 && math.Mod(timeout, 1000) == 0 {
+	case duration > 0:
+		c.arguments["timeout"] = number(duration.Seconds())
+		c.note(SlipType)
+	case timeout >= 5000 && math.Mod(timeout, 1000) == 0:
 		c.arguments["timeout"] = number(timeout / 1000)
 		c.note(SlipType)
 	}

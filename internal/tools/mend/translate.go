@@ -1,8 +1,10 @@
 package mend
 
 import (
+	"encoding/json"
 	"maps"
 	"path"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -46,9 +48,14 @@ func (c *call) chooseEditor() {
 		c.name = toolname.Read
 	case "create":
 		c.name = toolname.Write
-	case "str_replace", "insert":
+	case "str_replace":
 		c.name = toolname.Edit
 		setDefault(c.arguments, "new_str", "", "insert_text new_string") // Without one, the text is deleted.
+	case "insert":
+		c.name = toolname.Edit
+		if c.arguments["insert_line"] == nil {
+			return // The tool refuses the command, where it would have replaced text.
+		}
 	default:
 		return
 	}
@@ -105,6 +112,10 @@ func (c *call) translateRead(called string) {
 		c.note(SlipArgument)
 		return
 	}
+	if files, _ := asList(c.arguments["path"]); len(files) > 1 {
+		c.arguments["path"], c.arguments["more"] = files[0], files[1:]
+		c.note(SlipType)
+	}
 	if lines, _ := asList(c.arguments["view_range"]); len(lines) == 2 {
 		c.take("view_range")
 		c.arguments["offset"], c.arguments["end_line"] = lines[0], lines[1]
@@ -125,9 +136,17 @@ func (c *call) translateWrite() {
 		c.take("overwrite")
 	}
 	file, _ := c.arguments["path"].(string)
-	if content := c.arguments["content"]; isObject(content) && path.Ext(file) == ".json" {
-		c.arguments["content"] = encode(content) + "\n"
-		c.note(SlipType)
+	if !isObject(c.arguments["content"]) || path.Ext(file) != ".json" {
+		return
+	}
+	// It is taken as it was written, since the order of keys may matter, as in a package's exports.
+	var members map[string]json.RawMessage
+	_ = json.Unmarshal([]byte(c.written), &members) // Then the tool refuses the object.
+	for _, raw := range members {
+		if value, _ := decode(string(raw)); reflect.DeepEqual(value, c.arguments["content"]) {
+			c.arguments["content"] = string(raw) + "\n"
+			c.note(SlipType)
+		}
 	}
 }
 
@@ -184,7 +203,9 @@ func (c *call) translateGrep() {
 		}
 	}
 	c.translateType("glob")
-	if excluded, _ := c.arguments["exclude"].(string); excluded != "" && c.arguments["glob"] == nil {
+	// To Gemini CLI it is a pattern for lines, so only what looks like a glob is taken for one.
+	excluded, _ := c.arguments["exclude"].(string)
+	if strings.ContainsAny(excluded, "*/") && c.arguments["glob"] == nil {
 		c.take("exclude")
 		c.arguments["glob"] = "!" + excluded
 	}
