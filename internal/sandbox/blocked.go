@@ -264,7 +264,7 @@ func (c *Cell) blockedFile(line, lower string, network bool) finding {
 
 // inStore reports whether a package manager would write a path in order to download.
 func (c *Cell) inStore(path string) bool {
-	stores := append(slices.Clip(c.sandbox.shared().caches.downloads), filepath.Join(c.sandbox.temp, "stores"))
+	stores := append(slices.Clip(c.sandbox.shared().caches.downloads), storesIn(c.sandbox.temp))
 	return slices.ContainsFunc(stores, func(store string) bool {
 		return within(path, store) || within(store, path) && !fsutil.Exists(path)
 	})

@@ -105,6 +105,9 @@ func newSandbox(opts Options, h *host) *Sandbox {
 		if err := os.Mkdir(s.temp, 0o700); err != nil {
 			return err
 		}
+		if opts.Isolated { // A cell then sees only what it is shown of temp when it opens.
+			_ = os.Mkdir(storesIn(s.temp), 0o700) // A command that needs them gives the error.
+		}
 		return h.watch(s.temp)
 	})
 	s.registries = sync.OnceValue(findRegistries)

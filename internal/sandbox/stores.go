@@ -68,13 +68,15 @@ func storesEnv(dir string) []string {
 	}
 }
 
+func storesIn(temp string) string { return filepath.Join(temp, "stores") }
+
 // open returns the folder of the stores, or "" if they are out of use. With use, it puts them in use, in temp.
 func (s *runStores) open(temp string, use bool) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.dir == "" && use {
-		dir := filepath.Join(temp, "stores")
-		if err := os.Mkdir(dir, 0o700); err != nil {
+		dir := storesIn(temp)
+		if err := os.MkdirAll(dir, 0o700); err != nil {
 			return "", err
 		}
 		s.dir = dir

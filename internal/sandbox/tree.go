@@ -98,7 +98,7 @@ func (c *Cell) treeLayout() *layout {
 	}
 	if s.opts.Isolated {
 		l.rules.add(hide, s.temp)
-		l.show(common.caches.downloads)
+		l.show(append(slices.Clip(common.caches.downloads), storesIn(s.temp)))
 	}
 	if !c.mounted() && !tree.ShowsCheckout && !slices.Contains(needed, tree.Checkout) {
 		l.rules.add(hide, tree.Checkout)
