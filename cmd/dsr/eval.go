@@ -123,6 +123,8 @@ func (o *evalOptions) design(runner *run.Runner, setupGiven bool) (design eval.D
 	if task.Setup == "" && !setupGiven {
 		task.Setup = toolchain.Detect(runner.Options().Dir).Setup
 	}
+	// A setup that builds the project, if shared by the inputs that a user declares, would show one commit to another.
+	task.SetupInputs = nil
 	task.Start, task.Expect, task.ExpectGuessed = orchestrator.Cheapest, orchestrator.ExpectChange, true
 	// MCP servers and skills would show the checkout.
 	task.Tools = []string{

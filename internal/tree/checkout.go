@@ -22,7 +22,8 @@ type checkout struct {
 	included  []string // named by .worktreeinclude
 	installed []string // packages
 	tools     []string // named by a variable, as a toolchain is, or holding skills
-	others    []string // the rest at the top, but for what builds make
+	built     []string // what builds make
+	others    []string // the rest at the top
 
 	copied map[string]bool // all of the first three, which never become a task's work
 }
@@ -48,7 +49,7 @@ func (p *Pool) readCheckout(ctx context.Context) (*checkout, error) {
 		}
 		c.sort(ignored, p.opts.Repo.Root, p.namedPaths())
 		if p.opts.Isolated {
-			c.installed, c.others = nil, nil
+			c.isolate()
 		}
 		for _, name := range slices.Concat(c.included, c.installed, c.tools) {
 			c.copied[name] = true
@@ -66,12 +67,26 @@ func (c *checkout) sort(ignored []string, root string, named []string) {
 		case deps.IsInstalled(project, name):
 			c.installed = append(c.installed, name)
 		case deps.IsBuildOutput(name): // a check must not run what was built from the checkout's code
+			c.built = append(c.built, name)
 		case slices.ContainsFunc(named, holds):
 			c.tools = append(c.tools, name)
 		case !strings.Contains(name, "/"):
 			c.others = append(c.others, name)
 		}
 	}
+}
+
+// isolate leaves out all that may have been made from the checkout's code, even if .worktreeinclude names it.
+func (c *checkout) isolate() {
+	c.included = slices.DeleteFunc(c.included, func(name string) bool {
+		for ; name != "."; name = path.Dir(name) {
+			if slices.Contains(c.installed, name) || slices.Contains(c.built, name) {
+				return true
+			}
+		}
+		return false
+	})
+	c.installed, c.others = nil, nil
 }
 
 // under reports whether a name is the last of some sorted folders, or lies in it.
