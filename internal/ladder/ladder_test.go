@@ -89,7 +89,7 @@ func TestHeldOutLeadIsHonestOnNoise(t *testing.T) {
 		for i := range tasks {
 			tasks[i].Outcomes = map[string]Outcome{}
 			for route := range 8 {
-				tasks[i].Outcomes[fmt.Sprint(route)] = Outcome{random.Float64() < chance, new(float64(1 + route))}
+				tasks[i].Outcomes[fmt.Sprint(route)] = Outcome{Resolved: random.Float64() < chance, Cost: new(float64(1 + route))}
 			}
 		}
 		if p := Propose(tasks, Gates{Catch: 0.2}); p.HeldOut != nil {
@@ -138,7 +138,7 @@ func TestReplayFollowsTheRulesOfState(t *testing.T) {
 			l.Start, start = orchestrator.Cheapest, tiers.Easy
 		}
 		for _, route := range l.Rungs {
-			task.Outcomes[route] = Outcome{random.IntN(2) == 0, new(random.Float64())}
+			task.Outcomes[route] = Outcome{Resolved: random.IntN(2) == 0, Cost: new(random.Float64())}
 		}
 		var want Expected
 		for verdicts := range 1 << len(l.Rungs) {
@@ -186,7 +186,7 @@ func TestLabel(t *testing.T) {
 func TestReadJoinsShardsAndNamesFaults(t *testing.T) {
 	const a = `{"id": 7, "outcomes": {"a": {"resolved": true, "cost": 1}, "c": null}}` + "\n"
 	tasks, err := Read("f", strings.NewReader(a+a+`{"id": "7", "text": "x", "outcomes": {"b": {"resolved": false}}}`))
-	want := []Task{{ID: "7", Text: "x", Outcomes: map[string]Outcome{"a": {true, new(1.0)}, "b": {}}}}
+	want := []Task{{ID: "7", Text: "x", Outcomes: map[string]Outcome{"a": {Resolved: true, Cost: new(1.0)}, "b": {}}}}
 	if err != nil || !reflect.DeepEqual(tasks, want) {
 		t.Errorf("got %+v, %v", tasks, err)
 	}

@@ -36,6 +36,8 @@ type Outcome struct {
 	Resolved bool `json:"resolved"`
 	// Cost is in US dollars, and nil if the route has no price.
 	Cost *float64 `json:"cost"`
+	// Refused says whether the gates refused this very work. Where it is nil, [Gates] has the chance.
+	Refused *bool `json:"-"`
 }
 
 func (o Outcome) equal(other Outcome) bool {
@@ -96,7 +98,7 @@ func (l line) task() (Task, error) {
 		case outcome.Cost != nil && (*outcome.Cost < 0 || *outcome.Cost > maxCost):
 			return task, fmt.Errorf("the cost of %q is %g, which is no amount of US dollars", route, *outcome.Cost)
 		default:
-			task.Outcomes[route] = Outcome{*outcome.Resolved, outcome.Cost}
+			task.Outcomes[route] = Outcome{Resolved: *outcome.Resolved, Cost: outcome.Cost}
 		}
 	}
 	return task, nil

@@ -77,7 +77,7 @@ func (p policy) replay(r row, gates Gates) (expected Expected, known bool) {
 		if !c.known {
 			return Expected{}, false
 		}
-		climbs := c.solved*gates.Refuse + (1-c.solved)*gates.Catch
+		climbs := c.climbs(gates)
 		if i == len(rungs)-1 {
 			climbs = 0
 		}

@@ -25,6 +25,19 @@ type cell struct {
 	known bool
 	// solved is 0 or 1.
 	solved, cost float64
+	refused      *bool
+}
+
+// climbs returns the chance that the gates refuse the work. What they did counts before any
+// rate: one route's crashes are always caught, and say nothing of another's subtle mistakes.
+func (c cell) climbs(gates Gates) float64 {
+	switch {
+	case c.refused == nil:
+		return c.solved*gates.Refuse + (1-c.solved)*gates.Catch
+	case *c.refused:
+		return 1
+	}
+	return 0
 }
 
 // newTable puts routes in the order of their names. An outcome with no cost gets
@@ -49,7 +62,8 @@ func newTable(tasks []Task) table {
 		r := row{tier: task.Tier, cells: make([]cell, len(t.routes))}
 		for i, route := range t.routes {
 			outcome, known := task.Outcomes[route]
-			r.cells[i] = cell{known: known, cost: *cmp.Or(outcome.Cost, new(costs[route].mean()))}
+			cost := cmp.Or(outcome.Cost, new(costs[route].mean()))
+			r.cells[i] = cell{known: known, cost: *cost, refused: outcome.Refused}
 			if outcome.Resolved {
 				r.cells[i].solved = 1
 			}

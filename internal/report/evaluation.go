@@ -124,6 +124,9 @@ func (r *Result) Outcomes() []ladder.Task {
 		if !t.Usage.Unpriced {
 			outcome.Cost = new(t.Usage.CostUSD)
 		}
+		if t.Trial.Catch == nil {
+			outcome.Refused = new(t.Cause != "")
+		}
 		tasks[i].Outcomes[t.Trial.Route] = outcome
 	}
 	return tasks
