@@ -25,9 +25,12 @@ func (w *Work) Diff(ctx context.Context, out io.Writer) error {
 	return w.Repo.WritePatch(ctx, out, stack.Base, stack.Tip)
 }
 
-// TaskDiff is [Work.Diff] for one task. If the task failed or was dropped, it is the work that it left.
+// TaskDiff is [Work.Diff] for one task. If it failed, was dropped or is a candidate, it is the work that it left.
 // Such work may have been refused for holding a secret, so masker goes over the lines that it adds.
 func (w *Work) TaskDiff(ctx context.Context, out io.Writer, id string, masker *secret.Masker) error {
+	if candidate := w.past.candidates[id]; candidate != nil {
+		return w.diffUnmerged(ctx, out, candidate, masker)
+	}
 	if err := w.CheckTasks(id); err != nil {
 		return err
 	}
@@ -46,7 +49,14 @@ func (w *Work) TaskDiff(ctx context.Context, out io.Writer, id string, masker *s
 	if err := w.writePatches(ctx, out, changes...); err != nil {
 		return err
 	}
-	if task.unmerged.Work == "" || w.past.state.Passed(id) {
+	if w.past.state.Passed(id) {
+		return nil
+	}
+	return w.diffUnmerged(ctx, out, task, masker)
+}
+
+func (w *Work) diffUnmerged(ctx context.Context, out io.Writer, task *taskPast, masker *secret.Masker) error {
+	if task.unmerged.Work == "" {
 		return nil
 	}
 	var patch strings.Builder

@@ -18,6 +18,8 @@ type past struct {
 	tasks    map[string]*taskPast
 	finished bool
 	merging  []orchestrator.Change
+	// candidates holds the latest work of each, which is never merged under its own id.
+	candidates map[string]*taskPast
 
 	// origin is the checkout as the run found it. An empty From in a step means its snapshot.
 	origin    orchestrator.Point
@@ -65,7 +67,7 @@ type appliedChange struct {
 }
 
 func newPast() *past {
-	return &past{tasks: map[string]*taskPast{}, inPlace: newInPlace()}
+	return &past{tasks: map[string]*taskPast{}, candidates: map[string]*taskPast{}, inPlace: newInPlace()}
 }
 
 func (p *past) shared() bool { return p.plan.Workspace == orchestrator.Shared }
@@ -86,6 +88,9 @@ func (p *past) apply(e orchestrator.Event) {
 	}
 	if task := p.tasks[e.Task]; task != nil {
 		task.apply(e, p.origin.Snapshot)
+	}
+	if candidate := p.candidates[e.Task]; candidate != nil && e.Kind != orchestrator.KindDone {
+		candidate.apply(e, p.origin.Snapshot)
 	}
 	switch e.Kind {
 	case orchestrator.KindResumed:
@@ -121,6 +126,9 @@ func (p *past) start(info orchestrator.RunInfo, plan orchestrator.Plan) {
 	p.info, p.plan, p.state = info, plan, orchestrator.NewState(plan)
 	for i, task := range plan.Tasks {
 		p.tasks[task.ID] = &taskPast{Task: &plan.Tasks[i]}
+		for _, candidate := range task.Entrants() {
+			p.candidates[candidate.ID] = &taskPast{Task: &candidate}
+		}
 	}
 }
 

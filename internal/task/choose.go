@@ -95,7 +95,7 @@ func (r *round) chooserOf(id string) orchestrator.Chooser {
 		return orchestrator.ByNone
 	}
 	for _, rival := range r.task.Entrants() {
-		if rival.ID != id && r.runner.History.Of(rival.ID).Outcome.Failure == nil {
+		if rival.ID != id && r.runner.History.Of(rival.ID).Passed != nil {
 			return orchestrator.ByEvidence
 		}
 	}
