@@ -16,25 +16,32 @@ const (
 		`harden|implement|improve|inline|insert|introduce|make|mend|merge|migrate|modernise|modernize|modify|move|` +
 		`optimise|optimize|patch|pin|port|reformat|refactor|regenerate|remove|rename|reorganise|reorganize|repair|` +
 		`replace|resolve|restructure|revert|rework|rewrite|simplify|speed up|split|switch|tidy|update|upgrade|write`
+	// subjectVerbs order a change only as the first word, as in the subject of a commit.
+	subjectVerbs = `allow|avoid|disallow|expose|forbid|guard|handle|prevent|reject|restore|stop|support|teach`
+	// agentVerbs, after "don't", tell the agent how to behave. Any other tells the code.
+	agentVerbs    = `change|edit|modify|touch|write|make|run|use|do|fix|guess|read|look|ask|answer|reply|explain|say|be|worry`
 	changeVerbsZH = `修复|修正|修改|添加|增加|新增|删除|移除|重构|实现|更新|升级|迁移|重命名|替换|优化|创建|编写|改成|改为`
 
 	// answerObjects are what "write" or "make" may ask for that is no file.
 	answerObjects = `(me )?(an? |the )?(\w+ )?` +
-		`(summary|list|report|plan|overview|explanation|review|poem|haiku|answer)\b|me\b|sense\b`
+		`(summary|list|report|plan|overview|explanation|review|poem|haiku|answer)\b|(me|sense|no changes?|no edits?)\b`
 	leadIns = `(?:(?:please|now|also|just|first|then|kindly|let's|(?:can|could|would|will) you|` +
 		`(?:we|i|you) (?:need|want|have)(?: you)? to|(?:we|you) (?:should|must)),? )*`
 
-	questionWords = `what|why|how|where|which|who|when|is|are|was|were|does|do (?:we|i|you|the)|did|can|could|should|` +
+	questionWords = `what|why|how|which|who|(?:where|when)(?:'s| (?:is|are|was|were|do|does|did|can|will|should))|` +
+		`is|are|was|were|does|do (?:we|i|you|the)|did|can|could|should|` +
 		`explain|describe|summari[sz]e|list|tell me|show me|count|review|compare|assess|analy[sz]e`
 	questionWordsZH = `为什么|什么|怎么|如何|哪|是否|吗|解释|总结|列出`
 )
 
-type expectPatterns struct{ order, orderZH, forAnswer, question *regexp.Regexp }
+type expectPatterns struct{ order, orderZH, subject, forAgent, forAnswer, question *regexp.Regexp }
 
 var expectation = sync.OnceValue(func() expectPatterns {
 	return expectPatterns{
 		order:     regexp.MustCompile(`(^|[.!?:;,] |\n[-*\d.) ]*| and | then )` + leadIns + `(` + changeVerbs + `)\b[:(]? ?`),
 		orderZH:   regexp.MustCompile(`(^|[。，；！？\n]|请|并|然后|帮我)(` + changeVerbsZH + `)|^请?[把将]`),
+		subject:   regexp.MustCompile(`^(don['’]t|do not|` + subjectVerbs + `) `),
+		forAgent:  regexp.MustCompile(`^(don['’]t|do not) (` + agentVerbs + `)\b|[.!;:,] |\?`),
 		forAnswer: regexp.MustCompile(`^(` + answerObjects + `)`),
 		question:  regexp.MustCompile(`^` + leadIns + `(` + questionWords + `)\b|[?？]$|` + questionWordsZH),
 	}
@@ -60,7 +67,8 @@ func OrdersChange(prompt string) bool {
 			return true
 		}
 	}
-	return patterns.orderZH.MatchString(words)
+	isSubject := patterns.subject.MatchString(words) && !patterns.forAgent.MatchString(words)
+	return isSubject || patterns.orderZH.MatchString(words)
 }
 
 func isQuestion(prompt string) bool { return expectation().question.MatchString(opening(prompt)) }
