@@ -31,8 +31,8 @@ const (
 	// KindStopped says that the run starts nothing more: Failure.
 	KindStopped Kind = "stopped"
 	// KindFinished closes a run: Status, ExitCode, Branch, Snapshot (the files
-	// as the run left them), Failure if the run itself broke, and Text if there
-	// are changes but no branch could hold them.
+	// as the run left them), Failure if the run itself broke, Broken, and Text if
+	// there are changes but no branch could hold them.
 	KindFinished Kind = "finished"
 
 	// KindBranch records that the run's branch was made or moved: Branch, its
@@ -158,6 +158,8 @@ type Event struct {
 	Feedback []Feedback `json:"feedback,omitempty"`
 	// Commits holds each task's last commit on the branch.
 	Commits map[string]string `json:"commits,omitempty"`
+	// Broken holds, by task, how a check that passed in place fails on the files that the run left.
+	Broken map[string]*Failure `json:"broken,omitempty"`
 
 	Score  *float64     `json:"score,omitempty"`
 	Tier   tiers.Tier   `json:"tier,omitempty"`

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -87,6 +88,37 @@ func (c *Checker) Each(ctx context.Context, ids []string, run func(context.Conte
 		checks.Go(func() error { return c.timed(ctx, *task, run) })
 	}
 	return checks.Wait()
+}
+
+// Broken is like [Checker.Each], but goes on after a failure. It returns the failures by task.
+func (c *Checker) Broken(
+	ctx context.Context, ids []string, run func(context.Context, orchestrator.Task) error,
+) (map[string]*orchestrator.Failure, error) {
+	sharing := map[orchestrator.Check][]string{}
+	for _, id := range ids {
+		check := c.Tasks[id].Check()
+		sharing[check] = append(sharing[check], id)
+	}
+	var mu sync.Mutex
+	broken := map[string]*orchestrator.Failure{}
+	var checks errgroup.Group
+	checks.SetLimit(c.Concurrency)
+	for _, tasks := range sharing {
+		checks.Go(func() error {
+			err := c.timed(ctx, *c.Tasks[tasks[0]], run)
+			failure, failed := errors.AsType[*orchestrator.Failure](err)
+			if !failed {
+				return err
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			for _, id := range tasks {
+				broken[id] = failure
+			}
+			return nil
+		})
+	}
+	return broken, checks.Wait()
 }
 
 func (c *Checker) timed(

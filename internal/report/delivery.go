@@ -30,8 +30,22 @@ func (r *Run) rebuilt(rebuild *orchestrator.Rebuild) {
 	}
 }
 
+// checkedInPlace takes in which checks fail on the files that a run in place has left.
+func (r *Run) checkedInPlace(broken map[string]*orchestrator.Failure) {
+	if r.result.Workspace != orchestrator.Shared {
+		return
+	}
+	for _, n := range r.roots {
+		n.broken = broken[n.ID]
+	}
+}
+
 // unverify says that a task's check fails on the files that the run delivers.
-func (t *Task) unverify(broken *orchestrator.Failure) {
-	t.Verified, t.Evidence, t.Unverified = false, orchestrator.EvidenceNone, "on the branch as it is now, "+broken.Message
-	t.Warnings = append(slices.Clip(t.Warnings), "on the branch as it is now, "+broken.Message)
+func (t *Task) unverify(broken *orchestrator.Failure, workspace orchestrator.Workspace) {
+	why := "on the branch as it is now, " + broken.Message
+	if workspace == orchestrator.Shared {
+		why = "after the changes of later tasks, " + broken.Message
+	}
+	t.Verified, t.Evidence, t.Unverified = false, orchestrator.EvidenceNone, why
+	t.Warnings = append(slices.Clip(t.Warnings), why)
 }

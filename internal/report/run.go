@@ -108,6 +108,7 @@ func (r *Run) applyToRun(e orchestrator.Event) {
 	case orchestrator.KindFinished:
 		result.Verdict, result.ExitCode = newVerdict(e.Status, e.Failure), e.ExitCode
 		result.Branch, result.NoBranch, result.Tip = e.Branch, e.Text, cmp.Or(e.Snapshot, result.Tip)
+		r.checkedInPlace(e.Broken)
 	}
 }
 
@@ -214,7 +215,7 @@ func (r *Run) tasks(nodes []*node, over bool) []*Task {
 		}
 		task.Evidence = cmp.Or(task.Evidence, orchestrator.EvidenceNone)
 		if n.broken != nil {
-			task.unverify(n.broken)
+			task.unverify(n.broken, r.result.Workspace)
 		}
 		if task.Work != "" {
 			task.From = cmp.Or(task.From, r.origin)

@@ -67,22 +67,50 @@ func (l *inPlace) conclude(ctx context.Context, state *orchestrator.State, finis
 	if err := l.takingBase.Wait(); err != nil && ctx.Err() == nil && state.Stopped() == nil {
 		l.parts.journal.Warn("", "the checkout has no snapshot, so --resume can't reuse this run: %v", err)
 	}
-	if !l.parts.base.Taken() || len(l.parts.tasks) == 1 && !l.request.Reuse {
+	several := len(l.parts.tasks) > 1 || l.request.Reuse
+	if !several || l.repo != nil && !l.parts.base.Taken() {
 		return nil
 	}
-	sure := context.WithoutCancel(ctx)
-	finished.Snapshot, err = l.repo.Snapshot(sure)
+	if l.repo != nil {
+		err = l.noteFiles(context.WithoutCancel(ctx), finished)
+	}
 	if err != nil {
 		return err
 	}
-	finished.Tree, err = l.repo.TreeOf(sure, finished.Snapshot)
-	l.checkAgain(ctx, finished.Snapshot)
+	return l.checkAgain(ctx, finished)
+}
+
+// noteFiles puts a snapshot of the files in the event that closes the run.
+func (l *inPlace) noteFiles(ctx context.Context, finished *orchestrator.Event) (err error) {
+	finished.Snapshot, err = l.repo.Snapshot(ctx)
+	if err != nil {
+		return err
+	}
+	finished.Tree, err = l.repo.TreeOf(ctx, finished.Snapshot)
 	return err
 }
 
-// checkAgain warns if a check that passed no longer does on the files as all of the tasks left them.
-func (l *inPlace) checkAgain(ctx context.Context, final string) {
-	var verified []string
+// checkAgain fails the run if a check that passed no longer does on the files as all of the tasks left them.
+func (l *inPlace) checkAgain(ctx context.Context, finished *orchestrator.Event) error {
+	stale := l.stale(finished.Snapshot)
+	broken, err := l.parts.checker.Broken(ctx, stale, func(ctx context.Context, task orchestrator.Task) error {
+		verify := func(shell workspace.Shell) error { return l.parts.checker.Verify(ctx, task, shell) }
+		return l.files.VisitCheckout(task, verify)
+	})
+	if ctx.Err() != nil {
+		return nil
+	}
+	finished.Broken = broken
+	if len(broken) == 0 {
+		return err
+	}
+	failure := *broken[slices.Min(slices.Collect(maps.Keys(broken)))]
+	failure.Message = "after the changes of later tasks, " + failure.Message
+	return &failure
+}
+
+// stale lists the verified tasks whose checks have not passed on the final snapshot, which is "" outside git.
+func (l *inPlace) stale(final string) (verified []string) {
 	var changed bool
 	upToDate := map[orchestrator.Check]bool{}
 	for _, id := range slices.Sorted(maps.Keys(l.parts.tasks)) {
@@ -91,19 +119,12 @@ func (l *inPlace) checkAgain(ctx context.Context, final string) {
 		if outcome.Verified {
 			verified = append(verified, id)
 		}
-		if outcome.Verified && outcome.Work == final {
+		if outcome.Verified && final != "" && outcome.Work == final {
 			upToDate[l.parts.tasks[id].Check()] = true
 		}
 	}
 	if !changed {
-		return
+		return nil
 	}
-	stale := slices.DeleteFunc(verified, func(id string) bool { return upToDate[l.parts.tasks[id].Check()] })
-	err := l.parts.checker.Each(ctx, stale, func(ctx context.Context, task orchestrator.Task) error {
-		verify := func(shell workspace.Shell) error { return l.parts.checker.Verify(ctx, task, shell) }
-		return l.files.VisitCheckout(task, verify)
-	})
-	if err != nil && ctx.Err() == nil {
-		l.parts.journal.Warn("", "after the changes of later tasks, %v", err)
-	}
+	return slices.DeleteFunc(verified, func(id string) bool { return upToDate[l.parts.tasks[id].Check()] })
 }
