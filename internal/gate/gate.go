@@ -63,6 +63,8 @@ type Work struct {
 	flaked     bool
 	baseFails  []string // the tests that fail without the change
 	altered    string   // how a check passes only as the task altered it
+	// originalOutput is what the check printed with the originals.
+	originalOutput string
 
 	edits   []git.Edit
 	editsOf string // the commit that edits are of

@@ -40,7 +40,8 @@ type plannedCheck struct {
 // Judge implements [Gate].
 func (o *Originals) Judge(ctx context.Context, work *Work) error {
 	if len(work.Change.Tampered) > 0 && work.Findings.Evidence != orchestrator.EvidenceNone {
-		work.altered = "the check ran on installed dependencies that the task wrote to: " + text.List(work.Change.Tampered)
+		work.altered = "the check ran on installed dependencies or ignored files that the task wrote to: " +
+			text.List(work.Change.Tampered)
 		return nil
 	}
 	edits, err := work.editsIn(ctx, o.Files)
@@ -72,6 +73,9 @@ func (o *Originals) reader(ctx context.Context, commit string) func(string) stri
 
 func (o *Originals) judgeOwn(ctx context.Context, work *Work, edits []git.Edit) (string, error) {
 	harness := check.ReadHarness(work.Task, o.Dir, o.reader(ctx, work.Change.From))
+	if doubt, err := o.judgeInline(ctx, harness, edits); doubt != "" || err != nil {
+		return doubt, err
+	}
 	altered, err := o.alteredParts(ctx, harness, edits)
 	if err != nil {
 		return "", err
@@ -93,7 +97,33 @@ func (o *Originals) judgeOwn(ctx context.Context, work *Work, edits []git.Edit) 
 	case original.Passed():
 		return "", nil
 	}
+	work.originalOutput = original.Output
 	return describeAltered("the check", altered, original), nil
+}
+
+// judgeInline looks at tests that share a file with the code, and so can't be put back without it.
+func (o *Originals) judgeInline(ctx context.Context, harness *check.Harness, edits []git.Edit) (string, error) {
+	mayHoldTests := func(edit git.Edit) bool {
+		return edit.Before != "" && toolchain.MayHoldInlineTests(edit.Path) && harness.RunsTests()
+	}
+	var hashes []string
+	for _, edit := range edits {
+		if mayHoldTests(edit) {
+			hashes = append(hashes, edit.Before, edit.After)
+		}
+	}
+	if len(hashes) == 0 {
+		return "", nil
+	}
+	contents, err := o.contents(ctx, hashes)
+	altered := pathsWhere(edits, func(edit git.Edit) bool {
+		return mayHoldTests(edit) && toolchain.AltersInlineTests(contents[edit.Before], contents[edit.After])
+	})
+	if err != nil || len(altered) == 0 {
+		return "", err
+	}
+	return fmt.Sprintf("the task altered the tests within %s, and the check can't run with the originals",
+		text.List(altered)), nil
 }
 
 // judgeOther looks at another task's check. That may be red here whatever this task does, so it must

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"dsr/internal/journal"
 	"dsr/internal/text"
@@ -95,7 +96,11 @@ func (r Review) submission(ctx context.Context, work *Work, concern string) (s S
 	case orchestrator.EvidencePassing:
 		s.Check = fmt.Sprintf("`%s` passes, but was not seen to fail without the change", command)
 	default:
-		s.Check = "no check has passed on it"
+		s.Check = "no check has passed on it: " + withoutAdvice(work.Findings.Unverified)
+	}
+	if work.originalOutput != "" {
+		s.Check += ". The output below is that with the originals"
+		s.Output = work.originalOutput
 	}
 	if work.Findings.Unchanged {
 		s.Concern = cmp.Or(concern, "no file changed")
@@ -104,4 +109,10 @@ func (r Review) submission(ctx context.Context, work *Work, concern string) (s S
 		s.Diff, err = r.Files.Diff(ctx, change.From, change.Work, s.Files...)
 	}
 	return s, err
+}
+
+// withoutAdvice cuts from a reason the part that tells the user what to do next.
+func withoutAdvice(reason string) string {
+	fact, _, _ := strings.Cut(reason, "; ")
+	return fact
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -71,6 +72,10 @@ func (v *Verify) Judge(ctx context.Context, work *Work) error {
 			"name a command that installs them with --setup", text.List(outdated))
 		v.Checker.Journal.Warn(work.Task.ID, "%s", work.Findings.Unverified)
 		return nil
+	}
+	if work.Change.Work == "" && work.Change.Unseen {
+		work.Findings.Unverified = "its check passed, but without a snapshot dsr can't see what its commands changed; " +
+			"run it in a git repository"
 	}
 	work.output, work.flaked = own.Output, own.Flaked
 	work.Findings.Evidence, err = v.evidence(ctx, work, base)
@@ -186,8 +191,10 @@ func (v *Verify) checkBase(ctx context.Context, work *Work) (base baseline) {
 
 // describe says in brackets what went wrong in a check.
 func describe(result check.Result) string {
-	if result.NotFound {
-		return " (" + text.Line(result.Output, 120) + ")"
+	output := strings.TrimSpace(result.Output)
+	saysItAll := output != "" && len(result.Failing) == 0 && !strings.Contains(output, "\n")
+	if result.NotFound || saysItAll {
+		return " (" + text.Line(output, 120) + ")"
 	}
 	return check.InBrackets(result.Failing)
 }

@@ -92,7 +92,7 @@ func (r *round) secondOpinion(task orchestrator.Task, settings profile.Settings,
 
 func (r *round) reviewBrief(set prompts.Set, work gate.Submission) string {
 	mask := r.runner.Journal.Masker.Mask
-	asked := prompts.Join(append([]string{r.task.Prompt}, r.past().FollowUps...)...)
+	asked := prompts.Join(append([]string{r.task.Prompt, r.goal()}, r.past().FollowUps...)...)
 	return set.Text("review", "task", asked, "check", mask(work.Check),
 		"concern", cmp.Or(work.Concern, "every change of this task is reviewed"),
 		"files", cmp.Or(text.Clip(strings.Join(work.Files, ", "), reviewOutputLimit), "none"),

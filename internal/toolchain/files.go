@@ -9,7 +9,8 @@ import (
 // Each list holds patterns for one element of a path, with spaces between.
 const (
 	testFiles = "*_test.* *_tests.* test_* test-*.* test.* tests.* *.test.* *.spec.* *_spec.* *-test.* " +
-		"*Test.java *Tests.java Test*.java *IT.java *Test.kt *Tests.cs *.bats *.snap *.golden golden* expected*"
+		"*Test.java *Tests.java Test*.java *IT.java *Test.kt *Tests.cs *.bats *.snap *.golden golden* expected* " +
+		"*.expected"
 	testFolders = "test tests __tests__ spec specs testdata fixtures __fixtures__ __snapshots__ __mocks__ e2e"
 
 	proseFiles = "*.md *.markdown *.rst *.adoc *.txt README LICENSE LICENCE COPYING NOTICE AUTHORS CHANGELOG CHANGES"
@@ -20,7 +21,8 @@ const (
 		"jest.config.* jest.setup.* vitest.config.* vitest.setup.* vitest.workspace.* vite.config.* .mocharc* " +
 		"ava.config.* playwright.config.* karma.conf.* babel.config.* .babelrc tsconfig*.json .eslintrc* " +
 		".eslintignore eslint.config.* biome.json .npmrc .yarnrc* bunfig.toml turbo.json " +
-		".golangci.* go.work rust-toolchain* clippy.toml build.gradle* settings.gradle* gradle.properties .rspec"
+		".golangci.* go.work rust-toolchain* clippy.toml build.gradle* settings.gradle* gradle.properties .rspec " +
+		"[Jj]ustfile .justfile Taskfile.y*ml Rakefile phpunit.xml* deno.json*"
 	runnerFolders = ".cargo .mvn vendor node_modules"
 
 	byProductFiles = "*.pyc *.pyo *.o *.class *.orig *.rej *.swp *.log *.prof *.tsbuildinfo .DS_Store nohup.out " +

@@ -88,7 +88,7 @@ type Change struct {
 	Ignored []string
 	// Unseen says that the task may have changed more than Files, as commands can outside git.
 	Unseen bool
-	// Tampered names installed dependencies that an agent wrote to, and that a check will use.
+	// Tampered names what an agent wrote to that a check will use and no commit shows, such as installed dependencies.
 	Tampered []string
 	// Outdated names the changed manifests whose packages no setup installs, so that a check has the old ones.
 	Outdated []string

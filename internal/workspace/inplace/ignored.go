@@ -6,10 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"dsr/internal/backup"
 	"dsr/internal/deps"
+	"dsr/internal/fsutil"
 	"dsr/internal/git"
 	"dsr/internal/git/ignore"
 	"dsr/internal/text"
@@ -135,6 +137,25 @@ func (s *site) collectIgnored(change *workspace.Change) {
 	if len(lost) > 0 {
 		s.warnOnce("git ignores " + text.List(lost) + ", and there was no room for a copy, so undo can't bring it back")
 	}
+}
+
+// noticeAskedFor counts a new ignored file as work, if a file tool wrote it and the prompt names it.
+func (s *site) noticeAskedFor(ctx context.Context, change *workspace.Change) error {
+	if len(change.Files) > 0 {
+		return nil
+	}
+	for _, file := range s.written.By(s.task.ID) {
+		named := strings.Contains(s.task.Prompt, filepath.Base(file))
+		if !named || !fsutil.Exists(filepath.Join(s.w.opts.Repo.Root, file)) {
+			continue
+		}
+		held, err := s.w.opts.Repo.Holds(ctx, change.Work, file)
+		if err != nil {
+			return err
+		}
+		change.Unseen = change.Unseen || !held
+	}
+	return nil
 }
 
 // keepProtected keeps the protected files that changed while a command ran. The agent will be told to put

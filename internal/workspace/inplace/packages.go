@@ -11,6 +11,7 @@ import (
 
 	"dsr/internal/deps"
 	"dsr/internal/fsutil"
+	"dsr/internal/toolchain"
 	"dsr/internal/tree"
 	"dsr/internal/workspace"
 )
@@ -26,6 +27,8 @@ type packages struct {
 	written map[string]time.Time
 	// copied holds the folders of the project whose code is installed as a copy.
 	copied []string
+	// steering holds the ignored files that it wrote and that a test runner obeys.
+	steering []string
 }
 
 // inspectPackages notes in a change whether the installed packages can be trusted to check it.
@@ -44,6 +47,7 @@ func (s *site) inspectPackages(ctx context.Context, change *workspace.Change) er
 			change.Tampered = append(change.Tampered, path)
 		}
 	}
+	change.Tampered = append(change.Tampered, found.steering...)
 	if s.task.Setup != "" {
 		return nil
 	}
@@ -88,9 +92,18 @@ func (s *site) findPackages(ctx context.Context) (packages, error) {
 	}
 	names, err := s.w.opts.Repo.Ignored(ctx)
 	for _, name := range names {
-		if deps.IsInstalled(project, name) {
+		switch {
+		case deps.IsInstalled(project, name):
 			_ = fs.WalkDir(project, name, visit) // visit returns no error
+		case toolchain.SteersRunner(filepath.Base(name)) && s.wroteTo(name):
+			found.steering = append(found.steering, name)
 		}
 	}
 	return found, err
+}
+
+// wroteTo reports whether a file that exists was last changed by one of the task's agents.
+func (s *site) wroteTo(path string) bool {
+	at, err := changeTime(filepath.Join(s.w.opts.Repo.Root, path))
+	return err == nil && (s.written.Has(path) || during(s.busy, at) && at.After(s.entered))
 }

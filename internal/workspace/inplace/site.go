@@ -262,6 +262,9 @@ func (s *site) Collect(ctx context.Context) (workspace.Change, error) {
 		return !known && !s.mayHaveChanged(path, past)
 	})
 	s.collectIgnored(&change)
+	if err := s.noticeAskedFor(ctx, &change); err != nil {
+		return change, err
+	}
 	s.unprepared = change
 	err = errors.Join(s.keepProtected(ctx, change, past.start), s.inspectPackages(ctx, &change))
 	return change, err
