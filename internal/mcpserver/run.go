@@ -124,7 +124,7 @@ func summary(result *report.Result, applied bool) string {
 	if !applied {
 		text += render.HowToApply(result)
 	}
-	return text
+	return text + render.Unverified(result, false)
 }
 
 func answers(result *report.Result) string {
@@ -136,11 +136,7 @@ func answers(result *report.Result) string {
 		}
 		b.WriteString("\n")
 	}
-	return b.String() + render.Screen{}.Failures(
-		result,
-	) + fmt.Sprintf(
-		"Run %s: %s",
-		result.Run,
-		render.Spend(result.Usage),
-	)
+	b.WriteString(render.Screen{}.Failures(result) + render.Unverified(result, false))
+	fmt.Fprintf(&b, "Run %s: %s", result.Run, render.Spend(result.Usage))
+	return b.String()
 }
