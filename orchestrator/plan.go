@@ -16,6 +16,8 @@ type Plan struct {
 	FailFast bool `json:"failFast,omitempty"`
 	// Evaluation is set if the tasks are trials.
 	Evaluation *Evaluation `json:"evaluation,omitempty"`
+	// Elsewhere holds a task for each check that only other shards have. None is run, but none may be weakened.
+	Elsewhere []Task `json:"elsewhere,omitempty"`
 }
 
 // Workspace says where a plan's tasks work.

@@ -51,7 +51,25 @@ func (p Plan) Shard(index, count int, work func(Task) int) (Plan, Shard) {
 		}
 	}
 	shard.Plan = fmt.Sprintf("%x", digest.Sum(nil))
+	part.Elsewhere = p.checksBeyond(part.Tasks)
 	return part, shard
+}
+
+// checksBeyond returns a task, without its prompt, for each check that the user gave and some of the tasks lack.
+func (p Plan) checksBeyond(some []Task) (others []Task) {
+	seen := map[Check]bool{}
+	for _, task := range some {
+		seen[task.Check()] = true
+	}
+	for _, task := range p.Tasks {
+		if task.Verify == "" || task.VerifyFrom == FromProject || seen[task.Check()] {
+			continue
+		}
+		seen[task.Check()] = true
+		task.Prompt, task.Goal, task.Needs = "", "", nil
+		others = append(others, task)
+	}
+	return others
 }
 
 // groups returns, for each task, the first of those that needs join it to.

@@ -25,6 +25,8 @@ type Originals struct {
 	Dir string
 	// Base returns the commit that the run started from.
 	Base func() string
+	// Elsewhere holds the tasks of other shards whose checks are guarded too.
+	Elsewhere []orchestrator.Task
 
 	indexing sync.Once
 	byScript map[string][]plannedCheck // the plan's checks, by each file that they run
@@ -244,8 +246,12 @@ func (o *Originals) othersTouchedBy(ctx context.Context, own orchestrator.Task, 
 func (o *Originals) index(ctx context.Context) {
 	o.byScript = map[string][]plannedCheck{}
 	read, seen := o.reader(ctx, o.Base()), map[orchestrator.Check]bool{}
-	for _, id := range slices.Sorted(maps.Keys(o.Checker.Tasks)) {
-		task := o.Checker.Tasks[id]
+	tasks := maps.Clone(o.Checker.Tasks)
+	for _, task := range o.Elsewhere {
+		tasks[task.ID] = &task
+	}
+	for _, id := range slices.Sorted(maps.Keys(tasks)) {
+		task := tasks[id]
 		if task.Verify == "" || task.VerifyFrom == orchestrator.FromProject || seen[task.Check()] {
 			continue
 		}

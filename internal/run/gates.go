@@ -31,7 +31,10 @@ func (p *parts) newGates() []gate.Gate {
 			Checker: p.checker, Files: repo, Apart: sandbox != nil && sandbox.KeepsCellsApart(), SiteDiffers: p.siteDiffers,
 			Slow: check.Slow{StateDir: opts.StateDir, Project: opts.Dir}, FoundLimit: gate.FoundLimit,
 		},
-		&gate.Originals{Checker: p.checker, Files: repo, Dir: dir, Base: func() string { return p.base.Resolve("") }},
+		&gate.Originals{
+			Checker: p.checker, Files: repo, Dir: dir, Base: func() string { return p.base.Resolve("") },
+			Elsewhere: p.services.plan.Elsewhere,
+		},
 		gate.Review{Files: repo, Journal: p.journal},
 	}
 }
