@@ -120,6 +120,21 @@ func TestRelayFailures(t *testing.T) {
 	})
 }
 
+func TestALoweredLimitStaysAboveTheBudgetForThinking(t *testing.T) {
+	const body = `{"max_tokens":32000,"thinking":{"budget_tokens":8000,"type":"enabled"}}`
+	for limit, want := range map[int]string{
+		9000: `{"max_tokens":9000,"thinking":{"budget_tokens":8000,"type":"enabled"}}`,
+		8000: `{"max_tokens":8000,"thinking":{"budget_tokens":7999,"type":"enabled"}}`,
+		1024: `{"max_tokens":1024}`,
+	} {
+		request := readRelayed("/v1/messages", []byte(body))
+		request.setLimit(limit)
+		if got := strings.TrimSpace(string(marshal(request.request(nil)))); got != want {
+			t.Errorf("at %d, got %s", limit, got)
+		}
+	}
+}
+
 func TestOnlyMeteredPathsAreRelayed(t *testing.T) {
 	for _, path := range []string{
 		"/v1/files", "/v1/messages/batches", "/v1/organizations/api_keys/responses",

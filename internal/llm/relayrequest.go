@@ -84,6 +84,24 @@ func (r *relayedRequest) setLimit(tokens int) {
 	if parent != "" {
 		r.members[parent] = marshal(members)
 	}
+	r.fitThinking(tokens)
+}
+
+// fitThinking keeps a budget for thinking below the limit on output, or Anthropic would refuse the request.
+func (r *relayedRequest) fitThinking(limit int) {
+	const leastThinking = 1024
+	thinking := r.object("thinking")
+	var budget int
+	_ = json.Unmarshal(thinking["budget_tokens"], &budget) // There may be none.
+	switch {
+	case budget < limit:
+	case limit <= leastThinking:
+		delete(r.members, "thinking")
+		delete(r.members, "context_management") // An edit that clears thinking is refused without it.
+	default:
+		thinking["budget_tokens"] = marshal(limit - 1)
+		r.members["thinking"] = marshal(thinking)
+	}
 }
 
 // relayed returns a copy of t that sends a program's request, with the program's headers and the provider's key.
