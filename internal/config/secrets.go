@@ -39,6 +39,7 @@ func (l *Loaded) Secrets() []string {
 	values := secret.FromEnv(l.KeyVars()...)
 	for _, provider := range l.Providers {
 		values = append(values, secret.FromSettings(provider.Headers)...)
+		values = append(values, secret.FromSettings(provider.Env)...)
 	}
 	for _, server := range l.MCPServers {
 		values = append(values, secret.FromSettings(server.Headers)...)

@@ -99,6 +99,7 @@ func TestConfinedSecrets(t *testing.T) {
 	t.Setenv("GITHUB_ENV", "/hunter2")
 	t.Setenv("NPM_TOKEN", "on-purpose")
 	files := []string{w.home + "/.ssh/id", w.home + "/.netrc", w.state + "/journal", w.home + "/.config/dsr/config.yaml"}
+	files = append(files, w.home+"/.qwen/oauth_creds.json")
 	for _, file := range files {
 		w.put(file, "hunter2")
 	}

@@ -22,7 +22,7 @@ func credentialPaths(passed []string) []string {
 		under(home, `.ssh .gnupg .aws .azure .kube .oci .docker/config.json .netrc .git-credentials .pypirc
 			.pgpass .my.cnf .s3cfg .boto .vault-token .terraformrc .terraform.d/credentials.tfrc.json .password-store
 			.cargo/credentials .cargo/credentials.toml .gem/credentials .composer/auth.json .cache/huggingface/token
-			.claude .claude.json .codex/auth.json .gemini .pi/agent/auth.json .local/share/opencode/auth.json
+			.claude .claude.json .codex/auth.json .gemini .qwen .pi/agent/auth.json .local/share/opencode/auth.json
 			.local/share/keyrings .mozilla .bash_history .zsh_history .env Library/Keychains Library/Cookies`),
 		under(config, `gh hub glab-cli gcloud git/credentials github-copilot op rclone sops doctl
 			containers/auth.json google-chrome chromium`),
