@@ -108,6 +108,7 @@ func assemble(opts Options, sources []source, above []layer) (*Loaded, error) {
 	l.completePrices()
 	l.validate()
 	errs := []error{l.pinFlags(), l.opts.Flags.checkHosts()}
+	l.refuseUnaskedLogins()
 	for _, layer := range l.layers {
 		errs = append(errs, layer.Err())
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/checkout"
 	"dsr/internal/toolchain"
 	"dsr/internal/toolname"
 	"dsr/orchestrator"
@@ -36,6 +37,10 @@ func (s Settings) Settle(task *orchestrator.Task, defaults orchestrator.Task) (f
 	s.settleCheck(task, rights)
 	settleExpect(task, rights)
 	task.Pin, err = s.Config.Pin(task.Pin.Or(file.Pin))
+	fileChose := file.Pin.Provider != "" || file.Pin.Model != ""
+	if err == nil && fileChose && checkout.Holds(s.Project.Root, file.Source) {
+		return "agent", s.Config.CheckoutMayChoose(task.Pin.Provider)
+	}
 	return "provider", err
 }
 

@@ -1,8 +1,10 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"dsr/internal/catalog"
@@ -33,6 +35,45 @@ func (r *Runner) Probe(ctx context.Context, route tiers.Route) error {
 	}
 	err = r.agents.Probe(ctx, r.opts.Config, box, route)
 	return errors.Join(err, box.Close())
+}
+
+// checkVersions refuses, before anything is spent, a rung whose only usable routes are outside agents that
+// dsr can't confine. It starts no program for a rung that an endpoint can serve.
+func (s *services) checkVersions(ctx context.Context) error {
+	table := s.runner.opts.Config.Table()
+	checked := map[tiers.Route]bool{}
+	for _, task := range s.plan.Tasks {
+		if checked[task.Pin] {
+			continue
+		}
+		checked[task.Pin] = true
+		for _, tier := range tiers.All {
+			if err := s.checkVersionsOf(ctx, table.Rung(tier, task.Pin).Routes); err != nil {
+				return cmp.Or(context.Cause(ctx), err)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *services) checkVersionsOf(ctx context.Context, routes []tiers.Route) (refusal error) {
+	r := s.runner
+	isAgent := func(route tiers.Route) bool { return r.providerOf(route).IsAgent() }
+	isReadyEndpoint := func(route tiers.Route) bool { return !isAgent(route) && r.Check(route) == nil }
+	if !slices.ContainsFunc(routes, isAgent) || slices.ContainsFunc(routes, isReadyEndpoint) {
+		return nil
+	}
+	for _, route := range routes {
+		if r.Check(route) != nil {
+			continue
+		}
+		err := r.agents.CheckVersion(ctx, s.sandbox, route, r.providerOf(route))
+		if err == nil {
+			return nil
+		}
+		refusal = cmp.Or(refusal, err)
+	}
+	return refusal
 }
 
 // Priced reports whether the price of a route is known. Where an outside agent turns a name such as "opus" into

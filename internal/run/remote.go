@@ -92,7 +92,11 @@ func (r *Runner) Accept(ctx context.Context, job Job, dir string, policy Policy,
 	s.warnings.sendTo(warn)
 	s.repo.Prefix = job.Base.Dir
 	s.settings.Ceiling = s.settings.Ceiling.Narrow(job.Tools, nil, job.ReadOnly)
-	if err := s.start(ctx, startOptions{hide: policy.Hide}); err != nil {
+	err = s.start(ctx, startOptions{hide: policy.Hide})
+	if err == nil {
+		err = s.checkVersions(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return &Remote{s, job, policy, tasksByID(job.Plan), s.newPool(run.TreesDir())}, nil

@@ -65,12 +65,16 @@ func (r *Runner) startServices(
 		return nil, err
 	}
 	s.imported = request.Info.Imported
-	if request.Adoption == nil && !request.routesUnchecked {
+	needsRoutes := request.Adoption == nil && !request.routesUnchecked
+	if needsRoutes {
 		err = r.CheckRoutes(plan.Tasks, request.Info.Budget)
 	}
 	inPlace := plan.Workspace == orchestrator.Shared
 	if err == nil {
 		err = s.start(ctx, startOptions{checkoutWritable: inPlace || request.OneOfMany, noAgents: request.noAgents})
+	}
+	if err == nil && needsRoutes {
+		err = s.checkVersions(ctx)
 	}
 	if err == nil && !inPlace {
 		err = deliver.CheckBranchName(ctx, s.repo)

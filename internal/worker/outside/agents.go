@@ -7,7 +7,6 @@
 package outside
 
 import (
-	"context"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -46,12 +45,11 @@ type Agents struct {
 
 type driverKey struct{ provider, kind, path string }
 
-// A checkedDriver is a driver with the verdict on its program's version.
+// A checkedDriver is a driver that knows whether its program's version has passed.
 type checkedDriver struct {
 	driver.Driver
 	mu      sync.Mutex
 	checked bool
-	refusal error
 }
 
 // New starts nothing.
@@ -102,17 +100,6 @@ func newDriver(provider catalog.Provider) driver.Driver {
 		settings += " " + value
 	}
 	return acp.Driver{ModelInCommand: strings.Contains(settings, "${"+modelVar)}
-}
-
-// check checks the version once, unless ctx cuts that short.
-func (d *checkedDriver) check(ctx context.Context, run func(args ...string) (string, error)) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if !d.checked {
-		d.refusal = d.Check(run)
-		d.checked = ctx.Err() == nil
-	}
-	return d.refusal
 }
 
 // limitedUntil returns when a provider's plan serves again, which may be past.

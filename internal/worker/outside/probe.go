@@ -2,11 +2,8 @@ package outside
 
 import (
 	"context"
-	"errors"
-	"os"
 
 	"dsr/internal/config"
-	"dsr/internal/fsutil"
 	"dsr/internal/llm"
 	"dsr/internal/sandbox"
 	"dsr/internal/tools"
@@ -16,17 +13,12 @@ import (
 
 // Probe starts a route's agent in an empty folder, with no tools, and has it answer once.
 func (a *Agents) Probe(ctx context.Context, settings *config.Loaded, box *sandbox.Sandbox, route tiers.Route) error {
-	dir, err := os.MkdirTemp("", "dsr-probe-")
-	if err != nil {
-		return err
-	}
-	defer fsutil.Discard(dir)
-	cell, err := box.Open(sandbox.Area{Dir: dir})
-	if err != nil {
-		return err
-	}
+	return inEmptyCell(box, func(cell *sandbox.Cell) error { return a.probeIn(ctx, settings, cell, route) })
+}
+
+func (a *Agents) probeIn(ctx context.Context, settings *config.Loaded, cell *sandbox.Cell, route tiers.Route) error {
 	m := a.open(settings, site{
-		cell: cell, folder: dir, emit: func(orchestrator.Event) {},
+		cell: cell, folder: cell.Dir(), emit: func(orchestrator.Event) {},
 		mask:  func(text string) string { return text },
 		watch: func(tool tools.Tool) tools.Tool { return tool },
 	})
@@ -35,9 +27,9 @@ func (a *Agents) Probe(ctx context.Context, settings *config.Loaded, box *sandbo
 		Routes: []tiers.Route{route}, History: new(llm.History), Meter: noMeter{}, Notify: func(string) {},
 	}
 	request.History.Append(orchestrator.Message{Role: orchestrator.User, Text: "Say OK."})
-	_, err = m.Complete(ctx, request)
+	_, err := m.Complete(ctx, request)
 	m.close()
-	return errors.Join(err, cell.Close())
+	return err
 }
 
 type noMeter struct{}

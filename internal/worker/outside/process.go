@@ -85,7 +85,7 @@ func (l launch) start(ctx context.Context) (*process, error) {
 			}
 		}
 	}
-	err := l.program.driver.check(ctx, func(args ...string) (string, error) { return l.ask(ctx, args) })
+	err := l.program.checkVersion(ctx, l.cell)
 	if err != nil {
 		return nil, err
 	}
@@ -104,22 +104,6 @@ func (l launch) start(ctx context.Context) (*process, error) {
 		return nil, err
 	}
 	return p, nil
-}
-
-// ask returns what the program prints for some arguments. It can reach and change nothing meanwhile.
-func (l launch) ask(ctx context.Context, args []string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	var printed strings.Builder
-	script := l.program.script(args)
-	result, err := l.cell.RunAgent(ctx, sandbox.Agent{Script: script, Env: environment(), Tee: &printed})
-	if err == nil && result.ExitCode != 0 {
-		err = errors.New(describeExit(result))
-	}
-	if err != nil {
-		return "", fmt.Errorf("%s %s failed: %w", l.program.Command, strings.Join(args, " "), err)
-	}
-	return printed.String(), nil
 }
 
 func (l launch) run(open context.Context, p *process) error {

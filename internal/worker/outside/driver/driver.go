@@ -17,8 +17,8 @@ import (
 // A Driver knows one kind of program.
 type Driver interface {
 	Traits() Traits
-	// Check refuses a version that dsr can't confine. It is called once, before
-	// Command, and run gives what the program prints for some arguments.
+	// Check refuses a version that dsr can't confine. It has passed before Command
+	// is called, and run gives what the program prints for some arguments.
 	Check(run func(args ...string) (string, error)) error
 	// Command returns the arguments and the variables, as NAME=value, for a job.
 	Command(Job) (args, env []string)
