@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"time"
@@ -43,6 +44,9 @@ func (r *Relay) Send(ctx context.Context, w http.ResponseWriter, in *http.Reques
 	route.Model = sent.model()
 	if route.Model == "" {
 		return Reply{}, orchestrator.Failf(orchestrator.CauseRoute, "%s: its request names no model", route.Provider)
+	}
+	if tool := sent.hostedTool(); tool != "" {
+		return Reply{}, refuseHosted(w, route, tool)
 	}
 	req.Routes = []tiers.Route{route}
 	c := r.client.newCall(req)
@@ -85,6 +89,17 @@ func (r *Relay) Send(ctx context.Context, w http.ResponseWriter, in *http.Reques
 		}
 	}
 	return Reply{}, c.failure()
+}
+
+// refuseHosted answers as a provider would, so that the program can go on without the tool.
+func refuseHosted(w http.ResponseWriter, route tiers.Route, tool string) error {
+	why := "dsr does not relay a request for the provider's own tool " + tool
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(http.StatusBadRequest)
+	_, _ = fmt.Fprintf(w, `{"error":{"message":%q}}`, why) // The program may have left.
+	failure := orchestrator.Failf(orchestrator.CauseRoute, "%s/%s: %s", route.Provider, route.Model, why)
+	failure.Hint = "switch that tool off in the agent's settings; dsr can't meter or confine it"
+	return &PassedOnError{Failure: failure, Whole: true}
 }
 
 // relay is [attempt.run] for a request that another program made, and whose reply is for it to judge.

@@ -135,6 +135,29 @@ func TestALoweredLimitStaysAboveTheBudgetForThinking(t *testing.T) {
 	}
 }
 
+func TestAProvidersOwnToolsAreNotRelayed(t *testing.T) {
+	for member, hosted := range map[string]bool{
+		`"tools":[{"type":"web_search_20250305","name":"web_search"}]`:   true,
+		`"tools":[{"functionDeclarations":[]},{"googleSearch":{}}]`:      true,
+		`"web_search_options":{}`:                                        true,
+		`"enable_search":false`:                                          false,
+		`"tools":[{"name":"web_search","input_schema":{}}]`:              false,
+		`"tools":[{"type":"function","function":{"name":"web_search"}}]`: false,
+	} {
+		bubble(t, member, func(t *testing.T) {
+			client := connect(t, handle(func(w http.ResponseWriter, _ *http.Request, _ string) {
+				fmt.Fprint(w, sse(`{"choices":[{"delta":{"content":"ok"},"finish_reason":"stop"}]}`))
+			}))
+			k := newConversation(client, tiers.Route{Provider: "deepseek", Model: "deepseek-flash"})
+			sent, _, err := relayThrough(t, k, "/v1/chat/completions", `{"model":"deepseek-flash",`+member+`}`)
+			_, refused := errors.AsType[*PassedOnError](err)
+			if refused != hosted || (sent.Code == http.StatusBadRequest) != hosted || (len(k.quotes) == 0) != hosted {
+				t.Errorf("got %v after %d requests, and the program %d", err, len(k.quotes), sent.Code)
+			}
+		})
+	}
+}
+
 func TestOnlyMeteredPathsAreRelayed(t *testing.T) {
 	for _, path := range []string{
 		"/v1/files", "/v1/messages/batches", "/v1/organizations/api_keys/responses",

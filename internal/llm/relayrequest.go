@@ -104,6 +104,33 @@ func (r *relayedRequest) fitThinking(limit int) {
 	}
 }
 
+// hostedTool names a tool of the request's that the provider would run, or returns "". Such a tool reaches
+// the network for the program, and is billed apart from the tokens that the meter counts.
+func (r *relayedRequest) hostedTool() string {
+	const (
+		switches = "web_search_options mcp_servers enable_search"
+		kinds    = `web_search web_fetch file_search code_execution code_interpreter image_generation mcp x_search
+			googleSearch google_search googleMaps urlContext url_context codeExecution fileSearch`
+	)
+	for name := range strings.FieldsSeq(switches) {
+		if value := string(r.members[name]); value != "" && value != "null" && value != "false" && value != "[]" {
+			return name
+		}
+	}
+	var tools []map[string]json.RawMessage
+	_ = json.Unmarshal(r.members["tools"], &tools) // There may be none.
+	for _, tool := range tools {
+		var kind string
+		_ = json.Unmarshal(tool["type"], &kind) // Gemini's have a member of that name instead.
+		for name := range strings.FieldsSeq(kinds) {
+			if strings.HasPrefix(kind, name) || tool[name] != nil {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
 // relayed returns a copy of t that sends a program's request, with the program's headers and the provider's key.
 func (t *target) relayed(in *http.Request, sent *relayedRequest) *target {
 	copied, url := *t, *t.url
