@@ -156,7 +156,7 @@ func (s *Sandbox) Close() error {
 	}
 	clear(s.checkouts)
 	s.host.close()
-	return errors.Join(append(errs, s.setupCache.remove(), fsutil.RemoveAll(s.temp))...)
+	return errors.Join(append(errs, s.setupCache.setAside(), fsutil.RemoveAll(s.temp))...)
 }
 
 // admit registers a place that is about to run its first command, and returns

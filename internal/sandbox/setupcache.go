@@ -1,26 +1,36 @@
 package sandbox
 
 import (
+	"crypto/rand"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"dsr/internal/fsutil"
 )
 
 // A host without mounts can't give a cell a ~/.cache of its own. There a setup
 // with the whole network, whose files are the user's, writes the real one. Any
-// other setup may write only the folders that such a one made, and since an agent
-// may have steered it, those last only as long as the run.
+// other setup may write only the folders that appeared while such a one ran.
+// Since an agent may have steered it, those that it changes must not stay in use.
+// They are renamed and never removed: nothing tells who else has written there.
 type setupCache struct {
-	mu   sync.Mutex
-	made []string
+	mu      sync.Mutex
+	made    []string
+	changed []string // those of made that changed while a command could write them
+	// open holds the last change of each that a background process can still write.
+	open []map[string]time.Time
 }
 
-// sharesCache reports whether the cell's commands are setups on such a host.
-func (c *Cell) sharesCache() bool { return c.area.KeepCache != "" && !c.sandbox.host.canMount() }
+// sharesCache reports whether the cell's commands are confined setups on such a host.
+func (c *Cell) sharesCache() bool {
+	return c.area.KeepCache != "" && c.sandbox.Confines() && !c.sandbox.host.canMount()
+}
 
 // writableCache returns the parts of the user's cache that a command in the cell may write.
 func (c *Cell) writableCache(network bool) []string {
@@ -36,16 +46,34 @@ func (c *Cell) writableCache(network bool) []string {
 	return slices.Clone(s.setupCache.made)
 }
 
-// watchCache returns a function to call after a command, which notes what that made in the user's cache.
+// watchCache returns a function to call after a command, which notes what that did to the user's cache.
 func (c *Cell) watchCache(cmd Command) func() {
-	if !c.sharesCache() || !cmd.Network {
+	switch {
+	case !c.sharesCache():
 		return func() {}
+	case cmd.Network:
+		return c.sandbox.setupCache.watchForNew(c.sandbox.shared().caches)
 	}
-	caches := c.sandbox.shared().caches
+	before := map[string]time.Time{}
+	for _, path := range c.writableCache(false) {
+		before[path] = lastChangeIn(path)
+	}
+	return func() {
+		sc := &c.sandbox.setupCache
+		sc.mu.Lock()
+		defer sc.mu.Unlock()
+		if c.Lingers() {
+			sc.open = append(sc.open, before)
+		} else {
+			sc.noteChanges(before)
+		}
+	}
+}
+
+func (sc *setupCache) watchForNew(caches caches) func() {
 	caches.create(true)
 	before := entriesOf(caches.shared)
 	return func() {
-		sc := &c.sandbox.setupCache
 		sc.mu.Lock()
 		defer sc.mu.Unlock()
 		for _, path := range entriesOf(caches.shared) {
@@ -55,6 +83,26 @@ func (c *Cell) watchCache(cmd Command) func() {
 			}
 		}
 	}
+}
+
+func (sc *setupCache) noteChanges(before map[string]time.Time) {
+	for path, last := range before {
+		if !slices.Contains(sc.changed, path) && !lastChangeIn(path).Equal(last) {
+			sc.changed = append(sc.changed, path)
+		}
+	}
+}
+
+// lastChangeIn returns when anything at or under a path last changed.
+func lastChangeIn(top string) (last time.Time) {
+	_ = filepath.WalkDir(top, func(path string, _ fs.DirEntry, _ error) error { // shutting a folder changes it
+		at := changedAt(path)
+		if at.After(last) {
+			last = at
+		}
+		return nil
+	})
+	return last
 }
 
 func entriesOf(dirs []string) (paths []string) {
@@ -67,12 +115,26 @@ func entriesOf(dirs []string) (paths []string) {
 	return paths
 }
 
-func (sc *setupCache) remove() (err error) {
+// setAside takes the changed folders out of use, once every process has ended. Its error says where each went.
+func (sc *setupCache) setAside() error {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
-	for _, path := range sc.made {
-		err = errors.Join(err, fsutil.RemoveAll(path))
+	for _, before := range sc.open {
+		sc.noteChanges(before)
 	}
-	sc.made = nil
-	return err
+	var errs []error
+	for _, path := range sc.changed {
+		if !fsutil.Exists(path) {
+			continue
+		}
+		aside := path + ".dsr-" + rand.Text()[:6]
+		err := os.Rename(path, aside)
+		if err == nil {
+			err = fmt.Errorf("%s changed while setup ran on an agent's files, so it is now %s; "+
+				"remove that, or move it back if you trust it", path, aside)
+		}
+		errs = append(errs, err)
+	}
+	sc.made, sc.changed, sc.open = nil, nil, nil
+	return errors.Join(errs...)
 }
