@@ -118,7 +118,7 @@ func (c *Cell) useStores(l *launch, cmd Command) error {
 		if dir == "" || err != nil {
 			return err
 		}
-		l.env = append(l.env, storesEnv(dir)...)
+		l.env = append(l.env, storesEnv(s.stores.path(s.shared().caches.builds))...)
 		if downloads {
 			l.rules.add(write, dir)
 		}

@@ -156,6 +156,7 @@ func (s *Sandbox) Close() error {
 	}
 	clear(s.checkouts)
 	s.host.close()
+	s.stores.close()
 	return errors.Join(append(errs, s.setupCache.setAside(), fsutil.RemoveAll(s.temp))...)
 }
 

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/sys/unix"
+
 	"dsr/internal/fsutil"
 )
 
@@ -18,6 +20,10 @@ type runStores struct {
 	mu      sync.Mutex
 	dir     string // "" until they are in use
 	current bool   // they link to all that the user's stores hold
+
+	// name is the path that commands are given, and lock reserves it if that is a link to dir.
+	name string
+	lock *os.File
 }
 
 // A store is one package manager's folder of downloads.
@@ -68,7 +74,7 @@ func storesEnv(dir string) []string {
 	}
 }
 
-func storesIn(temp string) string { return filepath.Join(temp, "stores") }
+func storesIn(dir string) string { return filepath.Join(dir, "stores") }
 
 // open returns the folder of the stores, or "" if they are out of use. With use, it puts them in use, in temp.
 func (s *runStores) open(temp string, use bool) (string, error) {
@@ -95,6 +101,47 @@ func (s *runStores) open(temp string, use bool) (string, error) {
 	}
 	s.current = true
 	return s.dir, nil
+}
+
+// path returns the name by which commands reach the stores. Go's build cache goes by a package's
+// path, so that is a link among the build caches, the same in every run, unless another run has it now.
+func (s *runStores) path(builds []string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.name != "" {
+		return s.name
+	}
+	s.name = s.dir
+	if len(builds) == 0 {
+		return s.name
+	}
+	link := storesIn(builds[0])
+	lock, err := os.Open(builds[0])
+	if err != nil {
+		return s.name
+	}
+	err = unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+	if err == nil {
+		_ = os.Remove(link) // an earlier run's
+		err = os.Symlink(s.dir, link)
+	}
+	if err != nil {
+		_ = lock.Close()
+		return s.name
+	}
+	s.name, s.lock = link, lock
+	return s.name
+}
+
+// close leaves the stores' name to the next run.
+func (s *runStores) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lock != nil {
+		_ = unix.Flock(int(s.lock.Fd()), unix.LOCK_UN) // a forked process may share the file
+		_ = s.lock.Close()
+		s.lock = nil
+	}
 }
 
 // outdate notes that the user's stores may have gained packages.
