@@ -85,7 +85,7 @@ func (c *Checker) Run(
 	}
 	again.Flaked = true
 	c.Journal.Warn(task.ID, "its check is flaky: on the same files it failed once%s, then passed twice: %s",
-		InBrackets(first.Failing), text.Line(task.Verify, 200))
+		InBrackets(first.Failing), text.Script(task.Verify, 200))
 	return again, nil
 }
 
@@ -110,7 +110,7 @@ func (c *Checker) once(ctx context.Context, task orchestrator.Task, shell worksp
 		return result, err
 	case ran.TimedOut:
 		result.Failure = orchestrator.Failf(orchestrator.CauseCheck,
-			"verify did not end within %v (--verify-timeout): %s", limit, text.Line(task.Verify, 200))
+			"verify did not end within %v (--verify-timeout): %s", limit, text.Script(task.Verify, 200))
 		result.Failure.Output = ran.Output
 	case ran.ExitCode != 0:
 		result.Failure = workspace.CommandFailure(orchestrator.CauseCheck, "verify", task.Verify, ran)

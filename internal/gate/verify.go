@@ -185,7 +185,7 @@ func (v *Verify) checkBase(ctx context.Context, work *Work) (base baseline) {
 	if base.NotFound {
 		tell = v.Checker.Journal.Warn
 	}
-	tell(task.ID, "its check already fails before any change%s: %s", describe(base.Result), text.Line(task.Verify, 200))
+	tell(task.ID, "its check already fails before any change%s: %s", describe(base.Result), text.Script(task.Verify, 200))
 	return base
 }
 
@@ -217,7 +217,7 @@ func (v *Verify) recollect(ctx context.Context, work *Work) error {
 // giveUp says why a check that dsr found can't judge the task.
 func (v *Verify) giveUp(task orchestrator.Task, base baseline) string {
 	const next = "; name one that can pass with --verify"
-	command := text.Line(task.Verify, 200)
+	command := text.Script(task.Verify, 200)
 	switch {
 	case base.unknown != nil:
 		return fmt.Sprintf("the project's check (%s) can't run without the change: %s%s",
@@ -233,7 +233,7 @@ func (v *Verify) giveUp(task orchestrator.Task, base baseline) string {
 
 func (v *Verify) tooSlow(task orchestrator.Task) string {
 	return fmt.Sprintf("the project's check (%s) takes over %v; to run it or a quicker one, name it with --verify",
-		text.Line(task.Verify, 200), v.FoundLimit)
+		text.Script(task.Verify, 200), v.FoundLimit)
 }
 
 // blame returns the failure of a check, and says which part of it is not the task's own.
