@@ -182,7 +182,7 @@ func refusalMessage(body io.Reader) string {
 }
 
 func (c *client) hint(status int) string {
-	variable := strings.Join(c.site.Kind.tokenVariables(), " or ")
+	variable := strings.Join(c.site.tokenVariables(), " or ")
 	switch {
 	case status < http.StatusBadRequest, status == http.StatusMethodNotAllowed:
 		return "if the repository has moved, give the remote its new URL with git remote set-url"

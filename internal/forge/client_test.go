@@ -135,3 +135,15 @@ func FuzzLocate(f *testing.F) {
 		}
 	})
 }
+
+func TestEachGitHubGetsItsOwnToken(t *testing.T) {
+	env := map[string]string{"GH_TOKEN": "public", "GH_ENTERPRISE_TOKEN": "server"}
+	for url, want := range map[string]string{
+		"https://github.com": "public", "https://acme.ghe.com": "public", "https://forge.invalid": "server",
+	} {
+		got, err := Site{Kind: GitHub, URL: url}.Token(func(name string) string { return env[name] })
+		if err != nil || got != want {
+			t.Errorf("%s: got %q and %v", url, got, err)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 )
 
@@ -90,6 +91,7 @@ type discussion struct {
 		Created  time.Time  `json:"created_at"`
 		System   bool       `json:"system"`
 		Internal bool       `json:"internal"`
+		Hidden   bool       `json:"confidential"` // what older servers call an internal note
 		Resolved bool       `json:"resolved"`
 		Position struct {
 			Path    string `json:"new_path"`
@@ -110,7 +112,7 @@ func (g gitlab) Comments(ctx context.Context, pull Pull) ([]Comment, error) {
 			d.ID = ""
 		}
 		for _, note := range d.Notes {
-			if note.System || note.Internal {
+			if note.System || note.Internal || note.Hidden {
 				continue
 			}
 			comments = append(comments, Comment{
@@ -152,17 +154,32 @@ type gitlabJob struct {
 	AllowFailure bool   `json:"allow_failure"`
 }
 
+type pipeline struct {
+	ID     int64  `json:"id"`
+	SHA    string `json:"sha"`
+	Ref    string `json:"ref"`
+	URL    string `json:"web_url"`
+	Errors string `json:"yaml_errors"`
+}
+
+// isOf reports whether the pipeline tests a commit, or a merge whose parents the API does not give.
+// A merge request keeps its head pipeline after a push, until that has one of its own.
+func (p *pipeline) isOf(commit string) bool {
+	isMerge := strings.HasPrefix(p.Ref, "refs/merge-requests/") && !strings.HasSuffix(p.Ref, "/head")
+	return p.SHA == commit || isMerge
+}
+
 // Jobs goes by the head pipeline, since one for merged results runs on another commit than the head.
 func (g gitlab) Jobs(ctx context.Context, pull Pull) ([]Job, error) {
 	var request struct {
-		Pipeline *struct {
-			ID  int64  `json:"id"`
-			SHA string `json:"sha"`
-		} `json:"head_pipeline"`
+		Pipeline *pipeline `json:"head_pipeline"`
 	}
 	err := g.call(ctx, http.MethodGet, mergeRequestPath(pull), nil, &request)
-	if err != nil || request.Pipeline == nil {
+	if err != nil || request.Pipeline == nil || !request.Pipeline.isOf(pull.Head) {
 		return nil, err
+	}
+	if p := request.Pipeline; p.Errors != "" { // it failed before it had any job
+		return []Job{{Name: "pipeline", URL: p.URL, Summary: p.Errors, Result: Failed, Commit: p.SHA}}, nil
 	}
 	var jobs []Job
 	for _, kind := range []string{"jobs", "bridges"} { // a bridge stands for a pipeline that this one started

@@ -24,12 +24,15 @@ const (
 	Gitea  Kind = "gitea"
 )
 
-// tokenVariables returns the variables that may hold the kind's token, the first to count first.
-func (k Kind) tokenVariables() []string {
-	switch k {
-	case GitHub:
+// tokenVariables returns the variables that may hold the site's token, the first to count first.
+// Whoever has a token for an Enterprise Server keeps the one for github.com in GH_TOKEN, as gh asks.
+func (s Site) tokenVariables() []string {
+	switch {
+	case s.Kind == GitHub && isHostedGitHub(hostOf(s.URL)):
 		return []string{"GH_TOKEN", "GITHUB_TOKEN"}
-	case GitLab:
+	case s.Kind == GitHub:
+		return []string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"}
+	case s.Kind == GitLab:
 		return []string{"GITLAB_TOKEN"}
 	}
 	return []string{"GITEA_TOKEN"}
@@ -207,7 +210,7 @@ func probe(ctx context.Context, site string) Kind {
 
 // Token returns the site's token from the environment.
 func (s Site) Token(getenv func(string) string) (string, error) {
-	names := s.Kind.tokenVariables()
+	names := s.tokenVariables()
 	for _, name := range names {
 		token := strings.TrimSpace(getenv(name))
 		if token != "" {
