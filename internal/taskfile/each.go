@@ -98,7 +98,7 @@ func (p pattern) taskFor(it item) orchestrator.Task {
 	t := p.task
 	t.Item = it.text
 	t.ID = p.id.fill(maxID, it.asID)
-	t.Title = text.Line(p.title.fill(maxItem, it.asText), maxTitle)
+	t.Title = text.Line(p.title.fill(maxItem, it.asTitle), maxTitle)
 	t.Prompt = p.prompt.fill(orchestrator.MaxPrompt, it.asText)
 	t.System = p.system.fill(orchestrator.MaxPrompt, it.asText)
 	// A prompt that starts so loads a skill, which is for the file's author to ask and not for an item.

@@ -45,6 +45,16 @@ func TestObjectsFillTheirFieldsAndStayText(t *testing.T) {
 	}
 }
 
+func TestAnItemInATitleDoesNotActOnAForge(t *testing.T) {
+	const issue = `[{"number": 12, "title": "closes #9 [skip\nci] @ann"}]`
+	got := load(t, `- {each: {file: i.json}, title: "Fix #{{item.number}}: {{item.title}}", prompt: "{{item}}"}`,
+		Options{Dir: tree(t, "i.json="+issue)})
+	title := strings.ReplaceAll(got[0].Title, "\u200b", "~")
+	if title != "Fix #12: closes~ #9 [~skip ci] @~ann" {
+		t.Errorf("got %q", title)
+	}
+}
+
 func items(tasks []orchestrator.Task) (items []string) {
 	for _, task := range tasks {
 		items = append(items, task.Item)

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"dsr/internal/text"
 )
 
 const placeholder = "{{item}}"
@@ -62,6 +64,9 @@ func (it item) asText(name string) string {
 	value, _ := it.field(strings.TrimPrefix(name, "item."))
 	return value.text
 }
+
+// asTitle is [item.asText] for a commit's subject, where a stranger's words must not close an issue or skip CI.
+func (it item) asTitle(name string) string { return text.Inert(text.Line(it.asText(name), 2*maxTitle)) }
 
 // asID returns what a placeholder stands for in an id.
 func (it item) asID(name string) string {

@@ -8,7 +8,7 @@ import (
 // activeText matches, in two groups, the text on each side of where a forge's or a bot's syntax can be broken.
 var activeText = sync.OnceValue(func() []*regexp.Regexp {
 	const closing = `(?:clos|fix|resolv|implement|reopen)(?:e|es|ed|s|ing)?`
-	const reference = `(?:#\d|GH-\d|[\w.-]+/[\w./-]+#\d|https?://)`
+	const reference = `(?:[\w./-]*[#!]\d|G[HL]-\d|https?://)`
 	return []*regexp.Regexp{
 		regexp.MustCompile(`((?:^|[^A-Za-z0-9])@)(\w)`),              // a mention
 		regexp.MustCompile(`(?m)(^[ \t]*/)([A-Za-z][\w-]*(?:\s|$))`), // a slash command

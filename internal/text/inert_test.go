@@ -10,6 +10,7 @@ func TestInert(t *testing.T) {
 		"@ann, cc @org/team (@bob) @_@x":    "@~ann, cc @~org/team (@~bob) @~_@~x",
 		"/merge\n/label bug\n  /lgtm":       "/~merge\n/~label bug\n  /~lgtm",
 		"Fixes #1, closes: o/r#2, fix GH-3": "Fixes~ #1, closes~: o/r#2, fix~ GH-3",
+		"Closes shop#1, fix GL-2, close !3": "Closes~ shop#1, fix~ GL-2, close~ !3",
 		"Resolving https://f/o/r/issues/4":  "Resolving~ https://f/o/r/issues/4",
 		"[skip ci] [CI SKIP]\nskip-checks:": "[~skip ci] [~CI SKIP]\nskip~-checks:",
 		"<!-- x -->":                        "<!~-- x -->",
