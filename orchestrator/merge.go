@@ -27,6 +27,16 @@ type mergeLine struct {
 // hasCheck reports whether the tip must pass the task's check once it holds the task's work.
 func (t *task) hasCheck() bool { return t.check != 0 && !t.readOnly && !t.unchecked }
 
+// noteEvidence takes in whether the task's check speaks of its work. A follow-up that
+// fails, or only answers, leaves the work in the tip as it was, and so its check too.
+func (t *task) noteEvidence(outcome Outcome) {
+	unchecked := outcome.Evidence == EvidenceNone
+	onlyAnswers := t.released && outcome.Work == "" && unchecked
+	if outcome.Failure == nil && !onlyAnswers {
+		t.unchecked = unchecked
+	}
+}
+
 func (line *mergeLine) lacksCheck(t *task) bool { return t.hasCheck() && !line.Checked[t.check] }
 
 func (line *mergeLine) addCheck(t *task) {

@@ -299,7 +299,7 @@ func (s *State) worked(i int, outcome Outcome) {
 // followRound gives a task its next round, or its end.
 func (s *State) followRound(i int, outcome Outcome) {
 	t, failure := &s.tasks[i], outcome.Failure
-	t.unchecked = outcome.Evidence == EvidenceNone
+	t.noteEvidence(outcome)
 	if failure != nil && failure.Cause.Suspends() {
 		t.work = cmp.Or(t.work, t.step.Work)
 		t.phase, t.step.Work = ready, t.work

@@ -155,8 +155,5 @@ func (r *Runner) WithChecker(ctx context.Context, work *deliver.Work, use func(d
 	p := s.newParts(&journal.Writer{}, tasksByID(s.plan))
 	p.base.Apply(work.BaseEvent())
 	trees := p.useTrees(s.newPool(scratch.Dir))
-	check := func(ctx context.Context, ids []string, commit string) (map[string]*orchestrator.Failure, error) {
-		return p.checkEach(ctx, work.Checked(ids), commit)
-	}
-	return errors.Join(use(check), trees.Close(context.WithoutCancel(ctx)))
+	return errors.Join(use(p.checkEach), trees.Close(context.WithoutCancel(ctx)))
 }
