@@ -40,6 +40,9 @@ const (
 	KindBranch Kind = "branch"
 	// KindRebuilt replaces the merged result: Rebuild. KindResumed comes next.
 	KindRebuilt Kind = "rebuilt"
+	// KindUnverified records that a task's check fails on the branch, which lacks
+	// the user's uncommitted work: Failure. It holds until the next KindBranch.
+	KindUnverified Kind = "unverified"
 	// KindApplied records that work was brought into the checkout: Files, and
 	// Changes, all that the checkout now holds of the run. It may follow KindFinished.
 	KindApplied Kind = "applied"

@@ -9,7 +9,7 @@ import (
 // branched notes each task's commit on the run's branch.
 func (r *Run) branched(e orchestrator.Event) {
 	for _, n := range r.roots {
-		n.Commit = e.Commits[n.ID]
+		n.Commit, n.brokenAlone = e.Commits[n.ID], nil
 	}
 }
 

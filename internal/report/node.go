@@ -24,6 +24,8 @@ type node struct {
 	conflict *orchestrator.Failure
 	// broken says why its check fails on a result that was rebuilt.
 	broken *orchestrator.Failure
+	// brokenAlone says why it fails on the branch, which lacks the user's uncommitted work.
+	brokenAlone *orchestrator.Failure
 	// merged holds the files that the task had changed in a worktree when it last passed.
 	merged []string
 }

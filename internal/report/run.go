@@ -60,6 +60,10 @@ func (r *Run) Apply(e orchestrator.Event) {
 		return
 	}
 	n := r.node(e.Task)
+	if e.Kind == orchestrator.KindUnverified { // the task has ended, and takes no more time
+		n.brokenAlone = e.Failure
+		return
+	}
 	n.apply(e)
 	neverRan := e.Kind == orchestrator.KindDone && n.Started.IsZero()
 	isCommand := e.Kind == orchestrator.KindCommand || e.Kind == orchestrator.KindExited
@@ -214,8 +218,8 @@ func (r *Run) tasks(nodes []*node, over bool) []*Task {
 			task.Ref = ""
 		}
 		task.Evidence = cmp.Or(task.Evidence, orchestrator.EvidenceNone)
-		if n.broken != nil {
-			task.unverify(n.broken, r.result.Workspace)
+		if broken := cmp.Or(n.broken, n.brokenAlone); broken != nil {
+			task.unverify(broken, r.result.Workspace)
 		}
 		if task.Work != "" {
 			task.From = cmp.Or(task.From, r.origin)

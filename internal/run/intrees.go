@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"dsr/internal/deliver"
 	"dsr/internal/git"
@@ -49,10 +51,11 @@ func (l *inTrees) conclude(ctx context.Context, state *orchestrator.State, finis
 		return err
 	}
 	var err error
-	if l.request.Info.Apply && finished.Status != orchestrator.Cancelled {
+	applies := l.request.Info.Apply && finished.Status != orchestrator.Cancelled
+	if applies {
 		_, err = l.work.Apply(sure)
 	}
-	l.checkBranch(ctx, *finished, state.Checks())
+	l.checkBranch(ctx, *finished, l.work.Checked(state.Merged()), applies && err == nil)
 	if err != nil {
 		return fmt.Errorf("--apply changed nothing: %w", err)
 	}
@@ -74,28 +77,39 @@ func (l *inTrees) makeBranch(ctx context.Context, finished *orchestrator.Event) 
 	return nil
 }
 
-// checkBranch warns if the branch needs the uncommitted work that the tasks
-// started from, and were checked with.
-func (l *inTrees) checkBranch(ctx context.Context, finished orchestrator.Event, checks []string) {
+// checkBranch checks the branch without the uncommitted work that the tasks started from, and were checked with.
+// A task that needs that work is not verified, unless the result was applied to the checkout that has it.
+func (l *inTrees) checkBranch(ctx context.Context, finished orchestrator.Event, tasks []string, applied bool) {
 	base, journal := l.work.Base(), l.parts.journal
-	if finished.Branch == "" || len(checks) == 0 || base.Commit == base.Snapshot {
+	if finished.Branch == "" || len(tasks) == 0 || base.Commit == base.Snapshot {
 		return
 	}
 	alone, uncommitted, err := l.repo.Alone(context.WithoutCancel(ctx), finished.Branch, finished.Snapshot)
 	if err == nil && len(uncommitted) == 0 {
 		return
 	}
-	if err == nil && l.parts.commands.Sandbox != nil {
+	var failed map[string]*orchestrator.Failure
+	canCheck := err == nil && l.parts.commands.Sandbox != nil
+	if canCheck {
 		journal.Notify("", "checking the branch without your uncommitted changes")
-		err = l.parts.checker.OnCommit(ctx, checks, alone)
-		if err == nil {
-			return
-		}
+		failed, err = l.parts.checkEach(ctx, tasks, alone)
 	}
-	if failure, ok := errors.AsType[*orchestrator.Failure](err); ok && ctx.Err() == nil {
-		journal.Warn("", "%s needs your uncommitted changes to %s, which it doesn't hold: without them, %s",
-			finished.Branch, text.List(uncommitted), failure.Message)
+	if !canCheck || err != nil || ctx.Err() != nil {
+		journal.Warn("", "%s was checked only together with your uncommitted changes, which it doesn't hold", finished.Branch)
 		return
 	}
-	journal.Warn("", "%s was checked only together with your uncommitted changes, which it doesn't hold", finished.Branch)
+	if len(failed) == 0 {
+		return
+	}
+	ids := slices.Sorted(maps.Keys(failed))
+	journal.Warn("", "%s needs your uncommitted changes to %s, which it doesn't hold: without them, %s",
+		finished.Branch, text.List(uncommitted), failed[ids[0]].Message)
+	if applied {
+		return
+	}
+	why := orchestrator.Failf(orchestrator.CauseCheck,
+		"its check fails without your uncommitted changes; commit them, then run dsr rebase")
+	for _, id := range ids {
+		journal.Record(orchestrator.Event{Kind: orchestrator.KindUnverified, Task: id, Failure: why})
+	}
 }
