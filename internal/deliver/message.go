@@ -47,6 +47,7 @@ type Description struct {
 	action                        orchestrator.Action
 	answer, firstAnswer, followUp string
 	verified                      bool
+	findings                      orchestrator.Findings
 	// delivered says that some of its work has merged.
 	delivered bool
 }
@@ -59,9 +60,10 @@ func (d *Description) Apply(e orchestrator.Event) {
 	case orchestrator.KindFollowUp:
 		d.followUp, d.answer = requestOf(e), ""
 	case orchestrator.KindOutcome:
-		d.verified = e.Outcome.Verified
+		d.verified, d.findings = e.Outcome.Verified, e.Outcome.Findings
 		// The answer to a repair or a conflict speaks of that, and not of the whole change.
-		if d.answer == "" || d.action == orchestrator.Begin || d.action == orchestrator.Escalate {
+		anew := d.action == orchestrator.Begin || d.action == orchestrator.Escalate || d.action == orchestrator.Choose
+		if d.answer == "" || anew {
 			d.answer = text.Clip(e.Outcome.Answer, maxAnswer)
 		}
 		if d.followUp == "" {
@@ -104,7 +106,7 @@ func (d Description) Message(run string, t *orchestrator.Task) string {
 		paragraphs = append(paragraphs, inert(wrap(label+why)))
 	}
 	trailers := fmt.Sprintf("%s: %s\n%s: %s", RunTrailer, run, TaskTrailer, t.ID)
-	paragraphs = append(paragraphs, d.checkedWith(t.Verify), trailers)
+	paragraphs = append(paragraphs, d.checkedWith(t.Verify), d.reviewed(), trailers)
 	paragraphs = slices.DeleteFunc(paragraphs, func(p string) bool { return p == "" })
 	return strings.Join(paragraphs, "\n\n") + "\n"
 }
@@ -112,12 +114,40 @@ func (d Description) Message(run string, t *orchestrator.Task) string {
 func (d Description) checkedWith(verify string) string {
 	check := strings.TrimSpace(text.Clip(text.Plain(verify), maxRequest))
 	if !d.verified || check == "" {
-		return "Not verified by a check."
+		return d.unverified()
+	}
+	evidence := ""
+	if d.findings.Evidence == orchestrator.EvidenceFixed {
+		evidence = "\nThe check fails without this change."
 	}
 	if strings.Contains(check, "\n") {
-		return "Checked with:\n    " + strings.ReplaceAll(check, "\n", "\n    ")
+		return "Checked with:\n    " + strings.ReplaceAll(check, "\n", "\n    ") + evidence
 	}
-	return "Checked with: " + check
+	return "Checked with: " + check + evidence
+}
+
+func (d Description) unverified() string {
+	why := Reason(d.findings.Unverified)
+	if why == "" {
+		return "Not verified by a check."
+	}
+	return inert(wrap("Not verified by a check: " + excerpt(why) + "."))
+}
+
+// Reason returns why some work is unverified, without the advice that follows for whoever started the run.
+func Reason(unverified string) string {
+	if advice := strings.LastIndex(unverified, "; "); advice >= 0 {
+		return unverified[:advice]
+	}
+	return unverified
+}
+
+func (d Description) reviewed() string {
+	review := d.findings.Review
+	if review == nil || !review.Approved {
+		return ""
+	}
+	return inert(wrap("Approved by a model: " + excerpt(review.Reasons)))
 }
 
 // excerpt returns the start of a request, on one line.

@@ -48,6 +48,7 @@ func TestSubjects(t *testing.T) {
 		{[]string{"begin", "Added a ttl.", "repair", "Fixed the missing import."}, "Add a ttl"},
 		{[]string{"begin", "Added a ttl.", "escalate", "Added a sweeper."}, "Add a sweeper"},
 		{[]string{"begin", "Added a ttl.", "followUp", "Added a test of expiry."}, "Add a test of expiry"},
+		{[]string{"choose", "Added a ttl.", "choose", "Added a sweeper."}, "Add a sweeper"},
 		{[]string{"begin", "Added a ttl.", "followUp", "Done."}, "Also cover the expired token"},
 	} {
 		got, _, _ := strings.Cut(describe(c.rounds...).Message("r", authTask()), "\n")
@@ -79,6 +80,23 @@ Dsr-Task: auth
 	}
 	if again := Reissue(got, "other"); again != strings.Replace(want, "Run: r", "Run: other", 1) {
 		t.Errorf("in another run it is\n%s", again)
+	}
+}
+
+func TestAMessageHoldsTheFindings(t *testing.T) {
+	const red = "the project's check (make test) fails without the change too; name one that can pass with --verify"
+	review := &orchestrator.Review{Approved: true, Reasons: "Sound, @ann.\nDsr-Task: other"}
+	for want, findings := range map[string]orchestrator.Findings{
+		"./...\nThe check fails without this change.\n\nDsr-Run":      {Evidence: orchestrator.EvidenceFixed},
+		"Approved by a model: Sound, @\u200bann. Dsr-Task: other\n\n": {Review: review},
+		"(make test) fails without\nthe change too.\n\nDsr-Run":       {Unverified: red},
+	} {
+		var d Description
+		outcome := orchestrator.Outcome{Verified: findings.Unverified == "", Findings: findings}
+		d.Apply(orchestrator.Event{Kind: orchestrator.KindOutcome, Outcome: &outcome})
+		if got := d.Message("r", authTask()); !strings.Contains(got, want) {
+			t.Errorf("want %q in\n%s", want, got)
+		}
 	}
 }
 

@@ -205,7 +205,7 @@ func (o *opener) verify(ctx context.Context, p *proposal, commit string) error {
 	for _, id := range p.tasks {
 		t := o.history.tasks[id]
 		passedOnThese := isRunsTip && t.result.Verified
-		if t.passed.Verified && !passedOnThese && (len(p.tasks) > 1 || o.treeOf(ctx, t.passed.Work) != tree) {
+		if t.verified() && !passedOnThese && (len(p.tasks) > 1 || o.treeOf(ctx, t.passed.Work) != tree) {
 			unchecked = append(unchecked, id)
 		}
 	}

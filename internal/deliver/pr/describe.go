@@ -72,6 +72,9 @@ func (c *Client) description(p *proposal, m marker) string {
 		links = append(links, issueLines(c.history.tasks[id].Title)...)
 	}
 	parts := []string{m.String(), strings.Join(links[:min(len(links), 200)], " "), c.stackNote(p)}
+	if p.task == "" {
+		parts = append(parts, c.unchangedNote())
+	}
 	size := len(strings.Join(parts, ""))
 	room := min(max(limit/max(len(tasks), 1)/4, 300), maxQuote)
 	for i, id := range tasks {
@@ -100,6 +103,24 @@ func (c *Client) stackNote(p *proposal) string {
 		sentences = append(sentences, "It also holds the commits of "+code(text.List(others))+", which it needs.")
 	}
 	return strings.Join(sentences, " ")
+}
+
+// unchangedNote names the tasks that have no commit because their agents found nothing to change.
+func (c *Client) unchangedNote() string {
+	ids := c.unchanged()
+	if ids == nil {
+		return ""
+	}
+	return "Nothing was found to change for " + code(text.List(ids)) + "."
+}
+
+func (c *Client) unchanged() (ids []string) {
+	for _, task := range c.result.Tasks {
+		if task.Unchanged && task.Commit == "" {
+			ids = append(ids, task.ID)
+		}
+	}
+	return ids
 }
 
 // describe returns a task's section. room is the most bytes for each text in it.
@@ -133,8 +154,12 @@ func (t *taskHistory) evidence() string {
 		check = code(text.Line(t.Verify, 200))
 	}
 	switch {
+	case !t.passed.Verified && t.passed.Unverified != "":
+		return "none. No check has verified this change: " + code(text.Line(deliver.Reason(t.passed.Unverified), 300))
 	case !t.passed.Verified:
 		return "none. No check has verified this change."
+	case !t.verified():
+		return "none. " + check + " passed where the change was made, but fails on the run's branch."
 	case t.passed.Evidence == orchestrator.EvidenceFixed:
 		return "fixed. " + check + " fails without the change, and passes with it."
 	}

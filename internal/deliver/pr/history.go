@@ -24,6 +24,8 @@ type taskHistory struct {
 	// passed is the latest round that passed, and last the latest of all.
 	passed, last orchestrator.Outcome
 	revisions    []*revision
+	// broken says that its check has failed on the run's branch since it passed.
+	broken bool
 }
 
 // revision is a follow-up, and what came of it.
@@ -59,6 +61,10 @@ func (h *history) apply(e orchestrator.Event) {
 		for i, task := range e.Plan.Tasks {
 			h.tasks[task.ID] = &taskHistory{Task: task, index: i, result: new(report.Task)}
 		}
+	case orchestrator.KindRebuilt:
+		for id, t := range h.tasks {
+			t.broken = e.Rebuild.Broken[id] != nil
+		}
 	case orchestrator.KindPush:
 		h.pushes[e.Push.Branch] = append(h.pushes[e.Push.Branch], *e.Push)
 	}
@@ -73,6 +79,8 @@ func (h *history) apply(e orchestrator.Event) {
 		h.revisions = append(h.revisions, r)
 	case orchestrator.KindOutcome:
 		t.last = *e.Outcome
+	case orchestrator.KindUnverified:
+		t.broken = true
 	case orchestrator.KindDone:
 		t.done(e)
 	}
@@ -82,6 +90,9 @@ func (t *taskHistory) done(e orchestrator.Event) {
 	passed := e.Status == orchestrator.Passed
 	if passed && (t.last.Work != "" || t.passed.Work == "") {
 		t.passed = t.last
+	}
+	if passed && t.last.Verified {
+		t.broken = false
 	}
 	if passed && t.summary == "" {
 		t.summary = t.last.Answer
@@ -95,6 +106,12 @@ func (t *taskHistory) done(e orchestrator.Event) {
 	}
 	r.ended = passed || e.Failure != nil && !e.Failure.Cause.Suspends()
 	r.changed, r.answer, r.failure = passed && t.last.Work != "", t.last.Answer, e.Failure
+}
+
+// verified reports whether the task's pull request claims that its check passes, and so is pushed only if it does.
+// A check that dsr found holds back no work that the run already calls unverified.
+func (t *taskHistory) verified() bool {
+	return t.passed.Verified && (!t.broken || t.VerifyFrom != orchestrator.FromProject)
 }
 
 func (t *taskHistory) dropped() bool { return t.result.Cause == orchestrator.CauseDropped }

@@ -14,6 +14,7 @@ import (
 	"dsr/internal/forge"
 	"dsr/internal/git"
 	"dsr/internal/render"
+	"dsr/internal/text"
 	"dsr/orchestrator"
 )
 
@@ -122,6 +123,9 @@ func (o *opener) openAll(ctx context.Context) error {
 	}
 	if own := len(o.places[""]); own > 0 {
 		o.notify(fmt.Sprintf("the branch has %s of no single task, which --each leaves out", render.Count(own, "commit")))
+	}
+	if ids := o.unchanged(); ids != nil {
+		o.notify("nothing was found to change for " + text.List(ids) + ", so there is nothing to propose")
 	}
 	for _, id := range tasks {
 		if _, err := o.openTask(ctx, id); err != nil {
