@@ -77,6 +77,7 @@ step_run() {
   done <"$incoming/args"
   if [[ -n $pr ]]; then
     "$bin/dsr" import "$incoming/run.dsr"
+    unset GH_ENTERPRISE_TOKEN GITHUB_ENTERPRISE_TOKEN # They would come first.
     export GH_TOKEN=$token
   fi
   # With exec, the signal that cancels a job reaches dsr, which saves its work.
