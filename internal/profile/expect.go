@@ -19,7 +19,8 @@ const (
 	// subjectVerbs order a change only as the first word, as in the subject of a commit.
 	subjectVerbs = `allow|avoid|disallow|expose|forbid|guard|handle|prevent|reject|restore|stop|support|teach`
 	// agentVerbs, after "don't", tell the agent how to behave. Any other tells the code.
-	agentVerbs    = `change|edit|modify|touch|write|make|run|use|do|fix|guess|read|look|ask|answer|reply|explain|say|be|worry`
+	agentVerbs = `change|edit|modify|touch|write|make|run|use|do|fix|guess|read|look|ask|answer|` +
+		`reply|explain|say|be|worry`
 	changeVerbsZH = `修复|修正|修改|添加|增加|新增|删除|移除|重构|实现|更新|升级|迁移|重命名|替换|优化|创建|编写|改成|改为`
 
 	// answerObjects are what "write" or "make" may ask for that is no file.
