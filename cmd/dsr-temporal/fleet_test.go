@@ -347,7 +347,7 @@ func (r *cluster) pricedWorker(machine string) *process {
 
 func TestTheBudgetHoldsAcrossWorkers(t *testing.T) {
 	t.Parallel()
-	r := newCluster(t, sharedServer(t), spendScript, many(20, ""))
+	r := newCluster(t, sharedServer(t), spendScript, many(20, "expect: answer"))
 	r.pricedWorker("one")
 	r.pricedWorker("two")
 	result := r.submit("--budget", "0.12").exits(4).says("budget of $0.12").result()
@@ -360,7 +360,7 @@ func TestTheBudgetHoldsAcrossWorkers(t *testing.T) {
 
 func TestATaskThatOutgrowsItsShareGetsMore(t *testing.T) {
 	t.Parallel()
-	r := newCluster(t, sharedServer(t), spendScript, "- long\n"+many(5, ""))
+	r := newCluster(t, sharedServer(t), spendScript, "- long\n"+many(5, "expect: answer"))
 	r.pricedWorker("one")
 	r.pricedWorker("two")
 	result := r.submit("--budget", "0.21").exits(0).result()

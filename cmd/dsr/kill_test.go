@@ -39,10 +39,10 @@ conversations:
   - {match: start low, turns: [{calls: [{bash: {command: echo d > d}}]}, {text: Done.}]}
   - match: list x
     turns: [{calls: [{bash: {command: grep -q x list || echo x >> list}}]}, {text: Done.},
-      {calls: [{bash: {command: "sed -i '/^[<|=>]/d' list"}}]}, {text: Settled.}]
+      {calls: [{bash: {command: "(echo x; echo y) > list"}}]}, {text: Settled.}]
   - match: list y
     turns: [{calls: [{bash: {command: grep -q y list || echo y >> list}}]}, {text: Done.},
-      {calls: [{bash: {command: "sed -i '/^[<|=>]/d' list"}}]}, {text: Settled.}]
+      {calls: [{bash: {command: "(echo x; echo y) > list"}}]}, {text: Settled.}]
 `
 )
 
