@@ -34,5 +34,8 @@ func (c Cause) OnTheMerits() bool {
 
 // spoilsRun reports whether a task's failure counts towards the run's exit code.
 func (s *State) spoilsRun(t *task) bool {
-	return t.failure != nil && !t.isCandidate() && !(s.evaluates && t.failure.Cause.OnTheMerits())
+	if t.failure == nil || t.isCandidate() {
+		return false
+	}
+	return !s.evaluates || !t.failure.Cause.OnTheMerits()
 }

@@ -154,7 +154,8 @@ func (n *node) openAttempt(e orchestrator.Event) {
 func (n *node) conclude(outcome orchestrator.Outcome) {
 	n.Answer, n.Output, n.Verified = outcome.Answer, outcome.Output, outcome.Verified
 	n.Ref, n.Reused = outcome.Ref, outcome.Reused
-	n.Evidence, n.Unchanged, n.Review, n.Unverified = outcome.Evidence, outcome.Unchanged, outcome.Review, outcome.Unverified
+	n.Evidence, n.Unchanged = outcome.Evidence, outcome.Unchanged
+	n.Review, n.Unverified = outcome.Review, outcome.Unverified
 	if outcome.Evidence == "" && outcome.Verified {
 		n.Evidence = orchestrator.EvidencePassing
 	}

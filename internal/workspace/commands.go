@@ -102,7 +102,8 @@ func (c Commands) run(
 
 // CommandFailure says how a setup or a check failed.
 func CommandFailure(cause orchestrator.Cause, name, script string, result sandbox.Result) *orchestrator.Failure {
-	failure := orchestrator.Failf(cause, "%s failed with exit code %d: %s", name, result.ExitCode, text.Script(script, 200))
+	failure := orchestrator.Failf(cause, "%s failed with exit code %d: %s",
+		name, result.ExitCode, text.Script(script, 200))
 	if result.Blocked != "" {
 		failure = orchestrator.Failf(orchestrator.CauseSandbox, "the sandbox blocked %s: %s", name, result.Blocked)
 	}

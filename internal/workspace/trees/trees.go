@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -36,7 +35,6 @@ type Workspace struct {
 	// unsaved holds, by task, the trees whose round has not ended. One that is
 	// there when a step starts was left by a kill.
 	unsaved map[string]placement
-	warned  sync.Map // what has been warned of
 	surveys sync.Map // of *survey, by setup script
 }
 
@@ -202,12 +200,4 @@ func (w *Workspace) visit(
 	}
 	defer sh.close()
 	return use(sh)
-}
-
-// warnOnce is for what every task would otherwise repeat.
-func (w *Workspace) warnOnce(format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
-	if _, repeated := w.warned.LoadOrStore(text, true); !repeated {
-		w.commands.Journal.Warn("", "%s", text)
-	}
 }
