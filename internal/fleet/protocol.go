@@ -32,9 +32,9 @@ const (
 
 // The names carry the version of the formats in this file, and of the scheduler's rules.
 const (
-	workflowName    = "dsr.batch.v1"
-	assignmentName  = "dsr.turn.v1"
-	consolidateName = "dsr.seal.v1"
+	workflowName    = "dsr.batch.v2"
+	assignmentName  = "dsr.assignment.v2"
+	consolidateName = "dsr.consolidate.v2"
 )
 
 // mergeQueue names the queue of the assignments that are not a task's round, so that none
@@ -55,7 +55,7 @@ type workflowInput struct {
 	LostAfter time.Duration `json:"lostAfter"`
 
 	State        []byte                 `json:"state"`
-	Budget       budget                 `json:"purse,omitzero"`
+	Budget       budget                 `json:"budget,omitzero"`
 	Assignments  int                    `json:"turns,omitempty"` // so far
 	Waiting      []*assignment          `json:"waiting,omitempty"`
 	Past         map[string]taskRecords `json:"trails,omitempty"`
