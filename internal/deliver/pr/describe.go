@@ -151,7 +151,7 @@ func (t *taskHistory) describe(room int, oneOfMany bool) string {
 func (t *taskHistory) evidence() string {
 	check := "the project's check"
 	if t.Verify != "" {
-		check = code(text.Line(t.Verify, 200))
+		check = code(text.Script(t.Verify, 200))
 	}
 	switch {
 	case !t.passed.Verified && t.passed.Unverified != "":
