@@ -136,9 +136,9 @@ func (s *Server) perform(asked action, args []string, run journal.Run, before *r
 	if loadErr != nil {
 		after = before
 	}
-	// A resume also exits with 1 when only other tasks have failed.
+	// A resume also exits with 1 when only other tasks have failed. Then the run has no cause of its own.
 	resumed := len(after.Pauses) > len(before.Pauses)
-	if asked.Verb == "change" && resumed && after.Task(asked.Task).Status == orchestrator.Passed {
+	if asked.Verb == "change" && resumed && after.Cause == "" && after.Task(asked.Task).Status == orchestrator.Passed {
 		err = nil
 	}
 	status, output := orchestrator.Passed, ""

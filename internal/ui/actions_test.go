@@ -2,6 +2,7 @@ package ui
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -47,5 +48,31 @@ func TestChangesShareTheBudget(t *testing.T) {
 	expect(refused, "change", "task-1", "beyond the budget")
 	if !slices.Equal(budgets, []string{"--budget=1", "--budget=1"}) {
 		t.Errorf("the changes ran with %v", budgets)
+	}
+}
+
+func TestAChangeFailsOnlyByItsOwnDoing(t *testing.T) {
+	broken := orchestrator.Failf(orchestrator.CauseMerged, "the check of task-2 fails")
+	for want, runFailure := range map[orchestrator.Status]*orchestrator.Failure{
+		orchestrator.Passed: nil, // Only other tasks have failed.
+		orchestrator.Failed: broken,
+	} {
+		options := serve(t, "").Options
+		story := reporttest.Passing("r", 2)
+		story.Save(t, options.StateDir)
+		options.Command = func(context.Context, ...string) (string, string, error) {
+			story.Add(orchestrator.Event{Kind: orchestrator.KindResumed})
+			story.Add(orchestrator.Event{Kind: orchestrator.KindFollowUp, Task: "task-1"})
+			story.Reply("task-1", "done").Pass("task-1").Add(orchestrator.Event{
+				Kind: orchestrator.KindFinished, Status: orchestrator.Failed, ExitCode: new(1), Failure: runFailure,
+			}).Save(t, options.StateDir)
+			return "", "", errors.New("exit status 1")
+		}
+		s := start(t, options)
+		s.ask(t, "/api/runs/r/actions", `{"verb": "change", "task": "task-1", "message": "more"}`)
+		s.actions.running.Wait()
+		if got := s.actions.last.Status; got != want {
+			t.Errorf("with the run's failure %v, the change is %s, not %s", runFailure, got, want)
+		}
 	}
 }

@@ -89,7 +89,9 @@ func (s *Server) routesOf(cfg *config.Loaded) map[tiers.Tier][]pricedRoute {
 				warnings = append(warnings, fault.Text(err))
 			}
 			listed := facts.Price != nil || facts.Context > 0 || facts.Efforts != nil
-			if !listed && route.Model != "" && len(providerOf(cfg, table, route.Provider).Models) > 0 {
+			// A tier that names no model inherits the default provider's, which another provider seldom has.
+			inherited := route.Provider != cfg.Provider && route.Model == cfg.Model
+			if !listed && route.Model != "" && (inherited || len(providerOf(cfg, table, route.Provider).Models) > 0) {
 				warnings = append(warnings, fmt.Sprintf("the model table has no %s for %s", route.Model, route.Provider))
 			}
 			routes[tier] = append(routes[tier], pricedRoute{route, facts.Price, s.maskAll(warnings)})

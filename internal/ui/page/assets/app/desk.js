@@ -56,7 +56,7 @@ class Desk {
       ? h('button.primary.danger', { id: 'confirm' }, t('Drop for good'))
       : h('button.primary', { id: 'confirm', disabled: allowance === 0 }, t('Send'));
     return h('form.stack', { onsubmit, onkeydown },
-      verb === 'drop' ? dropWarning(run, task) : [this.messageField(task), spendingNote(run, allowance)],
+      verb === 'drop' ? dropWarning(run, task) : [this.messageField(task), spendingNote(run, task, allowance)],
       h('.line', confirmation,
         h('button.plain', { id: 'cancel', type: 'button', onclick: () => this.ask(null) }, t('Cancel'))));
   }
@@ -99,10 +99,12 @@ function dropWarning(run, task) {
 }
 
 // spendingNote says what a change may cost. Like any resume, it also finishes what a stopped run left.
-function spendingNote(run, allowance) {
-  const unfinished = run.result.tasks.filter((task) => task.status === 'cancelled').length;
+function spendingNote(run, task, allowance) {
+  const unfinished = run.result.tasks.filter(({ status }) => status === 'cancelled').length;
+  const heldUp = run.dependents(task).filter(({ status }) => status === 'skipped').length;
   return h('p.muted.budget', budgetText(allowance), ' ',
-    unfinished > 0 && h('b', t('It also goes on with the tasks that were cut off ({0}).', unfinished)));
+    unfinished > 0 && h('b', t('It also goes on with the tasks that were cut off ({0}).', unfinished)), ' ',
+    heldUp > 0 && h('b', t('If it passes, the tasks that it held up run too ({0}).', heldUp)));
 }
 
 function budgetText(allowance) {

@@ -82,12 +82,14 @@ class Form {
     for (const [key, edit] of sent) {
       if (this.edits.get(key) === edit) {
         this.edits.delete(key);
-        this.typed.delete(key);
       } else {
         this.rebase(key);
       }
     }
     this.dropIdleEdits();
+    for (const key of this.typed.keys()) {
+      if (!this.edits.has(key) && !this.faults.has(key)) this.typed.delete(key);
+    }
     this.outcome = this.edits.size > 0
       ? { tone: 'warning', words: () => t('Your later changes are not saved yet.') }
       : { tone: 'passed', words: () => t('Saved. The next task to start will use it.') };

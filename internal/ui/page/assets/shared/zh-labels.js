@@ -88,6 +88,7 @@ const chinese = {
   'in {0} runs': '共 {0} 次运行',
   'inherit': '继承',
   'It also goes on with the tasks that were cut off ({0}).': '它还会继续被中断的任务（{0} 个）。',
+  'If it passes, the tasks that it held up run too ({0}).': '如果通过，因它而跳过的任务也会运行（{0} 个）。',
   'It was not applied.': '未能应用。',
   'It wrote': '它写入了',
   'Light or dark': '浅色或深色',
