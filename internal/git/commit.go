@@ -64,12 +64,14 @@ func (r *Repo) CommitAt(ctx context.Context, parent, files, message string, when
 
 // commitIfChanged returns a child of parent that holds tree, or parent if it does.
 func (r *Repo) commitIfChanged(ctx context.Context, p *pin, tree, parent string, s stamp) (string, error) {
-	before, err := r.TreeOf(ctx, parent)
-	if err != nil {
-		return "", err
-	}
-	if before == tree && parent != "" {
-		return parent, nil
+	if parent != "" {
+		before, err := r.TreeOf(ctx, parent)
+		if err != nil {
+			return "", err
+		}
+		if before == tree {
+			return parent, nil
+		}
 	}
 	return r.commit(ctx, p, tree, parent, s)
 }

@@ -34,16 +34,22 @@ type checkout struct {
 // are checked out appear as plain folders. Calls that wait together share one
 // look at the files, begun after all of them were made.
 func (r *Repo) Snapshot(ctx context.Context) (string, error) {
+	snapshot, _, err := r.SnapshotAndHead(ctx)
+	return snapshot, err
+}
+
+// SnapshotAndHead is [Repo.Snapshot], with the HEAD that the snapshot stands on.
+func (r *Repo) SnapshotAndHead(ctx context.Context) (snapshot, head string, err error) {
 	c := &r.checkout
 	arrived := c.begun.Load()
 	p, err := r.pinned(ctx)
 	if err != nil {
-		return "", err
+		return "", "", err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.done > arrived {
-		return c.commit, nil
+		return c.commit, c.head, nil
 	}
 	number := c.begun.Add(1)
 	// Git gives up when a file goes away under it, as those of running agents do.
@@ -51,11 +57,11 @@ func (r *Repo) Snapshot(ctx context.Context) (string, error) {
 		err = r.takeSnapshot(ctx, p)
 		if err == nil {
 			c.done = number
-			return c.commit, nil
+			return c.commit, c.head, nil
 		}
 		c.tree = ""
 	}
-	return "", err
+	return "", "", err
 }
 
 func (r *Repo) takeSnapshot(ctx context.Context, p *pin) error {

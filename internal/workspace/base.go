@@ -64,16 +64,12 @@ func (b *Base) Take(ctx context.Context) error {
 	if b.Taken() {
 		return nil
 	}
-	snapshot, err := b.repo.Snapshot(ctx)
+	snapshot, head, err := b.repo.SnapshotAndHead(ctx)
 	if err != nil {
 		return err
 	}
-	base := orchestrator.Event{Kind: orchestrator.KindBase, Dir: b.repo.Prefix, Snapshot: snapshot}
+	base := orchestrator.Event{Kind: orchestrator.KindBase, Dir: b.repo.Prefix, Commit: head, Snapshot: snapshot}
 	var rest errgroup.Group
-	rest.Go(func() (err error) {
-		base.Commit, err = b.repo.Head(ctx)
-		return err
-	})
 	rest.Go(func() (err error) {
 		base.Tree, err = b.repo.TreeOf(ctx, snapshot)
 		return err
