@@ -46,7 +46,7 @@ type Workspace struct {
 
 	writers sync.Map    // the last write of a file tool, by path
 	touched atomic.Bool // files may have changed since the base
-	// agentsWrote says that an agent may have changed files, in this session or an earlier one.
+	// agentsWrote says that an agent may have changed files, before the last resume or since.
 	agentsWrote, resumed atomic.Bool
 	ignored              ignored
 
