@@ -40,7 +40,7 @@ const (
 	KindBranch Kind = "branch"
 	// KindRebuilt replaces the merged result: Rebuild. KindResumed comes next.
 	KindRebuilt Kind = "rebuilt"
-	// KindUnverified records that a task's check fails on the branch, which lacks
+	// KindUnverified records that a task's check hasn't passed on the branch, which lacks
 	// the user's uncommitted work: Failure. It holds until the next KindBranch.
 	KindUnverified Kind = "unverified"
 	// KindApplied records that work was brought into the checkout: Files, and

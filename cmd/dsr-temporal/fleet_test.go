@@ -80,12 +80,21 @@ func newFeatureCluster(t *testing.T, s *server) *cluster {
 func outline(result report.Result) (lines []string) {
 	for _, task := range result.Tasks[:3] {
 		lines = append(lines,
-			fmt.Sprint(task.ID, task.Status, task.Verified, task.Tier, task.Answer, task.Files, task.Usage.InputTokens))
+			fmt.Sprint(task.ID, task.Status, task.Tier, task.Answer, task.Files, task.Usage.InputTokens))
 		for _, attempt := range task.Attempts {
 			lines = append(lines, fmt.Sprint(attempt.Tier, attempt.Status, attempt.Cause, attempt.Repairs, attempt.Turns))
 		}
 	}
 	return append(lines, fmt.Sprint(result.Status, result.Usage.InputTokens))
+}
+
+func verified(result report.Result) (ids []string) {
+	for _, task := range result.Tasks {
+		if task.Verified {
+			ids = append(ids, task.ID)
+		}
+	}
+	return ids
 }
 
 func TestTwoWorkersGiveTheResultOfALocalRun(t *testing.T) {
@@ -97,6 +106,11 @@ func TestTwoWorkersGiveTheResultOfALocalRun(t *testing.T) {
 	r.checkBranch("submitter", result, local.tree)
 	if got, want := outline(result), outline(local.result); !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
+	}
+	// Only a local run can tell which checks need the uncommitted file.
+	if here, there := verified(local.result), verified(result); !slices.Equal(here, []string{"consumer", "stubborn"}) ||
+		len(there) > 0 {
+		t.Errorf("a local run verified %q, and the fleet %q", here, there)
 	}
 	r.sh("submitter", `grep -q 'tests="5"' `+r.path("junit.xml")+"; test ! -e lib.txt")
 	if shown := r.dsr("submitter", "show", "--json").exits(0).result(); !slices.Equal(outline(shown), outline(result)) {
@@ -176,6 +190,9 @@ func TestAKilledSubmitterAttachesAgain(t *testing.T) {
 	shown := r.dsr("submitter", "show", "--json").exits(0).result()
 	if want := outline(local.result); !slices.Equal(outline(result), want) || !slices.Equal(outline(shown), want) {
 		t.Errorf("got %q\nand %q\nwant %q", outline(result), outline(shown), want)
+	}
+	if got := verified(result); !slices.Equal(got, []string{"library", "consumer", "stubborn"}) {
+		t.Errorf("applied to the checkout that they were checked with, only %q are verified", got)
 	}
 }
 

@@ -78,7 +78,7 @@ func (l *inTrees) makeBranch(ctx context.Context, finished *orchestrator.Event) 
 }
 
 // checkBranch checks the branch without the uncommitted work that the tasks started from, and were checked with.
-// A task that needs that work is not verified, unless the result was applied to the checkout that has it.
+// A task that needs that work, or may, is not verified, unless the result was applied to the checkout that has it.
 func (l *inTrees) checkBranch(ctx context.Context, finished orchestrator.Event, tasks []string, applied bool) {
 	base, journal := l.work.Base(), l.parts.journal
 	if finished.Branch == "" || len(tasks) == 0 || base.Commit == base.Snapshot {
@@ -96,6 +96,9 @@ func (l *inTrees) checkBranch(ctx context.Context, finished orchestrator.Event, 
 	}
 	if !canCheck || err != nil || ctx.Err() != nil {
 		journal.Warn("", "%s was checked only together with your uncommitted changes, which it doesn't hold", finished.Branch)
+		if !applied && ctx.Err() == nil { // An interrupted run checks again when it is resumed.
+			l.unverify(tasks, "its check ran only with your uncommitted changes")
+		}
 		return
 	}
 	if len(failed) == 0 {
@@ -104,12 +107,14 @@ func (l *inTrees) checkBranch(ctx context.Context, finished orchestrator.Event, 
 	ids := slices.Sorted(maps.Keys(failed))
 	journal.Warn("", "%s needs your uncommitted changes to %s, which it doesn't hold: without them, %s",
 		finished.Branch, text.List(uncommitted), failed[ids[0]].Message)
-	if applied {
-		return
+	if !applied {
+		l.unverify(ids, "its check fails without your uncommitted changes")
 	}
-	why := orchestrator.Failf(orchestrator.CauseCheck,
-		"its check fails without your uncommitted changes; commit them, then run dsr rebase")
-	for _, id := range ids {
-		journal.Record(orchestrator.Event{Kind: orchestrator.KindUnverified, Task: id, Failure: why})
+}
+
+func (l *inTrees) unverify(tasks []string, reason string) {
+	why := orchestrator.Failf(orchestrator.CauseCheck, "%s; commit them, then run dsr rebase", reason)
+	for _, id := range tasks {
+		l.parts.journal.Record(orchestrator.Event{Kind: orchestrator.KindUnverified, Task: id, Failure: why})
 	}
 }
