@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -129,7 +130,7 @@ func TestALoweredLimitStaysAboveTheBudgetForThinking(t *testing.T) {
 	} {
 		request := readRelayed("/v1/messages", []byte(body))
 		request.setLimit(limit)
-		if got := strings.TrimSpace(string(marshal(request.request(nil)))); got != want {
+		if got := string(bytes.Join(request.request(nil), nil)); got != want {
 			t.Errorf("at %d, got %s", limit, got)
 		}
 	}
