@@ -10,14 +10,14 @@ import (
 // something that no task is about. So of the tasks that share it, only one climbs the tiers at a time.
 // If that one passes, the rest go on. If it fails, they stop.
 
-// climb is the attempt to mend one check on one set of starting files.
+// climb is the attempt to fix one check on one set of starting files.
 type climb struct {
 	// Climber is the task that may try again, or -1.
 	Climber int
 	// Waiting holds the tasks that wait to hear how it does.
 	Waiting []waiter `json:",omitzero"`
-	// Mended and Hopeless say how it did.
-	Mended, Hopeless bool `json:",omitzero"`
+	// Fixed and Hopeless say how it did.
+	Fixed, Hopeless bool `json:",omitzero"`
 }
 
 // waiter is a task with the outcome that is yet to be acted on.
@@ -43,7 +43,7 @@ func (s *State) holdBack(i int, outcome Outcome) bool {
 		s.climbs[climbKey(t)] = c
 	}
 	switch {
-	case c.Mended || t.climbing != "":
+	case c.Fixed || t.climbing != "":
 		return false
 	case c.Hopeless:
 		s.stopAtBaseline(i, c, outcome.Failure)
@@ -73,7 +73,7 @@ func (s *State) endClimb(i int, outcome Outcome) {
 	t.climbing, c.Waiting = "", nil
 	switch {
 	case outcome.Failure == nil:
-		c.Mended = true
+		c.Fixed = true
 	case outcome.Suspended(): // nothing was learned, so the next one tries
 		c.Climber = -1
 	default:
@@ -89,8 +89,8 @@ func (s *State) endClimb(i int, outcome Outcome) {
 }
 
 func (s *State) stopAtBaseline(i int, c *climb, check *Failure) {
-	failure := Failf(CauseBaseline, "its check fails just as it does without its change, and task %q could not mend it",
-		s.tasks[c.Climber].id).WithHint("dsr check shows the failure; mend it, or name another check")
+	failure := Failf(CauseBaseline, "its check fails just as it does without its change, and task %q could not fix it",
+		s.tasks[c.Climber].id).WithHint("dsr check shows the failure; fix it, or name another check")
 	failure.Output = check.Output
 	s.fail(i, failure)
 }

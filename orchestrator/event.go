@@ -85,7 +85,7 @@ const (
 	// KindSpent records a request that added no message: Route, Usage.
 	KindSpent Kind = "spent"
 	// KindCall precedes a tool call: CallID, Name (the tool that was meant), Text, a
-	// one-line summary, and Mended, the kinds of slip that the call had.
+	// one-line summary, and Corrected, the kinds of slip that the call had.
 	KindCall Kind = "call"
 	// KindStubbed replaces old results of tools: Stubs, the new text by call id.
 	KindStubbed Kind = "stubbed"
@@ -113,7 +113,7 @@ const (
 	KindRefused Kind = "refused"
 	// KindNotice tells of a wait, a retry, a fallback or a changed effort: Text.
 	KindNotice Kind = "notice"
-	// KindWarning tells of something that the user should mend: Text.
+	// KindWarning tells of something that the user should fix: Text.
 	KindWarning Kind = "warning"
 )
 
@@ -183,8 +183,8 @@ type Event struct {
 	Name     string  `json:"name,omitempty"`
 	Text     string  `json:"text,omitempty"`
 
-	Mended []string          `json:"mended,omitempty"`
-	Stubs  map[string]string `json:"stubs,omitempty"`
+	Corrected []string          `json:"corrected,omitempty"`
+	Stubs     map[string]string `json:"stubs,omitempty"`
 }
 
 // Whole reports whether the event has the data that folds rely on for its kind.

@@ -28,7 +28,7 @@ const (
 	CauseStray     Cause = "stray"     // the work holds a secret, or a huge file
 	CauseReview    Cause = "review"    // no reviewer approved it
 	CauseNoChange  Cause = "noChange"  // a change was expected, and none was made
-	CauseBaseline  Cause = "baseline"  // the check fails without the change too, and another task could not mend it
+	CauseBaseline  Cause = "baseline"  // the check fails without the change too, and another task could not fix it
 
 	CauseStuck  Cause = "stuck"
 	CauseTurns  Cause = "turns"
@@ -107,7 +107,7 @@ func (c Cause) ExitCode() int {
 	return ExitFailed
 }
 
-// repairable reports whether the agent that caused this may mend it.
+// repairable reports whether the agent that caused this may fix it.
 func (c Cause) repairable() bool {
 	return c == CauseCheck || c == CauseProtected || c == CauseStray || c == CauseReview
 }

@@ -52,7 +52,7 @@ const (
 	provisional // merged, though not every check has run since
 	doubtful    // failed, but perhaps through the fault of a provisional task
 
-	blocked // failed as the base does, and waits to hear whether another task mends that
+	blocked // failed as the base does, and waits to hear whether another task fixes that
 )
 
 type task struct {

@@ -21,7 +21,7 @@ func newDoctorCommand(app *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
 		Short: "Check config, keys, git, the sandbox, MCP servers and each route",
-		Long: `Check what a run depends on, and say how to mend what is wrong. Each route is sent
+		Long: `Check what a run depends on, and say how to fix what is wrong. Each route is sent
 one request of a few tokens. The exit code is 1 if any check fails.`,
 		Example: "  dsr doctor\n  dsr doctor --offline --json",
 		Args:    cobra.NoArgs,

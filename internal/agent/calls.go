@@ -13,8 +13,8 @@ import (
 	"dsr/internal/text"
 	"dsr/internal/toolname"
 	"dsr/internal/tools"
+	"dsr/internal/tools/correct"
 	"dsr/internal/tools/edit"
-	"dsr/internal/tools/mend"
 	"dsr/orchestrator"
 )
 
@@ -44,7 +44,7 @@ func CallID(ctx context.Context) string {
 // toolCall is a model's call, as it was meant.
 type toolCall struct {
 	id string
-	mend.Meant
+	correct.Meant
 }
 
 // delegates reports whether the call only waits for other agents. Such a call takes
@@ -60,7 +60,7 @@ func (c toolCall) runsWith(other toolCall) bool {
 func (a *Agent) mendJSON(calls []orchestrator.Call) {
 	a.notJSON = nil
 	for i, call := range calls {
-		calls[i].Arguments = mend.JSON(call.Arguments)
+		calls[i].Arguments = correct.JSON(call.Arguments)
 		if calls[i].Arguments != call.Arguments {
 			a.notJSON = append(a.notJSON, call.ID)
 		}
@@ -68,12 +68,12 @@ func (a *Agent) mendJSON(calls []orchestrator.Call) {
 }
 
 func (a *Agent) understand(ctx context.Context, call orchestrator.Call) toolCall {
-	meant := mend.Call(call.Name, call.Arguments, mend.Toolbox{
+	meant := correct.Call(call.Name, call.Arguments, correct.Toolbox{
 		Find:    func(name string) tools.Tool { return a.Tools.Find(ctx, name) },
 		Offered: func() []tools.Tool { return a.Tools.Offer(ctx, false) },
 	})
-	if slices.Contains(a.notJSON, call.ID) && !slices.Contains(meant.Slips, mend.SlipJSON) {
-		meant.Slips = append(meant.Slips, mend.SlipJSON)
+	if slices.Contains(a.notJSON, call.ID) && !slices.Contains(meant.Slips, correct.SlipJSON) {
+		meant.Slips = append(meant.Slips, correct.SlipJSON)
 	}
 	return toolCall{call.ID, meant}
 }
@@ -119,7 +119,7 @@ func (a *Agent) runTogether(ctx context.Context, calls []toolCall) error {
 	running.SetLimit(maxParallelCalls)
 	for i, call := range calls {
 		a.Emit(orchestrator.Event{
-			Kind: orchestrator.KindCall, CallID: call.id, Name: call.Tool.Name, Text: call.summary(), Mended: call.Slips,
+			Kind: orchestrator.KindCall, CallID: call.id, Name: call.Tool.Name, Text: call.summary(), Corrected: call.Slips,
 		})
 		running.Go(func() error {
 			if ctx.Err() != nil { // as when the call could not be recorded

@@ -10,7 +10,7 @@ import (
 
 	"dsr/internal/toolname"
 	"dsr/internal/tools"
-	"dsr/internal/tools/mend"
+	"dsr/internal/tools/correct"
 	"dsr/orchestrator"
 )
 
@@ -60,7 +60,7 @@ func (p *progress) replied(reply orchestrator.Message) {
 	}
 	p.streak++
 	for _, call := range reply.Calls {
-		if p.lastReply == replyCut || mend.Name(call.Name) != toolname.GiveUp {
+		if p.lastReply == replyCut || correct.Name(call.Name) != toolname.GiveUp {
 			continue
 		}
 		p.gaveUp = orchestrator.Failf(orchestrator.CauseGaveUp, "the agent gave up: %s", reasonIn(call.Arguments))
@@ -69,9 +69,9 @@ func (p *progress) replied(reply orchestrator.Message) {
 
 // reasonIn never fails: however badly it is put, giving up must not read as success.
 func reasonIn(arguments string) string {
-	toolbox := mend.Toolbox{Find: func(string) tools.Tool { return GiveUpTool() }}
+	toolbox := correct.Toolbox{Find: func(string) tools.Tool { return GiveUpTool() }}
 	var in giveUpInput
-	_ = json.Unmarshal([]byte(mend.Call(toolname.GiveUp, arguments, toolbox).Arguments), &in)
+	_ = json.Unmarshal([]byte(correct.Call(toolname.GiveUp, arguments, toolbox).Arguments), &in)
 	return cmp.Or(in.Reason, "no reason given")
 }
 
@@ -107,6 +107,6 @@ var sleepCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustComp
 // waits reports whether a call runs a command that sleeps. An agent that polls gets
 // the same result until the job ends, so only its turns and its time bound it.
 func waits(call orchestrator.Call) bool {
-	return strings.Contains(call.Arguments, "sleep") && mend.Name(call.Name) == toolname.Bash &&
+	return strings.Contains(call.Arguments, "sleep") && correct.Name(call.Name) == toolname.Bash &&
 		sleepCommand().MatchString(call.Arguments)
 }

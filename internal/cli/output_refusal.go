@@ -46,7 +46,7 @@ func (o *Output) reportRefusal(cmd *cobra.Command, err error) error {
 	result := run.Final()
 	result.Command = cmd.Name()
 
-	// Whatever can't be written, err is the thing to mend first.
+	// Whatever can't be written, err is the thing to fix first.
 	files := Output{JUnit: ifNamed(o.JUnit, ".xml"), HTML: ifNamed(o.HTML, ".html")}
 	_ = files.writeFiles(result, journal.Run{}, func(string) *secret.Masker { return masker })
 	if o.Events {

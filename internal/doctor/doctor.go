@@ -1,4 +1,4 @@
-// Package doctor checks what a run depends on, and says how to mend what is wrong.
+// Package doctor checks what a run depends on, and says how to fix what is wrong.
 package doctor
 
 import (
@@ -138,7 +138,7 @@ func servers(ctx context.Context, router *toolrouter.Router) (findings []Finding
 		finding := found("mcp "+server.Name, OK, fmt.Sprintf("%s, %d tools", server.State, server.Tools))
 		if server.Error != "" {
 			finding = found(finding.Check, Fail, server.Error)
-			finding.Hint = cmp.Or(finding.Hint, "mend or remove mcpServers."+server.Name+" in your config")
+			finding.Hint = cmp.Or(finding.Hint, "fix or remove mcpServers."+server.Name+" in your config")
 		}
 		findings = append(findings, finding)
 	}

@@ -180,7 +180,7 @@ func (v *Verify) checkBase(ctx context.Context, work *Work) (base baseline) {
 	if _, repeated := v.announced.LoadOrStore(task.Check(), true); repeated {
 		return base
 	}
-	// For the task that is there to mend it, a red check is news and no fault.
+	// For the task that is there to fix it, a red check is news and no fault.
 	tell := v.Checker.Journal.Notify
 	if base.NotFound {
 		tell = v.Checker.Journal.Warn

@@ -22,7 +22,7 @@ type Relay struct {
 	counted map[string]transcript
 }
 
-// PassedOnError is a failure that the program has seen, and may mend: a reply that broke off, or a request
+// PassedOnError is a failure that the program has seen, and may fix: a reply that broke off, or a request
 // that the provider will not take as it is.
 type PassedOnError struct {
 	*orchestrator.Failure

@@ -59,7 +59,7 @@ func (n *node) apply(e orchestrator.Event) {
 			n.Tier, n.Route, n.answered = attempt.Tier, attempt.Route, true
 		}
 	case orchestrator.KindCall:
-		n.countMended(e)
+		n.countCorrected(e)
 	case orchestrator.KindMode:
 		n.Mode = string(e.Mode)
 	case orchestrator.KindRefused:

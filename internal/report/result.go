@@ -102,10 +102,10 @@ type Task struct {
 	// Reused names the earlier run that did the work.
 	Reused string `json:"reused,omitempty"`
 	// ErrorOutput is the head and tail of what the failed command printed.
-	ErrorOutput string   `json:"errorOutput,omitempty"`
-	Refusals    []string `json:"refusals"`
-	Mended      Mended   `json:"mended,omitempty"`
-	Warnings    []string `json:"warnings"`
+	ErrorOutput string    `json:"errorOutput,omitempty"`
+	Refusals    []string  `json:"refusals"`
+	Corrected   Corrected `json:"corrected,omitempty"`
+	Warnings    []string  `json:"warnings"`
 
 	// Candidate is the number of a child that is a candidate, and Choice says which of them stands for their task.
 	Candidate int                  `json:"candidate,omitempty"`

@@ -26,11 +26,11 @@ type Summary struct {
 	Dir      string `json:"dir"`
 	Branch   string `json:"branch"`
 	// Prompt is the start of the first task's prompt.
-	Prompt string             `json:"prompt"`
-	Tasks  int                `json:"tasks"`
-	Counts Counts             `json:"counts"`
-	Usage  orchestrator.Usage `json:"usage"`
-	Mended Mended             `json:"mended,omitempty"`
+	Prompt    string             `json:"prompt"`
+	Tasks     int                `json:"tasks"`
+	Counts    Counts             `json:"counts"`
+	Usage     orchestrator.Usage `json:"usage"`
+	Corrected Corrected          `json:"corrected,omitempty"`
 	Span
 	// Cohorts is for statistics, and no part of the JSON that users see.
 	Cohorts []Cohort `json:"-"`
@@ -41,7 +41,7 @@ func (r *Result) Summary() Summary {
 	summary := Summary{
 		Run: r.Run, Verdict: r.Verdict, ExitCode: r.ExitCode, Command: r.Command, Dir: r.Dir, Branch: r.Branch,
 		Tasks: len(r.Tasks), Counts: r.Counts(), Usage: r.Usage, Span: r.Span, Cohorts: r.cohorts(),
-		Mended: mendedIn(r.Tasks),
+		Corrected: correctedIn(r.Tasks),
 	}
 	if len(r.Tasks) > 0 {
 		summary.Prompt = r.Tasks[0].Prompt
@@ -52,7 +52,7 @@ func (r *Result) Summary() Summary {
 // The files that cache a run's folds beside its journal. Raise cacheVersion
 // whenever the same events would fold to something else.
 const (
-	cacheVersion = 5
+	cacheVersion = 6
 	resultCache  = "result.cache"
 	summaryCache = "summary.cache"
 )

@@ -23,8 +23,8 @@ type Stats struct {
 	ByTier  []Group `json:"byTier"`
 	ByModel []Group `json:"byModel"`
 	ByMode  []Group `json:"byMode"`
-	// Mended counts a call towards the model that made it.
-	Mended report.Mended `json:"mended"`
+	// Corrected counts a call towards the model that made it.
+	Corrected report.Corrected `json:"corrected"`
 	// AllHard is nil when the hard tier's price is unknown.
 	AllHard     *Estimate `json:"allHardEstimate"`
 	Suggestions []string  `json:"suggestions"`
@@ -89,9 +89,9 @@ func (s sums) add(name string, c report.Cohort) {
 func Of(runs []report.Summary, hard Hard) Stats {
 	var total sum
 	byTier, byModel, byMode := sums{}, sums{}, sums{}
-	mended := report.Mended{}
+	corrected := report.Corrected{}
 	for _, run := range runs {
-		mended.Add(run.Mended)
+		corrected.Add(run.Corrected)
 		for _, c := range run.Cohorts {
 			total.add(c)
 			byTier.add(string(c.Tier), c)
@@ -101,7 +101,7 @@ func Of(runs []report.Summary, hard Hard) Stats {
 	}
 	stats := Stats{
 		Version: 1, Runs: len(runs), Total: total.group("all"), Suggestions: suggest(runs),
-		ByTier: byTier.groups(), ByModel: byModel.groups(), ByMode: byMode.groups(), Mended: mended,
+		ByTier: byTier.groups(), ByModel: byModel.groups(), ByMode: byMode.groups(), Corrected: corrected,
 	}
 	slices.SortStableFunc(stats.ByTier, func(a, b Group) int {
 		return slices.Index(tiers.All, tiers.Tier(a.Name)) - slices.Index(tiers.All, tiers.Tier(b.Name))

@@ -43,7 +43,7 @@ func (st Stats) Table(s render.Screen) string {
 	} else {
 		out.WriteString("No estimate for sending everything to the hard tier: its price is unknown.\n")
 	}
-	out.WriteString(st.mendedLines())
+	out.WriteString(st.correctedLines())
 	for _, suggestion := range st.Suggestions {
 		fmt.Fprintf(&out, "%s %s\n", s.Paint(render.Yellow, "Suggestion:"), suggestion)
 	}
@@ -60,15 +60,15 @@ func (e Estimate) saving() string {
 	return fmt.Sprintf("Routing saved about %s.", render.Dollars(*e.SavedUSD))
 }
 
-// mendedLines says, for each model, how many of its tool calls needed mending, and why.
-func (st Stats) mendedLines() (lines string) {
-	for _, model := range slices.Sorted(maps.Keys(st.Mended)) {
-		slips := st.Mended[model]
+// correctedLines says, for each model, how many of its tool calls needed correcting, and why.
+func (st Stats) correctedLines() (lines string) {
+	for _, model := range slices.Sorted(maps.Keys(st.Corrected)) {
+		slips := st.Corrected[model]
 		var kinds []string
 		for _, kind := range slices.Sorted(maps.Keys(slips.ByKind)) {
 			kinds = append(kinds, fmt.Sprint(kind, " ", slips.ByKind[kind]))
 		}
-		lines += fmt.Sprintf("Mended %s of %s: %s\n",
+		lines += fmt.Sprintf("Corrected %s of %s: %s\n",
 			render.Count(slips.Calls, "tool call"), render.Line(model, 48), render.Line(strings.Join(kinds, ", "), 80))
 	}
 	return lines

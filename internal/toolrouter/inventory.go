@@ -23,7 +23,7 @@ type Inventory struct {
 	Unmatched []string `json:"unmatched,omitempty"`
 }
 
-// Problems returns a message for each thing that the user should mend.
+// Problems returns a message for each thing that the user should fix.
 func (inv Inventory) Problems() []string {
 	var problems []string
 	for _, server := range inv.Servers {

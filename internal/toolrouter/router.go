@@ -33,7 +33,7 @@ type Options struct {
 	// RunDir is the folder of the run's journal. With it, and [SessionOptions.Task],
 	// a [Change] reaches a run that is still going.
 	RunDir string
-	// Warn is told what the user should mend. It may be nil, and is called from
+	// Warn is told what the user should fix. It may be nil, and is called from
 	// any goroutine.
 	Warn func(string)
 }

@@ -39,7 +39,7 @@ type Result struct {
 	// Final ends the agent's run with success, and with Answer as its answer.
 	Final  bool
 	Answer string
-	// Err, if set, stops the agent: the fault is not one that a model can mend.
+	// Err, if set, stops the agent: the fault is not one that a model can fix.
 	Err error
 }
 

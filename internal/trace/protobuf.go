@@ -22,7 +22,7 @@ func (m message) bytes(field uint64, data []byte) message {
 	return append(binary.AppendUvarint(m, uint64(len(data))), data...)
 }
 
-// text mends invalid UTF-8, for which a collector would refuse the whole request.
+// text replaces invalid UTF-8, for which a collector would refuse the whole request.
 func (m message) text(field uint64, s string) message {
 	return m.bytes(field, []byte(strings.ToValidUTF8(s, "\uFFFD")))
 }

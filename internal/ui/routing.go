@@ -39,7 +39,7 @@ type model struct {
 	Efforts []tiers.Effort `json:"efforts"`
 }
 
-// routing serves the form even if the settings don't load, so that it can mend them.
+// routing serves the form even if the settings don't load, so that it can fix them.
 func (s *Server) routing(*http.Request) (routing, error) {
 	draft, err := config.NewDraft(s.Config)
 	if err != nil {

@@ -78,7 +78,7 @@ func (r *Recorder) call(call orchestrator.Call) {
 		r.mayWrite = true
 		r.everything() // an MCP server may read any file
 	case malformed && slices.Contains(toolname.Core(), name):
-		r.everything() // the call may have been mended
+		r.everything() // the call may have been corrected
 	case name == toolname.Read:
 		r.add(Content, r.dir, literal(args.Path), "")
 		r.add(Names, r.dir, path.Join(literal(args.Path), "*"), "")

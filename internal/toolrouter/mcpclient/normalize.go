@@ -27,7 +27,7 @@ func parseMessage(data []byte) object {
 //
 // The SDK ends the session at a message that it can't place, such as an error
 // with a null id. It fails a whole result over one odd part, and it rounds large
-// integers. It has no hook for any of this, so the bytes are mended first.
+// integers. It has no hook for any of this, so the bytes are corrected first.
 func normalize(data []byte) (_ []byte, keep bool) {
 	if _, err := jsonrpc.DecodeMessage(data); err != nil {
 		return nil, false

@@ -18,7 +18,7 @@ var notFound = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // leftBehind returns the program that a command's output says is missing, if the
-// checkout has it among the ignored files that a tree lacks. No agent can mend that.
+// checkout has it among the ignored files that a tree lacks. No agent can fix that.
 func (sh *shell) leftBehind(ctx context.Context, output string) string {
 	match := notFound().FindStringSubmatch(output)
 	if match == nil {

@@ -47,7 +47,7 @@ func (w *Workspace) ChangesSetup(
 	return w.pool.ChangesSetup(ctx, w.setupOf(task), commit, files)
 }
 
-// refused says why a setup or a check can't run in a tree. No agent can mend that.
+// refused says why a setup or a check can't run in a tree. No agent can fix that.
 func refused(name string, err error) *orchestrator.Failure {
 	failure := orchestrator.Failf(orchestrator.CauseSandbox, "%s can't run in a tree: %v", name, err)
 	failure.Hint = fault.Hint(err)

@@ -105,7 +105,7 @@ func (s *site) beginChecks(ctx context.Context) (err error) {
 }
 
 // openFresh returns a new tree of the collected work. The setup has passed
-// without that work, so a failure now is the agent's to mend.
+// without that work, so a failure now is the agent's to fix.
 func (s *site) openFresh(ctx context.Context) (*tree.Tree, error) {
 	s.tree.StopSetup()
 	step := s.step

@@ -120,7 +120,7 @@ func (w *Workspace) open(
 }
 
 // openFor returns a fresh tree for a step. The work so far may break the setup, as
-// conflict markers do. The agent then mends that with the dependencies from before it.
+// conflict markers do. The agent then fixes that with the dependencies from before it.
 func (w *Workspace) openFor(ctx context.Context, task orchestrator.Task, step orchestrator.Step) (*tree.Tree, error) {
 	spec := w.specOf(task, step)
 	t, err := w.openTree(ctx, spec)

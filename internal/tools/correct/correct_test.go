@@ -1,4 +1,4 @@
-package mend
+package correct
 
 import (
 	"context"
@@ -163,7 +163,7 @@ func TestTheMeasuredSlipsCostNoTurn(t *testing.T) {
 	}
 }
 
-func TestMendedJSONKeepsTheOrderOfKeys(t *testing.T) {
+func TestCorrectedJSONKeepsTheOrderOfKeys(t *testing.T) {
 	const want = `{"b":{"z":1,"y":2},"a":true}`
 	for _, arguments := range []string{`{b: {z: 1, y: 2}, a: True,}`, encode(want)} {
 		if got := JSON(arguments); got != want {

@@ -1,4 +1,4 @@
-package mend
+package correct
 
 import (
 	"encoding/json"
@@ -37,7 +37,7 @@ func (c *call) move(arguments object, from, to string) {
 	}
 }
 
-// fitTo mends the arguments by a tool's schema. An argument that an MCP tool's schema
+// fitTo corrects the arguments by a tool's schema. An argument that an MCP tool's schema
 // doesn't name stays, since only its server knows what it takes.
 func (c *call) fitTo(tool tools.Tool) {
 	schema := tool.Accepts

@@ -1,10 +1,10 @@
-// Package mend takes a tool call as it was meant: it maps the names that other
-// harnesses use, and mends types and JSON where the meaning is plain.
+// Package correct takes a tool call as it was meant: it maps the names that other
+// harnesses use, and corrects types and JSON where the meaning is plain.
 //
 // Start with [Call]. It finds a tool only through the agent's own toolbox, so it
 // widens no right, and it never completes arguments that may have been cut off.
 // What it can't be sure of it leaves as it is, for the tool to refuse.
-package mend
+package correct
 
 import (
 	"bytes"
@@ -42,11 +42,11 @@ type Toolbox struct {
 type Meant struct {
 	Tool      tools.Tool
 	Arguments string
-	// Slips is empty if the call needed no mending.
+	// Slips is empty if the call needed no correcting.
 	Slips []Slip
 }
 
-// call is a call while it is being mended.
+// call is a call while it is being corrected.
 type call struct {
 	name      string
 	arguments object
