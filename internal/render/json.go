@@ -13,14 +13,23 @@ func WriteJSON(w io.Writer, v any) error { return writeJSON(w, v, "  ") }
 func WriteJSONLine(w io.Writer, v any) error { return writeJSON(w, v, "") }
 
 func writeJSON(w io.Writer, v any, indent string) error {
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
+	encoder := json.NewEncoder(defusedJSON{w})
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", indent)
-	if err := encoder.Encode(v); err != nil {
-		return err
+	return encoder.Encode(v)
+}
+
+// defusedJSON escapes "##[command]", which CI runners obey anywhere in a line of their log.
+// An encoder gives it each document in one Write.
+type defusedJSON struct{ w io.Writer }
+
+func (d defusedJSON) Write(document []byte) (int, error) {
+	defused := document
+	if command := []byte("##["); bytes.Contains(document, command) { // ReplaceAll always copies.
+		defused = bytes.ReplaceAll(document, command, []byte(`##\u005b`))
 	}
-	// CI runners obey "##[command]" anywhere in a line of their log.
-	_, err := w.Write(bytes.ReplaceAll(buf.Bytes(), []byte("##["), []byte(`##\u005b`)))
-	return err
+	if _, err := d.w.Write(defused); err != nil {
+		return 0, err
+	}
+	return len(document), nil
 }

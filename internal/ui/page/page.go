@@ -8,6 +8,7 @@
 package page
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"embed"
@@ -75,19 +76,18 @@ type block struct {
 func write(w io.Writer, folder, allow string, blocks ...block) error {
 	style := join("shared/*.css", folder+"/*.css")
 	script := append(join("shared/*.js", folder+"/*.js"), "start();\n"...)
-	var document bytes.Buffer
-	fmt.Fprintf(&document, head, fmt.Sprintf(policy, allow, digest(script), digest(style)), icon, style)
+	document := bufio.NewWriter(w) // It keeps the first error for Flush.
+	fmt.Fprintf(document, head, fmt.Sprintf(policy, allow, digest(script), digest(style)), icon, style)
 	for _, block := range blocks {
 		// The encoder escapes each "<", so no text can end the element.
-		fmt.Fprintf(&document, `<script type="application/json" id="%s">`, block.id)
-		if err := json.NewEncoder(&document).Encode(block.value); err != nil {
+		fmt.Fprintf(document, `<script type="application/json" id="%s">`, block.id)
+		if err := json.NewEncoder(document).Encode(block.value); err != nil {
 			return err
 		}
-		document.WriteString("</script>\n")
+		fmt.Fprintln(document, "</script>")
 	}
-	fmt.Fprintf(&document, "<script type=\"module\">%s</script>\n</html>\n", script)
-	_, err := document.WriteTo(w)
-	return err
+	fmt.Fprintf(document, "<script type=\"module\">%s</script>\n</html>\n", script)
+	return document.Flush()
 }
 
 func digest(source []byte) string {
