@@ -6,10 +6,10 @@ import (
 	"io"
 	"slices"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/spf13/cobra"
 
 	"dsr/internal/fault"
+	"dsr/internal/git/ignore"
 	"dsr/internal/run"
 	"dsr/internal/shell"
 	"dsr/internal/taskfile"
@@ -118,8 +118,8 @@ func checkCommandFlags(task orchestrator.Task) error {
 		return fault.Errorf("--verify: %w", err)
 	}
 	for _, pattern := range slices.Concat(task.Protect, task.SetupInputs) {
-		if !doublestar.ValidatePattern(pattern) {
-			return fault.Errorf("%q is not a valid glob", pattern)
+		if err := ignore.Validate(pattern); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -2,11 +2,9 @@ package config
 
 import (
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
-
+	"dsr/internal/git/ignore"
 	"dsr/internal/shell"
 	"dsr/orchestrator"
 )
@@ -51,8 +49,8 @@ func (l *Loaded) validateDefaults() {
 		}
 	}
 	for _, pattern := range slices.Concat(l.Defaults.Protect, l.Defaults.SetupInputs) {
-		if !doublestar.ValidatePattern(strings.TrimPrefix(pattern, "!")) {
-			l.faultf([]string{"defaults"}, "%q is not a valid glob", pattern)
+		if err := ignore.Validate(pattern); err != nil {
+			l.faultf([]string{"defaults"}, "%v", err)
 		}
 	}
 }

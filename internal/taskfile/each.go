@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/git/ignore"
 	"dsr/internal/text"
 	"dsr/internal/yamlfile"
 	"dsr/orchestrator"
@@ -111,10 +112,10 @@ func (p pattern) taskFor(it item) orchestrator.Task {
 		t.Needs = append(t.Needs, need.fill(maxID, it.asID))
 	}
 	for _, glob := range p.protect {
-		t.Protect = append(t.Protect, glob.fill(maxGlob, it.asGlob))
+		t.Protect = append(t.Protect, glob.fill(ignore.MaxGlob, it.asGlob))
 	}
 	for _, glob := range p.inputs {
-		t.SetupInputs = append(t.SetupInputs, glob.fill(maxGlob, it.asGlob))
+		t.SetupInputs = append(t.SetupInputs, glob.fill(ignore.MaxGlob, it.asGlob))
 	}
 	return t
 }

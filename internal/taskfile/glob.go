@@ -13,81 +13,21 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"dsr/internal/fault"
-	"dsr/internal/text"
+	"dsr/internal/git/ignore"
 	"dsr/internal/yamlfile"
 	"dsr/orchestrator"
-)
-
-// The limits on one glob. Each pair of braces and each ** multiplies the work of matching it.
-const (
-	maxGlob         = 4096
-	maxAlternatives = 256
-	maxDoubleStars  = 4
 )
 
 // checkGlobs faults, at node, each pattern that is malformed or past a limit.
 func (l *loader) checkGlobs(patterns []string, node *yamlfile.Node) (ok bool) {
 	ok = true
 	for _, pattern := range patterns {
-		problem := globProblem(pattern)
-		if problem != "" {
-			l.file.Errorf(node, "%q %s", text.Line(pattern, 60), problem)
+		if err := ignore.Validate(pattern); err != nil {
+			l.file.Errorf(node, "%v", err)
 			ok = false
 		}
 	}
 	return ok
-}
-
-func globProblem(pattern string) string {
-	if len(pattern) > maxGlob {
-		return fmt.Sprintf("is longer than the limit of %d bytes", maxGlob)
-	}
-	if !doublestar.ValidatePattern(pattern) {
-		return "is not a valid glob"
-	}
-	forms, stars := expansion(pattern)
-	switch {
-	case forms > maxAlternatives:
-		return fmt.Sprintf("stands for more than the limit of %d globs; use fewer braces", maxAlternatives)
-	case stars > maxDoubleStars:
-		return fmt.Sprintf("has more than the limit of %d **", maxDoubleStars)
-	}
-	return ""
-}
-
-// expansion returns how many globs a pattern's braces stand for, and the most ** in one.
-func expansion(pattern string) (forms float64, stars int) {
-	// A group is a pair of braces: the alternatives that have ended, and the one under way.
-	type group struct {
-		ended, forms      float64
-		endedStars, stars int
-	}
-	open := []group{{forms: 1}}
-	for i := 0; i < len(pattern); i++ {
-		g := &open[len(open)-1]
-		switch {
-		case pattern[i] == '\\':
-			i++
-		case pattern[i] == '[':
-			for i++; i < len(pattern) && pattern[i] != ']'; i++ {
-				if pattern[i] == '\\' {
-					i++
-				}
-			}
-		case strings.HasPrefix(pattern[i:], "**"):
-			g.stars++
-			i++
-		case pattern[i] == '{':
-			open = append(open, group{forms: 1})
-		case pattern[i] == ',' && len(open) > 1:
-			*g = group{ended: g.ended + g.forms, forms: 1, endedStars: max(g.endedStars, g.stars)}
-		case pattern[i] == '}' && len(open) > 1:
-			open = open[:len(open)-1]
-			open[len(open)-1].forms *= g.ended + g.forms
-			open[len(open)-1].stars += max(g.endedStars, g.stars)
-		}
-	}
-	return open[0].forms, open[0].stars
 }
 
 // matches returns, in order, the paths that the glob form of "each" names.
