@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"time"
 
@@ -27,8 +28,9 @@ func (r *Runner) List(ctx context.Context, command string) (output taskfile.Outp
 		return output, err
 	}
 	// A result holds only the ends of a long output, and mixes stderr into it.
+	// The command is cut off just past the limit, so that it can't fill the disk.
 	const file = "$TMPDIR/items"
-	script := "exec >\"" + file + "\"; set -o pipefail\n" + command
+	script := fmt.Sprintf("set -o pipefail; { :; %s\n} | head -c %d >\"%s\"", command, taskfile.MaxSize+1, file)
 	result, err := cell.Run(ctx, sandbox.Command{Script: script, Timeout: listTimeout})
 	if err != nil {
 		return output, err
@@ -44,6 +46,10 @@ func (r *Runner) List(ctx context.Context, command string) (output taskfile.Outp
 	defer stdout.Close()
 	output = taskfile.Output{Stderr: r.Mask(result.Output), ExitCode: result.ExitCode}
 	output.Stdout, err = io.ReadAll(io.LimitReader(stdout, taskfile.MaxSize+1))
+	if len(output.Stdout) > taskfile.MaxSize {
+		return output, fault.Errorf("the command printed more than the limit of %d MiB", taskfile.MaxSize>>20).
+			WithHint("have it print fewer items, or fewer fields")
+	}
 	return output, err
 }
 

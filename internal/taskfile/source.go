@@ -2,6 +2,8 @@ package taskfile
 
 import (
 	"bytes"
+	"errors"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -95,7 +97,9 @@ func (l *loader) noFault(node *yamlfile.Node, err error) bool {
 
 func (l *loader) itemsOfFile(path string) ([]item, error) {
 	name, data, err := l.readBeside(path, MaxSize)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault.Errorf("%s: no such file", name).WithHint("the path starts at the task file's folder")
+	} else if err != nil {
 		return nil, err
 	}
 	data = l.masked(data)
