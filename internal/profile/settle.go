@@ -23,7 +23,7 @@ func (s Settings) Settle(task *orchestrator.Task, defaults orchestrator.Task) (f
 		return "agent", err
 	}
 	task.ReadOnly = task.ReadOnly || s.Ceiling.ReadOnly()
-	task.Protect = s.Project.anchored(task.Protect)
+	task.Protect, task.SetupInputs = s.Project.anchored(task.Protect), s.Project.anchored(task.SetupInputs)
 	if task.Tools == nil && task.Agent == "" {
 		task.Tools = s.Ceiling.Named()
 	}

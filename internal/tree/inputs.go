@@ -100,6 +100,9 @@ func (p *Pool) analyse(ctx context.Context, setup Setup, commit string) (analysi
 	var found analysis
 	found.covers = func(file string) bool { return ignore.Covers(patterns, dir, file) }
 	paths = slices.DeleteFunc(paths, func(file string) bool { return !found.covers(file) })
+	if len(paths) == 0 && len(setup.Inputs) > 0 { // A mistyped name must not leave a setup stale.
+		return analysis{}, nil
+	}
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%q %q", setup.Script, patterns)
 	for _, file := range paths {
