@@ -7,14 +7,21 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"dsr/internal/fault"
 )
 
 func parse(script string) (*syntax.File, error) {
 	return syntax.NewParser().Parse(strings.NewReader(script), "")
 }
 
-// Validate fails if a script is not valid shell.
+// Validate fails if a script is not valid shell, or is a word that was meant to turn it off.
+// Such a check would fail every tier's work.
 func Validate(script string) error {
+	switch word := strings.TrimSpace(script); strings.ToLower(word) {
+	case "none", "no", "off":
+		return fault.Errorf("%q is no command", word).WithHint(`to run none, give an empty text: ""`)
+	}
 	if _, err := parse(script); err != nil {
 		return fmt.Errorf("not a valid shell command: %w", err)
 	}
