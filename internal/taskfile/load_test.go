@@ -126,6 +126,14 @@ func TestAFileAsPeopleSaveItIsTheSameFile(t *testing.T) {
 	}
 }
 
+func TestASentenceMayBeginLikeAFieldThatTakesOneWord(t *testing.T) {
+	for _, prompt := range []string{"review: the auth module", "Preview: add a thumbnail", "export: add CSV"} {
+		if got := load(t, "- "+prompt, Options{})[0].Prompt; got != prompt {
+			t.Errorf("got %q, want %q", got, prompt)
+		}
+	}
+}
+
 func TestWhatLooksLikeAComment(t *testing.T) {
 	for source, want := range map[string]string{
 		"- fix bug #12":                         "fix bug #12",
@@ -185,6 +193,7 @@ func TestFaults(t *testing.T) {
 		"- paint it #fff":           `"#fff" as a comment`,
 		"- paint\n  it #fff":        `"#fff" as a comment`,
 		"- model: add a table":      "has no prompt",
+		"- review: always":          "has no prompt",
 		"- promt: x":                `did you mean "prompt"?`,
 		"- a\n-\n":                  "a task must be a prompt",
 		"- {prompt: ' '}":           "has no prompt",

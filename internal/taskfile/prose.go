@@ -57,5 +57,15 @@ func isSentence(node *yamlfile.Node) bool {
 	}
 	key, value := node.Content[0], node.Content[1]
 	plain := yamlfile.IsText(key) && yamlfile.IsBare(key) && len(value.Content) == 0 && yamlfile.IsBare(value)
-	return plain && yamlfile.Suggest(key.Value, yamlfile.Keys(reflect.TypeFor[entry]())) == ""
+	if !plain {
+		return false
+	}
+	switch yamlfile.Suggest(key.Value, yamlfile.Keys(reflect.TypeFor[entry]())) {
+	case "":
+		return true
+	case "expect", "review", "candidates":
+		// Tasks begin with such words, as in "- export: add CSV", and these fields take only one word.
+		return strings.Contains(value.Value, " ")
+	}
+	return false
 }
