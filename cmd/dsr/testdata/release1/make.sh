@@ -1,45 +1,6 @@
 #!/bin/sh
 # Makes the archives in this folder: sh make.sh DSR SCRIPTED, with the programs built from commit 211a351.
-# Each holds a repository and a state folder. PLACE stands for the folder that they were made in.
-set -eu
-dsr=$1 scripted=$2 here=$(cd "$(dirname "$0")" && pwd)
-top=$(cd "$(mktemp -d)" && pwd -P)
-export HOME="$top/home" XDG_CONFIG_HOME="$top/home/.config" GIT_CONFIG_NOSYSTEM=1
-export DEEPSEEK_API_KEY=sk-scripted-key-for-deepseek
-mkdir -p "$XDG_CONFIG_HOME/dsr"
-(cd "$top" && exec "$scripted" -port 18731 "$here/model.yaml" >model.log 2>&1) &
-server=$!
-trap 'kill $server; rm -rf "$top"' EXIT
-echo 'providers: {deepseek: {baseURL: "http://127.0.0.1:18731/deepseek"}}' >"$XDG_CONFIG_HOME/dsr/config.yaml"
-until [ -s "$top/model.log" ]; do sleep 0.1; done
-
-begin() {
-	place=$top/$1
-	export DSR_STATE_DIR="$place/state"
-	git init -q --template= -b main "$place/repo"
-	cd "$place/repo"
-	seq 9 >numbers.txt
-	git add -A
-	git -c user.name=test -c user.email=test@example.com commit -qm Start
-	echo mine >notes.txt
-}
-
-# killed runs dsr, and kills it once its slow task waits for the second reply.
-killed() {
-	"$dsr" "$@" &
-	until grep -qs 'wrote 5 bytes to slow.txt' "$DSR_STATE_DIR"/runs/*/journal.jsonl; do sleep 0.1; done
-	sleep 1
-	kill -KILL $!
-	wait $! || true
-}
-
-pack() {
-	cd "$place"
-	rm -rf repo/.git/logs state/runs/*/git/scratch* state/runs/*/*.cache
-	grep -rlI "$place" . | xargs sed -i "s|$place|PLACE|g"
-	if grep -rl "$top" . || find . -lname "$top/*" | grep .; then exit 1; fi
-	tar --owner=0 --group=0 --numeric-owner --sort=name -czf "$here/$(basename "$place").tar.gz" repo state
-}
+. "$(dirname "$0")/../archives.sh"
 
 cat >"$top/finished.yaml" <<END
 - {id: a, prompt: spell two, verify: grep -q two numbers.txt}
@@ -64,4 +25,25 @@ pack
 
 begin killed-in-place
 killed run write slowly --verify 'test -f slow.txt'
+pack
+
+begin shards
+cp "$top/finished.yaml" ../tasks.yaml
+for shard in 1 2; do "$dsr" batch ../tasks.yaml --shard $shard/2 --json >../shard-$shard.json || true; done
+pack
+
+# A plan that holds a secret, a skill that waits for a task that never began, and a refreshed table of models.
+cat >"$top/sealed.yaml" <<END
+- {id: a, prompt: spell two, verify: 'echo pw-12345678 | grep -q 345 && test -f \$WORK/ready', repairs: 0, escalate: false}
+- {id: b, prompt: write b, needs: a}
+END
+begin sealed
+mkdir -p .agents/skills/notes
+printf -- '---\ndescription: Takes notes.\n---\nBe brief.\n' >.agents/skills/notes/SKILL.md
+SHOP_PASSWORD=pw-12345678 "$dsr" batch "$top/sealed.yaml" || true
+"$dsr" tools activate skill:notes --run latest --task b
+cat >"$top/models.json" <<END
+{"deepseek": {"models": {"deepseek-later": {"tool_call": true, "cost": {"input": 3, "output": 7}, "limit": {"context": 5000, "output": 900}}}}}
+END
+"$dsr" models --refresh "$top/models.json"
 pack
