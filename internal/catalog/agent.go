@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"dsr/internal/catalog/envvar"
@@ -20,11 +19,48 @@ const (
 // AgentDefault is the model of a route that leaves the choice to the agent.
 const AgentDefault = "default"
 
+// A builtInAgent is an outside agent that needs no config. Its provider is named for its type.
+type builtInAgent struct {
+	kind, command string
+	// api is the type of the endpoint that it talks to.
+	api string
+	// home is its own folder, unless the variable homeEnv names another.
+	home, homeEnv string
+	// login is the part of home to hide from commands, if not all of it. Codex's home may hold the checkout itself.
+	login string
+}
+
+var builtInAgents = []builtInAgent{
+	{kind: ClaudeCode, command: "claude", api: "anthropic", home: "~/.claude", homeEnv: "CLAUDE_CONFIG_DIR"},
+	{kind: Codex, command: "codex", api: "openai", home: "~/.codex", homeEnv: "CODEX_HOME", login: "auth.json"},
+}
+
+// builtInAgentOf returns the built-in agent of a type, or the zero one.
+func builtInAgentOf(kind string) (builtInAgent, bool) {
+	for _, agent := range builtInAgents {
+		if agent.kind == kind {
+			return agent, true
+		}
+	}
+	return builtInAgent{}, false
+}
+
+// BuiltInAgents lists the types of outside agent that need no config.
+func BuiltInAgents() (kinds []string) {
+	for _, agent := range builtInAgents {
+		kinds = append(kinds, agent.kind)
+	}
+	return kinds
+}
+
 // AgentTypes lists the types of outside agent.
-func AgentTypes() []string { return []string{ClaudeCode, Codex, ACP} }
+func AgentTypes() []string { return append(BuiltInAgents(), ACP) }
 
 // IsAgent reports whether a resolved provider is an outside agent.
-func (p Provider) IsAgent() bool { return slices.Contains(AgentTypes(), p.Type) }
+func (p Provider) IsAgent() bool {
+	_, found := builtInAgentOf(p.Type)
+	return found || p.Type == ACP
+}
 
 // UsesLogin reports whether a resolved provider is an agent that runs on its own login, not on a key.
 func (p Provider) UsesLogin() bool { return p.IsAgent() && p.APIKeyEnv == "" }
@@ -32,12 +68,8 @@ func (p Provider) UsesLogin() bool { return p.IsAgent() && p.APIKeyEnv == "" }
 // resolvedAgent fills in an agent's program. It is given no key that the config does not name.
 func (p Provider) resolvedAgent() Provider {
 	p.BaseURL = strings.TrimRight(strings.TrimSpace(p.BaseURL), "/")
-	switch p.Type {
-	case ClaudeCode:
-		p.Command = cmp.Or(p.Command, "claude")
-	case Codex:
-		p.Command = cmp.Or(p.Command, "codex")
-	}
+	agent, _ := builtInAgentOf(p.Type)
+	p.Command = cmp.Or(p.Command, agent.command)
 	return p
 }
 
@@ -57,13 +89,9 @@ func (p Provider) Endpoint() Provider {
 
 // api returns the type of the endpoint that an agent talks to.
 func (p Provider) api() string {
-	switch {
-	case p.API != "":
-		return p.API
-	case p.Type == ClaudeCode:
-		return "anthropic"
-	case p.Type == Codex:
-		return "openai"
+	agent, _ := builtInAgentOf(p.Type)
+	if api := cmp.Or(p.API, agent.api); api != "" {
+		return api
 	}
 	for _, d := range dialects {
 		if d.KeyEnv != "" && d.KeyEnv == p.APIKeyEnv {
@@ -77,11 +105,8 @@ func (p Provider) api() string {
 // settings and its sessions.
 func (p Provider) StatePaths() []string {
 	dirs := p.StateDirs
-	switch p.Type {
-	case ClaudeCode:
-		dirs = append([]string{cmp.Or(p.getenv("CLAUDE_CONFIG_DIR"), "~/.claude")}, dirs...)
-	case Codex:
-		dirs = append([]string{cmp.Or(p.getenv("CODEX_HOME"), "~/.codex")}, dirs...)
+	if agent, found := builtInAgentOf(p.Type); found {
+		dirs = append([]string{cmp.Or(p.getenv(agent.homeEnv), agent.home)}, dirs...)
 	}
 	var paths []string
 	for _, dir := range dirs {
@@ -95,8 +120,8 @@ func (p Provider) StatePaths() []string {
 // LoginPaths returns the paths that hold a resolved agent's login, which commands must not read.
 func (p Provider) LoginPaths() []string {
 	paths := p.StatePaths()
-	if p.Type == Codex && len(paths) > 0 {
-		paths[0] = filepath.Join(paths[0], "auth.json") // its folder may hold the checkout itself
+	if agent, found := builtInAgentOf(p.Type); found && len(paths) > 0 {
+		paths[0] = filepath.Join(paths[0], agent.login)
 	}
 	return paths
 }

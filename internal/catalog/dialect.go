@@ -134,7 +134,7 @@ func Providers() map[string]Provider {
 			providers[d.Type] = Provider{}.Resolved(d.Type)
 		}
 	}
-	for _, name := range []string{ClaudeCode, Codex} {
+	for _, name := range BuiltInAgents() {
 		providers[name] = Provider{}.Resolved(name)
 	}
 	return providers
@@ -144,7 +144,7 @@ func Providers() map[string]Provider {
 // filled in. A key variable is assumed only for its own provider's URL or name,
 // so a new name with a URL of its own gets no key that it was not given.
 func (p Provider) Resolved(name string) Provider {
-	if p.Type == "" && (name == ClaudeCode || name == Codex) {
+	if _, found := builtInAgentOf(name); found && p.Type == "" {
 		p.Type = name
 	}
 	if p.IsAgent() {

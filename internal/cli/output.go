@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -84,13 +85,20 @@ type View struct {
 	output   *Output
 	app      *App
 	run      *report.Run
-	progress *live.Progress
+	watchers []watcher
 	events   *live.Spool // nil without --events
-	tracer   *trace.Tracer
 	// wantsJSON says that the run's first task has a schema.
 	wantsJSON    bool
 	printsAnswer bool
 	eventsErr    error
+}
+
+// A watcher follows a run for someone other than the reader of its result.
+type watcher interface {
+	// Replay takes in an event from before a resume, and Observe a new one.
+	Replay(orchestrator.Event)
+	Observe(orchestrator.Event)
+	Close() error
 }
 
 // Open starts to show a run. The caller must close the view.
@@ -99,20 +107,25 @@ func (o *Output) Open(app *App) *View {
 	if o.Events {
 		v.events = live.NewSpool(app.Stdout, false)
 	}
-	var err error
-	v.tracer, err = trace.Open(os.Getenv)
+	// Events may well reach the same terminal, through a pipe or not.
+	progress := live.Options{Verbose: o.Verbose, Quiet: o.Quiet, Plain: o.Events}
+	v.watchers = []watcher{openTracer(app), live.Open(app.Stderr, progress)}
+	return v
+}
+
+func openTracer(app *App) watcher {
+	tracer, err := trace.Open(os.Getenv)
 	if err != nil {
 		app.Warn("no trace is sent: " + fault.Text(err))
 	}
-	// Events may well reach the same terminal, through a pipe or not.
-	v.progress = live.Open(app.Stderr, live.Options{Verbose: o.Verbose, Quiet: o.Quiet, Plain: o.Events})
-	return v
+	return tracer
 }
 
 // Abandon ends the view of a run that never started, in place of [View.Close].
 func (v *View) Abandon() {
-	_ = v.progress.Close() // Neither has been written to.
-	_ = v.tracer.Close()
+	for _, w := range v.watchers {
+		_ = w.Close() // Nothing has been written to it.
+	}
 	if v.events != nil {
 		_ = v.events.Close()
 	}
@@ -121,15 +134,17 @@ func (v *View) Abandon() {
 // Replay takes in an event from before a resume, and shows nothing.
 func (v *View) Replay(e orchestrator.Event) {
 	v.fold(e)
-	v.progress.Replay(e)
-	v.tracer.Replay(e)
+	for _, w := range v.watchers {
+		w.Replay(e)
+	}
 }
 
 // Observe shows a new event.
 func (v *View) Observe(e orchestrator.Event) {
 	v.fold(e)
-	v.progress.Observe(e)
-	v.tracer.Observe(e)
+	for _, w := range v.watchers {
+		w.Observe(e)
+	}
 	if v.events != nil && v.eventsErr == nil {
 		v.eventsErr = render.WriteJSONLine(v.events, e)
 	}
@@ -158,9 +173,11 @@ func (v *View) Close(run journal.Run) error {
 	}
 	// Files come first: they must not wait on whoever reads the streams.
 	errs := []error{v.output.writeFiles(result, run, v.app.ViewMasker)}
-	_ = v.progress.Close() // Progress that nobody can see spoils no result.
-	if err := v.tracer.Close(); err != nil {
-		v.app.Warn(err.Error())
+	// Progress, which opened last, gives stderr back first. No watcher's failure spoils the result.
+	for _, w := range slices.Backward(v.watchers) {
+		if err := w.Close(); err != nil {
+			v.app.Warn(err.Error())
+		}
 	}
 	switch {
 	case v.events != nil:

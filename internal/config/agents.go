@@ -41,7 +41,7 @@ func (l *Loaded) resolveAgentModels(tier *Tier) {
 
 // agentHints returns a line, after a line break, for each built-in agent that is installed.
 func agentHints() (lines string) {
-	for _, name := range []string{catalog.ClaudeCode, catalog.Codex} {
+	for _, name := range catalog.BuiltInAgents() {
 		program := catalog.Provider{}.Resolved(name).Command
 		if _, err := exec.LookPath(program); err == nil {
 			lines += fmt.Sprintf("\nto use %s on your own login, pass -m %s, or run: dsr config set provider %[2]s",

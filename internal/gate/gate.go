@@ -78,6 +78,18 @@ type Round interface {
 	Review(context.Context, Submission) (orchestrator.Review, error)
 }
 
+// Submission is all that a reviewer is shown besides the task. It holds none of the author's claims.
+type Submission struct {
+	// From is the commit from before the change, or "" outside git.
+	From  string
+	Files []string
+	Diff  string
+	// Check says how the check ended, and Output is what it printed.
+	Check, Output string
+	// Concern says why the check alone is not enough.
+	Concern string
+}
+
 // Verified reports whether work that has passed the gates may be called verified.
 func (w *Work) Verified() bool {
 	return w.Findings.Evidence != orchestrator.EvidenceNone && w.Findings.Unverified == ""
@@ -121,4 +133,14 @@ func (w *Work) editsIn(ctx context.Context, files Files) ([]git.Edit, error) {
 		return !own
 	})
 	return w.edits, nil
+}
+
+func pathsWhere(edits []git.Edit, holds func(git.Edit) bool) (paths []string) {
+	for _, edit := range edits {
+		if holds(edit) {
+			paths = append(paths, edit.Path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
 }

@@ -11,18 +11,6 @@ import (
 	"dsr/orchestrator"
 )
 
-// Submission is all that a reviewer is shown besides the task. It holds none of the author's claims.
-type Submission struct {
-	// From is the commit from before the change, or "" outside git.
-	From  string
-	Files []string
-	Diff  string
-	// Check says how the check ended, and Output is what it printed.
-	Check, Output string
-	// Concern says why the check alone is not enough.
-	Concern string
-}
-
 // Review has a reviewer decide on work that a check alone can't vouch for.
 type Review struct {
 	Files   Files

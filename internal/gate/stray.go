@@ -53,16 +53,6 @@ func strayFailure(format string, files []string) error {
 	return failure
 }
 
-func pathsWhere(edits []git.Edit, holds func(git.Edit) bool) (paths []string) {
-	for _, edit := range edits {
-		if holds(edit) {
-			paths = append(paths, edit.Path)
-		}
-	}
-	slices.Sort(paths)
-	return paths
-}
-
 func (s Stray) leaveOutByProducts(ctx context.Context, work *Work) error {
 	strays, err := s.byProducts(ctx, work)
 	if err != nil || len(strays) == 0 {
