@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"dsr/internal/fsutil"
+	"dsr/internal/shell"
 )
 
 // filterOf returns the name of the filter that a setting belongs to.
@@ -62,13 +63,12 @@ func (r *Repo) livesInCheckout(command string) bool {
 // confineFilter returns a filter's command so that it never runs in a folder
 // that an agent writes, where even `python -m` would load the agent's code.
 func (r *Repo) confineFilter(s settings, command string) string {
-	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 	start := "cd /"
 	if s.Pooled {
-		start = fmt.Sprintf("PATH=%s; cd %s", quote(os.Getenv("PATH")), quote(r.Root))
+		start = fmt.Sprintf("PATH=%s; cd %s", shell.Quote(os.Getenv("PATH")), shell.Quote(r.Root))
 	}
 	// A filter such as git-crypt finds its keys in the user's git directory.
-	return fmt.Sprintf("%s || exit; export GIT_DIR=%s; %s", start, quote(r.GitDir), command)
+	return fmt.Sprintf("%s || exit; export GIT_DIR=%s; %s", start, shell.Quote(r.GitDir), command)
 }
 
 // forgetBypassed makes git read again the files of bypassed filters, which the

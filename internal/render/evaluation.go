@@ -7,6 +7,7 @@ import (
 
 	"dsr/internal/ladder"
 	"dsr/internal/report"
+	"dsr/internal/shell"
 	"dsr/orchestrator"
 	"dsr/tiers"
 )
@@ -133,7 +134,7 @@ func ConfigCommand(e *report.Evaluation) string {
 	}
 	command := "dsr config set"
 	for _, tier := range tiers.All {
-		command += fmt.Sprintf(" tiers.%s '%s'", tier, strings.ReplaceAll(routeYAML(e.Tiers[tier]), "'", `'\''`))
+		command += fmt.Sprintf(" tiers.%s %s", tier, shell.Quote(routeYAML(e.Tiers[tier])))
 	}
 	return command + " defaults.start " + string(e.Start)
 }

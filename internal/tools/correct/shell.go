@@ -9,6 +9,7 @@ import (
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"dsr/internal/shell"
 	"dsr/internal/toolname"
 )
 
@@ -69,7 +70,7 @@ func quote(word string) string {
 	if word != "" && !strings.ContainsAny(word, " \t\n\r'\"`\\$&|;<>()[]{}*?!#~") {
 		return word
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return shell.Quote(word)
 }
 
 // timeoutInSeconds reads a unit, and takes a round number that is past the longest timeout as milliseconds.

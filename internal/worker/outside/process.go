@@ -13,6 +13,7 @@ import (
 	"dsr/internal/fsutil"
 	"dsr/internal/llm"
 	"dsr/internal/sandbox"
+	"dsr/internal/shell"
 	"dsr/internal/text"
 	"dsr/internal/worker/outside/driver"
 )
@@ -160,7 +161,7 @@ func (l launch) describe(s *server) (agent sandbox.Agent, err error) {
 	bin := filepath.Join(l.folder, "bin")
 	agent.Read = append(agent.Read, bin)
 	agent.Env = append(agent.Env, "SHELL="+filepath.Join(bin, "bash"))
-	agent.Script = "PATH=" + quote(bin) + ":$PATH " + agent.Script
+	agent.Script = "PATH=" + shell.Quote(bin) + ":$PATH " + agent.Script
 	return agent, s.writeShell(bin)
 }
 

@@ -13,6 +13,7 @@ import (
 	"dsr/internal/catalog"
 	"dsr/internal/catalog/envvar"
 	"dsr/internal/sandbox"
+	"dsr/internal/shell"
 	"dsr/internal/worker/outside/driver"
 )
 
@@ -123,9 +124,9 @@ func (p *program) command(job driver.Job) (script string, env []string, err erro
 }
 
 func (p *program) script(args []string) string {
-	words := []string{"exec", quote(p.path)}
+	words := []string{"exec", shell.Quote(p.path)}
 	for _, arg := range args {
-		words = append(words, quote(arg))
+		words = append(words, shell.Quote(arg))
 	}
 	return strings.Join(words, " ")
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"dsr/internal/fsutil"
+	"dsr/internal/shell"
 	"dsr/internal/toolname"
 )
 
@@ -44,7 +45,7 @@ func (s *server) serveShell(w http.ResponseWriter, r *http.Request) {
 	temp, command, _ := strings.Cut(rest, "\n")
 	command = s.moveScratch(command, temp)
 	if dir != s.cell.Dir() {
-		command = "cd " + quote(dir) + " || exit\n" + command
+		command = "cd " + shell.Quote(dir) + " || exit\n" + command
 	}
 	arguments, _ := json.Marshal(map[string]string{"command": command}) // it can't fail
 	result, err := s.ask(r.Context(), toolname.Bash, string(arguments))
@@ -71,4 +72,3 @@ func (s *server) moveScratch(command, temp string) string {
 }
 
 // quote returns a word as a shell reads it.
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
