@@ -73,8 +73,8 @@ const (
 	// before the task first changed any, and Stamps marks the protected files
 	// that git may ignore.
 	KindWorkspace Kind = "workspace"
-	// KindAttempt opens a conversation: Tier, Route (as asked for), Mode (past
-	// the gate) and Text, the system prompt.
+	// KindAttempt opens a conversation: Tier, Route (as asked for), Mode (as
+	// modes.models allows) and Text, the system prompt.
 	KindAttempt Kind = "attempt"
 	// KindRequest precedes a request whose price is known: Reserved.
 	KindRequest Kind = "request"

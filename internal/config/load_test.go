@@ -320,11 +320,11 @@ func TestAPriceLeftOutIsNeverFree(t *testing.T) {
 func TestGate(t *testing.T) {
 	w := newWorld(t)
 	l := w.load(Options{})
-	if !l.Gated("deepseek-flash") || !l.Gated("org/DeepSeek/V4-Flash-1") || l.Gated("deepseek-v4-pro") {
-		t.Error("the default gate is wrong")
+	if !l.GetsMode("deepseek-flash") || !l.GetsMode("org/DeepSeek/V4-Flash-1") || l.GetsMode("deepseek-v4-pro") {
+		t.Error("the default of modes.models is wrong")
 	}
 	w.write(w.project, "modes: {models: []}")
-	if w.load(Options{}).Gated("deepseek-flash") {
+	if w.load(Options{}).GetsMode("deepseek-flash") {
 		t.Error("an empty list leaves modes on")
 	}
 }

@@ -51,8 +51,8 @@ func mostExact(rules map[string]ToolRule, idPrefix, name string) ToolRule {
 	return r
 }
 
-// Gated reports whether modes are chosen automatically for a model.
-func (l *Loaded) Gated(model string) bool {
+// GetsMode reports whether modes are chosen automatically for a model.
+func (l *Loaded) GetsMode(model string) bool {
 	return slices.ContainsFunc(l.Modes.Models, func(glob string) bool {
 		return match(strings.ToLower(glob), strings.ToLower(model))
 	})

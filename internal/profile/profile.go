@@ -57,7 +57,7 @@ func (p Profile) Mode(named scoring.Mode, model string) scoring.Mode {
 	switch {
 	case named != "" && named != scoring.Auto:
 		return named
-	case p.Settings.Config.Gated(model):
+	case p.Settings.Config.GetsMode(model):
 		return p.classified
 	}
 	return scoring.None

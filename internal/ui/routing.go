@@ -119,7 +119,7 @@ func (s *Server) score(r *http.Request) (scored, error) {
 	}
 	result, table := scorer.Score(task), cfg.Table()
 	ladder := table.Ladder(table.Tier(result.Score), tiers.Route{})
-	if !cfg.Gated(ladder[0].Routes[0].Model) {
+	if !cfg.GetsMode(ladder[0].Routes[0].Model) {
 		result.Mode = scoring.None
 	}
 	return scored{result.Score, result.Why, result.Mode, ladder}, nil

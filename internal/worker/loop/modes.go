@@ -52,7 +52,7 @@ func (s *session) modeTools() []tools.Tool {
 func (s *session) status() string {
 	mode, model := s.agent.Conversation.Mode, s.model()
 	gate := "closed"
-	if s.profile.Settings.Config.Gated(model) {
+	if s.profile.Settings.Config.GetsMode(model) {
 		gate = "open"
 	}
 	override := cmp.Or(s.agent.Conversation.Override, string(s.profile.Task.Mode))
