@@ -27,11 +27,11 @@ func TestAFinalResultEndsTheRun(t *testing.T) {
 	r.resume()
 	r.answers("approved")
 	equal(t, r.ran, "verdict {}")
-	equal(t, []string{r.Conversation.EndedBy()}, "verdict")
+	equal(t, []string{r.Conversation.endedBy}, "verdict")
 
 	r.Tell("Go on.")
 	r.answers("More.")
-	equal(t, []string{r.Conversation.EndedBy()}, "")
+	equal(t, []string{r.Conversation.endedBy}, "")
 }
 
 func TestGivingUpIsNeverSuccess(t *testing.T) {

@@ -60,10 +60,6 @@ func NewConversation(attempt orchestrator.Event) *Conversation {
 	return &Conversation{System: attempt.Text, Mode: attempt.Mode, history: historyOf(), callByID: map[string]int{}}
 }
 
-// EndedBy names the tool whose final result ended the agent's run. It is empty if
-// the model gave an answer of its own, or has been told something since.
-func (c *Conversation) EndedBy() string { return c.endedBy }
-
 // Apply folds in one of the agent's events.
 func (c *Conversation) Apply(e orchestrator.Event) {
 	switch e.Kind {

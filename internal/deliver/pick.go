@@ -7,12 +7,8 @@ import (
 	"dsr/orchestrator"
 )
 
-// Pick returns a copy on onto of the commits of some tasks. The error may be a [*git.ConflictError].
-func (w *Work) Pick(ctx context.Context, s *Stack, onto string, tasks ...string) (string, error) {
-	return w.PickCommits(ctx, onto, ofTasks(s.Commits, tasks))
-}
-
-// PickCommits is [Work.Pick] for the given commits. Equal input gives equal copies.
+// PickCommits returns a copy of commits on onto. Equal input gives equal copies.
+// The error may be a [*git.ConflictError].
 func (w *Work) PickCommits(ctx context.Context, onto string, commits []Commit) (string, error) {
 	tip, _, err := w.copyUntilConflict(ctx, onto, commits)
 	return tip, err
