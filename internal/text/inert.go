@@ -5,14 +5,18 @@ import (
 	"sync"
 )
 
+// JiraKey is the pattern of an issue in Jira, which a forge may be set up to close.
+const JiraKey = `[A-Z][A-Z0-9_]+-\d+`
+
 // activeText matches, in two groups, the text on each side of where a forge's or a bot's syntax can be broken.
 var activeText = sync.OnceValue(func() []*regexp.Regexp {
 	const closing = `(?:clos|fix|resolv|implement|reopen)(?:e|es|ed|s|ing)?`
-	const reference = `(?:[\w./-]*[#!]\d|G[HL]-\d|https?://)`
+	const reference = `(?:[\w./-]*[#!]\d|G[HL]-\d|\[(?:issue|work_item):|https?://|(?-i:` + JiraKey + `))`
 	return []*regexp.Regexp{
 		regexp.MustCompile(`((?:^|[^A-Za-z0-9])@)(\w)`),              // a mention
 		regexp.MustCompile(`(?m)(^[ \t]*/)([A-Za-z][\w-]*(?:\s|$))`), // a slash command
 		regexp.MustCompile(`(?i)(\b` + closing + `)(:?\s*(?:issues? +)?` + reference + `)`),
+		regexp.MustCompile(`(` + JiraKey + `.*?[ \t]#)([A-Za-z])`), // an order to Jira: "ABC-1 #close"
 		regexp.MustCompile(`(?i)(\[)((?:skip|no)[ _-](?:ci|actions)\]|(?:ci|actions)[ _-]skip\])`),
 		regexp.MustCompile(`(?im)(^skip)(-checks:)`),
 		regexp.MustCompile(`(<!)(--)`), // a hidden comment, as dsr's own markers are

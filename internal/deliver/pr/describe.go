@@ -22,10 +22,11 @@ const maxQuote = 6 << 10
 
 const issuePattern = `(?:[\w.-]+/[\w./-]+)?#\d+\b`
 
-// issueLink matches a title that opens by naming issues, as in "Fix #12" or "Closes #1, #2".
+// issueLink matches a title that opens by naming issues, as in "Fix #12", "Closes #1, #2" or "Fix ABC-3".
 var issueLink = sync.OnceValue(func() *regexp.Regexp {
 	const verb = `(?:fix|close|resolve)(?:e?[sd])?:? +(?:issue +)?`
-	return regexp.MustCompile(`(?i)^` + verb + issuePattern + `(?:(?:, *| and )` + issuePattern + `)*`)
+	const issue = `(?:` + issuePattern + `|(?-i:` + text.JiraKey + `))`
+	return regexp.MustCompile(`(?i)^` + verb + issue + `(?:(?:, *| and )` + issue + `)*`)
 })
 
 var issueNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(issuePattern) })
