@@ -4,12 +4,14 @@ package main
 //
 //	forge start KIND                   Start github, gitlab or gitea, push main, and set the forge's token.
 //	                                   $REMOTE is the repository's URL, and $PUSH that with the token.
+//	                                   $FORMER is the URL that it had before it was renamed.
 //	                                   $TOKEN may write, $READ_TOKEN only read, and $FORGE_URL is the front page.
 //	forge comment USER N TEXT          USER is owner, writer or stranger, and N a pull request's number.
 //	forge line USER N PATH LINE TEXT
 //	forge approve USER N TEXT
 //	forge fail N JOB LOG
 //	forge merge N
+//	forge quirk NAME                   Put a stand-in in one of the states that forgetest.Quirk lists, or in none.
 //	forge close N
 //	forge edit N TITLE MORE            Set a title, and add to the description.
 //	forge pulls                        Print all pull requests as JSON.
@@ -50,6 +52,8 @@ func (w *world) forge(args []string) {
 		host.FailJob(w.number(args[1]), args[2], args[3])
 	case "merge":
 		host.Merge(w.number(args[1]))
+	case "quirk":
+		host.SetQuirk(forgetest.Quirk(args[1]))
 	default:
 		w.callForge(args)
 	}
@@ -64,6 +68,7 @@ func (w *world) startForge(kind forge.Kind) {
 	w.Setenv("READ_TOKEN", w.host.ReadToken)
 	w.Setenv("FORGE_URL", w.host.URL)
 	w.Setenv("REMOTE", w.host.Remote())
+	w.Setenv("FORMER", w.host.FormerRemote())
 	w.Setenv("PUSH", w.host.PushURL())
 	w.Check(w.Exec("git", "config", "--global", "user.name", "test"))
 	w.Check(w.Exec("git", "config", "--global", "user.email", "test@example.com"))

@@ -7,7 +7,7 @@
 #   GITLAB_TOKEN      twice, masked: for the environment dsr-work with the scopes read_api and
 #                     read_repository, and for dsr-publish with api and write_repository
 #
-# The open issues that have the label "dsr" are in issues.json, for tasks with each: {file: issues.json}.
+# The newest 100 open issues with the label "dsr" are in issues.json, for tasks with each: {file: issues.json}.
 .dsr:
   image: golang:1.26
   timeout: 3h

@@ -11,6 +11,7 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -34,10 +35,12 @@ type client struct {
 	token  string
 	notify func(string)
 	http   *http.Client
+	wrote  time.Time
 }
 
 func newClient(site Site, token string, notify func(string)) *client {
-	return &client{site, token, notify, &http.Client{Timeout: requestTimeout, CheckRedirect: checkRedirect}}
+	web := &http.Client{Timeout: requestTimeout, CheckRedirect: checkRedirect}
+	return &client{site: site, token: token, notify: notify, http: web}
 }
 
 // checkRedirect keeps the token from other hosts, such as the store that serves logs. It also keeps a write to
@@ -60,6 +63,8 @@ type StatusError struct {
 	Message string
 
 	hint string
+	// limited says that the refusal is for a rate limit, whatever its status.
+	limited bool
 }
 
 func (e *StatusError) Error() string {
@@ -69,9 +74,10 @@ func (e *StatusError) Error() string {
 // ErrorHint implements [fault.Hinter].
 func (e *StatusError) ErrorHint() string { return e.hint }
 
-func hasStatus(err error, status int) bool {
+// HasStatus reports whether err is a refusal with one of the statuses. A rate limit, which may borrow one, is not.
+func HasStatus(err error, statuses ...int) bool {
 	refusal, ok := errors.AsType[*StatusError](err)
-	return ok && refusal.Status == status
+	return ok && !refusal.limited && slices.Contains(statuses, refusal.Status)
 }
 
 // call sends body as JSON unless it is nil, and decodes the answer into result unless that is.
@@ -93,6 +99,13 @@ func decode(r io.Reader, result any) error {
 func (c *client) send(
 	ctx context.Context, method, path string, body any, read func(io.Reader) error,
 ) (http.Header, error) {
+	// GitHub's own service asks for a second between writes, and may ban an integration that keeps meeting its limits.
+	if method != http.MethodGet && isHostedGitHub(hostOf(c.site.URL)) {
+		if err := sleep(ctx, time.Second-time.Since(c.wrote)); err != nil {
+			return nil, err
+		}
+		defer func() { c.wrote = time.Now() }()
+	}
 	for try := 1; ; try++ {
 		header, err := c.sendOnce(ctx, method, path, body, read)
 		if err == nil || ctx.Err() != nil {
@@ -103,6 +116,7 @@ func (c *client) send(
 		switch {
 		case refused && isRateLimit(refusal, header):
 			wait = rateLimitWait(header, try)
+			refusal.limited = true
 			refusal.hint = fmt.Sprintf("the forge's rate limit was reached; run this again in %v", wait)
 		case method != http.MethodGet, refused && refusal.Status < http.StatusInternalServerError:
 			return nil, err
@@ -111,12 +125,18 @@ func (c *client) send(
 			return nil, err
 		}
 		c.notify(fmt.Sprintf("%v; trying again in %v", err, wait))
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		if err := sleep(ctx, wait); err != nil {
+			return nil, err
 		}
 	}
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
 }
 
 func (c *client) sendOnce(
@@ -153,7 +173,9 @@ func (c *client) sendOnce(
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusMultipleChoices {
 		message := strings.ReplaceAll(refusalMessage(response.Body), c.token, "[masked]")
-		return response.Header, &StatusError{response.StatusCode, name, text.Line(message, 500), c.hint(response.StatusCode)}
+		return response.Header, &StatusError{
+			Status: response.StatusCode, Request: name, Message: text.Line(message, 500), hint: c.hint(response.StatusCode),
+		}
 	}
 	if err := read(response.Body); err != nil {
 		return nil, fault.Errorf("%s: can't read the answer: %w", name, err).WithHint("check --forge and --forge-url")
@@ -161,24 +183,33 @@ func (c *client) sendOnce(
 	return response.Header, nil
 }
 
-// refusalMessage joins the texts of an error's body. GitLab's message may be a list or an object.
+// refusalMessage joins the texts of an error's body. GitLab's message may be
+// a list or an object, and each of GitHub's details a string or an object.
 func refusalMessage(body io.Reader) string {
 	var refusal struct {
-		Message     json.RawMessage `json:"message"`
-		Error       string          `json:"error"`
-		Description string          `json:"error_description"`
-		Errors      []struct{ Field, Code, Message string }
+		Message     json.RawMessage   `json:"message"`
+		Error       string            `json:"error"`
+		Description string            `json:"error_description"`
+		Errors      []json.RawMessage `json:"errors"`
 	}
 	_ = decode(body, &refusal) // a proxy's page has no message
-	var message string
-	if json.Unmarshal(refusal.Message, &message) != nil {
-		message = string(refusal.Message)
-	}
-	message = cmp.Or(message, refusal.Description, refusal.Error)
-	for _, detail := range refusal.Errors {
+	message := cmp.Or(unquoted(refusal.Message), refusal.Description, refusal.Error)
+	for _, raw := range refusal.Errors {
+		var detail struct{ Field, Code, Message string }
+		if json.Unmarshal(raw, &detail) != nil {
+			detail.Message = unquoted(raw)
+		}
 		message += ": " + cmp.Or(detail.Message, detail.Field+" "+detail.Code)
 	}
 	return message
+}
+
+// unquoted returns the text of a string, and any other value as JSON.
+func unquoted(value json.RawMessage) (s string) {
+	if json.Unmarshal(value, &s) != nil {
+		return string(value)
+	}
+	return s
 }
 
 func (c *client) hint(status int) string {
@@ -196,16 +227,24 @@ func (c *client) hint(status int) string {
 			Gitea:  "the repository and issue scopes, with write to publish",
 		}[c.site.Kind]
 	case status == http.StatusNotFound:
-		return "check that the token in " + variable + " may see " + c.site.Repo
+		return "check that the token in " + variable + " may see " + c.site.Repo +
+			", and pass --forge-url if the forge is not at " + c.site.URL
 	}
 	return ""
 }
 
-// isRateLimit follows GitHub's manual, by which a 403 for a secondary limit may differ from others only in its message.
+// isRateLimit follows GitHub's manual, by which a secondary limit may differ from other refusals only in its message.
 func isRateLimit(refusal *StatusError, header http.Header) bool {
-	limited := header.Get("Retry-After") != "" || header.Get("X-RateLimit-Remaining") == "0" ||
-		strings.Contains(refusal.Message, "secondary rate limit")
-	return refusal.Status == http.StatusTooManyRequests || refusal.Status == http.StatusForbidden && limited
+	switch refusal.Status {
+	case http.StatusTooManyRequests:
+		return true
+	case http.StatusForbidden:
+		return header.Get("Retry-After") != "" || header.Get("X-RateLimit-Remaining") == "0" ||
+			strings.Contains(refusal.Message, "secondary rate limit")
+	case http.StatusUnprocessableEntity:
+		return strings.Contains(refusal.Message, "was submitted too quickly")
+	}
+	return false
 }
 
 func rateLimitWait(header http.Header, try int) time.Duration {
@@ -284,7 +323,7 @@ func collect[T, U any](list iter.Seq2[T, error], convert func(T) (U, bool)) (kep
 	return kept, nil
 }
 
-// log returns the end of a job's log. One that has expired, or that the token may not read, is empty.
+// log returns the end of a job's log. One that has expired, or is out of reach, is empty.
 func (c *client) log(ctx context.Context, job Job) (string, error) {
 	if job.logPath == "" {
 		return "", nil
@@ -300,7 +339,9 @@ func (c *client) log(ctx context.Context, job Job) (string, error) {
 			}
 		}
 	})
-	if _, refused := errors.AsType[*StatusError](err); refused {
+	// A failed job is taken up only once, so it is worth waiting for a log that a rate limit holds back.
+	refusal, refused := errors.AsType[*StatusError](err)
+	if err != nil && ctx.Err() == nil && (!refused || !refusal.limited) {
 		c.notify(fmt.Sprintf("going on without the log of %q: %v", job.Name, err))
 		return "", nil
 	}

@@ -2,6 +2,7 @@ package forge
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -28,6 +29,7 @@ func clientOf(handler http.HandlerFunc) *client {
 
 func TestRetries(t *testing.T) {
 	const start = 946684800 // the time at which a synctest bubble begins
+	const tooQuick = `{"errors":[{"code":"abuse","message":"was submitted too quickly"}]}`
 	spent := func(prefix string, seconds int) http.Header {
 		return http.Header{prefix + "-Remaining": {"0"}, prefix + "-Reset": {fmt.Sprint(start + seconds)}}
 	}
@@ -43,6 +45,8 @@ func TestRetries(t *testing.T) {
 		{name: "GitHub's reset", method: "GET", status: 403, header: spent("X-Ratelimit", 29), wait: 30 * time.Second},
 		{name: "GitLab's reset", method: "GET", status: 429, header: spent("Ratelimit", 9), wait: 10 * time.Second},
 		{name: "secondary", method: "POST", status: 403, body: `{"message":"a secondary rate limit"}`, wait: time.Minute},
+		{name: "too quick", method: "POST", status: 422, body: tooQuick, wait: time.Minute},
+		{name: "a plain detail", method: "POST", status: 422, body: `{"message":"No","errors":["why"]}`, err: "No: why"},
 		{name: "an hour", method: "GET", status: 403, header: spent("X-Ratelimit", 3599), err: "again in 1h"},
 		{name: "a failed read", method: "GET", status: 502, wait: time.Second},
 		{name: "a failed write", method: "POST", status: 502, body: "<html>", err: "502 Bad Gateway"},
@@ -70,6 +74,56 @@ func TestRetries(t *testing.T) {
 	}
 }
 
+func TestOnlyGitHubsOwnServiceGetsASecondBetweenWrites(t *testing.T) {
+	for url, want := range map[string]time.Duration{"https://github.com": 2 * time.Second, "https://forge.invalid": 0} {
+		synctest.Test(t, func(t *testing.T) {
+			c := clientOf(func(http.ResponseWriter, *http.Request) {})
+			c.site.URL = url
+			began := time.Now()
+			for _, method := range []string{"POST", "GET", "PATCH", "POST", "GET"} {
+				if err := c.call(t.Context(), method, "/x", nil, nil); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if took := time.Since(began); took != want {
+				t.Errorf("%s: it took %v", url, took)
+			}
+		})
+	}
+}
+
+type brokenTransport struct{}
+
+func (brokenTransport) RoundTrip(*http.Request) (*http.Response, error) {
+	return nil, io.ErrUnexpectedEOF
+}
+
+func TestOnlyARateLimitIsWorthWaitingForALog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := clientOf(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Retry-After", "3600")
+			w.WriteHeader(http.StatusForbidden)
+		})
+		if _, err := c.log(t.Context(), Job{logPath: "/log"}); err == nil || HasStatus(err, http.StatusForbidden) {
+			t.Errorf("at a rate limit, got %v", err)
+		}
+		c.http.Transport = brokenTransport{}
+		if _, err := c.log(t.Context(), Job{logPath: "/log"}); err != nil {
+			t.Errorf("with the store out of reach, got %v", err)
+		}
+	})
+}
+
+func TestAHiddenCommentIsSettled(t *testing.T) {
+	c := clientOf(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `[{"minimized": {"reason": "outdated"}}, {"minimized": null}]`)
+	})
+	comments, err := c.hubConversation(t.Context(), Pull{})
+	if err != nil || len(comments) != 2 || !comments[0].Settled || comments[1].Settled {
+		t.Errorf("got %+v, %v", comments, err)
+	}
+}
+
 func TestALongLogKeepsItsEnd(t *testing.T) {
 	c := clientOf(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, strings.Repeat("x", 3*maxLog), "end") })
 	log, err := c.log(t.Context(), Job{logPath: "/log"})
@@ -83,7 +137,7 @@ func TestPullsFromForksAreLeftOut(t *testing.T) {
 		fmt.Fprint(w, `[{"head": {"repo": {"id": 2}}, "base": {"repo": {"id": 1}}},
 			{"head": {"repo": null}, "base": {"repo": {"id": 1}}, "body": null, "user": null}]`)
 	})
-	pulls, err := github{c}.Pulls(t.Context(), time.Time{})
+	pulls, err := (&github{client: c}).Pulls(t.Context(), time.Time{})
 	if err != nil || len(pulls) != 0 {
 		t.Errorf("got %+v, %v", pulls, err)
 	}
@@ -105,6 +159,9 @@ func TestLocate(t *testing.T) {
 		{"https://gitlab.com/a/b/r.git", Site{}, "https://gitlab.com/api/v4/projects/a%2Fb%2Fr"},
 		{"https://ci.invalid:8443/lab/a/r.git", Site{}, "https://ci.invalid:8443/lab/api/v4/projects/a%2Fr"},
 		{"ssh://git@ci.invalid:2222/a/r.git", Site{}, "https://ci.invalid:8443/lab/api/v4/projects/a%2Fr"},
+		{"git@ci.invalid:lab/a/r.git", Site{}, "https://ci.invalid:8443/lab/api/v4/projects/lab%2Fa%2Fr"},
+		{"https://hub.invalid:8443/o/r", Site{Kind: GitHub}, "https://hub.invalid:8443/api/v3/repos/o/r"},
+		{"https://github.com:443/o/r", Site{}, "https://api.github.com/repos/o/r"},
 		{"git@codeberg.org:o/r", Site{}, "https://codeberg.org/api/v1/repos/o/r"},
 		{"https://t.invalid/git/o/r.git", Site{Kind: Gitea}, "https://t.invalid/git/api/v1/repos/o/r"},
 		{"/srv/o/r.git", Site{Kind: Gitea, URL: "http://t.invalid/api/v1"}, "http://t.invalid/api/v1/repos/o/r"},
@@ -120,6 +177,16 @@ func TestLocate(t *testing.T) {
 		}
 		if !strings.HasPrefix(got, tt.want) {
 			t.Errorf("%s: got %s, want %s", tt.remote, got, tt.want)
+		}
+	}
+}
+
+func TestSameRepo(t *testing.T) {
+	for other, want := range map[string]bool{
+		"git@forge.invalid:O/r.git": true, "ssh://git@forge.invalid:22/o/r/": true, "https://forge.invalid/git/me/r": false,
+	} {
+		if SameRepo("https://forge.invalid/git/o/r.git", other) != want {
+			t.Errorf("%s: want %v", other, want)
 		}
 	}
 }

@@ -9,16 +9,26 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"dsr/internal/fault"
 )
 
 // This file holds what the forges have in common. Gitea's API is modelled on GitHub's, so those two share most.
 
-func (c *client) DefaultBranch(ctx context.Context) (string, error) {
-	var repo struct {
-		DefaultBranch string `json:"default_branch"`
+type hubRepository struct {
+	Path          string         `json:"full_name"`
+	DefaultBranch string         `json:"default_branch"`
+	Parent        *hubRepository `json:"parent"`
+}
+
+func (c *client) hubRepository(ctx context.Context) (Repository, error) {
+	var h hubRepository
+	err := c.call(ctx, http.MethodGet, "", nil, &h)
+	repo := Repository{Path: h.Path, DefaultBranch: h.DefaultBranch}
+	if h.Parent != nil {
+		repo.Parent = h.Parent.Path
 	}
-	err := c.call(ctx, http.MethodGet, "", nil, &repo)
-	return repo.DefaultBranch, err
+	return repo, err
 }
 
 // apiPull is a pull request in a forge's own form.
@@ -150,6 +160,7 @@ type hubComment struct {
 	State     string    `json:"state"`
 	Path      string    `json:"path"`
 	Hunk      string    `json:"diff_hunk"`
+	Hidden    *struct{} `json:"minimized"`
 }
 
 // comment takes the kind of comment, since each kind counts its ids apart.
@@ -159,7 +170,7 @@ func (h hubComment) comment(kind string) Comment {
 	}
 	return Comment{
 		ID: fmt.Sprintf("%s-%d", kind, h.ID), URL: h.URL, Author: h.User.user(), Body: h.Body, Created: h.Created,
-		Path: h.Path, Hunk: h.Hunk, Settled: h.State == "APPROVED" || h.State == "DISMISSED",
+		Path: h.Path, Hunk: h.Hunk, Settled: h.State == "APPROVED" || h.State == "DISMISSED" || h.Hidden != nil,
 	}
 }
 
@@ -171,16 +182,21 @@ func (c *client) hubConversation(ctx context.Context, pull Pull) ([]Comment, err
 	})
 }
 
-func (c *client) hubCanWrite(ctx context.Context, user User) (bool, error) {
-	if user.Name == "" { // a deleted account
-		return false, nil
+// hubCanWrite takes a description of the accounts that the forge tells.
+func (c *client) hubCanWrite(ctx context.Context, user User, told string) (bool, error) {
+	if user.Bot || user.Name == "" { // no name is that of a deleted account
+		return user.Bot, nil
 	}
 	var access struct {
 		Permission string `json:"permission"`
 	}
 	err := c.call(ctx, http.MethodGet, "/collaborators/"+url.PathEscape(user.Name)+"/permission", nil, &access)
-	if hasStatus(err, http.StatusNotFound) {
+	if HasStatus(err, http.StatusNotFound) {
 		return false, nil
+	}
+	if HasStatus(err, http.StatusForbidden) {
+		return false, fault.Errorf("the comments of %s are not heeded: %w", user.Name, ErrAccessUnknown).
+			WithHint("use the token of an account that %s %s; the token itself need only read", told, c.site.Repo)
 	}
 	return slices.Contains([]string{"write", "admin", "owner"}, access.Permission), err
 }
@@ -200,8 +216,7 @@ func (c *client) hubStatuses(ctx context.Context, pull Pull) ([]Job, error) {
 	}
 	list := itemsIn(ctx, c, "/commits/"+pull.Head+"/status", func(p page) []hubStatus { return p.Statuses })
 	return collect(list, func(s hubStatus) (Job, bool) {
-		result := resultOf(s.State + s.Status)
-		return Job{Name: s.Context, URL: s.URL, Summary: s.Description, Result: result, Commit: pull.Head}, true
+		return Job{Name: s.Context, URL: s.URL, Summary: s.Description, Result: resultOf(s.State + s.Status)}, true
 	})
 }
 

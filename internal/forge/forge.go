@@ -23,7 +23,7 @@ var ErrAccessUnknown = errors.New("the token may not ask who has write access")
 
 // Forge is one repository on a forge. GitLab's merge requests are pull requests here.
 type Forge interface {
-	DefaultBranch(ctx context.Context) (string, error)
+	Repository(ctx context.Context) (Repository, error)
 	// Pulls returns every open pull request, and the others that were created after since.
 	// It leaves out those from forks.
 	Pulls(ctx context.Context, since time.Time) ([]Pull, error)
@@ -35,12 +35,23 @@ type Forge interface {
 	Comments(ctx context.Context, pull Pull) ([]Comment, error)
 	// Reply answers in a comment's Thread, or in the conversation if thread is empty.
 	Reply(ctx context.Context, pull Pull, thread, body string) error
-	// CanWrite reports whether a user may push to the repository.
+	// CanWrite reports whether a user may push to the repository. An app may, since an administrator installed it.
 	CanWrite(ctx context.Context, user User) (bool, error)
 	// Jobs returns the latest CI jobs of a pull request's Head.
 	Jobs(ctx context.Context, pull Pull) ([]Job, error)
 	// Log returns the end of what a job printed, or "" if the forge doesn't have it.
 	Log(ctx context.Context, job Job) (string, error)
+}
+
+// Repository is what a forge says of a repository.
+type Repository struct {
+	// Path is where it is now. Its old paths lead there, but some forges take no write at those.
+	Path          string
+	DefaultBranch string
+	// Parent is the path of the repository that it is a fork of, if any.
+	Parent string
+	// CIFile is the file that says what CI runs, if the settings name one.
+	CIFile string
 }
 
 // State says how a pull request stands.
@@ -88,7 +99,7 @@ type Comment struct {
 	Path string
 	Line int
 	Hunk string
-	// Settled is set for one that asks for nothing more: an approval, a dismissed review or a resolved thread.
+	// Settled is set for one that asks for nothing more: an approval, or one dismissed, hidden or resolved.
 	Settled bool
 }
 
@@ -107,8 +118,6 @@ const (
 type Job struct {
 	Name, URL, Summary string
 	Result             Result
-	// Commit is what it ran on. That may be a merge of the head, or an earlier head until a new job has started.
-	Commit string
 
 	logPath string
 }

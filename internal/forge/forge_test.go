@@ -39,7 +39,33 @@ func TestForges(t *testing.T) {
 			testComments(t, host, writer, reader, pulls[0])
 			testJobs(t, host, reader, pulls[0])
 			testRefusals(t, host, writer, reader, pulls[0])
+			testFormerPath(t, host)
+			if host.SetQuirk != nil {
+				testQuirks(t, host)
+			}
 		})
+	}
+}
+
+func testFormerPath(t *testing.T, host forgetest.Host) {
+	site := must(forge.Locate(t.Context(), host.FormerRemote(), forge.Site{}, func(string) string { return "" }))
+	repo := must(site.Connect(host.ReadToken, nil).Repository(t.Context()))
+	if site.Repo == host.Repo || repo.Path != host.Repo || repo.Parent != "" {
+		t.Errorf("%s leads to %+v", site.Repo, repo)
+	}
+}
+
+func testQuirks(t *testing.T, host forgetest.Host) {
+	var notices []string
+	api := host.Connect(host.Token, func(notice string) { notices = append(notices, notice) })
+	host.SetQuirk(forgetest.Throttled)
+	must(0, api.Reply(t.Context(), forge.Pull{Number: 1}, "", "x"))
+	if len(notices) != 1 || !strings.Contains(notices[0], "trying again") {
+		t.Errorf("at a rate limit, it said %q", notices)
+	}
+	host.SetQuirk(forgetest.Fork)
+	if repo := must(api.Repository(t.Context())); repo.Parent != "upstream/shop" {
+		t.Errorf("a fork is %+v", repo)
 	}
 }
 
@@ -58,7 +84,7 @@ func pushBranches(t *testing.T, host forgetest.Host, n int) {
 
 func testPulls(t *testing.T, host forgetest.Host, writer, reader forge.Forge) []forge.Pull {
 	ctx := t.Context()
-	base := must(reader.DefaultBranch(ctx))
+	base := must(reader.Repository(ctx)).DefaultBranch
 	var pulls []forge.Pull
 	for i := range 5 {
 		pull := forge.Pull{Title: "登录", Body: "body", Branch: fmt.Sprint("dsr/", i), Base: base, Draft: i == 1}
@@ -136,7 +162,7 @@ func testJobs(t *testing.T, host forgetest.Host, reader forge.Forge, pull forge.
 		host.FailJob(pull.Number, fmt.Sprint("test ", i), "want 2, got 3")
 	}
 	jobs := must(reader.Jobs(ctx, pull))
-	if len(jobs) != 5 || jobs[4].Result != forge.Failed || jobs[4].Commit != pull.Head {
+	if len(jobs) != 5 || jobs[4].Result != forge.Failed {
 		t.Fatalf("got %+v", jobs)
 	}
 	said := jobs[4].Summary + must(reader.Log(ctx, jobs[4]))

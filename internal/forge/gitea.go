@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"dsr/internal/fault"
 )
 
 const giteaDraft = "WIP: "
@@ -23,6 +21,8 @@ func (p giteaPull) pull() (Pull, bool) {
 	pull.Branch = p.Head.Label // once the branch is deleted, the ref is refs/pull/N/head
 	return withoutDraftPrefix(pull), fromFork
 }
+
+func (g gitea) Repository(ctx context.Context) (Repository, error) { return g.hubRepository(ctx) }
 
 func (g gitea) Pulls(ctx context.Context, since time.Time) ([]Pull, error) {
 	return listPulls[giteaPull](ctx, g.client, "/pulls?state=open", "/pulls?state=all", since)
@@ -98,12 +98,7 @@ func (g gitea) CanWrite(ctx context.Context, user User) (bool, error) {
 	if strings.EqualFold(owner, user.Name) {
 		return true, nil
 	}
-	can, err := g.hubCanWrite(ctx, user)
-	if hasStatus(err, http.StatusForbidden) {
-		return false, fault.Errorf("the comments of %s are not heeded: %w", user.Name, ErrAccessUnknown).
-			WithHint("on Gitea, use the token of an account that administers %s; read scopes are enough", g.site.Repo)
-	}
-	return can, err
+	return g.hubCanWrite(ctx, user, "administers")
 }
 
 func (g gitea) Jobs(ctx context.Context, pull Pull) ([]Job, error) { return g.hubStatuses(ctx, pull) }

@@ -11,13 +11,19 @@ import (
 	"time"
 )
 
-type github struct{ *client }
+type github struct {
+	*client
+	// noChecks is set once the token has proved unable to read checks.
+	noChecks bool
+}
 
-func (g github) Pulls(ctx context.Context, since time.Time) ([]Pull, error) {
+func (g *github) Repository(ctx context.Context) (Repository, error) { return g.hubRepository(ctx) }
+
+func (g *github) Pulls(ctx context.Context, since time.Time) ([]Pull, error) {
 	return listPulls[hubPull](ctx, g.client, "/pulls?state=open", "/pulls?state=all&sort=created&direction=desc", since)
 }
 
-func (g github) Create(ctx context.Context, pull Pull) (Pull, error) {
+func (g *github) Create(ctx context.Context, pull Pull) (Pull, error) {
 	var created hubPull
 	fields := hubPullFields{Title: pull.Title, Body: pull.Body, Base: pull.Base, Head: pull.Branch, Draft: pull.Draft}
 	err := g.call(ctx, http.MethodPost, "/pulls", fields, &created)
@@ -25,7 +31,7 @@ func (g github) Create(ctx context.Context, pull Pull) (Pull, error) {
 	return pull, err
 }
 
-func (g github) Update(ctx context.Context, pull Pull) error {
+func (g *github) Update(ctx context.Context, pull Pull) error {
 	return g.updateHubPull(ctx, pull, pull.Title)
 }
 
@@ -37,7 +43,7 @@ type githubLineComment struct {
 	OriginalLine int   `json:"original_line"`
 }
 
-func (g github) Comments(ctx context.Context, pull Pull) ([]Comment, error) {
+func (g *github) Comments(ctx context.Context, pull Pull) ([]Comment, error) {
 	conversation, err := g.hubConversation(ctx, pull)
 	if err != nil {
 		return nil, err
@@ -62,7 +68,7 @@ func (g github) Comments(ctx context.Context, pull Pull) ([]Comment, error) {
 	return oldestFirst(slices.Concat(conversation, reviews, onLines)), err
 }
 
-func (g github) Reply(ctx context.Context, pull Pull, thread, body string) error {
+func (g *github) Reply(ctx context.Context, pull Pull, thread, body string) error {
 	path := conversationPath(pull)
 	if thread != "" {
 		path = fmt.Sprintf("/pulls/%d/comments/%s/replies", pull.Number, thread)
@@ -70,10 +76,11 @@ func (g github) Reply(ctx context.Context, pull Pull, thread, body string) error
 	return g.call(ctx, http.MethodPost, path, commentBody{body}, nil)
 }
 
-func (g github) CanWrite(ctx context.Context, user User) (bool, error) {
-	return g.hubCanWrite(ctx, user)
+func (g *github) CanWrite(ctx context.Context, user User) (bool, error) {
+	return g.hubCanWrite(ctx, user, "may push to")
 }
 
+// githubCheck is a check run, or the job of Actions that has the same id.
 type githubCheck struct {
 	ID         int64  `json:"id"`
 	Name       string `json:"name"`
@@ -81,21 +88,20 @@ type githubCheck struct {
 	Conclusion string `json:"conclusion"`
 	Output     struct{ Title, Summary, Text string }
 	App        struct{ Slug string }
+	Run        int64 `json:"run_id"`
 }
 
-func (g github) Jobs(ctx context.Context, pull Pull) ([]Job, error) {
-	type page struct {
-		Checks []githubCheck `json:"check_runs"`
+func (c githubCheck) job() (Job, bool) {
+	summary := strings.TrimSpace(c.Output.Title + "\n" + c.Output.Summary + "\n" + c.Output.Text)
+	job := Job{Name: c.Name, URL: c.URL, Summary: summary, Result: resultOf(c.Conclusion)}
+	if c.App.Slug == "github-actions" || c.Run != 0 {
+		job.logPath = fmt.Sprintf("/actions/jobs/%d/logs", c.ID)
 	}
-	list := itemsIn(ctx, g.client, "/commits/"+pull.Head+"/check-runs", func(p page) []githubCheck { return p.Checks })
-	checks, err := collect(list, func(c githubCheck) (Job, bool) {
-		summary := strings.TrimSpace(c.Output.Title + "\n" + c.Output.Summary + "\n" + c.Output.Text)
-		job := Job{Name: c.Name, URL: c.URL, Summary: summary, Result: resultOf(c.Conclusion), Commit: pull.Head}
-		if c.App.Slug == "github-actions" {
-			job.logPath = fmt.Sprintf("/actions/jobs/%d/logs", c.ID)
-		}
-		return job, true
-	})
+	return job, true
+}
+
+func (g *github) Jobs(ctx context.Context, pull Pull) ([]Job, error) {
+	checks, err := g.checks(ctx, pull.Head)
 	if err != nil {
 		return nil, err
 	}
@@ -103,8 +109,46 @@ func (g github) Jobs(ctx context.Context, pull Pull) ([]Job, error) {
 	return append(checks, statuses...), err
 }
 
+// checks falls back on the jobs of Actions, since a fine-grained personal token can't be given access to checks.
+func (g *github) checks(ctx context.Context, commit string) ([]Job, error) {
+	if g.noChecks {
+		return g.actionsJobs(ctx, commit)
+	}
+	type page struct {
+		Checks []githubCheck `json:"check_runs"`
+	}
+	list := itemsIn(ctx, g.client, "/commits/"+commit+"/check-runs", func(p page) []githubCheck { return p.Checks })
+	checks, err := collect(list, githubCheck.job)
+	if !HasStatus(err, http.StatusForbidden) {
+		return checks, err
+	}
+	g.noChecks = true
+	g.notify("the token may not read checks, so only those of GitHub Actions are seen")
+	return g.actionsJobs(ctx, commit)
+}
+
+func (g *github) actionsJobs(ctx context.Context, commit string) (jobs []Job, err error) {
+	type run struct{ ID int64 }
+	type page struct {
+		Runs []run         `json:"workflow_runs"`
+		Jobs []githubCheck `json:"jobs"`
+	}
+	for r, err := range itemsIn(ctx, g.client, "/actions/runs?head_sha="+commit, func(p page) []run { return p.Runs }) {
+		if err != nil {
+			return nil, err
+		}
+		path := fmt.Sprintf("/actions/runs/%d/jobs", r.ID)
+		more, err := collect(itemsIn(ctx, g.client, path, func(p page) []githubCheck { return p.Jobs }), githubCheck.job)
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, more...)
+	}
+	return jobs, nil
+}
+
 // Log ends at the last error, which the runner follows with the log of its own cleaning up.
-func (g github) Log(ctx context.Context, job Job) (string, error) {
+func (g *github) Log(ctx context.Context, job Job) (string, error) {
 	log, err := g.log(ctx, job)
 	start := strings.LastIndex(log, "##[error]")
 	if start < 0 {

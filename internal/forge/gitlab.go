@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -19,7 +22,31 @@ type gitlabUser struct {
 	Username string `json:"username"`
 }
 
-func (u gitlabUser) user() User { return User{ID: u.ID, Name: u.Username} }
+// gitlabBot matches the names that GitLab gives to the accounts of access tokens and services.
+var gitlabBot = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(project|group)_\d+_bot|^service_account_`)
+})
+
+func (u gitlabUser) user() User {
+	return User{ID: u.ID, Name: u.Username, Bot: gitlabBot().MatchString(u.Username)}
+}
+
+type project struct {
+	Path          string   `json:"path_with_namespace"`
+	DefaultBranch string   `json:"default_branch"`
+	CIFile        string   `json:"ci_config_path"`
+	Parent        *project `json:"forked_from_project"`
+}
+
+func (g gitlab) Repository(ctx context.Context) (Repository, error) {
+	var p project
+	err := g.call(ctx, http.MethodGet, "", nil, &p)
+	repo := Repository{Path: p.Path, DefaultBranch: p.DefaultBranch, CIFile: p.CIFile}
+	if p.Parent != nil {
+		repo.Parent = p.Parent.Path
+	}
+	return repo, err
+}
 
 type mergeRequest struct {
 	IID           int        `json:"iid"`
@@ -136,13 +163,15 @@ func (g gitlab) Reply(ctx context.Context, pull Pull, thread, body string) error
 func (g gitlab) CanWrite(ctx context.Context, user User) (bool, error) {
 	const developer = 30
 	var member struct {
-		AccessLevel int `json:"access_level"`
+		AccessLevel int    `json:"access_level"`
+		Account     string `json:"state"`
+		Membership  string `json:"membership_state"` // only in the paid editions
 	}
 	err := g.call(ctx, http.MethodGet, fmt.Sprintf("/members/all/%d", user.ID), nil, &member)
-	if hasStatus(err, http.StatusNotFound) {
+	if HasStatus(err, http.StatusNotFound) {
 		return false, nil
 	}
-	return member.AccessLevel >= developer, err
+	return member.AccessLevel >= developer && member.Account == "active" && member.Membership != "awaiting", err
 }
 
 type gitlabJob struct {
@@ -159,33 +188,47 @@ type pipeline struct {
 	SHA    string `json:"sha"`
 	Ref    string `json:"ref"`
 	URL    string `json:"web_url"`
+	Status string `json:"status"`
 	Errors string `json:"yaml_errors"`
 }
 
-// isOf reports whether the pipeline tests a commit, or a merge whose parents the API does not give.
-// A merge request keeps its head pipeline after a push, until that has one of its own.
-func (p *pipeline) isOf(commit string) bool {
-	isMerge := strings.HasPrefix(p.Ref, "refs/merge-requests/") && !strings.HasSuffix(p.Ref, "/head")
-	return p.SHA == commit || isMerge
-}
-
-// Jobs goes by the head pipeline, since one for merged results runs on another commit than the head.
-func (g gitlab) Jobs(ctx context.Context, pull Pull) ([]Job, error) {
+// headPipeline returns the pipeline that tests a merge request's head, by itself or merged with its base, or nil.
+// A merge request keeps its last pipeline after a push, until that has one of its own.
+func (g gitlab) headPipeline(ctx context.Context, pull Pull) (*pipeline, error) {
 	var request struct {
 		Pipeline *pipeline `json:"head_pipeline"`
 	}
 	err := g.call(ctx, http.MethodGet, mergeRequestPath(pull), nil, &request)
-	if err != nil || request.Pipeline == nil || !request.Pipeline.isOf(pull.Head) {
-		return nil, err
+	p := request.Pipeline
+	if err != nil || p == nil || p.SHA == pull.Head {
+		return p, err
 	}
-	if p := request.Pipeline; p.Errors != "" { // it failed before it had any job
-		return []Job{{Name: "pipeline", URL: p.URL, Summary: p.Errors, Result: Failed, Commit: p.SHA}}, nil
+	if !strings.HasPrefix(p.Ref, "refs/merge-requests/") || strings.HasSuffix(p.Ref, "/head") {
+		return nil, nil
+	}
+	var merge struct {
+		Parents []string `json:"parent_ids"`
+	}
+	err = g.call(ctx, http.MethodGet, "/repository/commits/"+url.PathEscape(p.SHA), nil, &merge)
+	switch {
+	case slices.Contains(merge.Parents, pull.Head):
+		return p, err
+	case HasStatus(err, http.StatusNotFound): // an old merge has no ref to keep it
+		return nil, nil
+	}
+	return nil, err
+}
+
+func (g gitlab) Jobs(ctx context.Context, pull Pull) ([]Job, error) {
+	p, err := g.headPipeline(ctx, pull)
+	if err != nil || p == nil {
+		return nil, err
 	}
 	var jobs []Job
 	for _, kind := range []string{"jobs", "bridges"} { // a bridge stands for a pipeline that this one started
-		list := items[gitlabJob](ctx, g.client, fmt.Sprintf("/pipelines/%d/%s", request.Pipeline.ID, kind))
+		list := items[gitlabJob](ctx, g.client, fmt.Sprintf("/pipelines/%d/%s", p.ID, kind))
 		more, err := collect(list, func(j gitlabJob) (Job, bool) {
-			job := Job{Name: j.Name, URL: j.URL, Summary: j.Reason, Result: resultOf(j.Status), Commit: request.Pipeline.SHA}
+			job := Job{Name: j.Name, URL: j.URL, Summary: j.Reason, Result: resultOf(j.Status)}
 			if j.AllowFailure && job.Result == Failed {
 				job.Result = Skipped
 			}
@@ -198,6 +241,12 @@ func (g gitlab) Jobs(ctx context.Context, pull Pull) ([]Job, error) {
 			return nil, err
 		}
 		jobs = append(jobs, more...)
+	}
+	// Neither list has the statuses of other services, or a fault in the pipeline's own file.
+	whole := Job{Name: "pipeline", URL: p.URL, Summary: p.Errors, Result: resultOf(p.Status)}
+	anyFailed := slices.ContainsFunc(jobs, func(j Job) bool { return j.Result == Failed })
+	if jobs == nil || whole.Result == Failed && !anyFailed {
+		jobs = append(jobs, whole)
 	}
 	return jobs, nil
 }

@@ -55,10 +55,12 @@ type Site struct {
 // A host that nothing else identifies is asked what it is, without a token.
 func Locate(ctx context.Context, remote string, given Site, getenv func(string) string) (Site, error) {
 	address := parseRemote(remote)
-	known := knownSite(address.Hostname(), getenv)
-	site := Site{Kind: cmp.Or(given.Kind, known.Kind), URL: known.URL}
-	path := strings.TrimSuffix(strings.Trim(address.Path, "/"), ".git")
 	isWeb := address.Scheme == "http" || address.Scheme == "https"
+	known := knownSite(address.Hostname(), getenv)
+	if isWeb && address.Port() != "" && address.Port() != portOf(parseRemote(known.URL)) {
+		known = Site{} // another service on the same machine
+	}
+	site := Site{Kind: cmp.Or(given.Kind, known.Kind), URL: known.URL}
 
 	switch {
 	case given.URL != "":
@@ -81,12 +83,32 @@ func Locate(ctx context.Context, remote string, given Site, getenv func(string) 
 	if site.Kind == "" {
 		site.Kind = probe(ctx, site.URL)
 	}
+	if site.Kind == "" && isWeb && given.URL == "" {
+		site = probeFolders(ctx, site, repoPath(address))
+	}
 	if site.Kind == "" {
 		return Site{}, fault.Errorf("can't tell which kind of forge %s is", site.URL).
 			WithHint("pass --forge github, gitlab or gitea, and --forge-url if it is at another address")
 	}
-	err := site.setRepo(path, address.Host == "")
+	err := site.setRepo(address)
 	return site, err
+}
+
+// SameRepo reports whether two URLs of remotes end in the same owner and name, as those for HTTPS and SSH do.
+func SameRepo(a, b string) bool {
+	end := func(remote string) []string {
+		parts := strings.Split(strings.ToLower(repoPath(parseRemote(remote))), "/")
+		return parts[max(len(parts)-2, 0):]
+	}
+	return slices.Equal(end(a), end(b))
+}
+
+func repoPath(remote *url.URL) string {
+	return strings.TrimSuffix(strings.Trim(remote.Path, "/"), ".git")
+}
+
+func portOf(web *url.URL) string {
+	return cmp.Or(web.Port(), map[string]string{"http": "80", "https": "443"}[web.Scheme])
 }
 
 // parseRemote reads a URL, git's short form "user@host:path", or a folder.
@@ -151,11 +173,14 @@ func (s *Site) setURL(given string) error {
 	return nil
 }
 
-// setRepo takes the path of the remote's URL. Only GitLab nests groups, so elsewhere all
-// before the owner is the folder that the forge is served from.
-func (s *Site) setRepo(path string, isFolder bool) error {
-	front := parseRemote(s.URL)
-	parts := strings.Split(strings.TrimPrefix(path, strings.TrimPrefix(front.Path+"/", "/")), "/")
+// setRepo reads the path of the remote's URL. On the web, that starts with the folder that
+// the forge is served from. Only GitLab nests groups, so elsewhere all before the owner is that folder.
+func (s *Site) setRepo(remote *url.URL) error {
+	front, path, isFolder := parseRemote(s.URL), repoPath(remote), remote.Host == ""
+	if strings.HasPrefix(remote.Scheme, "http") {
+		path = strings.TrimPrefix(path, strings.TrimPrefix(front.Path+"/", "/"))
+	}
+	parts := strings.Split(path, "/")
 	if len(parts) < 2 {
 		return fault.Errorf("the remote's path, %q, names no owner and repository", path)
 	}
@@ -177,6 +202,18 @@ func isLoopback(host string) bool { return host == "localhost" || net.ParseIP(ho
 // isHostedGitHub reports whether GitHub runs the host itself, and so serves its API from a subdomain.
 func isHostedGitHub(host string) bool {
 	return strings.TrimPrefix(host, "api.") == "github.com" || strings.HasSuffix(host, ".ghe.com")
+}
+
+// probeFolders looks for a forge in each folder of a remote's path that leaves room for an owner and a name.
+func probeFolders(ctx context.Context, site Site, path string) Site {
+	parts := strings.Split(path, "/")
+	for n := 1; n <= len(parts)-2; n++ {
+		address := site.URL + "/" + strings.Join(parts[:n], "/")
+		if kind := probe(ctx, address); kind != "" {
+			return Site{Kind: kind, URL: address}
+		}
+	}
+	return site
 }
 
 // probe returns the kind whose API answers at a site. One that wants a login answers too, with a refusal in JSON.
@@ -234,7 +271,7 @@ func (s Site) Connect(token string, notify func(string)) Forge {
 	c := newClient(s, token, notify)
 	switch s.Kind {
 	case GitHub:
-		return github{c}
+		return &github{client: c}
 	case GitLab:
 		return gitlab{c}
 	}

@@ -13,19 +13,22 @@ import (
 
 // This file holds what publishing a branch on a forge needs.
 
-// URL returns where pushes to the remote go.
-func (m *Remote) URL(ctx context.Context) (string, error) {
-	address, err := m.git.line(ctx, "", "remote", "get-url", "--push", "--", m.name)
+// URLs returns where fetches from the remote and pushes to it go.
+func (m *Remote) URLs(ctx context.Context) (fetch, push string, err error) {
+	fetch, err = m.git.line(ctx, "", "remote", "get-url", "--", m.name)
 	if exitedWith(err, 2) {
-		return "", fault.Errorf("this repository has no remote %q", m.name).WithHint("name one with --remote")
+		return "", "", fault.Errorf("this repository has no remote %q", m.name).WithHint("name one with --remote")
 	}
-	return address, err
+	if err == nil {
+		push, err = m.git.line(ctx, "", "remote", "get-url", "--push", "--", m.name)
+	}
+	return fetch, push, err
 }
 
 // Authorize has git send an HTTP header to one site, in place of any that the user's settings give.
 // The header stays in git's environment, and is never written to a file.
 func (m *Remote) Authorize(ctx context.Context, site, header string) error {
-	remote, err := m.URL(ctx)
+	_, remote, err := m.URLs(ctx)
 	if err != nil {
 		return err
 	}

@@ -150,7 +150,8 @@ func (o *opener) push(ctx context.Context, p *proposal, push orchestrator.Push) 
 		return nil
 	}
 	if err := o.remote.PushBranch(ctx, p.branch, push.Head, head); err != nil {
-		return fault.Wrap(err).WithHint("check that the token may push; if someone pushed just now, run this again")
+		return fault.Wrap(err).
+			WithHint("check that the token may push, as %s; if someone pushed just now, run this again", noForks)
 	}
 	o.heads[p.branch] = push.Head
 	return nil
@@ -172,7 +173,9 @@ func (o *opener) checkPush(ctx context.Context, p *proposal, push orchestrator.P
 	for _, commit := range commits {
 		workflows = append(workflows, commit.Files...)
 	}
-	workflows = slices.DeleteFunc(workflows, func(file string) bool { return !isWorkflow(file) })
+	workflows = slices.DeleteFunc(workflows, func(file string) bool {
+		return !isWorkflow(file) && file != path.Clean(o.repository.CIFile)
+	})
 	if len(workflows) > 0 && !o.AllowWorkflows {
 		slices.Sort(workflows)
 		return fault.Errorf("it changes what CI runs: %s", text.List(slices.Compact(workflows))).

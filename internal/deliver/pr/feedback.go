@@ -93,7 +93,7 @@ func (c *Client) canWrite(ctx context.Context, user forge.User) (bool, error) {
 }
 
 // repliedTo returns the ids that dsr's replies name. Anyone can type a marker, so it
-// counts only from the account that opened the pull request, a bot, or one that may write.
+// counts only from the account that opened the pull request, or one that may write.
 func (c *Client) repliedTo(ctx context.Context, pull forge.Pull, comments []forge.Comment) (map[string]bool, error) {
 	replied := map[string]bool{}
 	for _, comment := range comments {
@@ -101,7 +101,7 @@ func (c *Client) repliedTo(ctx context.Context, pull forge.Pull, comments []forg
 		if !isReply {
 			continue
 		}
-		trusted := comment.Author == pull.Author || comment.Author.Bot
+		trusted := comment.Author == pull.Author
 		if !trusted {
 			var err error
 			trusted, err = c.canWrite(ctx, comment.Author)
@@ -149,7 +149,7 @@ func (c *Client) surveyJobs(ctx context.Context, pull forge.Pull, handled map[st
 		}
 		s.ci = worse[max(slices.Index(worse, s.ci), slices.Index(worse, job.Result))]
 		series := fmt.Sprintf("job-%d-%s-", pull.Number, digest(job.Name))
-		id := series + job.Commit
+		id := series + pull.Head
 		if job.Result != forge.Failed || handled[id] {
 			continue
 		}

@@ -93,7 +93,7 @@ func (o *opener) prepare(ctx context.Context) (err error) {
 	return o.findBase(ctx)
 }
 
-func (o *opener) findBase(ctx context.Context) (err error) {
+func (o *opener) findBase(ctx context.Context) error {
 	o.defaultBase = o.Base
 	if o.defaultBase == "" {
 		current, err := o.work.Repo.CurrentBranch(ctx)
@@ -107,16 +107,17 @@ func (o *opener) findBase(ctx context.Context) (err error) {
 			o.defaultBase = current
 		}
 	}
-	if o.defaultBase == "" {
-		o.defaultBase, err = o.forge.DefaultBranch(ctx)
-	}
-	if err == nil && o.heads[o.defaultBase] == "" {
+	o.defaultBase = cmp.Or(o.defaultBase, o.repository.DefaultBranch)
+	if o.heads[o.defaultBase] == "" {
 		return fault.Errorf("the remote has no branch %q", o.defaultBase).WithHint("push it, or name another with --base")
 	}
-	return err
+	return nil
 }
 
 func (o *opener) openAll(ctx context.Context) error {
+	if repo := o.repository; repo.Parent != "" && len(o.pulls) == 0 {
+		o.notify(fmt.Sprintf("%s, so these go to %s itself, and not to %s", noForks, repo.Path, repo.Parent))
+	}
 	tasks := o.tasksOf(o.stack.Commits)
 	if !o.Each && len(o.stack.Commits) > 0 {
 		return o.open(ctx, &proposal{tasks: tasks, commits: o.stack.Commits})
@@ -186,12 +187,12 @@ func (o *opener) open(ctx context.Context, p *proposal) error {
 		return ctx.Err()
 	}
 	err = o.describe(ctx, p, push)
+	ofThisOne := []int{http.StatusBadRequest, http.StatusConflict, http.StatusUnprocessableEntity}
 	if err == nil {
 		p.row.Replies, err = o.reply(ctx, p.pull, "", "dsr made a change, which is in "+push.Head+".")
+		ofThisOne = append(ofThisOne, http.StatusForbidden) // its conversation may be locked
 	}
-	refusal, refused := errors.AsType[*forge.StatusError](err)
-	ofThisOne := []int{http.StatusBadRequest, http.StatusConflict, http.StatusUnprocessableEntity}
-	if refused && slices.Contains(ofThisOne, refusal.Status) {
+	if forge.HasStatus(err, ofThisOne...) {
 		p.row.Action = Failed
 		p.row.fail(err)
 		return nil

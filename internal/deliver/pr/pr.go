@@ -6,6 +6,7 @@ package pr
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -13,10 +14,13 @@ import (
 	"time"
 
 	"dsr/internal/deliver"
+	"dsr/internal/fault"
 	"dsr/internal/forge"
 	"dsr/internal/git"
 	"dsr/internal/report"
 )
+
+const noForks = "dsr opens no pull request from a fork"
 
 // Target says where pull requests go.
 type Target struct {
@@ -27,12 +31,13 @@ type Target struct {
 
 // Client is one run, with its pull requests as the forge had them on connecting.
 type Client struct {
-	work    *deliver.Work
-	result  *report.Result
-	history *history
-	forge   forge.Forge
-	remote  *git.Remote
-	notify  func(string)
+	work       *deliver.Work
+	result     *report.Result
+	history    *history
+	forge      forge.Forge
+	repository forge.Repository
+	remote     *git.Remote
+	notify     func(string)
 
 	// pulls holds the run's own by branch, and others those of other runs by their markers' keys.
 	pulls, others map[string]forge.Pull
@@ -44,27 +49,44 @@ type Client struct {
 // Connect finds a run's pull requests. notify is told of waits, and of what is passed over.
 func Connect(ctx context.Context, work *deliver.Work, target Target, notify func(string)) (*Client, error) {
 	c := &Client{work: work, remote: work.Repo.Remote(target.Remote), notify: notify, writers: map[forge.User]bool{}}
-	address, err := c.remote.URL(ctx)
-	if err != nil {
+	if err := c.connect(ctx, target); err != nil {
 		return nil, err
 	}
-	site, err := forge.Locate(ctx, address, target.Site, os.Getenv)
-	if err != nil {
-		return nil, err
-	}
-	token, err := site.Token(os.Getenv)
-	if err != nil {
-		return nil, err
-	}
-	c.forge = site.Connect(token, notify)
-	if err := c.remote.Authorize(ctx, site.URL, site.GitHeader(token)); err != nil {
-		return nil, err
-	}
+	var err error
 	c.history, c.result, err = readRun(work.Run)
 	if err != nil {
 		return nil, err
 	}
 	return c, c.findPulls(ctx)
+}
+
+func (c *Client) connect(ctx context.Context, target Target) error {
+	fetchURL, pushURL, err := c.remote.URLs(ctx)
+	if err != nil {
+		return err
+	}
+	if !forge.SameRepo(fetchURL, pushURL) {
+		return fault.Errorf("the remote %q fetches from one repository and pushes to another", target.Remote).
+			WithHint("%s; name a remote of one that you may push to with --remote", noForks)
+	}
+	site, err := forge.Locate(ctx, pushURL, target.Site, os.Getenv)
+	if err != nil {
+		return err
+	}
+	token, err := site.Token(os.Getenv)
+	if err != nil {
+		return err
+	}
+	c.repository, err = site.Connect(token, c.notify).Repository(ctx)
+	if err != nil {
+		return err
+	}
+	if now := c.repository.Path; now != "" && !strings.EqualFold(now, site.Repo) {
+		c.notify(fmt.Sprintf("%s has moved to %s; git remote set-url gives the remote its new URL", site.Repo, now))
+		site.Repo = now
+	}
+	c.forge = site.Connect(token, c.notify)
+	return c.remote.Authorize(ctx, site.URL, site.GitHeader(token))
 }
 
 func (c *Client) findPulls(ctx context.Context) error {

@@ -2,7 +2,6 @@ package pr
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -55,8 +54,9 @@ func (c *Client) reply(ctx context.Context, pull forge.Pull, prefix, ofChange st
 		for _, thread := range slices.Sorted(maps.Keys(threads)) {
 			body := r.reply(threads[thread], ofChange)
 			err := c.forge.Reply(ctx, pull, thread, body)
-			if refusal, ok := errors.AsType[*forge.StatusError](err); ok && refusal.Status == http.StatusNotFound {
-				err = c.forge.Reply(ctx, pull, "", body) // the thread was deleted
+			// The thread was deleted, or on GitHub the token's account has a review that it has not submitted.
+			if thread != "" && forge.HasStatus(err, http.StatusNotFound, http.StatusUnprocessableEntity) {
+				err = c.forge.Reply(ctx, pull, "", body)
 			}
 			if err != nil {
 				return count, err

@@ -4,6 +4,7 @@ package forgetest
 
 import (
 	"net/url"
+	"path"
 
 	"dsr/internal/forge"
 )
@@ -27,7 +28,25 @@ type Host struct {
 	// Token may write, and ReadToken only read.
 	Token, ReadToken string
 	People
+	// SetQuirk puts a quirk in the place of the last. It is nil for Gitea.
+	SetQuirk func(Quirk)
 }
+
+// Quirk is a state of a service that a client must cope with.
+type Quirk string
+
+// The quirks. The last four are GitHub's alone.
+const (
+	Throttled   Quirk = "throttled"    // the next request meets a rate limit, which ends at once
+	Fork        Quirk = "fork"         // the repository is a fork of upstream/shop
+	Locked      Quirk = "locked"       // the conversation of the first pull request is locked
+	Reviewing   Quirk = "reviewing"    // the tokens' account has a review that it has not submitted
+	FineGrained Quirk = "fine-grained" // the tokens are fine-grained personal ones, which can't read checks
+	Outsider    Quirk = "outsider"     // the tokens' account may not push, and so may not ask who may
+)
+
+// formerName is what the repository was called before it was renamed to shop.
+const formerName = "store"
 
 // People does what people and CI do on a host. Pull requests are named by their numbers.
 type People interface {
@@ -42,6 +61,11 @@ type People interface {
 
 // Remote returns the URL of the repository.
 func (h Host) Remote() string { return h.URL + "/" + h.Repo + ".git" }
+
+// FormerRemote returns the URL that the repository had before it was renamed.
+func (h Host) FormerRemote() string {
+	return h.URL + "/" + path.Dir(h.Repo) + "/" + formerName + ".git"
+}
 
 // PushURL returns the URL of the repository with the token in it.
 func (h Host) PushURL() string {

@@ -78,7 +78,8 @@ func startGitea(t T) Host {
 		_ = syscall.Kill(-server.Process.Pid, syscall.SIGKILL)
 		_ = server.Wait()
 	})
-	g.call(Owner, "POST", "/user/repos", object{"name": "shop", "default_branch": "main"})
+	g.call(Owner, "POST", "/user/repos", object{"name": formerName, "default_branch": "main"})
+	g.call(Owner, "PATCH", "/repos/"+Owner+"/"+formerName, object{"name": "shop"})
 	g.call(Owner, "PUT", giteaRepo+"/collaborators/"+Writer, object{"permission": "write"})
 	return Host{
 		Site:  forge.Site{Kind: forge.Gitea, URL: g.url, Repo: Owner + "/shop"},

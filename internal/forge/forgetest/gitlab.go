@@ -2,6 +2,7 @@ package forgetest
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 	"regexp"
 	"strconv"
@@ -11,24 +12,30 @@ import (
 	"dsr/internal/forge"
 )
 
+// gitlabFolder is where on its host the stand-in is served from.
+const gitlabFolder = "/lab"
+
 func (s *standIn) routeGitLab(mux *http.ServeMux) {
-	s.handle(mux, "GET /api/v4/version", "", func(r request) { r.answer(http.StatusOK, object{"version": "18.0.0"}) })
-	quickAction := regexp.MustCompile(`(?m)^/[a-z]+( |$)`)
+	const api = gitlabFolder + "/api/v4"
+	s.handle(mux, "GET "+api+"/version", "", func(r request) { r.answer(http.StatusOK, object{"version": "18.0.0"}) })
+	const project, former = api + "/projects/group%2Fteam%2Fshop", api + "/projects/group%2Fteam%2F" + formerName
+	mux.Handle(former, moved(former, project, http.StatusMethodNotAllowed))
+	mux.Handle(former+"/", moved(former, project, http.StatusMethodNotAllowed))
 	route := func(method, path, parameters string, serve func(request)) {
-		s.handle(mux, method+" /api/v4/projects/group%2Fteam%2Fshop"+path, parameters, func(r request) {
-			text := r.text("description") + r.text("body")
-			switch {
-			case utf8.RuneCountInString(text) > 1_000_000 || utf8.RuneCountInString(r.text("title")) > 255:
-				r.answer(http.StatusBadRequest, object{"message": object{"title": []string{"is too long"}}})
-			case quickAction.MatchString(text):
-				r.refuse(http.StatusBadRequest, "GitLab would have carried out a quick action")
-			default:
+		s.handle(mux, method+" "+project+path, parameters, func(r request) {
+			if !s.gitlabRefuses(r) {
 				serve(r)
 			}
 		})
 	}
 	const paging, merge = "per_page page ", "/merge_requests/{pull}"
-	route("GET", "", "", func(r request) { r.answer(http.StatusOK, object{"default_branch": "main"}) })
+	route("GET", "", "", func(r request) {
+		project := object{"path_with_namespace": "group/team/shop", "default_branch": "main", "ci_config_path": "ci/main.yml"}
+		if s.quirk == Fork {
+			project["forked_from_project"] = object{"path_with_namespace": "upstream/shop"}
+		}
+		r.answer(http.StatusOK, project)
+	})
 	route("GET", "/merge_requests", paging+"state order_by sort", func(r request) {
 		r.page("", s.listed(r.FormValue("state") == "opened", s.mergeRequest))
 	})
@@ -41,8 +48,9 @@ func (s *standIn) routeGitLab(mux *http.ServeMux) {
 		}
 		r.answer(http.StatusOK, s.mergeRequest(r.pull))
 	})
-	route("GET", merge, "", func(r request) {
-		r.answer(http.StatusOK, object{"head_pipeline": object{"id": r.pull.Number, "sha": s.head(r.pull.Branch)}})
+	route("GET", merge, "", s.headPipeline)
+	route("GET", "/repository/commits/{commit}", "", func(r request) {
+		r.answer(http.StatusOK, object{"parent_ids": strings.Fields(s.git("rev-parse", r.PathValue("commit")+"^@"))})
 	})
 	route("GET", merge+"/discussions", paging, s.discussions)
 	route("POST", merge+"/notes", "body", s.comment)
@@ -53,11 +61,43 @@ func (s *standIn) routeGitLab(mux *http.ServeMux) {
 			r.refuse(http.StatusNotFound, "404 Not found")
 			return
 		}
-		r.answer(http.StatusOK, object{"access_level": level})
+		r.answer(http.StatusOK, object{"access_level": level, "state": "active"})
 	})
-	route("GET", "/pipelines/{pull}/jobs", paging+"scope include_retried", s.gitlabJobs)
-	route("GET", "/pipelines/{pull}/bridges", paging+"scope", func(r request) { r.page("", nil) })
+	route("GET", "/pipelines/{job}/jobs", paging+"scope include_retried", s.gitlabJobs)
+	route("GET", "/pipelines/{job}/bridges", paging+"scope", func(r request) { r.page("", nil) })
 	route("GET", "/jobs/{job}/trace", "", func(r request) { s.serveLog(r.w, r.Request) })
+}
+
+// gitlabRefuses answers a request that GitLab would not carry out, or would take for an order.
+func (s *standIn) gitlabRefuses(r request) bool {
+	quickAction := regexp.MustCompile(`(?m)^/[a-z]+( |$)`)
+	closesInJira := regexp.MustCompile(`\b(?i:clos|fix|resolv|implement)(e|es|ed|s|ing)?:? +[A-Z][A-Z0-9_]+-\d`)
+	text := r.text("description") + r.text("body")
+	switch {
+	case utf8.RuneCountInString(text) > 1_000_000 || utf8.RuneCountInString(r.text("title")) > 255:
+		r.answer(http.StatusBadRequest, object{"message": object{"title": []string{"is too long"}}})
+	case quickAction.MatchString(text) || closesInJira.MatchString(text):
+		r.refuse(http.StatusBadRequest, "GitLab would have carried out a quick action, or closed an issue in Jira")
+	case s.quirk == Throttled:
+		s.quirk = ""
+		r.w.Header().Set("Retry-After", "0")
+		http.Error(r.w, "Retry later", http.StatusTooManyRequests)
+	default:
+		return false
+	}
+	return true
+}
+
+// headPipeline answers with a pipeline for merged results, which stays after a push. Its id is that of its last job.
+func (s *standIn) headPipeline(r request) {
+	var pipeline object
+	for id, job := range s.jobs {
+		if job.pull == r.pull.Number {
+			ref := fmt.Sprintf("refs/merge-requests/%d/merge", job.pull)
+			pipeline = object{"id": id, "sha": job.merge, "ref": ref, "status": "failed"}
+		}
+	}
+	r.answer(http.StatusOK, object{"head_pipeline": pipeline})
 }
 
 func gitlabUser(name string) object { return object{"id": userID(name), "username": name} }
@@ -108,11 +148,8 @@ func (s *standIn) discussions(r request) {
 }
 
 func (s *standIn) gitlabJobs(r request) {
-	var list []object
-	for id, job := range s.jobs {
-		if job.commit == s.head(r.pull.Branch) {
-			list = append(list, object{"id": id, "name": job.name, "status": "failed", "failure_reason": "script_failure"})
-		}
-	}
-	r.page("", list)
+	last, _ := strconv.Atoi(r.PathValue("job"))
+	r.page("", s.jobsOn(s.jobs[last].commit, func(id int, name string) object {
+		return object{"id": id, "name": name, "status": "failed", "failure_reason": "script_failure"}
+	}))
 }

@@ -39,6 +39,7 @@ type standIn struct {
 	pulls    []*forge.Pull
 	comments []comment
 	jobs     []job
+	quirk    Quirk
 }
 
 type comment struct {
@@ -52,7 +53,11 @@ type comment struct {
 	created time.Time
 }
 
-type job struct{ commit, name, log string }
+// job has failed on a commit of a pull request. On GitLab it ran on merge, which joins that to the base.
+type job struct {
+	pull                     int
+	commit, merge, name, log string
+}
 
 func userID(name string) int { return 1 + slices.Index([]string{Owner, Writer, Stranger}, name) }
 
@@ -64,23 +69,45 @@ func startStandIn(t T, kind forge.Kind) Host {
 	s := &standIn{t: t}
 	site := forge.Site{Kind: kind, Repo: Owner + "/shop"}
 	mux := http.NewServeMux()
+	folder := ""
 	if kind == forge.GitLab {
-		site.Repo = "group/team/shop"
+		folder, site.Repo = gitlabFolder, "group/team/shop"
 		s.routeGitLab(mux)
 	} else {
 		s.routeGitHub(mux)
 	}
-	s.dir = filepath.Join(root, site.Repo+".git")
+	s.dir = filepath.Join(root, folder, site.Repo+".git")
 	check(t, os.MkdirAll(s.dir, 0o700))
 	s.git("init", "--bare", "--initial-branch=main")
 	s.git("config", "http.receivepack", "true")
 	s.git("config", "receive.autogc", "false")
-	mux.Handle("/"+site.Repo+".git/", s.gitHandler(root))
+	repo := folder + "/" + site.Repo + ".git/"
+	former := strings.Replace(repo, "shop", formerName, 1)
+	mux.Handle(repo, s.gitHandler(root))
+	mux.Handle(former, moved(former, repo, http.StatusMovedPermanently))
 
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	s.url, site.URL = server.URL, server.URL
-	return Host{Site: site, Token: writeToken, ReadToken: readToken, People: s}
+	s.url = server.URL + folder
+	site.URL = s.url
+	return Host{Site: site, Token: writeToken, ReadToken: readToken, People: s, SetQuirk: s.setQuirk}
+}
+
+func (s *standIn) setQuirk(quirk Quirk) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.quirk = quirk
+}
+
+// moved redirects a read for good, and answers a write with the given status.
+func moved(from, to string, ofWrite int) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		status := http.StatusMovedPermanently
+		if r.Method != http.MethodGet {
+			status = ofWrite
+		}
+		http.Redirect(w, r, strings.Replace(r.URL.RequestURI(), from, to, 1), status)
+	}
 }
 
 func (s *standIn) gitHandler(root string) http.Handler {
@@ -171,6 +198,7 @@ func (s *standIn) handle(mux *http.ServeMux, pattern, parameters string, serve f
 		if number >= 1 && number <= len(s.pulls) {
 			r.pull = s.pulls[number-1]
 		}
+		size, _ := strconv.Atoi(r.URL.Query().Get("per_page"))
 		switch {
 		case token != writeToken && token != readToken:
 			r.refuse(http.StatusUnauthorized, "Bad credentials")
@@ -178,6 +206,8 @@ func (s *standIn) handle(mux *http.ServeMux, pattern, parameters string, serve f
 			r.refuse(http.StatusForbidden, "Resource not accessible")
 		case writes && !isJSON, len(unknown) > 0:
 			r.refuse(http.StatusBadRequest, fmt.Sprint("not JSON, or unknown parameters: ", unknown))
+		case size > 100:
+			r.refuse(http.StatusBadRequest, "a page holds 100 at most")
 		case r.PathValue("pull") != "" && r.pull == nil:
 			r.refuse(http.StatusNotFound, "Not Found")
 		default:
@@ -265,7 +295,19 @@ func (s *standIn) Approve(user string, pull int, body string) {
 func (s *standIn) FailJob(pull int, name, log string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.jobs = append(s.jobs, job{s.head(s.pulls[pull-1].Branch), name, log})
+	p := s.pulls[pull-1]
+	merge := s.git("commit-tree", "-p", p.Base, "-p", p.Branch, "-m", "Merge", p.Branch+"^{tree}")
+	s.jobs = append(s.jobs, job{pull, s.head(p.Branch), merge, name, log})
+}
+
+// jobsOn lists the jobs that ran on a commit. show takes a job's id and name.
+func (s *standIn) jobsOn(commit string, show func(int, string) object) (list []object) {
+	for id, job := range s.jobs {
+		if job.commit == commit {
+			list = append(list, show(id, job.name))
+		}
+	}
+	return list
 }
 
 func (s *standIn) Merge(number int) {
