@@ -51,7 +51,7 @@ func (b *build) checkSeparable(ctx context.Context) error {
 }
 
 // rebuild copies the stack and checks it. When that passes, as it mostly does, every
-// commit keeps its place and message, and no task has to merge again.
+// commit keeps its place, and no task has to merge again.
 func (b *build) rebuild(ctx context.Context) (*orchestrator.Rebuild, error) {
 	r, err := b.assemble(ctx, b.base.Commit, b.stack.Commits)
 	if err != nil {
@@ -66,9 +66,13 @@ func (b *build) rebuild(ctx context.Context) (*orchestrator.Rebuild, error) {
 		return nil, err
 	}
 	if toBlame {
-		return b.mergeAllAgain(ctx, r)
+		r, err = b.mergeAllAgain(ctx, r)
 	}
-	return r, nil
+	if err != nil {
+		return nil, err
+	}
+	r.Head.Commit, err = b.work.restate(ctx, r.Base.Commit, r.Head.Commit, r.Broken)
+	return r, err
 }
 
 // anyToBlame reports whether the tasks' own work may be why some of the checks fail.
@@ -217,10 +221,8 @@ func (b *build) checkTip(ctx context.Context, r *orchestrator.Rebuild) (map[stri
 	if err != nil {
 		return nil, err
 	}
-	if len(changed) > 0 {
-		return b.check(ctx, ids, r.Tip)
+	if len(changed) == 0 && len(p.broken) == 0 { // a follow-up may have mended a check that was broken
+		return nil, nil
 	}
-	broken := maps.Clone(p.broken)
-	maps.DeleteFunc(broken, func(id string, _ *orchestrator.Failure) bool { return b.isOut(id) })
-	return broken, nil
+	return b.check(ctx, ids, r.Tip)
 }

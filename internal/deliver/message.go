@@ -42,6 +42,26 @@ func Reissue(message, run string) string {
 	return message[:start] + label + run + "\n" + rest
 }
 
+// How a message says that its check went.
+const (
+	checkPasses = "Checked with:"
+	checkFails  = "Not verified, as this fails on the run's branch:"
+	checkFixed  = "\nThe check fails without this change."
+)
+
+// Restate returns a commit's message, saying that its check passes or that it fails on the run's branch.
+func Restate(message string, fails bool) string {
+	passed, failed := strings.LastIndex(message, "\n\n"+checkPasses), strings.LastIndex(message, "\n\n"+checkFails)
+	switch {
+	case fails && passed > failed:
+		rest := strings.Replace(message[passed:], checkFixed, "", 1)
+		return message[:passed] + strings.Replace(rest, checkPasses, checkFails, 1)
+	case !fails && failed > passed:
+		return message[:failed] + strings.Replace(message[failed:], checkFails, checkPasses, 1)
+	}
+	return message
+}
+
 // A Description is what a task's events say for the message of its next commit.
 type Description struct {
 	action                        orchestrator.Action
@@ -118,12 +138,12 @@ func (d Description) checkedWith(verify string) string {
 	}
 	evidence := ""
 	if d.findings.Evidence == orchestrator.EvidenceFixed {
-		evidence = "\nThe check fails without this change."
+		evidence = checkFixed
 	}
 	if strings.Contains(check, "\n") {
-		return "Checked with:\n    " + strings.ReplaceAll(check, "\n", "\n    ") + evidence
+		return checkPasses + "\n    " + strings.ReplaceAll(check, "\n", "\n    ") + evidence
 	}
-	return "Checked with: " + check + evidence
+	return checkPasses + " " + check + evidence
 }
 
 func (d Description) unverified() string {

@@ -83,6 +83,21 @@ Dsr-Task: auth
 	}
 }
 
+func TestRestate(t *testing.T) {
+	const start, end = "Subject\n\nChecked with: my eyes\n\n", ":\n    a\n    b\n\nDsr-Run: r\n"
+	const failing = start + "Not verified, as this fails on the run's branch" + end
+	passing := start + "Checked with" + end
+	fixed := strings.Replace(passing, "b\n", "b\nThe check fails without this change.\n", 1)
+	for _, message := range []string{passing, fixed, failing} {
+		if got := Restate(message, true); got != failing {
+			t.Errorf("got\n%s", got)
+		}
+	}
+	if Restate(failing, false) != passing || Restate(fixed, false) != fixed {
+		t.Errorf("passing again, it is\n%s", Restate(failing, false))
+	}
+}
+
 func TestAMessageHoldsTheFindings(t *testing.T) {
 	const red = "the project's check (make test) fails without the change too; name one that can pass with --verify"
 	review := &orchestrator.Review{Approved: true, Reasons: "Sound, @ann.\nDsr-Task: other"}

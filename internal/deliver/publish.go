@@ -53,6 +53,33 @@ func (w *Work) Publish(ctx context.Context) (branch string, err error) {
 	return "", err
 }
 
+// MarkFailing has the commits of the published branch say that some tasks' checks fail there, and no others.
+func (w *Work) MarkFailing(ctx context.Context, failing map[string]*orchestrator.Failure) (err error) {
+	next := w.past.head
+	next.Commit, err = w.restate(ctx, w.past.base.Commit, next.Commit, failing)
+	if err != nil || next == w.past.head {
+		return err
+	}
+	return w.moveBranch(ctx, next)
+}
+
+// restate returns tip, or a copy of it in which each commit since base says whether its task's check fails.
+func (w *Work) restate(
+	ctx context.Context, base, tip string, failing map[string]*orchestrator.Failure,
+) (string, error) {
+	commits, err := w.commits(ctx, base, tip)
+	if err != nil || len(commits) == 0 {
+		return tip, err
+	}
+	for i, commit := range commits {
+		message := Restate(commit.Message(), failing[commit.Task] != nil)
+		if commit.Task != "" && message != commit.Message() {
+			commits[i].Entry = commit.Reworded(message)
+		}
+	}
+	return w.PickCommits(ctx, commits[0].Parent, commits)
+}
+
 func (w *Work) moveBranch(ctx context.Context, next orchestrator.Point) error {
 	p := w.past
 	found, err := w.Repo.BranchTip(ctx, w.Branch())

@@ -126,7 +126,7 @@ func (w *Work) withSubmodules(ctx context.Context, commit string) (orchestrator.
 
 // Keep puts the commits of a rebuild, and those that it replaces, under refs. Call it before recording the rebuild.
 func (w *Work) Keep(ctx context.Context, r *orchestrator.Rebuild) error {
-	commits := []string{r.Base.Snapshot, r.Tip, r.Replaces, w.past.tip()}
+	commits := []string{r.Base.Snapshot, r.Head.Commit, r.Tip, r.Replaces, w.past.tip()}
 	for _, change := range r.Pending {
 		commits = append(commits, change.Work)
 	}

@@ -34,7 +34,7 @@ func (r *Repo) Copy(ctx context.Context, onto string, commits []Entry) (tip stri
 // a file in which onto differs needs a merge; a whole stretch of others takes one process.
 func (r *Repo) copySome(ctx context.Context, p *pin, onto string, commits []Entry) (string, int, error) {
 	first := commits[0]
-	if first.Parent == onto {
+	if first.Parent == onto && !first.reworded {
 		return first.Commit, 1, nil
 	}
 	differing, err := r.changes(ctx, onto, first.Parent)

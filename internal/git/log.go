@@ -15,8 +15,15 @@ type Entry struct {
 	Trailer string
 	Files   []string
 
-	stamp   stamp
-	changes []change
+	stamp    stamp
+	changes  []change
+	reworded bool
+}
+
+// Reworded returns the entry with the message that [Repo.Copy] is to give it.
+func (e Entry) Reworded(message string) Entry {
+	e.stamp.message, e.reworded = message, true
+	return e
 }
 
 // Message returns the commit's whole message.

@@ -107,6 +107,9 @@ func (l *inTrees) checkBranch(ctx context.Context, finished orchestrator.Event, 
 	ids := slices.Sorted(maps.Keys(failed))
 	journal.Warn("", "%s needs your uncommitted changes to %s, which it doesn't hold: without them, %s",
 		finished.Branch, text.List(uncommitted), failed[ids[0]].Message)
+	if err := l.work.MarkFailing(ctx, failed); err != nil {
+		journal.Warn("", "its commits still say that they were checked: %v", err)
+	}
 	if !applied {
 		l.unverify(ids, "its check fails without your uncommitted changes")
 	}

@@ -39,10 +39,11 @@ func (c *Client) catchUp(ctx context.Context, pull forge.Pull, task string) erro
 	if err != nil {
 		return err
 	}
-	// Copies keep their messages, so the run has a commit if it has that or the hash.
+	// Copies keep their messages, but for how the check went, so the run has a commit if it has that or the hash.
+	gist := func(commit git.Entry) string { return deliver.Restate(commit.Message(), true) }
 	known := map[string]bool{}
 	for _, commit := range stack.Commits {
-		known[commit.Message()] = true
+		known[gist(commit.Entry)] = true
 		for _, hash := range commit.Trailers(pushedTrailer) {
 			known[hash] = true
 		}
@@ -51,7 +52,7 @@ func (c *Client) catchUp(ctx context.Context, pull forge.Pull, task string) erro
 	for _, commit := range onBranch {
 		byDsr := commit.Trailers(deliver.RunTrailer) != nil
 		switch {
-		case known[commit.Message()] || known[commit.Commit] || commit.IsMerge(): // a merge brings in the base
+		case known[gist(commit)] || known[commit.Commit] || commit.IsMerge(): // a merge brings in the base
 		case !byDsr:
 			pushed = append(pushed, commit)
 		case !pushedHere:
