@@ -80,6 +80,9 @@ func Main(newRoot func(*App) *cobra.Command) int {
 		exit = &Exit{orchestrator.ExitUsage, err}
 		if interrupt, ok := errors.AsType[Interrupt](context.Cause(ctx)); ok {
 			exit.Code = interrupt.ExitCode()
+			if errors.Is(err, context.Canceled) {
+				exit.Err = interrupt
+			}
 		}
 	}
 	if exit.Err != nil {

@@ -189,6 +189,9 @@ func (w *Workspace) Sow(
 func (w *Workspace) visit(
 	ctx context.Context, task orchestrator.Task, spec tree.Spec, use func(workspace.Shell) error,
 ) error {
+	if ctx.Err() != nil { // Thousands of checks may be waiting, and each would make a tree and a sandbox.
+		return context.Cause(ctx)
+	}
 	t, err := w.openTree(ctx, spec)
 	if err != nil {
 		return err
