@@ -37,7 +37,12 @@ func ChoiceValue[T ~string](into *T, choices ...T) pflag.Value {
 	return &value{set: func(s string) error {
 		*into = T(strings.ToLower(s))
 		if !slices.Contains(choices, *into) {
-			return fmt.Errorf("use %s or %s", choices[0], choices[1])
+			var names []string
+			for _, choice := range choices {
+				names = append(names, string(choice))
+			}
+			last := len(names) - 1
+			return fmt.Errorf("use %s or %s", strings.Join(names[:last], ", "), names[last])
 		}
 		return nil
 	}}
