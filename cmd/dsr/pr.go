@@ -104,7 +104,7 @@ func (o *prOptions) bind(
 ) {
 	flags := cmd.Flags()
 	flags.StringVar(&o.target.Remote, "remote", "origin", "use the git remote `NAME`")
-	flags.Var(cli.ChoiceValue(&o.target.Site.Kind, forge.GitHub, forge.GitLab, forge.Gitea), "forge",
+	flags.Var(cli.ChoiceValue(&o.target.Site.Kind, forge.Kinds()...), "forge",
 		"`github|gitlab|gitea`: the kind of forge, if the remote doesn't tell")
 	flags.StringVar(&o.target.Site.URL, "forge-url", "", "the forge's `URL`, if it is not that of the remote")
 	flags.BoolVar(&o.json, "json", false, "print the result as one JSON document")

@@ -157,9 +157,8 @@ func (c *client) sendOnce(
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	if c.site.Kind == GitHub {
-		request.Header.Set("Accept", "application/vnd.github+json")
-		request.Header.Set("X-GitHub-Api-Version", "2022-11-28")
+	for _, header := range c.site.dialect().headers {
+		request.Header.Set(header[0], header[1])
 	}
 	name := method + " " + request.URL.Host + request.URL.EscapedPath()
 
@@ -213,19 +212,14 @@ func unquoted(value json.RawMessage) (s string) {
 }
 
 func (c *client) hint(status int) string {
-	variable := strings.Join(c.site.tokenVariables(), " or ")
+	variable := strings.Join(c.site.dialect().tokenVariables(c.site), " or ")
 	switch {
 	case status < http.StatusBadRequest, status == http.StatusMethodNotAllowed:
 		return "if the repository has moved, give the remote its new URL with git remote set-url"
 	case status == http.StatusUnauthorized:
 		return "check that " + variable + " holds a token of this forge that has not expired"
 	case status == http.StatusForbidden:
-		return "the token needs " + map[Kind]string{
-			GitHub: "contents and pull-requests (write, to publish), and checks, statuses and actions (read); in " +
-				"Actions, the repository's settings must also allow workflows to create pull requests",
-			GitLab: "the Developer role and the api scope, or read_api only to read",
-			Gitea:  "the repository and issue scopes, with write to publish",
-		}[c.site.Kind]
+		return "the token needs " + c.site.dialect().scopes
 	case status == http.StatusNotFound:
 		return "check that the token in " + variable + " may see " + c.site.Repo +
 			", and pass --forge-url if the forge is not at " + c.site.URL
@@ -269,10 +263,7 @@ func items[T any](ctx context.Context, c *client, path string) iter.Seq2[T, erro
 // itemsIn is [items] for a list whose pages are objects. It counts the pages itself, since the
 // links of a forge behind a proxy may name another host.
 func itemsIn[Page, T any](ctx context.Context, c *client, path string, list func(Page) []T) iter.Seq2[T, error] {
-	size := "per_page=100"
-	if c.site.Kind == Gitea {
-		size = "limit=50"
-	}
+	size := c.site.dialect().pageSize
 	separator := "?"
 	if strings.Contains(path, "?") {
 		separator = "&"

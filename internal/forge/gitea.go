@@ -12,6 +12,18 @@ import (
 
 const giteaDraft = "WIP: "
 
+// Gitea is also Forgejo, which has the same API.
+const Gitea Kind = "gitea"
+
+var giteaDialect = dialect{
+	kind: Gitea, apiPath: "/api/v1", probePath: "/version",
+	pageSize: "limit=50", gitUser: "x-access-token",
+	scopes:         "the repository and issue scopes, with write to publish",
+	tokenVariables: func(Site) []string { return []string{"GITEA_TOKEN"} },
+	repoURL:        func(s Site, api string) string { return api + "/repos/" + s.Repo },
+	connect:        func(c *client) Forge { return gitea{c} },
+}
+
 type gitea struct{ *client }
 
 type giteaPull struct{ hubPull }

@@ -11,6 +11,31 @@ import (
 	"time"
 )
 
+// GitHub is github.com, or an Enterprise Server.
+const GitHub Kind = "github"
+
+var githubDialect = dialect{
+	kind: GitHub, apiPath: "/api/v3", probePath: "/meta", tell: "X-GitHub-Request-Id",
+	headers:  [][2]string{{"Accept", "application/vnd.github+json"}, {"X-GitHub-Api-Version", "2022-11-28"}},
+	pageSize: "per_page=100", gitUser: "x-access-token",
+	scopes: "contents and pull-requests (write, to publish), and checks, statuses and actions (read); in " +
+		"Actions, the repository's settings must also allow workflows to create pull requests",
+	tokenVariables: func(s Site) []string {
+		if isHostedGitHub(hostOf(s.URL)) {
+			return []string{"GH_TOKEN", "GITHUB_TOKEN"}
+		}
+		// Whoever has a token for an Enterprise Server keeps the one for github.com in GH_TOKEN, as gh asks.
+		return []string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"}
+	},
+	repoURL: func(s Site, api string) string {
+		if isHostedGitHub(hostOf(s.URL)) {
+			api = "https://api." + hostOf(s.URL)
+		}
+		return api + "/repos/" + s.Repo
+	},
+	connect: func(c *client) Forge { return &github{client: c} },
+}
+
 type github struct {
 	*client
 	// noChecks is set once the token has proved unable to read checks.

@@ -15,6 +15,18 @@ import (
 
 const gitlabDraft = "Draft: "
 
+// GitLab is gitlab.com, or a server of one's own.
+const GitLab Kind = "gitlab"
+
+var gitlabDialect = dialect{
+	kind: GitLab, apiPath: "/api/v4", probePath: "/version",
+	pageSize: "per_page=100", gitUser: "oauth2", nestsGroups: true,
+	scopes:         "the Developer role and the api scope, or read_api only to read",
+	tokenVariables: func(Site) []string { return []string{"GITLAB_TOKEN"} },
+	repoURL:        func(s Site, api string) string { return api + "/projects/" + url.PathEscape(s.Repo) },
+	connect:        func(c *client) Forge { return gitlab{c} },
+}
+
 type gitlab struct{ *client }
 
 type gitlabUser struct {

@@ -14,34 +14,6 @@ import (
 	"dsr/internal/fault"
 )
 
-// Kind names a forge's API.
-type Kind string
-
-// The kinds. Forgejo has Gitea's API.
-const (
-	GitHub Kind = "github"
-	GitLab Kind = "gitlab"
-	Gitea  Kind = "gitea"
-)
-
-// tokenVariables returns the variables that may hold the site's token, the first to count first.
-// Whoever has a token for an Enterprise Server keeps the one for github.com in GH_TOKEN, as gh asks.
-func (s Site) tokenVariables() []string {
-	switch {
-	case s.Kind == GitHub && isHostedGitHub(hostOf(s.URL)):
-		return []string{"GH_TOKEN", "GITHUB_TOKEN"}
-	case s.Kind == GitHub:
-		return []string{"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GH_TOKEN", "GITHUB_TOKEN"}
-	case s.Kind == GitLab:
-		return []string{"GITLAB_TOKEN"}
-	}
-	return []string{"GITEA_TOKEN"}
-}
-
-func (k Kind) apiPath() string {
-	return map[Kind]string{GitHub: "/api/v3", GitLab: "/api/v4", Gitea: "/api/v1"}[k]
-}
-
 // Site is where a repository is hosted.
 type Site struct {
 	Kind Kind
@@ -162,8 +134,8 @@ func (s *Site) setURL(given string) error {
 		return fault.Errorf("--forge-url is not a forge's address").WithHint("write it as https://git.example.com")
 	}
 	path := strings.TrimRight(address.Path, "/")
-	for _, kind := range []Kind{GitHub, GitLab, Gitea} {
-		path = strings.TrimSuffix(path, kind.apiPath())
+	for _, d := range dialects {
+		path = strings.TrimSuffix(path, d.apiPath)
 	}
 	host := address.Host
 	if isHostedGitHub(host) {
@@ -174,7 +146,7 @@ func (s *Site) setURL(given string) error {
 }
 
 // setRepo reads the path of the remote's URL. On the web, that starts with the folder that
-// the forge is served from. Only GitLab nests groups, so elsewhere all before the owner is that folder.
+// the forge is served from. Unless groups nest, all before the owner is that folder.
 func (s *Site) setRepo(remote *url.URL) error {
 	front, path, isFolder := parseRemote(s.URL), repoPath(remote), remote.Host == ""
 	if strings.HasPrefix(remote.Scheme, "http") {
@@ -184,7 +156,7 @@ func (s *Site) setRepo(remote *url.URL) error {
 	if len(parts) < 2 {
 		return fault.Errorf("the remote's path, %q, names no owner and repository", path)
 	}
-	if s.Kind != GitLab || isFolder {
+	if !s.dialect().nestsGroups || isFolder {
 		extra := len(parts) - 2
 		if extra > 0 && front.Path == "" && !isFolder {
 			s.URL += "/" + strings.Join(parts[:extra], "/")
@@ -220,12 +192,8 @@ func probeFolders(ctx context.Context, site Site, path string) Site {
 func probe(ctx context.Context, site string) Kind {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	for _, kind := range []Kind{Gitea, GitLab, GitHub} {
-		path := "/version"
-		if kind == GitHub {
-			path = "/meta"
-		}
-		request, err := http.NewRequestWithContext(ctx, http.MethodGet, site+kind.apiPath()+path, nil)
+	for _, d := range dialects {
+		request, err := http.NewRequestWithContext(ctx, http.MethodGet, site+d.apiPath+d.probePath, nil)
 		if err != nil {
 			return ""
 		}
@@ -234,12 +202,14 @@ func probe(ctx context.Context, site string) Kind {
 			return ""
 		}
 		_ = response.Body.Close()
+		for _, teller := range dialects {
+			if response.Header.Get(teller.tell) != "" {
+				return teller.kind
+			}
+		}
 		answers := []int{http.StatusOK, http.StatusUnauthorized, http.StatusForbidden}
-		switch {
-		case response.Header.Get("X-GitHub-Request-Id") != "":
-			return GitHub
-		case slices.Contains(answers, response.StatusCode) && strings.Contains(response.Header.Get("Content-Type"), "json"):
-			return kind
+		if slices.Contains(answers, response.StatusCode) && strings.Contains(response.Header.Get("Content-Type"), "json") {
+			return d.kind
 		}
 	}
 	return ""
@@ -247,7 +217,7 @@ func probe(ctx context.Context, site string) Kind {
 
 // Token returns the site's token from the environment.
 func (s Site) Token(getenv func(string) string) (string, error) {
-	names := s.tokenVariables()
+	names := s.dialect().tokenVariables(s)
 	for _, name := range names {
 		token := strings.TrimSpace(getenv(name))
 		if token != "" {
@@ -259,32 +229,14 @@ func (s Site) Token(getenv func(string) string) (string, error) {
 
 // GitHeader returns the HTTP header with which git presents a token to the site.
 func (s Site) GitHeader(token string) string {
-	user := "x-access-token"
-	if s.Kind == GitLab {
-		user = "oauth2"
-	}
+	user := s.dialect().gitUser
 	return "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+token))
 }
 
 // Connect returns the site's repository. It sends nothing. notify is told of each wait.
 func (s Site) Connect(token string, notify func(string)) Forge {
-	c := newClient(s, token, notify)
-	switch s.Kind {
-	case GitHub:
-		return &github{client: c}
-	case GitLab:
-		return gitlab{c}
-	}
-	return gitea{c}
+	return s.dialect().connect(newClient(s, token, notify))
 }
 
 // repoURL returns the address of the repository in the API.
-func (s Site) repoURL() string {
-	if s.Kind == GitLab {
-		return s.URL + s.Kind.apiPath() + "/projects/" + url.PathEscape(s.Repo)
-	}
-	if s.Kind == GitHub && isHostedGitHub(hostOf(s.URL)) {
-		return "https://api." + hostOf(s.URL) + "/repos/" + s.Repo
-	}
-	return s.URL + s.Kind.apiPath() + "/repos/" + s.Repo
-}
+func (s Site) repoURL() string { return s.dialect().repoURL(s, s.URL+s.dialect().apiPath) }
