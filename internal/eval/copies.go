@@ -1,7 +1,10 @@
 package eval
 
 import (
+	"cmp"
 	"encoding/json"
+	"encoding/xml"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -10,42 +13,47 @@ import (
 	"unicode"
 
 	"dsr/internal/fsutil"
+	"dsr/internal/toolchain"
 )
 
-// InstalledCopies returns the places on this machine where a package manager has put a copy
-// of the project in dir. Such a copy may be later than a task, and so hold its answer.
+// InstalledCopies returns the places on this machine where a package manager has put a copy of the
+// project that has some files under root. Such a copy may be later than a task, and so hold its answer.
 // Stores are the folders that hold downloaded packages, such as Go's module cache.
-func InstalledCopies(dir string, stores []string) []string {
-	p := project(dir)
+func InstalledCopies(root string, files, stores []string) []string {
+	p := project{root, slices.DeleteFunc(slices.Clone(files), toolchain.IsTest)}
 	var copies []string
-	for _, store := range stores {
-		copies = append(copies, matching(store, slices.Concat(p.goModules(), p.crates(), p.mavenArtifacts())...)...)
+	look := func(dirs []string, patterns []string) {
+		for _, dir := range dirs {
+			copies = append(copies, matching(dir, patterns...)...)
+		}
 	}
-	for _, site := range searchPath("PYTHONPATH", "lib*/python*/*-packages") {
-		copies = append(copies, matching(site, p.pythonPackages()...)...)
-	}
-	for _, site := range searchPath("NODE_PATH", "lib/node_modules") {
-		copies = append(copies, matching(site, p.nodePackages()...)...)
-	}
-	copies = slices.DeleteFunc(copies, func(path string) bool { return fsutil.Within(fsutil.Resolve(path), dir) })
+	look(stores, slices.Concat(p.goModules(), p.crates(), p.mavenArtifacts()))
+	look(searchPath("PYTHONPATH", "lib*/python*/*-packages", "site-packages"), p.pythonPackages())
+	look(searchPath("NODE_PATH", "lib/node_modules"), p.nodePackages())
+	copies = slices.DeleteFunc(copies, func(path string) bool { return fsutil.Within(fsutil.Resolve(path), root) })
 	slices.Sort(copies)
 	return slices.Compact(copies)
 }
 
-// searchPath returns the folders in which a language looks for packages: those that a
-// variable lists, and those that a pattern finds under the usual prefixes.
-func searchPath(variable, pattern string) []string {
+// homePrefixes are where version managers and installers keep their environments, under the home folder.
+const homePrefixes = `.local .pyenv/versions/* .nvm/versions/node/* .virtualenvs/* .local/pipx/venvs/*
+	.local/share/pipx/venvs/* .local/share/virtualenvs/* .local/share/uv/tools/* .conda .mamba micromamba
+	miniconda3 miniforge3 anaconda3 .local/share/mamba`
+
+// searchPath returns the folders in which a language keeps packages: those that a
+// variable lists, and those that some patterns find under the usual prefixes.
+func searchPath(variable string, patterns ...string) []string {
 	home, _ := os.UserHomeDir() // Without one, nothing matches.
-	prefixes := slices.Concat(
-		[]string{"/usr", "/usr/local", filepath.Join(home, ".local")},
-		matching(home, ".pyenv/versions/*", ".nvm/versions/node/*"),
-	)
+	prefixes := append(matching(home, strings.Fields(homePrefixes)...), "/usr", "/usr/local")
 	for _, bin := range filepath.SplitList(os.Getenv("PATH")) {
 		prefixes = append(prefixes, filepath.Dir(filepath.Clean(bin)))
 	}
 	dirs := filepath.SplitList(os.Getenv(variable))
 	for _, prefix := range prefixes {
-		dirs = append(dirs, matching(prefix, pattern)...)
+		// Conda has more environments below its own, and each package once more.
+		for _, dir := range matching(prefix, ".", "envs/*", "pkgs/*") {
+			dirs = append(dirs, matching(dir, patterns...)...)
+		}
 	}
 	return dirs
 }
@@ -62,12 +70,25 @@ func matching(dir string, patterns ...string) (paths []string) {
 	return paths
 }
 
-// project is the folder of a project. Its methods return patterns for its own packages.
-type project string
+// project is the files of a repository. Its methods return patterns for its own packages.
+type project struct {
+	root  string
+	files []string
+}
 
-// named returns what a pattern captures in each manifest of a name, at the top or in the workspaces below it.
+// manifests returns the paths of the files that have one of some names.
+func (p project) manifests(names ...string) (paths []string) {
+	for _, file := range p.files {
+		if slices.Contains(names, filepath.Base(file)) {
+			paths = append(paths, filepath.Join(p.root, file))
+		}
+	}
+	return paths
+}
+
+// named returns the name that each manifest of a kind gives its package.
 func (p project) named(manifest string, name func(content string) string) (names []string) {
-	for _, file := range matching(string(p), manifest, "*/"+manifest, "packages/*/"+manifest, "crates/*/"+manifest) {
+	for _, file := range p.manifests(manifest) {
 		content, _ := fsutil.ReadRegular(file, 1<<20) // What can't be read names nothing.
 		if found := name(content); found != "" && filepath.IsLocal(found) {
 			names = append(names, found)
@@ -113,13 +134,31 @@ func (p project) crates() (patterns []string) {
 }
 
 func (p project) mavenArtifacts() (patterns []string) {
-	const parent = `(?:<parent>.*?</parent>.*?)?`
-	for _, artifact := range p.named("pom.xml", captured(`(?s)`+parent+`<artifactId>\s*([^<\s]+)`)) {
-		for depth := range 5 {
-			patterns = append(patterns, strings.Repeat("*/", depth+1)+artifact+"/[0-9]*")
-		}
+	for _, artifact := range p.named("pom.xml", mavenFolder) {
+		patterns = append(patterns, artifact+"/[0-9]*", artifact+"/maven-metadata*")
 	}
 	return patterns
+}
+
+// mavenFolder returns the folder of a repository that holds the versions of a pom.xml's artifact.
+func mavenFolder(content string) string {
+	var pom struct {
+		Group    string `xml:"groupId"`
+		Parent   string `xml:"parent>groupId"`
+		Artifact string `xml:"artifactId"`
+	}
+	decoder := xml.NewDecoder(strings.NewReader(strings.ToValidUTF8(content, "")))
+	decoder.Strict = false
+	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil } // Names are ASCII.
+	_ = decoder.Decode(&pom)                                                                 // The names come early.
+	if strings.Contains(pom.Group, "${") {
+		pom.Group = ""
+	}
+	group, artifact := strings.TrimSpace(cmp.Or(pom.Group, pom.Parent)), strings.TrimSpace(pom.Artifact)
+	if group == "" || artifact == "" {
+		return ""
+	}
+	return strings.ReplaceAll(group, ".", "/") + "/" + artifact
 }
 
 func (p project) nodePackages() (patterns []string) {
@@ -134,9 +173,18 @@ func (p project) nodePackages() (patterns []string) {
 }
 
 func (p project) pythonPackages() (patterns []string) {
-	for _, file := range matching(string(p), "*/__init__.py", "src/*/__init__.py", "*.py", "src/*.py") {
-		name := filepath.Base(strings.TrimSuffix(file, "/__init__.py"))
-		patterns = append(patterns, name, "__pycache__/"+strings.TrimSuffix(name, ".py")+".*")
+	dirs := []string{p.root}
+	for _, manifest := range p.manifests("pyproject.toml", "setup.py", "setup.cfg") {
+		dirs = append(dirs, filepath.Dir(manifest))
 	}
-	return patterns
+	for _, dir := range dirs {
+		for _, top := range matching(dir, ".", "src", "lib", "python") {
+			for _, file := range matching(top, "*/__init__.py", "*.py") {
+				name := filepath.Base(strings.TrimSuffix(file, "/__init__.py"))
+				patterns = append(patterns, name, "__pycache__/"+strings.TrimSuffix(name, ".py")+".*")
+			}
+		}
+	}
+	slices.Sort(patterns)
+	return slices.Compact(patterns)
 }

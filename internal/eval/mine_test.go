@@ -208,26 +208,40 @@ func TestParseRoute(t *testing.T) {
 
 func TestInstalledCopies(t *testing.T) {
 	lab := testenv.NewLab(t)
-	lab.Write("repo/go.mod", "module example.com/Shop/v2\n")
-	lab.Write("repo/package.json", `{"name": "@shop/cart"}`)
-	lab.Write("repo/Cargo.toml", "[package]\nname = \"shop\"\n")
-	lab.Write("repo/pom.xml", "<parent><artifactId>other</artifactId></parent><artifactId>shop</artifactId>")
-	lab.Write("repo/src/shop_for_dsr/__init__.py", "")
+	files := map[string]string{
+		"go.mod":                          "module example.com/Shop/v2\n",
+		"testdata/go.mod":                 "module example.com/Shopping\n",
+		"web/packages/cart/package.json":  `{"name": "@shop/cart"}`,
+		"Cargo.toml":                      "[package]\nname = \"shop\"\n",
+		"src/shop_for_dsr/__init__.py":    "",
+		"py/setup.py":                     "",
+		"py/lib/cart_for_dsr/__init__.py": "",
+		"java/modules/core/pom.xml": `<?xml version="1.0" encoding="ISO-8859-1"?><project><name>J` + "\xf6" + `&oslash;</name>
+			<parent><groupId>com.example</groupId><artifactId>other</artifactId></parent>
+			<dependencies><dependency><groupId>org</groupId><artifactId>core</artifactId></dependency></dependencies>
+			<artifactId>core</artifactId></project>`,
+	}
+	for name, content := range files {
+		lab.Write("repo/"+name, content)
+	}
 	copies := []string{
+		"prefix/envs/other/lib/python3.12/site-packages/cart_for_dsr",
 		"prefix/lib/node_modules/@shop/cart",
 		"prefix/lib/python3.12/site-packages/shop_for_dsr",
+		"prefix/pkgs/shop-1.0-0/site-packages/shop_for_dsr",
 		"store/cache/download/example.com/!shop/v2/@v/v2.1.0.zip",
-		"store/com/example/shop/1.0",
+		"store/com/example/core/1.0",
+		"store/com/example/core/maven-metadata-local.xml",
 		"store/example.com/!shop/v3@v3.0.0",
 		"store/example.com/!shop@v1.0.0",
 		"store/src/index/shop-1.2.3",
 	}
-	others := []string{"store/example.com/!shopping@v1.0.0", "store/src/index/shop-macros-1.0", "store/org/other/1.0"}
+	others := []string{"store/example.com/!shopping@v1.0.0", "store/src/index/shop-macros-1.0", "store/org/core/1.0"}
 	for _, path := range slices.Concat(copies, others) {
 		lab.Write(path+"/file", "")
 	}
 	t.Setenv("PATH", lab.Dir+"/prefix/bin")
-	got := strings.Join(InstalledCopies(lab.Repo, []string{lab.Dir + "/store"}), " ")
+	got := strings.Join(InstalledCopies(lab.Repo, slices.Collect(maps.Keys(files)), []string{lab.Dir + "/store"}), " ")
 	if got = strings.ReplaceAll(got, lab.Dir+"/", ""); got != strings.Join(copies, " ") {
 		t.Errorf("got %s", got)
 	}

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -113,8 +114,12 @@ func (s *services) isolate(ctx context.Context, confinement *sandbox.Options) er
 	if err != nil {
 		return err
 	}
+	files, err := s.trackedFiles(ctx)
+	if err != nil {
+		return err
+	}
 	holdsHome := func(dir string) bool { return fsutil.Within(s.runner.home, dir) }
-	copies := eval.InstalledCopies(s.runner.opts.Dir, sandbox.Stores())
+	copies := eval.InstalledCopies(s.repo.Root, files, sandbox.Stores())
 	confinement.Hide = slices.Concat(confinement.Hide, slices.DeleteFunc(relatives, holdsHome), copies)
 	confinement.Isolated = true
 	switch {
@@ -126,6 +131,15 @@ func (s *services) isolate(ctx context.Context, confinement *sandbox.Options) er
 		s.warnings.warn("with the network open, an agent may fetch a later version of the project")
 	}
 	return nil
+}
+
+func (s *services) trackedFiles(ctx context.Context) ([]string, error) {
+	head, err := s.repo.Head(ctx)
+	if err != nil || head == "" {
+		return nil, err
+	}
+	listing, err := s.repo.List(ctx, head)
+	return slices.Collect(maps.Keys(listing)), err
 }
 
 // WithMiner calls use with a miner of the repository's history, which runs a task's setup and

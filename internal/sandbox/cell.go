@@ -26,7 +26,7 @@ type Area struct {
 	// those of earlier setups, the latest first. For a host without mounts, see [setupCache].
 	KeepCache string
 	Caches    []string
-	// OwnCache, if set, takes the place of ~/.cache and of the sandbox's build caches.
+	// OwnCache, if set, takes the place of ~/.cache, the sandbox's build caches and the stores that take builds.
 	OwnCache string
 }
 
@@ -105,6 +105,7 @@ func (c *Cell) prepare() error {
 	if !s.opts.Off {
 		s.shared().caches.create(s.opts.AllowNetwork || c.fetches.Load())
 	}
+	c.linkMavenStore()
 	if layout := c.layout(); !s.opts.Off && layout.inPlace {
 		c.guard = s.guardFor(c.root, layout.protected)
 		if !c.readOnly {

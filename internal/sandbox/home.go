@@ -136,8 +136,8 @@ func findCaches(temp string) caches {
 	modules := cmp.Or(goSetting("GOMODCACHE"), filepath.Join(gopath, "pkg/mod"))
 	c.downloads = realPaths([]string{modules, filepath.Join(gopath, "pkg/sumdb")})
 	cargo := cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))
-	for _, store := range slices.Concat(under(cargo, "registry git"), under(home, `.m2/repository .yarn/berry/cache
-		.cache/yarn .cache/node-gyp .cache/node/corepack .local/share/pnpm/store`)) {
+	inHome := under(home, mavenStore+" "+nodeStores+" .cache/node-gyp .cache/node/corepack")
+	for _, store := range slices.Concat(under(cargo, "registry git"), inHome) {
 		if fsutil.IsDir(filepath.Dir(store)) {
 			c.downloads = append(c.downloads, realPath(store))
 		}

@@ -118,7 +118,11 @@ func (c *Cell) useStores(l *launch, cmd Command) error {
 		if dir == "" || err != nil {
 			return err
 		}
-		l.env = append(l.env, storesEnv(s.stores.path(s.shared().caches.builds))...)
+		name := s.stores.path(s.shared().caches.builds)
+		l.env = append(l.env, downloadStoresEnv(name)...)
+		if c.ownCache() == "" {
+			l.env = append(l.env, buildStoresEnv(name)...)
+		}
 		if downloads {
 			l.rules.add(write, dir)
 		}

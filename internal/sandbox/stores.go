@@ -32,6 +32,13 @@ type store struct {
 	own  string // where the run's is, within its folder
 	// whole reports whether a folder, by its path in the store, is one package, which never gains a file.
 	whole func(path string) bool
+	// hidden holds the real paths that get no link.
+	hidden []string
+}
+
+func userMavenStore() store {
+	home, _ := os.UserHomeDir()
+	return store{user: filepath.Join(home, mavenStore), own: "maven", whole: func(string) bool { return false }}
 }
 
 func userStores() []store {
@@ -46,29 +53,37 @@ func userStores() []store {
 	}
 	goModule := func(path string) bool { return strings.Contains(path, "@") && !strings.HasPrefix(path, "cache/") }
 	stores := []store{
-		{cmp.Or(goSetting("GOMODCACHE"), filepath.Join(gopath, "pkg/mod")), "go/pkg/mod", goModule},
-		{filepath.Join(gopath, "bin"), "go/bin", always},
-		{filepath.Join(gopath, "src"), "go/src", always},
-		{filepath.Join(home, ".m2/repository"), "maven", never},
-		{corepack, "corepack", depth(3)},
+		{user: cmp.Or(goSetting("GOMODCACHE"), filepath.Join(gopath, "pkg/mod")), own: "go/pkg/mod", whole: goModule},
+		{user: filepath.Join(gopath, "bin"), own: "go/bin", whole: always},
+		{user: filepath.Join(gopath, "src"), own: "go/src", whole: always},
+		{user: corepack, own: "corepack", whole: depth(3)},
+		userMavenStore(),
 	}
 	for name, whole := range map[string]func(string) bool{
 		"bin": always, "config": always, "config.toml": always,
 		"registry/index": never, "registry/cache": never, "registry/src": depth(2),
 		"git/db": depth(1), "git/checkouts": depth(2),
 	} {
-		stores = append(stores, store{filepath.Join(cargoHome(), name), "cargo/" + name, whole})
+		stores = append(stores, store{user: filepath.Join(cargoHome(), name), own: "cargo/" + name, whole: whole})
 	}
 	return stores
 }
 
 // storesEnv returns the variables that send package managers to the stores in dir.
-func storesEnv(dir string) []string {
+func storesEnv(dir string) []string { return append(downloadStoresEnv(dir), buildStoresEnv(dir)...) }
+
+func downloadStoresEnv(dir string) []string {
 	return []string{
 		"GOPATH=" + dir + "/go",
 		"GOMODCACHE=" + dir + "/go/pkg/mod",
 		"CARGO_HOME=" + dir + "/cargo",
 		"COREPACK_HOME=" + dir + "/corepack",
+	}
+}
+
+// buildStoresEnv is for the stores into which a project can also install what it builds.
+func buildStoresEnv(dir string) []string {
+	return []string{
 		"YARN_GLOBAL_FOLDER=" + dir + "/yarn",
 		"MAVEN_OPTS=" + strings.TrimSpace(os.Getenv("MAVEN_OPTS")+" -Dmaven.repo.local="+dir+"/maven"),
 	}
@@ -163,10 +178,10 @@ func (s store) link(root *os.Root) {
 
 // linkEntry makes a name in dir stand for a path of the user's store.
 func (s store) linkEntry(dir *os.Root, name, user, path string, isDir bool) {
-	if isBookkeeping(path, isDir) {
+	from := filepath.Join(user, path)
+	if isBookkeeping(path, isDir) || slices.Contains(s.hidden, from) {
 		return
 	}
-	from := filepath.Join(user, path)
 	if !isDir || s.whole(path) {
 		_ = dir.Symlink(from, name)
 		return

@@ -29,6 +29,8 @@ type plan struct {
 	// commit is what to run it on, if no other tree has.
 	commit  string
 	touched bool
+	// keep says that later tasks will want the result too.
+	keep bool
 }
 
 // planSetup runs a setup on the untouched base wherever that serves as well.
@@ -42,7 +44,8 @@ func (p *Pool) planSetup(ctx context.Context, spec Spec) (plan, error) {
 		return plan{}, err
 	}
 	if len(changed) == 0 || base.covers != nil && !slices.ContainsFunc(changed, base.covers) {
-		return plan{inputs: base, commit: spec.Base}, nil
+		// Isolated trees have many bases, and a layer for each would fill the disk.
+		return plan{inputs: base, commit: spec.Base, keep: !p.opts.Isolated}, nil
 	}
 	own, err := p.inputsAt(ctx, spec.Setup, spec.Work)
 	return plan{inputs: own, commit: spec.Work, touched: true}, err

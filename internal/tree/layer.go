@@ -27,8 +27,9 @@ type layer struct {
 	index string
 }
 
-func (l *layer) files() string { return filepath.Join(l.dir, "files") }
-func (l *layer) cache() string { return filepath.Join(l.dir, "cache") }
+func (l *layer) files() string  { return filepath.Join(l.dir, "files") }
+func (l *layer) cache() string  { return filepath.Join(l.dir, "cache") }
+func (l *layer) builds() string { return filepath.Join(l.dir, "builds") }
 
 // An entry is a file, folder or link, by its path from the top of a tree.
 type entry struct {

@@ -18,7 +18,8 @@ func (t *Tree) ownCache() string {
 	return t.inSlot(buildsFolder)
 }
 
-// copySeed gives a tree caches of its own that start as warm as the pool's seed.
+// copySeed gives a tree caches of its own that start as warm as the pool's seed,
+// or as the setup that it shares left them.
 func (t *Tree) copySeed(ctx context.Context) error {
 	seed, own := t.pool.opts.Seed, t.ownCache()
 	if own == "" {
@@ -26,6 +27,9 @@ func (t *Tree) copySeed(ctx context.Context) error {
 	}
 	if own == seed {
 		return os.MkdirAll(seed, 0o700)
+	}
+	if t.layer != nil && fsutil.IsDir(t.layer.builds()) {
+		seed = t.layer.builds()
 	}
 	if err := fsutil.RemoveAll(own); err != nil {
 		return err
@@ -38,4 +42,12 @@ func (t *Tree) copySeed(ctx context.Context) error {
 		return err
 	}
 	return copier{from: seed, to: own}.copy(ctx, files.sorted())
+}
+
+// freezeOwnCache moves a tree's own caches to a layer, since a setup puts packages there too.
+func (t *Tree) freezeOwnCache(l *layer) error {
+	if own := t.ownCache(); own != "" && !t.spec.Sows {
+		return os.Rename(own, l.builds())
+	}
+	return nil
 }

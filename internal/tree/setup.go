@@ -238,7 +238,7 @@ func (t *Tree) freeze(ctx context.Context) (*layer, error) {
 	l.commit = t.Start
 	l.changed, err = t.pool.opts.Repo.Changed(ctx, t.Start, t.Settled)
 	if err == nil {
-		err = errors.Join(t.storage.freeze(ctx, t, l), os.Rename(t.inSlot(cacheFolder), l.cache()))
+		err = errors.Join(t.storage.freeze(ctx, t, l), os.Rename(t.inSlot(cacheFolder), l.cache()), t.freezeOwnCache(l))
 	}
 	if err != nil {
 		fsutil.Discard(l.dir)

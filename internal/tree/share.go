@@ -65,7 +65,7 @@ func (ss *setups) enter(plan plan) (s *share, isNew bool) {
 	defer ss.mu.Unlock()
 	s = ss.shares[plan.key]
 	if s == nil {
-		s, isNew = &share{key: plan.key, keep: !plan.touched, done: make(chan struct{})}, true
+		s, isNew = &share{key: plan.key, keep: plan.keep, done: make(chan struct{})}, true
 		if ss.shares == nil {
 			ss.shares = map[string]*share{}
 		}
