@@ -114,7 +114,7 @@ func (p *Proposal) search(t table, best, runnerUp int) {
 		}
 	}
 	p.Finding = NoSaving
-	second := t.compare(policy{rungs: []int{runnerUp}}, best, p.Gates).lead.estimate()
+	second := t.compare(policy{}, []int{runnerUp}, best, p.Gates)[0].lead.estimate()
 	if second.Value <= -farAhead && second.High < 0 {
 		p.Finding = FarAhead
 	}
@@ -150,12 +150,14 @@ func (t table) crossValidate(best int, gates Gates) HeldOut {
 		}
 		chosen := rest.choose(gates)
 		for _, r := range held {
-			c.add(chosen, best, r, gates)
+			if expected, known := chosen.replay(r, gates); known && r.cells[best].known {
+				c.add(expected, r.cells[best])
+			}
 		}
 	}
-	heldOut := HeldOut{Lead: c.lead.estimate(), Cost: c.cost.mean(), CostShare: 1}
-	if c.routeCost.sum > 0 {
-		heldOut.CostShare = c.cost.sum / c.routeCost.sum
+	heldOut := HeldOut{Lead: c.lead.estimate(), Cost: c.cost(), CostShare: 1}
+	if c.routeSpent > 0 {
+		heldOut.CostShare = c.spent / c.routeSpent
 	}
 	return heldOut
 }

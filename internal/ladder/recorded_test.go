@@ -40,7 +40,9 @@ func readRecorded(t testing.TB, set string, without ...string) []Task {
 type trial struct {
 	// lead is in points. One ladder in ten did no better than worstTenth.
 	lead, worstTenth float64
-	costShare        float64
+	// keptUp is the share of ladders that stayed within a point.
+	keptUp    float64
+	costShare float64
 }
 
 // trySplits chooses a ladder on so many random tasks, and replays it on half of all, none of them among those.
@@ -57,6 +59,9 @@ func trySplits(tasks []Task, size, splits int) trial {
 		lead := 100 * (got.Solved - want.Solved)
 		leads = append(leads, lead)
 		result.lead += lead / float64(splits)
+		if lead >= -1 {
+			result.keptUp += 1 / float64(splits)
+		}
 		result.costShare += got.Cost / want.Cost / float64(splits)
 	}
 	slices.Sort(leads)
@@ -97,6 +102,7 @@ func BenchmarkSplits(b *testing.B) {
 				}
 				b.ReportMetric(got.lead, "points")
 				b.ReportMetric(got.worstTenth, "worst-tenth")
+				b.ReportMetric(100*got.keptUp, "%kept-up")
 				b.ReportMetric(100*got.costShare, "%cost")
 			})
 		}

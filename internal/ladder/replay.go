@@ -67,23 +67,39 @@ type policy struct {
 // next rung, and the last rung's work stands. A route was recorded once, so
 // there are no repairs.
 func (p policy) replay(r row, gates Gates) (expected Expected, known bool) {
+	last := len(p.rungs) - 1
+	below, known := policy{p.rungs[:last], p.start}.climb(r, gates)
+	top := r.cells[p.rungs[last]]
+	return below.endOn(top), known && top.known
+}
+
+// ascent is what the rungs below the last have made of a task.
+type ascent struct {
+	Expected
+	// reached is the chance that the task is still open.
+	reached float64
+}
+
+// climb follows one task up rungs that have one more above them.
+func (p policy) climb(r row, gates Gates) (a ascent, known bool) {
 	rungs := p.rungs
 	if p.start == orchestrator.Scored {
-		rungs = rungs[rungOf(r.tier, len(rungs)):]
+		rungs = rungs[rungOf(r.tier, len(rungs)+1):]
 	}
-	reached := 1.0
-	for i, column := range rungs {
+	a.reached = 1
+	for _, column := range rungs {
 		c := r.cells[column]
 		if !c.known {
-			return Expected{}, false
+			return ascent{}, false
 		}
 		climbs := c.climbs(gates)
-		if i == len(rungs)-1 {
-			climbs = 0
-		}
-		expected.Cost += reached * c.cost
-		expected.Solved += reached * (1 - climbs) * c.solved
-		reached *= climbs
+		a.Cost += a.reached * c.cost
+		a.Solved += a.reached * (1 - climbs) * c.solved
+		a.reached *= climbs
 	}
-	return expected, true
+	return a, true
+}
+
+func (a ascent) endOn(top cell) Expected {
+	return Expected{Solved: a.Solved + a.reached*top.solved, Cost: a.Cost + a.reached*top.cost}
 }

@@ -56,14 +56,13 @@ func (t table) isScored() bool {
 
 // extend tries each of routes as the next rung above those of base.
 func (s *search) extend(base policy, routes []int) {
-	for i, route := range routes {
-		p := policy{rungs: append(slices.Clip(base.rungs), route), start: base.start}
-		c := s.table.compare(p, s.best, s.gates)
-		if c.cost.mean() >= s.cost {
+	for i, c := range s.table.compare(base, routes, s.best, s.gates) {
+		if c.cost() >= s.cost {
 			continue // A higher rung could only add to the cost.
 		}
+		p := policy{rungs: append(slices.Clip(base.rungs), routes[i]), start: base.start}
 		if s.keepsUp(p, c.lead) {
-			s.found, s.cost = p, c.cost.mean()
+			s.found, s.cost = p, c.cost()
 		} else if len(p.rungs) < len(tiers.All) {
 			s.extend(p, routes[i+1:])
 		}

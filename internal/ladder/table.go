@@ -118,22 +118,35 @@ func (t table) comparable() []column {
 // comparison sets a policy beside one route, on the tasks that have outcomes for both.
 type comparison struct {
 	// lead is, task by task, how much more the policy solves.
-	lead            sample
-	cost, routeCost sample
+	lead sample
+	// spent and routeSpent are what each cost in all.
+	spent, routeSpent float64
 }
 
-func (c *comparison) add(p policy, route int, r row, gates Gates) {
-	expected, known := p.replay(r, gates)
-	if other := r.cells[route]; known && other.known {
-		c.lead.add(expected.Solved - other.solved)
-		c.cost.add(expected.Cost)
-		c.routeCost.add(other.cost)
-	}
+func (c *comparison) add(expected Expected, other cell) {
+	c.lead.add(expected.Solved - other.solved)
+	c.spent += expected.Cost
+	c.routeSpent += other.cost
 }
 
-func (t table) compare(p policy, route int, gates Gates) (c comparison) {
+// cost returns what the policy spends on a task, on average.
+func (c comparison) cost() float64 { return c.spent / max(c.lead.n, 1) }
+
+// compare sets beside a route each policy that has one of tops above the rungs of base.
+// It takes them together, since a search tries thousands that differ only in their last rung.
+func (t table) compare(base policy, tops []int, route int, gates Gates) []comparison {
+	all := make([]comparison, len(tops))
 	for _, r := range t.rows {
-		c.add(p, route, r, gates)
+		below, known := base.climb(r, gates)
+		other := r.cells[route]
+		if !known || !other.known {
+			continue
+		}
+		for i, column := range tops {
+			if top := r.cells[column]; top.known {
+				all[i].add(below.endOn(top), other)
+			}
+		}
 	}
-	return c
+	return all
 }
