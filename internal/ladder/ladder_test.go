@@ -51,6 +51,7 @@ func TestPropose(t *testing.T) {
 		{"a perfect check", simulate(200, model{"weak", 0.4, 0.1}, large), 1, "saves [weak large] cheapest"},
 		{"too dear to save", simulate(200, model{"dear", 0.78, 0.9}, large), 0.7, "noSaving [large] scored"},
 		{"too few", simulate(19, small, large), 1, "tooFew [small] scored"},
+		{"stopped early", append(simulate(3, small, large), simulate(1, small)...), 1, "tooFew [small] scored"},
 		{"one route", simulate(50, large), 0.7, "oneRoute [large] scored"},
 		{"none solved", simulate(50, model{"a", 0, 1}, model{"b", 0, 2}), 0.7, "noneSolved [a] scored"},
 		{"best has no price", simulate(200, small, model{"agent", 0.8, -1}), 0.7, "unpriced [agent] scored"},

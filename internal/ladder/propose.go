@@ -85,10 +85,10 @@ func Propose(tasks []Task, gates Gates) Proposal {
 	switch {
 	case best.solved.sum == 0:
 		p.Finding = NoneSolved
+	case p.Compared < MinTasks && len(t.routes) > 1:
+		p.Finding = TooFew
 	case len(columns) == 1:
 		p.Finding = OneRoute
-	case p.Compared < MinTasks:
-		p.Finding = TooFew
 	case t.unpriced[best.index]:
 		p.Finding = Unpriced
 	default:

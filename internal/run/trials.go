@@ -63,6 +63,7 @@ func (l *inTrials) begin(ctx context.Context) error {
 	}
 	task := plan.Tasks[0]
 	task.ID = ""
+	p.journal.Notify("", "running the setup and the check once on an older commit, to warm the caches")
 	_ = p.sow(ctx, l.trees, task, plan.Evaluation.Origin) // A failure there costs only time.
 	return nil
 }
@@ -129,6 +130,9 @@ func (s *services) isolate(ctx context.Context, confinement *sandbox.Options) er
 		s.warnings.warn("the checkout holds your home folder and can't be hidden, so an agent can read the answers there")
 	case confinement.AllowNetwork || confinement.AllowRegistries || len(confinement.AllowHosts) > 0:
 		s.warnings.warn("with the network open, an agent may fetch a later version of the project")
+	}
+	if !confinement.Off && len(confinement.AllowWrite) > 0 {
+		s.warnings.warn("all trials share the folders of --allow-write, so an agent may find there what another has built")
 	}
 	return nil
 }
