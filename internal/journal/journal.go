@@ -2,12 +2,14 @@ package journal
 
 import (
 	"bufio"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -89,17 +91,17 @@ func (r Run) Open(visit func(orchestrator.Event)) (*Writer, error) {
 	return w, nil
 }
 
-// acquire takes the journal for writing. It outwaits [Run.Live], which holds a
-// shared lock for an instant, but not another writer.
+// lockPatience is how long a writer waits for the journal's lock. [Run.Live] holds it for an instant.
+// So does a child that a killed writer was just starting, until the child gets to run its program.
+const lockPatience = 2 * time.Second
+
+// acquire takes the journal for writing.
 func (r Run) acquire(lock *flock.Flock) error {
-	for range 10_000 {
-		locked, err := lock.TryLock()
-		if locked || err != nil {
-			return err
-		}
-		if r.Live() {
-			break
-		}
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	_, err := lock.TryLockContext(ctx, time.Millisecond)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("run %s is still going in another process", r.ID)
 	}
-	return fmt.Errorf("run %s is still going in another process", r.ID)
+	return err
 }

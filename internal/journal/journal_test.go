@@ -4,8 +4,11 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"dsr/internal/fault"
+	"dsr/internal/fsutil"
 	"dsr/orchestrator"
 )
 
@@ -28,9 +31,11 @@ func TestATornLastLineIsDroppedAndOneWriterHoldsTheLock(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := run.Open(nil); err == nil || !run.Live() {
-		t.Error("a second writer got in, or the run is not live")
-	}
+	synctest.Test(t, func(t *testing.T) {
+		if _, err := run.Open(nil); err == nil || !run.Live() {
+			t.Error("a second writer got in, or the run is not live")
+		}
+	})
 	w.Notify("", "two")
 	if err := w.Err(); err != nil || w.Close() != nil || run.Live() {
 		t.Fatalf("append: %v; live: %v", err, run.Live())
@@ -39,6 +44,21 @@ func TestATornLastLineIsDroppedAndOneWriterHoldsTheLock(t *testing.T) {
 	if _, err := run.Read(0, func(e orchestrator.Event) { texts += e.Text }); err != nil || texts != "onetwo" {
 		t.Errorf("read %q, %v", texts, err)
 	}
+}
+
+func TestALockThatOutlivesAKilledWriterIsWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		run := write(t, notice)
+		inherited, err := fsutil.Lock(run.Path())
+		if err != nil {
+			t.Fatal(err)
+		}
+		time.AfterFunc(time.Second, func() { _ = inherited.Close() })
+		w, err := run.Open(nil)
+		if err != nil || w.Close() != nil {
+			t.Fatal(err)
+		}
+	})
 }
 
 func TestBadJournalsAreRefusedAndLeftAsTheyAre(t *testing.T) {
