@@ -155,7 +155,7 @@ func (s *Sandbox) Close() error {
 		errs = append(errs, c.disarm())
 	}
 	clear(s.checkouts)
-	s.host.close()
+	defer s.host.close() // Its supervisor removes the temp folder if dsr is killed first.
 	s.stores.close()
 	return errors.Join(append(errs, s.setupCache.setAside(), fsutil.RemoveAll(s.temp))...)
 }
