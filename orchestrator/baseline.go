@@ -69,8 +69,7 @@ func (s *State) endClimb(i int, outcome Outcome) {
 		return
 	}
 	c := s.climbs[t.climbing]
-	waiting := c.Waiting
-	t.climbing, c.Waiting = "", nil
+	t.climbing = ""
 	switch {
 	case outcome.Failure == nil:
 		c.Fixed = true
@@ -79,6 +78,13 @@ func (s *State) endClimb(i int, outcome Outcome) {
 	default:
 		c.Hopeless = true
 	}
+	s.unblock(c)
+}
+
+// unblock acts on the outcomes of the tasks that wait for a climb.
+func (s *State) unblock(c *climb) {
+	waiting := c.Waiting
+	c.Waiting = nil
 	for _, w := range waiting {
 		if waiter := &s.tasks[w.Task]; waiter.phase == blocked && waiter.status == "" {
 			s.worked(w.Task, w.Outcome)
@@ -109,12 +115,6 @@ func (s *State) reopenClimbs(retry bool) {
 		if retry && c.Hopeless {
 			c.Climber, c.Hopeless = -1, false
 		}
-		waiting := c.Waiting
-		c.Waiting = nil
-		for _, w := range waiting {
-			if s.tasks[w.Task].phase == blocked {
-				s.worked(w.Task, w.Outcome)
-			}
-		}
+		s.unblock(c)
 	}
 }

@@ -46,10 +46,10 @@ func (s *State) reject(i int, failure *Failure) {
 // mend readies a held task, unless another is being mended in one of its files.
 func (s *State) mend(i int) bool {
 	t := &s.tasks[i]
-	if s.stop != nil {
-		if t.status == "" {
-			s.cancel(i)
-		}
+	if s.stop != nil && t.status == "" {
+		s.cancel(i)
+	}
+	if t.status != "" {
 		return false
 	}
 	for _, file := range t.claims {

@@ -20,6 +20,9 @@ type mergeLine struct {
 	Checks  []string
 	Checked map[int]bool
 
+	// Displaced lists the tasks that the latest rebuild took out of the tip, until the run is resumed for more.
+	Displaced []int
+
 	mending
 	unconfirmed
 }

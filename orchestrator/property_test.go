@@ -177,13 +177,15 @@ func (w *world) merge(merge Merge, faulty bool) *Merged {
 }
 
 // resume goes on from the journal alone, which must give the same next decision.
-func (w *world) resume(limit int) {
+func (w *world) resume(limit int) { w.resumeFor(limit, RunInfo{}) }
+
+func (w *world) resumeFor(limit int, info RunInfo) {
 	replayed := NewState(w.plan)
 	for _, e := range w.journal {
 		replayed.Apply(e)
 	}
-	w.record(Event{Kind: KindResumed})
-	replayed.Apply(Event{Kind: KindResumed})
+	w.record(Event{Kind: KindResumed, Run: &info})
+	replayed.Apply(Event{Kind: KindResumed, Run: &info})
 	want, _ := w.state.Next(limit)
 	if got, _ := replayed.Next(limit); !reflect.DeepEqual(got, want) {
 		w.Fatalf("replay decides %+v, not %+v", got, want)

@@ -84,10 +84,19 @@ func (s *State) Idle() bool {
 	return !slices.ContainsFunc(s.tasks, func(t task) bool { return t.status == "" })
 }
 
+// Rebuilding reports whether the latest rebuild was killed or stopped before all the work that it
+// took out of the tip had merged again, or failed to.
+func (s *State) Rebuilding() bool {
+	return slices.ContainsFunc(s.line.Displaced, func(i int) bool {
+		t := &s.tasks[i]
+		return t.status == "" || t.phase != failed && t.failure != nil && t.failure.Cause.Suspends()
+	})
+}
+
 // rebuild puts another tip in place. No step or merge may be under way.
 func (s *State) rebuild(r Rebuild) {
 	s.unwind()
-	s.line.Tip = r.Tip
+	s.line.Tip, s.line.Displaced = r.Tip, nil
 	for i := range s.tasks {
 		t := &s.tasks[i]
 		if why := r.Dropped[t.id]; why != nil {
@@ -110,6 +119,7 @@ func (s *State) takeOut(i int, change Change) {
 	t := &s.tasks[i]
 	t.phase, t.status, t.repairs, t.claims, t.mends = pending, "", 0, nil, 0
 	t.step.From, t.work = change.From, change.Work
+	s.line.Displaced = append(s.line.Displaced, i)
 	s.retract(i)
 }
 
@@ -152,21 +162,6 @@ func (s *State) Merged() []string {
 		}
 	}
 	return ids
-}
-
-// reopenPending is [State.reopen] for a session that only merges pending work. Every other task stays as it ended.
-func (s *State) reopenPending() {
-	s.stop, s.finished, s.exitCode = nil, false, ExitPassed
-	for i := range s.tasks {
-		if t := &s.tasks[i]; s.spoilsRun(t) && t.phase != unmerged {
-			s.exitCode = max(s.exitCode, t.failure.Cause.ExitCode())
-		}
-	}
-	for i := range s.tasks {
-		if t := &s.tasks[i]; t.phase == pending && t.unmet == 0 {
-			s.mergeAgain(i)
-		}
-	}
 }
 
 // mergeAgain puts a pending task, whose needs are all in the tip, back in the merge line.

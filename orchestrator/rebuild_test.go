@@ -50,6 +50,22 @@ func TestARebuildRetriesNoFailedTask(t *testing.T) {
 	}
 }
 
+func TestARebuildThatWasStoppedGoesOnWithItsOwnTasksAlone(t *testing.T) {
+	state := NewState(planOf(Worktree, "a", "b a", "c"))
+	play(state, 1, failing(CauseRoute, "c"), mergeAll)
+	rebuildOnly(state, Rebuild{Tip: "new", Pending: []Change{{Task: "a", Work: "old"}, {Task: "b", Work: "b"}}})
+	conflict := func(merge Merge) Merged {
+		return Merged{Tip: merge.Tip, Conflicts: map[string]*Failure{"a": {Cause: CauseConflict}}}
+	}
+	wantLog(t, play(state, 1, failing(CauseRoute, "a"), conflict), "mend a, failed a, skipped b")
+	stopped := state.Rebuilding()
+	state.Apply(Event{Kind: KindResumed, Run: &RunInfo{PendingOnly: true}})
+	wantLog(t, play(state, 1, failing(""), mergeAll), "mend a, passed a, passed b")
+	if !stopped || state.Rebuilding() {
+		t.Errorf("rebuilding when stopped: %v, and at the end: %v", stopped, state.Rebuilding())
+	}
+}
+
 func TestPendingWorkWaitsForTheTaskThatItNeeds(t *testing.T) {
 	state := finishedRun(planOf(Worktree, "a", "b a"))
 	rebuildOnly(state, Rebuild{Tip: "new", Pending: []Change{{Task: "a", Work: "old"}, {Task: "b", Work: "b"}}})
@@ -100,8 +116,12 @@ func TestRebuildsLoseNoWorkOverRandomGraphsFailuresAndCrashes(t *testing.T) {
 			}
 			w.session(3, false)
 			dropped := w.rebuild()
-			for !w.session(3, true) {
-				w.resume(3)
+			// The drop or the rebase is run again until it is finished, unless the whole run is resumed.
+			for !w.session(3, true) || w.state.Rebuilding() {
+				w.resumeFor(3, RunInfo{PendingOnly: !w.chance(10)})
+			}
+			if !w.state.Idle() {
+				t.Fatalf("a task has not ended: %v", w.status)
 			}
 			for range 2 {
 				w.resume(3)

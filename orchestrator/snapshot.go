@@ -124,7 +124,7 @@ func readSnapshot(data []byte) (in snapshot, err error) {
 	if in.Version != snapshotVersion {
 		return in, fmt.Errorf("its format is %d, not %d", in.Version, snapshotVersion)
 	}
-	named := slices.Concat(in.Ending, in.Queue, in.Held, in.Deferred, in.Provisional, in.Doubtful)
+	named := slices.Concat(in.Ending, in.Queue, in.Held, in.Deferred, in.Provisional, in.Doubtful, in.Displaced)
 	for _, t := range in.Tasks {
 		named = append(named, t.Needs...)
 	}

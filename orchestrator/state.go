@@ -137,7 +137,7 @@ func NewState(plan Plan) *State {
 	for i := range s.tasks {
 		s.measureChain(i)
 	}
-	s.reopen(false)
+	s.reopenAll(false)
 	return s
 }
 
@@ -196,7 +196,7 @@ func (s *State) Apply(e Event) {
 		if e.Run != nil && e.Run.PendingOnly {
 			s.reopenPending()
 		} else {
-			s.reopen(s.finished && !s.evaluates) // A second try would flatter a route.
+			s.reopenAll(s.finished && !s.evaluates) // A second try would flatter a route.
 		}
 	}
 	i, ok := s.index[e.Task]
@@ -220,6 +220,7 @@ func (s *State) Apply(e Event) {
 		s.done(i)
 	case KindFollowUp:
 		s.finished, t.repairs, t.claims, t.mends = false, 0, nil, 0
+		s.line.Displaced = nil
 		s.take(i, FollowUp, t.work)
 	}
 }
@@ -416,50 +417,4 @@ func (s *State) cancel(i int) {
 	} else {
 		s.end(i, Cancelled, s.stop)
 	}
-}
-
-// reopen takes up every unfinished task where it stood. With retry, tasks that
-// failed on their merits begin again too.
-func (s *State) reopen(retry bool) {
-	s.stop, s.finished, s.exitCode = nil, false, ExitPassed
-	s.working, s.ready, s.ending = 0, nil, nil
-	s.line.Flying, s.line.Confirming = 0, false
-	for i := range s.tasks {
-		switch t := &s.tasks[i]; {
-		case t.isCandidate():
-			s.reopenCandidate(i)
-		case t.phase == dropped:
-		case t.phase == pending && t.unmet == 0:
-			s.mergeAgain(i)
-		case t.phase == failed && retry:
-			t.phase, t.status, t.failure, t.repairs, t.claims, t.mends = waiting, "", nil, 0, nil, 0
-			if t.unmet == 0 {
-				s.take(i, Begin, "")
-			}
-		case t.phase == failed:
-			if s.spoilsRun(t) {
-				s.exitCode = ExitFailed
-			}
-		case t.phase == waiting && t.unmet == 0:
-			s.take(i, Begin, "")
-		case t.phase != passed:
-			t.status, t.failure = "", nil
-			if t.phase == ready || t.phase == working || t.phase == unmerged {
-				s.claimFiles(i) // a mend that was suspended gave them up
-			}
-			if t.phase == ready || t.phase == working {
-				s.enqueue(i)
-			}
-		}
-	}
-	for i, t := range s.tasks {
-		if t.status != "" && !t.announced {
-			s.ending = append(s.ending, i)
-		} else if t.phase == failed {
-			s.skipDependents(i)
-		}
-		s.settle(i)
-	}
-	s.resumeMends()
-	s.reopenClimbs(retry)
 }

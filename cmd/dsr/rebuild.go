@@ -72,20 +72,34 @@ func (o *resumeOptions) rebuild(ctx context.Context, app *cli.App, args []string
 	if err != nil {
 		return err
 	}
-	before, err := report.Load(stored)
-	if err != nil {
-		return err
-	}
 	err = o.resume(ctx, app, stored)
 	exit, ended := errors.AsType[*cli.Exit](err)
 	if err != nil && (!ended || exit.Err != nil) {
 		return err
 	}
-	return judgeRebuild(stored, before, err)
+	return judgeRebuild(stored, err)
 }
 
-// judgeRebuild returns the error of a command that took a run from before to how it is now, and that ended with runErr.
-func judgeRebuild(stored journal.Run, before *report.Result, runErr error) error {
+// beforeRebuild returns a run's result from before its latest rebuild, which an earlier command may have begun.
+func beforeRebuild(stored journal.Run) (*report.Result, error) {
+	var before *report.Result
+	fold, ended := report.New(), true
+	_, err := stored.Read(0, func(e orchestrator.Event) {
+		if e.Kind == orchestrator.KindRebuilt && ended {
+			before, ended = fold.Final(), false
+		}
+		ended = ended || e.Kind == orchestrator.KindFinished
+		fold.Apply(e)
+	})
+	return before, err
+}
+
+// judgeRebuild returns the error of a command that rebuilt a run, and that ended with runErr.
+func judgeRebuild(stored journal.Run, runErr error) error {
+	before, err := beforeRebuild(stored)
+	if err != nil {
+		return errors.Join(err, runErr)
+	}
 	after, err := report.Load(stored)
 	if err != nil || after.Cause != "" {
 		return errors.Join(err, runErr)

@@ -39,17 +39,22 @@ func (w *Work) Adopt(ctx context.Context, check Checker) (*orchestrator.Rebuild,
 }
 
 // Drop rebuilds the run's result without some tasks and their dependents, and checks it.
+// It returns nil if that was done, and the rest of that rebuild is still to do.
 func (w *Work) Drop(ctx context.Context, check Checker, ids ...string) (*orchestrator.Rebuild, error) {
+	state := w.past.state
+	if state.Rebuilding() && !slices.ContainsFunc(ids, func(id string) bool { return !state.Dropped(id) }) {
+		return nil, nil
+	}
 	b, err := w.beginRebuild(ctx, check, ids)
 	if err != nil {
 		return nil, err
 	}
 	named := setOf(ids)
-	for _, id := range w.past.state.WithDependents(ids...) {
+	for _, id := range state.WithDependents(ids...) {
 		switch {
 		case named[id]:
 			b.dropped[id] = orchestrator.Failf(orchestrator.CauseDropped, "it was dropped")
-		case !w.past.state.Dropped(id):
+		case !state.Dropped(id):
 			b.dropped[id] = orchestrator.Failf(orchestrator.CauseDropped, "it needs a task that was dropped")
 		}
 	}
@@ -60,12 +65,13 @@ func (w *Work) Drop(ctx context.Context, check Checker, ids ...string) (*orchest
 }
 
 // Rebase rebuilds the run's result on the commit that a revision names, and checks it.
+// It returns nil as [Work.Drop] does.
 func (w *Work) Rebase(ctx context.Context, check Checker, onto string) (*orchestrator.Rebuild, error) {
-	b, err := w.beginRebuild(ctx, check, nil)
-	if err != nil {
+	commit, err := w.Repo.Resolve(ctx, onto)
+	if err != nil || w.past.state.Rebuilding() && commit == w.past.base.Commit {
 		return nil, err
 	}
-	commit, err := w.Repo.Resolve(ctx, onto)
+	b, err := w.beginRebuild(ctx, check, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -82,7 +82,7 @@ func (l *inPlace) rebuild(_ context.Context, how Resumption, _ func(orchestrator
 // rebase needs a key only if some task's work does not carry over by itself.
 func (l *inTrees) rebase(ctx context.Context, onto string) (*orchestrator.Rebuild, error) {
 	rebuilt, err := l.work.Rebase(ctx, l.check, onto)
-	if err != nil {
+	if rebuilt == nil || err != nil {
 		return nil, err
 	}
 	var pending []orchestrator.Task
