@@ -34,8 +34,8 @@ var keepers = map[string][]string{
 	"go.temporal.io/":             {"fleet", "cmd"},
 	"github.com/spf13/cobra":      {"cli", "cmd"},
 	"github.com/landlock-lsm/":    {"sandbox"},
-	"github.com/modelcontextpr":   {"toolrouter", "mcpserver", "worker", "cmd"},
-	"github.com/coder/acp-go-sdk": {"worker"},
+	"github.com/modelcontextpr":   {"toolrouter", "mcpserver", "worker", "cmd", "testenv"},
+	"github.com/coder/acp-go-sdk": {"worker", "testenv"},
 }
 
 // part returns the name under which layers lists a package: its own, or its top folder's.

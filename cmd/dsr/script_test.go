@@ -70,9 +70,11 @@ import (
 	"dsr/internal/forge/forgetest"
 	"dsr/internal/scripted"
 	"dsr/internal/testenv"
+	"dsr/internal/testenv/combined"
 )
 
 func TestMain(m *testing.M) {
+	combined.ServeAgent()
 	testscript.Main(m, map[string]func(){"dsr": main})
 }
 
