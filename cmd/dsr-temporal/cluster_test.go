@@ -28,6 +28,7 @@ import (
 	"dsr/internal/report"
 	"dsr/internal/scripted"
 	"dsr/internal/testenv"
+	"dsr/internal/testenv/combined"
 	"dsr/orchestrator"
 )
 
@@ -45,6 +46,7 @@ var suite struct {
 }
 
 func TestMain(m *testing.M) {
+	combined.ServeAgent()
 	if os.Getenv(asMain) != "" {
 		main()
 	}

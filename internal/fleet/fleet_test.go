@@ -78,7 +78,7 @@ func TestTheStateDecidesAlikeWithoutTheWords(t *testing.T) {
 		for i := range 1 + random.IntN(15) {
 			task := orchestrator.Task{
 				ID: fmt.Sprint("task", i), Verify: []string{"", "a", "b"}[random.IntN(3)], Item: fmt.Sprint(chance(3)),
-				Repairs: random.IntN(2), Escalate: chance(2), ReadOnly: chance(4),
+				Repairs: random.IntN(2), Escalate: chance(2), ReadOnly: chance(4), Candidates: random.IntN(4),
 			}
 			if i > 0 && chance(2) {
 				task.Needs = []string{plan.Tasks[random.IntN(i)].ID}
@@ -91,6 +91,7 @@ func TestTheStateDecidesAlikeWithoutTheWords(t *testing.T) {
 			e, more := whole.Next(3)
 			twin, _ := strip.Next(3)
 			if e.Kind != twin.Kind || names.numbers[e.Task] != twin.Task || e.Status != twin.Status ||
+				e.Step != nil && len(e.Step.Finalists) != len(twin.Step.Finalists) ||
 				e.Merge != nil &&
 					(len(e.Merge.Changes) != len(twin.Merge.Changes) || len(e.Merge.Checks) != len(twin.Merge.Checks)) {
 				t.Fatalf("seed %d: %+v, but without the words %+v", seed, e, twin)
@@ -109,6 +110,7 @@ func TestTheStateDecidesAlikeWithoutTheWords(t *testing.T) {
 			r := record{Step: inProgress[i].Step}
 			if r.Step != nil {
 				r.Outcome = &orchestrator.Outcome{Rungs: 2, Work: []string{"", "work", "work"}[random.IntN(3)], Answer: "words"}
+				r.Outcome.Verified = chance(2)
 				if chance(3) {
 					r.Outcome.Failure = orchestrator.Failf(causes[random.IntN(len(causes))], "words")
 				}

@@ -14,6 +14,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -50,9 +51,10 @@ type runRef struct {
 // workflowInput is all of a run that goes from one execution to the next.
 type workflowInput struct {
 	runRef
-	Tasks     int           `json:"tasks"`
-	Limit     int           `json:"limit"`
-	LostAfter time.Duration `json:"lostAfter"`
+	Tasks      int           `json:"tasks"`
+	Candidates int           `json:"candidates,omitempty"`
+	Limit      int           `json:"limit"`
+	LostAfter  time.Duration `json:"lostAfter"`
 
 	State        []byte                 `json:"state"`
 	Budget       budget                 `json:"budget,omitzero"`
@@ -79,6 +81,8 @@ type assignment struct {
 	Merge  *orchestrator.Merge `json:"merge,omitempty"`
 	// Part says that the merge is there only for some of the checks of a larger one.
 	Part bool `json:"part,omitempty"`
+	// Candidates holds the last record of each of a task's candidates, for the step that chooses among them.
+	Candidates []string `json:"candidates,omitempty"`
 	// Want is the least allowance with which it can go on.
 	Want float64 `json:"want,omitempty"`
 	// Tries holds what each try so far has used.
@@ -90,6 +94,8 @@ type activityInput struct {
 	runRef
 	assignment
 	Past taskRecords `json:"trail,omitzero"`
+	// Owner is the past of a candidate's task.
+	Owner taskRecords `json:"owner,omitzero"`
 	// Needs holds the last record of each task that the step's task needs.
 	Needs     []string  `json:"needs,omitempty"`
 	Allowance allowance `json:"grant,omitzero"`
@@ -171,26 +177,42 @@ func unfinished(state *orchestrator.State, lastError string) *orchestrator.Failu
 	return orchestrator.Failf(orchestrator.CauseInternal, "no worker could do it: %s", lastError)
 }
 
-// taskIndex turns the ids of a plan's tasks into their numbers, and back.
+// taskIndex turns the ids of a plan's tasks into their numbers, and back. The candidates of task 3 are 3/c1 and so on.
 type taskIndex struct {
-	tasks   []orchestrator.Task
+	tasks   map[string]*orchestrator.Task
 	numbers map[string]string
 }
 
 func newTaskIndex(plan orchestrator.Plan) taskIndex {
-	r := taskIndex{plan.Tasks, make(map[string]string, len(plan.Tasks))}
+	r := taskIndex{map[string]*orchestrator.Task{}, map[string]string{}}
+	add := func(number string, task *orchestrator.Task) { r.tasks[number], r.numbers[task.ID] = task, number }
 	for i, task := range plan.Tasks {
-		r.numbers[task.ID] = strconv.Itoa(i)
+		add(strconv.Itoa(i), &plan.Tasks[i])
+		for j, candidate := range task.Entrants() {
+			add(orchestrator.CandidateID(strconv.Itoa(i), j+1), &candidate)
+		}
 	}
 	return r
 }
 
 func (r taskIndex) task(number string) (*orchestrator.Task, error) {
-	i, err := strconv.Atoi(number)
-	if err != nil || i < 0 || i >= len(r.tasks) {
+	if r.tasks[number] == nil {
 		return nil, fmt.Errorf("the plan has no task number %.20q", number)
 	}
-	return &r.tasks[i], nil
+	return r.tasks[number], nil
+}
+
+// ids returns the ids of the tasks with some numbers.
+func (r taskIndex) ids(numbers []string) ([]string, error) {
+	ids := slices.Clone(numbers)
+	for i, number := range numbers {
+		task, err := r.task(number)
+		if err != nil {
+			return nil, err
+		}
+		ids[i] = task.ID
+	}
+	return ids, nil
 }
 
 // stripPlan returns a plan with no text in it, which is scheduled just as the whole one is.
@@ -199,7 +221,7 @@ func stripPlan(plan orchestrator.Plan) orchestrator.Plan {
 	plan.Tasks = append([]orchestrator.Task{}, plan.Tasks...)
 	for i, task := range plan.Tasks {
 		stripped := orchestrator.Task{ID: numbers[task.ID], Repairs: task.Repairs, Escalate: task.Escalate,
-			ReadOnly: task.ReadOnly}
+			ReadOnly: task.ReadOnly, Candidates: task.Candidates}
 		if task.Verify != "" && checks[task.Check()] == "" {
 			checks[task.Check()] = stripped.ID
 		}
@@ -216,6 +238,7 @@ func stripPlan(plan orchestrator.Plan) orchestrator.Plan {
 func (r taskIndex) strip(e result) result {
 	if o := e.Outcome; o != nil {
 		e.Outcome = &orchestrator.Outcome{Failure: stripFailure(o.Failure), Rungs: o.Rungs, Work: o.Work}
+		e.Outcome.Verified = o.Verified
 		e.Outcome.Evidence = o.Evidence
 	}
 	if m := e.Merged; m != nil {

@@ -42,7 +42,7 @@ type record struct {
 	result
 	Step  *orchestrator.Step  `json:"step,omitempty"`
 	Merge *orchestrator.Merge `json:"merge,omitempty"`
-	// Earlier holds the task's records before this one, and Elapsed the time of all.
+	// Earlier holds the records that lead up to this one, and Elapsed the time that its task has used.
 	Earlier []string      `json:"earlier,omitempty"`
 	Elapsed time.Duration `json:"elapsed,omitempty"`
 	// Refusal says why a worker does not take the run.

@@ -46,12 +46,6 @@ func (s *Submitter) store() journal.Store { return journal.Store{Dir: s.Runner.O
 // Submit pushes the checkout as it stands and starts the run, which then goes on
 // whether or not anyone follows it.
 func (s *Submitter) Submit(ctx context.Context, sub Submission) error {
-	for _, task := range sub.Plan.Tasks {
-		if task.Candidates > 1 {
-			return fault.Errorf("task %q has candidates, which a fleet does not run", task.ID).
-				WithHint("remove them, or spread the tasks with dsr batch --shard")
-		}
-	}
 	first, err := sub.firstInput()
 	if err != nil {
 		return err
@@ -83,8 +77,11 @@ func (sub Submission) firstInput() (workflowInput, error) {
 		runRef: runRef{Run: sub.Info.ID}, Tasks: len(sub.Plan.Tasks), Limit: sub.Concurrency, LostAfter: sub.LostAfter,
 		Budget: budget{Limit: sub.Info.Budget},
 	}
-	if first.Tasks > MaxTasks {
-		return first, fault.Errorf("a fleet runs at most %d tasks at a time, not %d", MaxTasks, first.Tasks).
+	for _, task := range sub.Plan.Tasks {
+		first.Candidates += len(task.Entrants())
+	}
+	if n := first.Tasks + first.Candidates; n > MaxTasks {
+		return first, fault.Errorf("a fleet runs at most %d tasks and candidates at a time, not %d", MaxTasks, n).
 			WithHint("split the task file")
 	}
 	if first.Limit > MaxConcurrency {

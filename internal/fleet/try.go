@@ -79,8 +79,12 @@ func (t *try) work(ctx context.Context, r *record) error {
 	if err != nil {
 		return err
 	}
+	step.Finalists, err = t.taskIndex.ids(step.Finalists)
+	if err != nil {
+		return err
+	}
 	step.Task, r.Step = task.ID, &step
-	commits := slices.Concat(t.Needs, []string{step.From, step.Work, t.Past.Record, t.Past.Conflict})
+	commits := slices.Concat(t.Needs, t.lastRecords(), []string{step.From, step.Work, t.Past.Conflict})
 	if step.Mends != nil {
 		step.Mends = &orchestrator.Change{Task: task.ID, From: step.Mends.From, Work: step.Mends.Work}
 		commits = append(commits, step.Mends.From, step.Mends.Work)
@@ -88,7 +92,7 @@ func (t *try) work(ctx context.Context, r *record) error {
 	if err := t.Fetch(ctx, commits...); err != nil {
 		return err
 	}
-	past, err := t.loadPast(ctx, r)
+	past, err := t.loadPast(ctx, task, r)
 	if err := errors.Join(err, t.advance(ctx, step.From)); err != nil {
 		return err
 	}
@@ -118,67 +122,23 @@ func (t *try) explainFlags(failure *orchestrator.Failure, task *orchestrator.Tas
 	}
 }
 
-// loadPast returns the events that a step depends on, and links its record to the
-// task's earlier ones.
-func (t *try) loadPast(ctx context.Context, r *record) (past []orchestrator.Event, err error) {
-	id := r.Step.Task
-	commits := slices.Concat(t.Needs, []string{t.Past.Conflict, t.Past.Record})
-	others, err := t.summaries(ctx, slices.DeleteFunc(commits, isEmpty)...)
-	if err != nil {
-		return nil, err
-	}
-	if t.Past.Record != "" {
-		last := others[len(others)-1]
-		others = others[:len(others)-1]
-		r.Earlier, r.Elapsed = append(last.Earlier, t.Past.Record), last.Elapsed
-	}
-	earlier, err := t.records(ctx, r.Earlier...)
-	if err != nil {
-		return nil, err
-	}
-	for _, other := range append(others, earlier...) {
-		past = append(past, other.opening())
-		past = append(append(past, other.events...), other.closing())
-	}
-	lost := orchestrator.Event{Kind: orchestrator.KindSpent, Task: id, Usage: &orchestrator.Usage{CostUSD: t.Past.Lost}}
-	return append(past, lost, r.opening()), nil
-}
-
-func isEmpty(s string) bool { return s == "" }
-
-// opening and closing return the events that the scheduler puts around a record's own.
-func (r *record) opening() orchestrator.Event {
-	if r.Step == nil {
-		return orchestrator.Event{Kind: orchestrator.KindMerge, Merge: r.Merge}
-	}
-	return orchestrator.Event{Kind: orchestrator.KindStep, Task: r.Step.Task, Step: r.Step}
-}
-
-func (r *record) closing() orchestrator.Event {
-	if r.Step == nil {
-		return orchestrator.Event{Kind: orchestrator.KindMerged, Merged: r.Merged}
-	}
-	return orchestrator.Event{Kind: orchestrator.KindOutcome, Task: r.Step.Task, Outcome: r.Outcome}
-}
-
 func (t *try) merge(ctx context.Context, r *record) error {
-	merge := orchestrator.Merge{Tip: t.Merge.Tip, Changes: slices.Clone(t.Merge.Changes),
-		Checks: slices.Clone(t.Merge.Checks), Mending: slices.Clone(t.Merge.Mending)}
-	commits, numbers := []string{merge.Tip}, []*string{}
+	checks, err := t.taskIndex.ids(t.Merge.Checks)
+	if err != nil {
+		return err
+	}
+	merge := orchestrator.Merge{
+		Tip: t.Merge.Tip, Changes: slices.Clone(t.Merge.Changes), Checks: checks, Mending: slices.Clone(t.Merge.Mending),
+	}
+	commits := []string{merge.Tip}
 	for _, changes := range [][]orchestrator.Change{merge.Changes, merge.Mending} {
 		for i, change := range changes {
-			commits, numbers = append(commits, change.From, change.Work), append(numbers, &changes[i].Task)
+			task, err := t.taskIndex.task(change.Task)
+			if err != nil {
+				return err
+			}
+			commits, changes[i].Task = append(commits, change.From, change.Work), task.ID
 		}
-	}
-	for i := range merge.Checks {
-		numbers = append(numbers, &merge.Checks[i])
-	}
-	for _, number := range numbers {
-		task, err := t.taskIndex.task(*number)
-		if err != nil {
-			return err
-		}
-		*number = task.ID
 	}
 	if err := t.Fetch(ctx, commits...); err != nil {
 		return fmt.Errorf("can't fetch the work to merge: %w", err)

@@ -129,13 +129,31 @@ func (d *driver) feed(logged entry, event orchestrator.Event) {
 
 func (d *driver) act(decision orchestrator.Event) {
 	switch {
+	case decision.Step != nil && decision.Step.Action == orchestrator.Choose:
+		d.queue(assignment{Step: decision.Step, Candidates: d.gather(decision.Task)})
 	case decision.Step != nil:
 		d.queue(assignment{Step: decision.Step})
 	case decision.Merge != nil:
 		d.beginMerge(*decision.Merge)
-	case !d.needed[decision.Task]:
+	case orchestrator.CandidateNumber(decision.Task) == 0 && !d.needed[decision.Task]:
+		d.gather(decision.Task)
 		delete(d.Past, decision.Task)
 	}
+}
+
+// gather makes the pasts of a task's candidates its own, and returns the last record of each.
+func (d *driver) gather(task string) (records []string) {
+	past := d.Past[task]
+	for number := range orchestrator.MaxCandidates {
+		id := orchestrator.CandidateID(task, number+1)
+		if record := d.Past[id].Record; record != "" {
+			records = append(records, record)
+		}
+		past.Lost += d.Past[id].Lost
+		delete(d.Past, id)
+	}
+	d.Past[task] = past
+	return records
 }
 
 func (d *driver) queue(t assignment) {
@@ -165,7 +183,7 @@ func (d *driver) launch() {
 		case len(held) > 0 || d.full():
 			held = append(held, t)
 		default:
-			if g, ok := d.Budget.take(t.Want, min(d.Limit, d.Tasks)); ok {
+			if g, ok := d.Budget.take(t.Want, min(d.Limit, d.Tasks+d.Candidates)); ok {
 				d.start(t, g)
 			} else {
 				held = append(held, t)
@@ -199,8 +217,12 @@ func (d *driver) start(t *assignment, g allowance) {
 	if t.Step == nil {
 		options.TaskQueue = mergeQueue(workflow.GetInfo(d.ctx).TaskQueueName)
 	} else {
+		owner := orchestrator.RootOf(t.Step.Task)
 		o.Past = d.Past[t.Step.Task]
-		for _, need := range d.state.Needs(t.Step.Task) {
+		if owner != t.Step.Task {
+			o.Owner = d.Past[owner]
+		}
+		for _, need := range d.state.Needs(owner) {
 			o.Needs = append(o.Needs, d.Past[need].Record)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 type ration struct {
 	allowance Allowance
 	budget    *orchestrator.Budget
+	// pause is told why a request must wait.
+	pause context.CancelCauseFunc
 
 	mu   sync.Mutex
 	want float64 // the most that a request which had to wait may cost
@@ -43,7 +45,12 @@ func (r *ration) isShort(q llm.Quote) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.want = max(r.want, most)
+	r.pause(usedUp())
 	return true
+}
+
+func usedUp() error {
+	return orchestrator.Failf(orchestrator.CauseBudget, "its share of the budget is used up")
 }
 
 type rationedMeter struct {
@@ -52,9 +59,8 @@ type rationedMeter struct {
 }
 
 func (m rationedMeter) Reserve(ctx context.Context, q llm.Quote) (int, error) {
-	usedUp := orchestrator.Failf(orchestrator.CauseBudget, "its share of the budget is used up")
 	if m.ration.isShort(q) {
-		return 0, usedUp
+		return 0, usedUp()
 	}
 	// While this request waits, the task's other agents may spend.
 	allowed, err := m.Meter.Reserve(ctx, q)
@@ -63,7 +69,7 @@ func (m rationedMeter) Reserve(ctx context.Context, q llm.Quote) (int, error) {
 	case err != nil:
 		return 0, err
 	case isShort:
-		err = usedUp
+		err = usedUp()
 	default:
 		err = m.ration.allowance.Sending(ctx, q.MaxUSD())
 	}

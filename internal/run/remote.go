@@ -143,7 +143,11 @@ func (r *Remote) Work(
 ) (outcome orchestrator.Outcome, want float64) {
 	limit := r.job.Info.Budget
 	budget := orchestrator.NewBudget(limit, limit-allowance.USD)
-	ration := &ration{allowance: allowance, budget: budget}
+	ration := &ration{allowance: allowance, budget: budget, pause: func(error) {}}
+	if step.Action == orchestrator.Choose { // It would go on without a judge that has only to wait for money.
+		ctx, ration.pause = context.WithCancelCause(ctx)
+		defer ration.pause(nil)
+	}
 	rounds := r.newRounds(past, ration.wrap, sink)
 	rounds.Budget = budget
 	rounds.Charge(step.Task, allowance.Elapsed)

@@ -95,7 +95,8 @@ func (r *round) chooserOf(id string) orchestrator.Chooser {
 		return orchestrator.ByNone
 	}
 	for _, rival := range r.task.Entrants() {
-		if rival.ID != id && r.runner.History.Of(rival.ID).Passed != nil {
+		last := r.runner.History.Of(rival.ID).Outcome
+		if rival.ID != id && last.Rungs > 0 && last.Failure == nil {
 			return orchestrator.ByEvidence
 		}
 	}
