@@ -106,7 +106,7 @@ func (s Stray) byProducts(ctx context.Context, work *Work) ([]string, error) {
 		case edit.Before != "":
 		case !meant[suspect] || isHuge(edit, work.Task):
 			strays = append(strays, edit.Path)
-		case suspect == "" && !toolchain.IsTest(edit.Path) && !asksFor(work.Task, edit.Path):
+		case suspect == "" && !toolchain.IsFixture(edit.Path) && !asksFor(work.Task, edit.Path):
 			others = append(others, edit)
 		}
 	}

@@ -52,6 +52,9 @@ func IsTest(file string) bool {
 	return matches(testFiles, path.Base(file)) || folderAmong(testFolders, file) != ""
 }
 
+// IsFixture reports whether a path lies among the data that tests read, where any kind of file may be meant.
+func IsFixture(file string) bool { return folderAmong("testdata fixtures __fixtures__", file) != "" }
+
 // IsProse reports whether a path is only for people to read.
 func IsProse(file string) bool {
 	name := path.Base(file)
@@ -70,7 +73,7 @@ func ByProduct(file string) string {
 	if folder := folderAmong(byProductFolders, file); folder != "" {
 		return folder
 	}
-	if matches(byProductFiles, path.Base(file)) && folderAmong("testdata fixtures __fixtures__", file) == "" {
+	if matches(byProductFiles, path.Base(file)) && !IsFixture(file) {
 		return file
 	}
 	return ""
