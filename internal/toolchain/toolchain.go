@@ -3,8 +3,6 @@ package toolchain
 
 import (
 	"encoding/json"
-	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -116,40 +114,4 @@ func (f folder) node() Toolchain {
 		t.Verify = ""
 	}
 	return t
-}
-
-func (f folder) python() Toolchain {
-	module := " -m " + f.pythonTests()
-	t := Toolchain{Verify: "python3" + module, Sources: "src/**/*.py"}
-	switch {
-	case f.has("uv.lock"):
-		t.Setup, t.Verify = "uv sync --frozen", "uv run --no-sync "+t.Verify
-	case f.has("poetry.lock"):
-		t.Setup, t.Verify = "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install", "poetry run "+t.Verify
-	case f.has(".venv/pyvenv.cfg"):
-		t.Verify = ".venv/bin/python" + module
-	case f.has("venv/pyvenv.cfg"):
-		t.Verify = "venv/bin/python" + module
-	}
-	return t
-}
-
-// pythonTests returns the module that runs the tests: pytest, unless they are
-// written for unittest and the project never names it.
-func (f folder) pythonTests() string {
-	for _, name := range []string{"pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt"} {
-		if strings.Contains(f.read(name), "pytest") {
-			return "pytest"
-		}
-	}
-	if f.has("pytest.ini", "conftest.py", "tests/conftest.py") {
-		return "pytest"
-	}
-	for _, dir := range []string{"tests", "test", "."} {
-		tests, _ := fs.Glob(os.DirFS(string(f)), path.Join(dir, "test*.py")) // the pattern is valid
-		if len(tests) > 0 && strings.Contains(f.read(tests[0]), "TestCase") {
-			return "unittest discover -s " + dir
-		}
-	}
-	return "pytest"
 }
