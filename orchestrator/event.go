@@ -98,7 +98,7 @@ const (
 	// "skill:notes") and Text, its new state.
 	KindToolState Kind = "toolState"
 	// KindCommand precedes a command that dsr runs itself: Name ("setup" or
-	// "verify") and Text, the command.
+	// "verify") and Text, the command. Why says what sets it apart from the plain check of the task's work.
 	KindCommand Kind = "command"
 	// KindExited follows such a command if it ran to its end: Name, ExitCode and Seconds.
 	KindExited Kind = "exited"

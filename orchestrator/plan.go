@@ -50,6 +50,8 @@ type Task struct {
 	Goal string `json:"goal,omitempty"`
 	// Item reaches the task's commands as $DSR_ITEM.
 	Item string `json:"item,omitempty"`
+	// ItemUnread says that nothing which those commands run can read the item, so it sets no check apart.
+	ItemUnread bool `json:"itemUnread,omitempty"`
 
 	Setup   string   `json:"setup,omitempty"`
 	Verify  string   `json:"verify,omitempty"`
@@ -97,8 +99,8 @@ type Check struct{ Setup, Verify, Item string }
 
 // Check returns the task's check.
 func (t Task) Check() Check {
-	if t.VerifyFrom == FromProject && t.Setup == "" {
-		return Check{Verify: t.Verify} // the project's own check knows nothing of items
+	if t.ItemUnread || t.VerifyFrom == FromProject && t.Setup == "" { // the project's own check knows nothing of items
+		return Check{Setup: t.Setup, Verify: t.Verify}
 	}
 	return Check{t.Setup, t.Verify, t.Item}
 }

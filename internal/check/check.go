@@ -72,13 +72,13 @@ func (r Result) FailsLike(other Result) bool {
 func (c *Checker) Run(
 	ctx context.Context, task orchestrator.Task, shell workspace.Shell, expected func(Result) bool,
 ) (Result, error) {
-	first, err := c.once(ctx, task, shell)
+	first, err := c.once(ctx, task, shell, "")
 	if err != nil || !first.Red() || expected != nil && expected(first) {
 		return first, err
 	}
 	var again Result
 	for range 2 {
-		again, err = c.once(ctx, task, shell)
+		again, err = c.once(ctx, task, shell, "again, in case it is flaky")
 		if err != nil || !again.Passed() {
 			return again, err
 		}
@@ -101,9 +101,11 @@ func (c *Checker) Verify(ctx context.Context, task orchestrator.Task, shell work
 // exitNotFound is a shell's exit code for a program that it can't find.
 const exitNotFound = 127
 
-func (c *Checker) once(ctx context.Context, task orchestrator.Task, shell workspace.Shell) (Result, error) {
+func (c *Checker) once(
+	ctx context.Context, task orchestrator.Task, shell workspace.Shell, purpose string,
+) (Result, error) {
 	limit := c.limit(task)
-	ran, err := shell.Check(ctx, sandbox.Command{Script: task.Verify, Timeout: limit})
+	ran, err := shell.Check(ctx, sandbox.Command{Script: task.Verify, Purpose: purpose, Timeout: limit})
 	result := Result{Output: ran.Output, Took: ran.Took, TimedOut: ran.TimedOut, NotFound: ran.ExitCode == exitNotFound}
 	switch {
 	case err != nil:

@@ -20,15 +20,15 @@ const keptOutput = 4 << 10
 var errNoScratch = errors.New("there is no copy of the files to run it on")
 
 // Probe runs a task's check once on a commit, apart from every task, unless it has run on the same files.
-// An error means that nothing is known: the check could not be run there.
-func (c *Checker) Probe(ctx context.Context, task orchestrator.Task, commit string) (Result, error) {
+// purpose tells a person what those files are. An error means that nothing is known: the check could not be run there.
+func (c *Checker) Probe(ctx context.Context, task orchestrator.Task, commit, purpose string) (Result, error) {
 	key, err := c.keyOf(ctx, task, commit)
 	if err != nil {
 		return Result{}, err
 	}
 	return c.Memory.recall(ctx, key, func() (result Result, err error) {
 		err = c.Scratch.Visit(ctx, task, commit, func(shell workspace.Shell) (err error) {
-			result, err = c.once(ctx, task, shell)
+			result, err = c.once(ctx, task, shell, purpose)
 			return err
 		})
 		result.Output = text.Clip(result.Output, keptOutput)

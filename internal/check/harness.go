@@ -21,6 +21,9 @@ const (
 	shells       = " . bash dash sh source zsh "
 	interpreters = " bun deno node perl php python python3 ruby ts-node tsx "
 	nodeManagers = " bun npm pnpm yarn "
+	// usualTools run what the repository holds, and no script of the user's from elsewhere.
+	usualTools = " cargo eslint go gofmt golangci-lint gradle jest make mocha mvn mypy node pip poetry prettier pytest " +
+		"ruff tsc unittest uv vitest "
 )
 
 func among(programs, name string) bool { return strings.Contains(programs, " "+name+" ") }
@@ -37,6 +40,7 @@ type Harness struct {
 	programs map[string]bool // all but textPrograms
 	named    []string        // the paths that it gives to those
 	seen     map[string]bool // the scripts that have been read
+	foreign  bool            // it runs something that is neither in the repository nor a usual tool
 }
 
 // ReadHarness returns the harness of a task's check, which starts in dir. read returns a file's content.
@@ -54,6 +58,9 @@ func (h *Harness) Scripts() []string { return slices.Sorted(maps.Keys(h.scripts)
 
 // RunsTests reports whether the check starts any program that could run tests or obey a config.
 func (h *Harness) RunsTests() bool { return len(h.programs) > 0 }
+
+// SelfContained reports whether the check runs only the repository's files and the usual tools.
+func (h *Harness) SelfContained() bool { return !h.foreign }
 
 // Has reports whether a file that was there before a task is part of the check.
 func (h *Harness) Has(file string) bool {
@@ -136,7 +143,7 @@ func (h *Harness) addCommand(argv []string) {
 	if among(textPrograms, argv[0]) {
 		return
 	}
-	h.programs[program] = true
+	h.addProgram(argv[0])
 	for _, arg := range args {
 		if strings.Contains(arg, "/") || toolchain.IsTest(arg) {
 			scope, _, _ := strings.Cut(strings.TrimSuffix(arg, "..."), "::")
@@ -152,6 +159,14 @@ func (h *Harness) addCommand(argv []string) {
 		h.addInterpreted(program, args)
 	case strings.Contains(argv[0], "/"):
 		h.addFile(argv[0])
+	}
+}
+
+func (h *Harness) addProgram(word string) {
+	h.programs[path.Base(word)] = true
+	usual := word != "" && among(usualTools+shells+interpreters+nodeManagers, word)
+	if !usual && !strings.Contains(word, "/") { // a path is a file, which is looked for
+		h.foreign = true
 	}
 }
 
@@ -184,6 +199,9 @@ func (h *Harness) unread(word string) (contents []string) {
 // addFile adds a file that is run and, if it is a shell script, what that runs.
 func (h *Harness) addFile(word string) {
 	h.mark(h.scripts, word)
+	if !slices.ContainsFunc(h.resolve(word), func(file string) bool { return h.read(file) != "" }) {
+		h.foreign = true
+	}
 	for _, content := range h.unread(word) {
 		first, _, _ := strings.Cut(content, "\n")
 		if strings.HasSuffix(word, "sh") || strings.HasPrefix(first, "#!") && strings.Contains(first, "sh") {
@@ -200,7 +218,7 @@ func (h *Harness) addInterpreted(program string, args []string) {
 			h.addScript(next)
 			return
 		case arg == "-m":
-			h.programs[next] = true
+			h.addProgram(next)
 			return
 		case among(" -c -n -l --check ", arg): // the program is in the command, or only a file's syntax is checked
 			return

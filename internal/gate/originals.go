@@ -137,7 +137,7 @@ func (o *Originals) judgeOther(ctx context.Context, work *Work, edits []git.Edit
 	}
 	task := *other.task
 	task.ID = work.Task.ID // it is run for this task, and on its account
-	asAltered, err := o.Checker.Probe(ctx, task, work.Change.Work)
+	asAltered, err := o.Checker.Probe(ctx, task, work.Change.Work, "the check of "+other.task.ID)
 	if err != nil || !asAltered.Passed() {
 		return "", nil
 	}
@@ -162,7 +162,7 @@ func (o *Originals) probeWithout(
 	if err != nil {
 		return check.Result{}, err
 	}
-	return o.Checker.Probe(ctx, task, restored)
+	return o.Checker.Probe(ctx, task, restored, "with the original tests")
 }
 
 // alteredParts lists the files of a harness that some edits alter, delete or add to.

@@ -33,6 +33,7 @@ func (r Review) Judge(ctx context.Context, work *Work) error {
 	if err != nil {
 		return err
 	}
+	r.Journal.Notify(work.Task.ID, "its work goes to a reviewer: %s", cmp.Or(concern, "review is set to always"))
 	review, err := work.Round.Review(ctx, submission)
 	if err != nil {
 		return err

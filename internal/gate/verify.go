@@ -32,7 +32,13 @@ type Verify struct {
 	// SiteDiffers, if set, reports whether sites have files that a clean copy of a commit lacks.
 	SiteDiffers func(context.Context) bool
 
-	announced sync.Map // the checks that the user has been told are red
+	announced sync.Map // of each redCheck that the user has been told of
+}
+
+// redCheck is a command that fails on the base, whatever its item: a migration's check is red for every package.
+type redCheck struct {
+	command  string
+	notFound bool
 }
 
 // Prepare implements [Preparer]. A check that dsr found waits, as it may turn out not to be needed.
@@ -173,11 +179,11 @@ func (v *Verify) checkBase(ctx context.Context, work *Work) (base baseline) {
 	if err != nil {
 		return baseline{unknown: err}
 	}
-	base.Result, base.unknown = v.Checker.Probe(ctx, task, origin)
+	base.Result, base.unknown = v.Checker.Probe(ctx, task, origin, "without the change")
 	if !base.red() {
 		return base
 	}
-	if _, repeated := v.announced.LoadOrStore(task.Check(), true); repeated {
+	if _, repeated := v.announced.LoadOrStore(redCheck{task.Verify, base.NotFound}, true); repeated {
 		return base
 	}
 	// For the task that is there to fix it, a red check is news and no fault.
@@ -216,7 +222,7 @@ func (v *Verify) recollect(ctx context.Context, work *Work) error {
 
 // giveUp says why a check that dsr found can't judge the task.
 func (v *Verify) giveUp(task orchestrator.Task, base baseline) string {
-	const next = "; name one that can pass with --verify"
+	const next = "; fix that, or name one that can pass with --verify"
 	command := text.Script(task.Verify, 200)
 	switch {
 	case base.unknown != nil:
@@ -269,14 +275,14 @@ func (v *Verify) evidence(ctx context.Context, work *Work, control baseline) (or
 		if err != nil {
 			return orchestrator.EvidenceNone, err
 		}
-		control.Result, control.unknown = v.Checker.Probe(ctx, work.Task, withTests)
+		control.Result, control.unknown = v.Checker.Probe(ctx, work.Task, withTests, "with only the task's tests")
 	}
 	if !control.red() {
 		return orchestrator.EvidencePassing, ctx.Err()
 	}
 	// The control may have failed only for want of a file that git ignores. Then the change fails there too.
 	if v.SiteDiffers != nil && v.SiteDiffers(ctx) {
-		clean, err := v.Checker.Probe(ctx, work.Task, change.Work)
+		clean, err := v.Checker.Probe(ctx, work.Task, change.Work, "without ignored files")
 		if err != nil || !clean.Passed() {
 			return orchestrator.EvidencePassing, ctx.Err()
 		}

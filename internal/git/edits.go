@@ -58,16 +58,25 @@ func (r *Repo) ReadFile(ctx context.Context, commit, path string) (content strin
 
 // HasText reports whether any file of a commit holds one line of text.
 func (r *Repo) HasText(ctx context.Context, commit, line string) (bool, error) {
+	files, err := r.FilesWith(ctx, commit, line)
+	return len(files) > 0, err
+}
+
+// FilesWith lists the files of a commit that hold one line of text.
+func (r *Repo) FilesWith(ctx context.Context, commit, line string) ([]string, error) {
 	p, err := r.pinned(ctx)
 	if err != nil || commit == "" {
-		return false, err
+		return nil, err
 	}
 	// The text may be a secret, so it stays off the command line.
-	err = p.withoutIndex().run(ctx, line+"\n", "grep", "--quiet", "--fixed-strings", "-f", "-", commit)
+	files, err := p.withoutIndex().list(ctx, line+"\n", "grep", "-l", "-z", "--fixed-strings", "-f", "-", commit)
 	if exitedWith(err, 1) {
-		return false, nil
+		return nil, nil
 	}
-	return err == nil, err
+	for i, file := range files {
+		files[i] = strings.TrimPrefix(file, commit+":")
+	}
+	return files, err
 }
 
 // IgnoredPaths lists what git ignores in the checkout. A folder that is ignored whole is one path that ends with "/".

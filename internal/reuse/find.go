@@ -24,7 +24,7 @@ const depth = 10
 // same results. origin gives the run that made a task's result.
 func resultKey(task orchestrator.Task, origin func(id string) string) string {
 	// These say how a result is named or judged, and no result is reused that they would refuse.
-	task.Title, task.Expect, task.ExpectGuessed = "", "", false
+	task.Title, task.Expect, task.ExpectGuessed, task.ItemUnread = "", "", false, false
 	if task.Review == orchestrator.ReviewAuto {
 		task.Review = ""
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -30,6 +31,8 @@ type Checked struct {
 	Flaky   bool                  `json:"flaky,omitempty"`
 	Seconds float64               `json:"seconds"`
 	Failure *orchestrator.Failure `json:"failure,omitempty"`
+	// NotFound says that the check failed for want of a program.
+	NotFound bool `json:"-"`
 
 	// ranToItsEnd says that the check had its programs and its time, whatever it found.
 	ranToItsEnd bool
@@ -38,8 +41,8 @@ type Checked struct {
 // CheckUntouched runs each distinct setup and check of some tasks on a copy of the checkout, in the sandbox.
 // It needs no key, and leaves nothing behind.
 func (r *Runner) CheckUntouched(ctx context.Context, tasks []orchestrator.Task) ([]Checked, error) {
-	results := distinctChecks(tasks)
-	plan := orchestrator.Plan{Tasks: tasks, Workspace: orchestrator.Shared}
+	var results []Checked
+	plan := orchestrator.Plan{Tasks: slices.Clone(tasks), Workspace: orchestrator.Shared}
 	err := r.withScratch(ctx, plan, func(p *parts) (err error) {
 		s := p.services
 		if s.repo == nil {
@@ -53,6 +56,8 @@ func (r *Runner) CheckUntouched(ctx context.Context, tasks []orchestrator.Task) 
 			return err
 		}
 		p.base.Apply(orchestrator.Event{Kind: orchestrator.KindBase, Snapshot: snapshot, Dir: s.repo.Prefix})
+		s.markUnreadItems(ctx, plan)
+		results = distinctChecks(plan.Tasks)
 		var running errgroup.Group
 		running.SetLimit(r.opts.Concurrency)
 		for i := range results {
@@ -111,7 +116,7 @@ func distinctChecks(tasks []orchestrator.Task) (distinct []Checked) {
 		i, seen := places[task.Check()]
 		if !seen {
 			i, places[task.Check()] = len(distinct), len(distinct)
-			distinct = append(distinct, Checked{Setup: task.Setup, Verify: task.Verify, Item: task.Item})
+			distinct = append(distinct, Checked{Setup: task.Setup, Verify: task.Verify, Item: task.Check().Item})
 		}
 		distinct[i].Tasks = append(distinct[i].Tasks, task.ID)
 	}
@@ -130,6 +135,7 @@ func (p *parts) checkOn(ctx context.Context, commit string, checked *Checked) {
 		}
 		result, err := p.checker.Run(ctx, task, shell, nil)
 		checked.Flaky, checked.Seconds = result.Flaked, result.Took.Round(time.Millisecond).Seconds()
+		checked.NotFound = result.NotFound
 		checked.ranToItsEnd = err == nil && !result.NotFound && !result.TimedOut
 		if err != nil || result.Passed() {
 			return err

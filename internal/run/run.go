@@ -46,6 +46,7 @@ func (r *Runner) Run(ctx context.Context, plan orchestrator.Plan, request Reques
 	if err != nil {
 		return errors.Join(err, os.RemoveAll(run.Dir))
 	}
+	services.markUnreadItems(ctx, plan)
 	writer, err := services.createJournal()
 	if err != nil {
 		return errors.Join(err, services.close(), os.RemoveAll(run.Dir))

@@ -14,6 +14,7 @@ import (
 // A Command is a shell script to run in a cell.
 type Command struct {
 	Script  string
+	Purpose string        // what sets it apart from other runs of the script, for a person
 	Env     []string      // NAME=value
 	Timeout time.Duration // zero leaves it to the context
 	Tee     io.Writer     // if set, it gets all the output until the shell exits

@@ -78,7 +78,11 @@ func (c Commands) run(
 		return sandbox.Result{}, err
 	}
 	defer c.Slots.Release(1)
-	c.Journal.Record(orchestrator.Event{Kind: orchestrator.KindCommand, Task: task.ID, Name: name, Text: command.Script})
+	started := orchestrator.Event{Kind: orchestrator.KindCommand, Task: task.ID, Name: name, Text: command.Script}
+	if command.Purpose != "" {
+		started.Why = []string{command.Purpose}
+	}
+	c.Journal.Record(started)
 	script, err := shell.Strict(command.Script)
 	if err != nil {
 		return sandbox.Result{}, orchestrator.Failf(orchestrator.CauseSetup, "%s: %v", name, err)
