@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"dsr/internal/render"
 	"dsr/internal/run"
 	"dsr/internal/text"
+	"dsr/internal/toolchain"
 	"dsr/orchestrator"
 )
 
@@ -92,7 +94,7 @@ func printChecks(app *cli.App, results []run.Checked, withTasks bool) {
 		if !result.Passed {
 			status = orchestrator.Failed
 		}
-		commands := strings.Trim(render.Line(result.Setup, 80)+"; "+render.Line(result.Verify, 80), "; ")
+		commands := strings.Trim(render.Script(result.Setup, 80)+"; "+render.Script(result.Verify, 80), "; ")
 		notes := []string{render.Duration(result.Seconds)}
 		if result.Flaky {
 			notes = append(notes, "flaky: it failed once")
@@ -104,9 +106,24 @@ func printChecks(app *cli.App, results []run.Checked, withTasks bool) {
 		if result.Failure == nil {
 			continue
 		}
-		fmt.Fprintf(app.Stderr, "dsr: %s\n", render.Block(fault.Text(result.Failure), ""))
+		fmt.Fprintf(app.Stderr, "dsr: %s\n", render.Block(result.Failure.Message, ""))
 		if strings.TrimSpace(result.Failure.Output) != "" {
 			fmt.Fprintln(app.Stderr, render.Block(text.Clip(result.Failure.Output, 4<<10), "  | "))
 		}
+		fmt.Fprintln(app.Stderr, render.Block(cmp.Or(result.Failure.Hint, nextAfter(result)), "hint: "))
 	}
+}
+
+// nextAfter says what to do about a check that failed with no hint of its own.
+func nextAfter(result run.Checked) string {
+	setup := toolchain.Detect(".").Setup
+	switch {
+	case result.Failure.Cause == orchestrator.CauseSetup:
+		return "install what the setup needs, or correct it"
+	case result.NotFound && (result.Setup != "" || setup == ""):
+		return "install the program that is missing, or correct the check"
+	case result.Setup == "" && setup != "":
+		return fmt.Sprintf("if the project's packages are missing, add --setup %q", setup)
+	}
+	return "if no task is meant to fix this, correct the check before you run any"
 }

@@ -18,6 +18,7 @@ func newInitCommand(app *cli.App) *cobra.Command {
 		Short: "Write a commented dsr.yaml and tasks.yaml that fit this project",
 		Long:  "Write a commented dsr.yaml and tasks.yaml that fit the project in this folder. Nothing is overwritten.",
 		Example: `  dsr init
+  dsr check tasks.yaml
   dsr batch tasks.yaml --dry-run`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
@@ -35,7 +36,7 @@ func newInitCommand(app *cli.App) *cobra.Command {
 					fmt.Fprintf(app.Stdout, "wrote %s\n", file.Name)
 				}
 			}
-			fmt.Fprintln(app.Stderr, "next: edit tasks.yaml, then see its routes with: dsr batch tasks.yaml --dry-run")
+			fmt.Fprintln(app.Stderr, starter.Advice("."))
 			return nil
 		},
 	}

@@ -228,6 +228,7 @@ func (o *prOptions) followUpOn(ctx context.Context, app *cli.App, stored journal
 	}
 	aside := *app
 	aside.Stdout = io.Discard // stdout is for the pull requests
+	o.output.Published = true
 	view := o.output.Open(&aside)
 	if err := runner.Resume(ctx, stored, how, view); err != nil {
 		view.Abandon()

@@ -29,6 +29,8 @@ type Output struct {
 	Quiet, Verbose bool
 	// Outcomes names the file that keeps what an evaluation measured.
 	Outcomes string
+	// Published says that the work goes to pull requests, and so not into the checkout.
+	Published bool
 
 	flags *pflag.FlagSet // of the whole command
 }
@@ -196,7 +198,7 @@ func (v *View) Close(run journal.Run) error {
 
 func (v *View) sayHowToApply(result *report.Result) {
 	applied, _ := v.output.flags.GetBool("apply") // Not every command has the flag.
-	if hint := render.HowToApply(result); hint != "" && !applied && !v.output.Quiet {
+	if hint := render.HowToApply(result); hint != "" && !applied && !v.output.Published && !v.output.Quiet {
 		fmt.Fprintln(v.app.Stderr, "next:", hint)
 	}
 }

@@ -114,3 +114,9 @@ func WithHintLines(message, hint string) string {
 	}
 	return message + "\nhint: " + strings.ReplaceAll(hint, "\n", "\nhint: ")
 }
+
+// CutHintLines is the reverse of [WithHintLines].
+func CutHintLines(text string) (message, hint string) {
+	message, hint, _ = strings.Cut(text, "\nhint: ")
+	return message, strings.ReplaceAll(hint, "\nhint: ", "\n")
+}

@@ -42,6 +42,9 @@ type row struct {
 	doing    string
 	usage    orchestrator.Usage
 	verified bool
+	reused   bool
+	// decision is a reviewer's verdict.
+	decision *orchestrator.Review
 	// failure says how the last round failed.
 	failure string
 }
@@ -129,7 +132,8 @@ func (b *board) open(id string, now time.Time) *row {
 	if r == nil {
 		r = &row{id: id, started: now, doing: "starting"}
 		if old := b.closed[id]; old != nil {
-			r.tier, r.route, r.usage, r.verified = old.tier, old.route, old.usage, old.verified
+			r.tier, r.route, r.usage = old.tier, old.route, old.usage
+			r.verified, r.reused, r.decision = old.verified, old.reused, old.decision
 		}
 		if parent := b.rows[orchestrator.ParentOf(id)]; parent != nil {
 			r.order = slices.Clone(parent.order)
@@ -153,10 +157,13 @@ func (r *row) apply(e orchestrator.Event) {
 		r.doing = callName(e)
 	case orchestrator.KindNotice:
 		r.doing = render.Line(e.Text, textWidth)
+	case orchestrator.KindVerdict:
+		r.decision = e.Review
 	case orchestrator.KindOutcome:
 		r.doing, r.verified = "waiting", e.Outcome != nil && e.Outcome.Verified
+		r.reused = e.Outcome != nil && e.Outcome.Reused != ""
 		if e.Outcome != nil && e.Outcome.Failure != nil {
-			r.failure = render.Line(e.Outcome.Failure.Message, textWidth)
+			r.failure = strings.TrimSuffix(render.Gist(e.Outcome.Failure.Message, textWidth), ".")
 		}
 	}
 }

@@ -106,7 +106,7 @@ func (l *lines) show(e orchestrator.Event) {
 		}
 	case orchestrator.KindStopped:
 		if e.Failure != nil {
-			l.say(log.InfoLevel, "", paint(render.Yellow, "stopping: ")+render.Line(e.Failure.Message, textWidth))
+			l.say(log.InfoLevel, "", paint(render.Yellow, "stopping: ")+render.Gist(e.Failure.Message, textWidth))
 		}
 	case orchestrator.KindMerge, orchestrator.KindMerged:
 		l.merge(e)
@@ -173,18 +173,21 @@ func (l *lines) merge(e orchestrator.Event) {
 		return
 	}
 	for _, id := range slices.Sorted(maps.Keys(e.Merged.Conflicts)) {
-		l.say(log.InfoLevel, id, "does not merge yet: "+render.Line(e.Merged.Conflicts[id].Message, textWidth))
+		l.say(log.InfoLevel, id, "does not merge yet: "+render.Gist(e.Merged.Conflicts[id].Message, textWidth))
 	}
 	if e.Merged.Failure != nil {
-		l.say(log.InfoLevel, "", "merge set aside: "+render.Line(e.Merged.Failure.Message, textWidth))
+		l.say(log.InfoLevel, "", "merge set aside: "+render.Gist(e.Merged.Failure.Message, textWidth))
 	}
 }
 
 func (l *lines) done(e orchestrator.Event) {
-	message, level := l.screen.Status(e.Status), log.InfoLevel
-	if row, ok := l.board.row(e.Task); ok {
+	row, ran := l.board.row(e.Task)
+	message, level := l.screen.Ending(e.Status, row.decision), log.InfoLevel
+	if ran {
 		facts := fmt.Sprintf(" in %s", render.Duration(e.Time.Sub(row.started).Seconds()))
-		if row.tier != "" {
+		if row.reused {
+			facts += " with the work of an earlier run"
+		} else if row.tier != "" {
 			facts += " on " + string(row.tier)
 		}
 		if !row.usage.Unpriced {
@@ -200,7 +203,7 @@ func (l *lines) done(e orchestrator.Event) {
 	switch {
 	case e.Failure == nil || e.Status != orchestrator.Failed:
 	case orchestrator.ParentOf(e.Task) != "":
-		message += ": " + render.Line(e.Failure.Message, textWidth)
+		message += ": " + render.Gist(e.Failure.Message, textWidth)
 	case !l.board.alone(): // The report gives the whole of it.
 		message += fmt.Sprintf(" (%s)", e.Failure.Cause)
 	}
@@ -228,5 +231,8 @@ func routeName(route tiers.Route) string { return render.Line(route.String(), te
 
 // callName describes a tool call or a command. A summary may begin with the name.
 func callName(e orchestrator.Event) string {
+	if e.Kind == orchestrator.KindCommand {
+		return render.Line(report.CommandName(e)+" "+render.Script(e.Text, textWidth), textWidth)
+	}
 	return render.Line(e.Name+" "+strings.TrimPrefix(e.Text, e.Name+" "), textWidth)
 }

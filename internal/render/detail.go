@@ -40,7 +40,7 @@ func (s Screen) heading(r *report.Result) string {
 func (s Screen) Task(t *report.Task) string {
 	var out strings.Builder
 	fact := func(name, value string) { out.WriteString(s.fact(name, value)) }
-	fmt.Fprintf(&out, "%s %s\n", s.Paint(Bold, "task "+Line(t.ID, nameWidth)), s.Status(t.Status))
+	fmt.Fprintf(&out, "%s %s\n", s.Paint(Bold, "task "+Line(t.ID, nameWidth)), s.Ending(t.Status, t.Decision))
 	fact("prompt", t.Prompt)
 	fact("check", describeEvidence(t))
 	fact("unverified", t.Unverified)
@@ -65,7 +65,7 @@ func (s Screen) Task(t *report.Task) string {
 	fact("kept at", t.Ref)
 	fact("reused", t.Reused)
 	for _, child := range t.Children {
-		fact("child", fmt.Sprintf("%s %s: %s", child.ID, child.Status, child.Prompt))
+		fact("child", fmt.Sprintf("%s %s: %s", child.ID, Screen{}.Ending(child.Status, child.Decision), child.Prompt))
 	}
 	if !t.Started.IsZero() {
 		fact("took", Duration(t.Seconds)+"; "+Spend(t.Usage))

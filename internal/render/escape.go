@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/fault"
 	"dsr/internal/report"
 	"dsr/internal/text"
 )
@@ -17,6 +18,27 @@ const (
 
 // Line returns the start of s as one harmless line of at most width columns.
 func Line(s string, width int) string { return Defuse(report.Headline(s, width)) }
+
+// Gist is [Line] for a message whose lines each say a thing. It keeps them apart, and leaves out the hints.
+func Gist(message string, width int) string {
+	message, _ = fault.CutHintLines(message)
+	var gist strings.Builder
+	separator := ""
+	for line := range strings.Lines(message) {
+		if line = strings.TrimSpace(line); line == "" {
+			continue
+		}
+		gist.WriteString(separator + line)
+		separator = "; "
+		if strings.ContainsAny(line[len(line)-1:], ".,:;?!") {
+			separator = " "
+		}
+	}
+	return Line(gist.String(), width)
+}
+
+// Script is [Line] for a shell script. It keeps the commands apart.
+func Script(script string, width int) string { return Defuse(text.Script(script, width)) }
 
 // Block returns s as harmless lines, each behind an indent.
 func Block(s, indent string) string {

@@ -53,13 +53,26 @@ more  skipped  -            -                        -      -     -        -  ne
 		t,
 		"failures",
 		Screen{}.Failures(mixed()),
-		"dsr: task 迁移 failed: make test failed\n  | FAIL\ndsr: tasks docs, more skipped: needs 迁移\n",
+		`dsr: task 迁移 failed: make test failed
+  | FAIL
+hint: tell its agent how to go on: dsr resume r --task 迁移 --message "..."
+dsr: tasks docs, more skipped: needs 迁移
+`,
 	)
 	rows, _, _ := strings.Cut(Screen{Color: true, Width: 40}.TaskTable(mixed()), "\n\n")
 	for row := range strings.Lines(rows) {
 		if ansi.StringWidth(row) > 40 {
 			t.Errorf("too wide: %q", row)
 		}
+	}
+}
+
+func TestAHintQuotesATasksID(t *testing.T) {
+	const id = "a b;$(c)"
+	story := reporttest.Begin("r", id, "other").Try(id, orchestrator.Begin, "easy").
+		Fail(id, orchestrator.Failure{Cause: orchestrator.CauseCheck, Message: "make test failed"})
+	if got := (Screen{}).Failures(resultOf(story)); !strings.Contains(got, "--task 'a b;$(c)' --message") {
+		t.Error(got)
 	}
 }
 

@@ -85,6 +85,17 @@ func (s Screen) Status(status orchestrator.Status) string {
 	return s.Paint(ink, Line(string(status), nameWidth))
 }
 
+// Ending is [Screen.Status], but gives a reviewer's decision in place of "passed", which would read as an approval.
+func (s Screen) Ending(status orchestrator.Status, decision *orchestrator.Review) string {
+	switch {
+	case decision == nil || status != orchestrator.Passed:
+		return s.Status(status)
+	case decision.Approved:
+		return s.Paint(Green, "approved")
+	}
+	return s.Paint(Red, "vetoed")
+}
+
 // Tier returns a tier in its colour.
 func (s Screen) Tier(tier tiers.Tier) string {
 	switch tier {

@@ -37,7 +37,7 @@ func (s Screen) TaskTable(r *report.Result) string {
 
 // taskRow returns a task's cells under taskHeader.
 func (s Screen) taskRow(t *report.Task) []string {
-	id, status := Line(t.ID, nameWidth), s.Status(t.Status)
+	id, status := Line(t.ID, nameWidth), s.Ending(t.Status, t.Decision)
 	if t.Started.IsZero() {
 		return []string{id, status, "-", "-", "-", "-", "-", "-", taskNote(t)}
 	}
@@ -81,8 +81,11 @@ func taskNote(t *report.Task) string {
 	if len(t.Refusals) > 0 {
 		notes = append(notes, Count(len(t.Refusals), "refusal"))
 	}
+	if t.Decision != nil {
+		notes = append(notes, Gist(t.Decision.Reasons, noteWidth))
+	}
 	if t.Error != nil {
-		notes = append(notes, *t.Error)
+		notes = append(notes, Gist(*t.Error, noteWidth))
 	}
 	return Line(strings.Join(notes, "; "), noteWidth)
 }

@@ -60,6 +60,8 @@ func (n *node) apply(e orchestrator.Event) {
 		}
 	case orchestrator.KindCall:
 		n.countCorrected(e)
+	case orchestrator.KindVerdict:
+		n.Decision = e.Review
 	case orchestrator.KindMode:
 		n.Mode = string(e.Mode)
 	case orchestrator.KindRefused:
@@ -105,7 +107,7 @@ func (n *node) attempt() *Attempt {
 	return &n.Attempts[len(n.Attempts)-1]
 }
 
-func (n *node) reopen() { n.Verdict, n.ErrorOutput = Verdict{Status: Running}, "" }
+func (n *node) reopen() { n.Verdict, n.ErrorOutput, n.AsOnBase = Verdict{Status: Running}, "", false }
 
 // begin starts a round. After a resume it may be one that was announced before.
 func (n *node) begin(step orchestrator.Step) {
@@ -192,7 +194,7 @@ func (n *node) end(status orchestrator.Status, failure *orchestrator.Failure) {
 		n.merged = n.Files
 	}
 	if failure != nil {
-		n.ErrorOutput = excerpt(failure.Output, outputLimit)
+		n.ErrorOutput, n.AsOnBase = excerpt(failure.Output, outputLimit), failure.AsOnBase
 	}
 	attempt := n.attempt()
 	if attempt == nil {

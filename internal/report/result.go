@@ -73,6 +73,8 @@ type Task struct {
 	Unchanged bool `json:"unchanged"`
 	// Review is the last verdict on its work, or nil.
 	Review *orchestrator.Review `json:"review"`
+	// Decision is the verdict that a child gave, if it is a reviewer.
+	Decision *orchestrator.Review `json:"decision,omitempty"`
 	// Mends counts the times that its passed work had to be fitted to what merged meanwhile.
 	Mends int `json:"mends,omitempty"`
 	// Score is nil for a task that never started.
@@ -101,6 +103,8 @@ type Task struct {
 	Ref string `json:"ref,omitempty"`
 	// Reused names the earlier run that did the work.
 	Reused string `json:"reused,omitempty"`
+	// AsOnBase says that it failed its check just as that fails without the change.
+	AsOnBase bool `json:"asOnBase,omitempty"`
 	// ErrorOutput is the head and tail of what the failed command printed.
 	ErrorOutput string    `json:"errorOutput,omitempty"`
 	Refusals    []string  `json:"refusals"`

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"dsr/internal/fault"
@@ -55,7 +56,7 @@ func (t *Transcripts) Apply(e orchestrator.Event) {
 		}
 	case orchestrator.KindCommand:
 		if !t.between[e.Task] { // Each merge may run a task's check again.
-			t.add(e, Entry{Kind: "command", Name: e.Name, Text: e.Text})
+			t.add(e, Entry{Kind: "command", Name: CommandName(e), Text: e.Text})
 		}
 	case orchestrator.KindStep:
 		delete(t.between, e.Task)
@@ -81,6 +82,14 @@ func (t *Transcripts) Apply(e orchestrator.Event) {
 	case orchestrator.KindRefused, orchestrator.KindWarning, orchestrator.KindNotice:
 		t.add(e, Entry{Kind: "note", Name: string(e.Kind), Text: e.Text, Failed: e.Kind != orchestrator.KindNotice})
 	}
+}
+
+// CommandName names the command that an event announces, with what sets that run of it apart.
+func CommandName(e orchestrator.Event) string {
+	if len(e.Why) == 0 {
+		return e.Name
+	}
+	return e.Name + " (" + strings.Join(e.Why, ", ") + ")"
 }
 
 func (t *Transcripts) message(e orchestrator.Event, m orchestrator.Message) {

@@ -43,6 +43,17 @@ func Files(dir string) ([]File, error) {
 	return []File{{configName, configText}, {"tasks.yaml", tasks}}, nil
 }
 
+// Advice says which check the project in dir has, and what to do next with its task file.
+func Advice(dir string) string {
+	const next = "; then try the check, which needs no key: dsr check tasks.yaml"
+	verify := toolchain.Detect(dir).Verify
+	if verify == "" {
+		return "found no check, and without one no work is verified\n" +
+			"next: write your tasks in tasks.yaml, with a verify" + next
+	}
+	return "the project's check is: " + verify + "\nnext: write your tasks in tasks.yaml" + next
+}
+
 func commandLine(key, command, example string) string {
 	if command == "" {
 		return "# " + key + ": " + example

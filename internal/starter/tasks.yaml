@@ -1,3 +1,4 @@
+# dsr check tasks.yaml              runs the setup and the check, with no model
 # dsr batch tasks.yaml --dry-run    shows each task's route, and sends nothing
 # dsr batch tasks.yaml              runs each task in its own worktree, and merges
 #                                   those that pass onto a new branch
