@@ -30,6 +30,9 @@ func Read[T any](name string, r io.Reader, visit func(T) error) error {
 		}
 		var value T
 		err := decode(line, &value)
+		if err != nil && lines.Err() != nil {
+			break // The line is only what came before that error.
+		}
 		if err == nil {
 			err = visit(value)
 		}
@@ -39,6 +42,9 @@ func Read[T any](name string, r io.Reader, visit func(T) error) error {
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return fmt.Errorf("%s:%d: the line is longer than the limit of %d MiB", name, n, MaxLine>>20)
+	}
+	if errors.Is(lines.Err(), io.ErrUnexpectedEOF) {
+		return fmt.Errorf("%s:%d: the file is cut short", name, n)
 	}
 	if err := lines.Err(); err != nil {
 		return fmt.Errorf("%s:%d: %w", name, n, err)

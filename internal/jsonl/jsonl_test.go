@@ -1,8 +1,10 @@
 package jsonl_test
 
 import (
+	"io"
 	"strings"
 	"testing"
+	"testing/iotest"
 
 	"dsr/internal/fault"
 	"dsr/internal/jsonl"
@@ -31,5 +33,13 @@ func TestRead(t *testing.T) {
 		if texts != tt.texts || (err == nil) != (tt.err == "") || err != nil && !strings.HasPrefix(fault.Text(err), tt.err) {
 			t.Errorf("%s: read %q, %v", tt.name, texts, err)
 		}
+	}
+}
+
+func TestReadSaysThatAPackedFileIsCutShort(t *testing.T) {
+	cut := io.MultiReader(strings.NewReader("{}\n{\"te"), iotest.ErrReader(io.ErrUnexpectedEOF))
+	err := jsonl.Read("f", cut, func(object) error { return nil })
+	if err == nil || err.Error() != "f:2: the file is cut short" {
+		t.Error(err)
 	}
 }
