@@ -71,6 +71,8 @@ type Trial struct {
 	Scored tiers.Tier `json:"scored"`
 	// Resolved is the verdict of the hidden tests. It is nil until they have run.
 	Resolved *bool `json:"resolved"`
+	// AsOnBase says that the check refused the work, and fails in the same way without it.
+	AsOnBase bool `json:"asOnBase,omitempty"`
 	// Catch is the catch rate that the user gave, if any.
 	Catch *float64 `json:"catch,omitempty"`
 }
@@ -139,9 +141,12 @@ func (r *Result) evaluate() *Evaluation {
 	}
 	trials := r.measured()
 	var refusals Refusals
-	pins := map[string]tiers.Route{}
+	pins, asOnBase := map[string]tiers.Route{}, 0
 	for _, t := range trials {
 		pins[t.Trial.Route] = t.Trial.Pin
+		if t.Trial.AsOnBase {
+			asOnBase++
+		}
 		if *t.Trial.Resolved {
 			refusals.Right.add(t.Cause)
 		} else {
@@ -155,6 +160,10 @@ func (r *Result) evaluate() *Evaluation {
 	gates.Catch = *cmp.Or(trials[0].Trial.Catch, &gates.Catch)
 	e := Evaluate(r.Outcomes(), gates, func(name string) tiers.Route { return pins[name] })
 	e.Pace, e.Refusals = paceOf(trials), &refusals
+	if asOnBase > 0 {
+		e.Caveats = append(e.Caveats, fmt.Sprintf("in %d of %d trials the check failed just as it does without the work, "+
+			"so the catch rate may be too high; older commits may need older tools", asOnBase, len(trials)))
+	}
 	if missing := len(r.Tasks) - len(trials); missing > 0 {
 		e.Caveats = append(e.Caveats, fmt.Sprintf("%d of %d trials have no verdict, and are left out", missing, len(r.Tasks)))
 	}

@@ -167,6 +167,7 @@ func (n *node) conclude(outcome orchestrator.Outcome) {
 	if n.Trial != nil {
 		n.Trial = new(*n.Trial) // Earlier results hold the old one.
 		n.Trial.Resolved = outcome.Resolved
+		n.Trial.AsOnBase = outcome.Failure != nil && outcome.Failure.AsOnBase
 	}
 	if outcome.Verified {
 		n.broken = nil
