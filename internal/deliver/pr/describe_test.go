@@ -91,3 +91,22 @@ func TestIsWorkflow(t *testing.T) {
 		}
 	}
 }
+
+// Pull requests outlive a release, so every later one must read these. Never edit them.
+func TestTheFirstMarkersAreRead(t *testing.T) {
+	const body = "Mine.\n<!-- dsr run=20270104-054422-177jmv5 key=0123456789abcdef title=fedcba9876543210" +
+		" head=1111111111111111111111111111111111111111 onto=2222222222222222222222222222222222222222" +
+		" tree=3333333333333333333333333333333333333333 -->\n\nOld.\n\n<!-- dsr end -->\nMine too."
+	push := orchestrator.Push{Head: strings.Repeat("1", 40), Onto: strings.Repeat("2", 40), Tree: strings.Repeat("3", 40)}
+	want := marker{run: "20270104-054422-177jmv5", key: "0123456789abcdef", title: "fedcba9876543210", push: push}
+	if got := markerOf(body); got != want {
+		t.Errorf("got %+v", got)
+	}
+	if got := replaceOwnPart(body, "New."); got != "Mine.\nNew.\nMine too." {
+		t.Errorf("renewed, it is %q", got)
+	}
+	ids, _ := repliedTo("<!-- dsr reply=line-1,note-2 -->\n\ndsr changed nothing.")
+	if !slices.Equal(ids, []string{"line-1", "note-2"}) || digest("a", "b") != "59b271ae1bbcb1d3" {
+		t.Errorf("the reply answers %q, and the digest is %s", ids, digest("a", "b"))
+	}
+}
