@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -14,10 +15,11 @@ import (
 var version string
 
 func main() {
-	os.Exit(cli.Main(newRoot))
+	os.Exit(cli.Main(func(app *cli.App) *cobra.Command { return newRoot(app, os.Args[1:]...) }))
 }
 
-func newRoot(app *cli.App) *cobra.Command {
+// newRoot returns dsr with the commands that args may need.
+func newRoot(app *cli.App, args ...string) *cobra.Command {
 	root := &cobra.Command{
 		Use:     "dsr",
 		Version: cli.Version(version),
@@ -27,23 +29,76 @@ func newRoot(app *cli.App) *cobra.Command {
 	}
 	app.AddGlobalFlags(root)
 	cobra.EnableCommandSorting = false
-	addGroup(root, "Do work:", newRunCommand(app), newBatchCommand(app), newPlanCommand(app),
-		newCheckCommand(app), newResumeCommand(app), newMCPCommand(app))
-	addGroup(root, "After a run:", newRunsCommand(app), newShowCommand(app), newDiffCommand(app),
-		newDropCommand(app), newRebaseCommand(app), newApplyCommand(app), newUndoCommand(app),
-		newExportCommand(app), newImportCommand(app), newPRCommand(app),
-		newReportCommand(app), newMergeCommand(app), newStatsCommand(app), newUICommand(app), newCleanCommand(app))
-	addGroup(root, "Routing and tools:", newScoreCommand(app), newEvalCommand(app), newTuneCommand(app),
-		newPromptCommand(app), newAgentsCommand(app), newToolsCommand(app))
-	addGroup(root, "Set up:", newInitCommand(app), newConfigCommand(app), newModelsCommand(app), newDoctorCommand(app))
+	for _, c := range neededBy(args) {
+		if !root.ContainsGroup(c.group) {
+			root.AddGroup(&cobra.Group{ID: c.group, Title: c.group})
+		}
+		cmd := c.build(app)
+		cmd.GroupID = c.group
+		root.AddCommand(cmd)
+	}
 	addCompletions(app, root)
 	return root
 }
 
-func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
-	root.AddGroup(&cobra.Group{ID: title, Title: title})
-	for _, cmd := range commands {
-		cmd.GroupID = title
+// neededBy leaves out the commands that args can't reach, since building them all is a large part of start-up.
+func neededBy(args []string) []subcommand {
+	all := subcommands()
+	var bare cobra.Command
+	new(cli.App).AddGlobalFlags(&bare)
+	flags := bare.PersistentFlags()
+	flags.SetInterspersed(false)
+	asksVersion := flags.Bool("version", false, "")
+	if flags.Parse(args) != nil {
+		return all
 	}
-	root.AddCommand(commands...)
+	if *asksVersion && flags.NArg() == 0 {
+		return nil
+	}
+	if i := slices.IndexFunc(all, func(c subcommand) bool { return c.name == flags.Arg(0) }); i >= 0 {
+		return all[i : i+1]
+	}
+	return all
+}
+
+type subcommand struct {
+	group, name string
+	build       func(*cli.App) *cobra.Command
+}
+
+func subcommands() []subcommand {
+	const work, after, routing, setUp = "Do work:", "After a run:", "Routing and tools:", "Set up:"
+	return []subcommand{
+		{work, "run", newRunCommand},
+		{work, "batch", newBatchCommand},
+		{work, "plan", newPlanCommand},
+		{work, "check", newCheckCommand},
+		{work, "resume", newResumeCommand},
+		{work, "mcp", newMCPCommand},
+		{after, "runs", newRunsCommand},
+		{after, "show", newShowCommand},
+		{after, "diff", newDiffCommand},
+		{after, "drop", newDropCommand},
+		{after, "rebase", newRebaseCommand},
+		{after, "apply", newApplyCommand},
+		{after, "undo", newUndoCommand},
+		{after, "export", newExportCommand},
+		{after, "import", newImportCommand},
+		{after, "pr", newPRCommand},
+		{after, "report", newReportCommand},
+		{after, "merge", newMergeCommand},
+		{after, "stats", newStatsCommand},
+		{after, "ui", newUICommand},
+		{after, "clean", newCleanCommand},
+		{routing, "score", newScoreCommand},
+		{routing, "eval", newEvalCommand},
+		{routing, "tune", newTuneCommand},
+		{routing, "prompt", newPromptCommand},
+		{routing, "agents", newAgentsCommand},
+		{routing, "tools", newToolsCommand},
+		{setUp, "init", newInitCommand},
+		{setUp, "config", newConfigCommand},
+		{setUp, "models", newModelsCommand},
+		{setUp, "doctor", newDoctorCommand},
+	}
 }
