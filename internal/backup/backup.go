@@ -214,6 +214,23 @@ func (b *Backup) SetAside(path string) (string, error) {
 	return filepath.Join(b.dir, folder, path), b.copyIn(folder, path)
 }
 
+// largestEdit bounds the files of which [Backup.KeepEdit] keeps each version. A larger one is some program's data.
+const largestEdit = 1 << 20
+
+// KeepEdit keeps a file that the user has just saved. If undo would go back to an older version, it
+// sets this one aside, and returns where.
+func (b *Backup) KeepEdit(path string) (string, error) {
+	b.mu.Lock()
+	e := b.manifest.Files[path]
+	frozen := e != nil && e.By != ""
+	b.mu.Unlock()
+	if _, size := b.look(path); frozen && size <= largestEdit && b.dir != "" {
+		return b.SetAside(path)
+	}
+	_, err := b.Keep(path)
+	return "", err
+}
+
 // Close ends a session of the run. It deletes the copies that are of no use, and notes how the other files were left.
 func (b *Backup) Close() error {
 	b.mu.Lock()

@@ -99,6 +99,8 @@ func (v *Verify) whyNot(work *Work) string {
 	switch {
 	case work.Idle() && !work.ExpectsChange && (task.Verify == "" || task.VerifyFrom != orchestrator.FromTask):
 		return "it is an answer, and changed no file"
+	case task.Verify == "" && work.Change.Work == "" && work.Change.Unseen && len(work.Change.Files) == 0:
+		return "without a snapshot dsr can't see whether its commands changed anything; run it in a git repository"
 	case task.Verify == "":
 		return "there is no check; name one with --verify"
 	case found && work.Idle():

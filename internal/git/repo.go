@@ -39,6 +39,8 @@ type Repo struct {
 	pin    *pin
 	pooled bool
 
+	private bool
+
 	baseOnce sync.Once
 	base     git
 
@@ -74,12 +76,15 @@ func Private(ctx context.Context, dir, gitDir string) (*Repo, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Repo{Root: root, GitDir: gitDir, CommonDir: gitDir, pinDir: filepath.Join(gitDir, "dsr")}
+	r := &Repo{Root: root, GitDir: gitDir, CommonDir: gitDir, pinDir: filepath.Join(gitDir, "dsr"), private: true}
 	if _, err := r.pinned(ctx); err != nil {
 		return nil, err
 	}
 	return r, nil
 }
+
+// IsPrivate reports whether [Private] made the Repo, so that the user's git does not know of it.
+func (r *Repo) IsPrivate() bool { return r.private }
 
 // Pin names a folder of the run's own, out of agents' reach, for dsr's git
 // directory. Call it before any method but Head, TreeOf, Keep, KeepAll, Refs

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -87,7 +89,7 @@ func (s *services) start(ctx context.Context, how startOptions) (err error) {
 	if how.checkoutWritable {
 		s.watcher = config.Watch(opts.Config, s.settings.Project.Root)
 	}
-	if s.repo == nil && slices.ContainsFunc(s.plan.Tasks, s.needsSnapshots) {
+	if s.repo == nil && s.needsSnapshots() {
 		s.repo, err = git.Private(ctx, s.settings.Project.Root, s.run.GitDir())
 		if err != nil {
 			return err
@@ -122,11 +124,38 @@ func (s *services) start(ctx context.Context, how startOptions) (err error) {
 	return s.router.Start(ctx)
 }
 
-// needsSnapshots reports whether a task outside git is worth a repository of dsr's own. Only snapshots
-// show that a protected path or a test has changed. A home folder is too large to take them of unasked.
-func (s *services) needsSnapshots(task orchestrator.Task) bool {
-	checked := task.Setup+task.Verify != "" && !task.ReadOnly && git.Installed()
-	return len(task.Protect) > 0 || checked && s.settings.Project.Root != s.runner.home
+// needsSnapshots reports whether a run outside git is worth a repository of dsr's own. Only snapshots show that
+// a protected path or a test has changed, or that a command changed anything. A home folder is too large to take
+// them of unasked, and without a check so is any that holds more than a project would.
+func (s *services) needsSnapshots() bool {
+	var checked, changes bool
+	for _, task := range s.plan.Tasks {
+		if len(task.Protect) > 0 {
+			return true
+		}
+		checked = checked || task.Setup+task.Verify != "" && !task.ReadOnly
+		changes = changes || task.Expect == orchestrator.ExpectChange
+	}
+	root := s.settings.Project.Root
+	return root != s.runner.home && (checked || changes && isSmall(root)) && git.Installed()
+}
+
+// isSmall reports whether a folder holds at most 10,000 files and 256 MiB.
+func isSmall(dir string) bool {
+	files, bytes := 10_000, int64(256<<20)
+	_ = filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil { // What can't be read gets no snapshot.
+			return nil
+		}
+		if info, err := entry.Info(); err == nil {
+			files, bytes = files-1, bytes-info.Size()
+		}
+		if files < 0 || bytes < 0 {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return files >= 0 && bytes >= 0
 }
 
 // findSecrets has the run mask the secrets of the environment and the checkout, and some more.

@@ -59,6 +59,12 @@ func (s *site) wrote(agent, file string) {
 	s.written.Add(agent, path)
 }
 
+// isToolsWrite reports whether a file tool gave a file its change time.
+func (w *Workspace) isToolsWrite(path string, at time.Time) bool {
+	last, written := w.writers.Load(path)
+	return written && last.(write).at.Equal(at)
+}
+
 // beginSpan notes that a command runs, until end is called.
 func (s *site) beginSpan() (end func()) {
 	s.mu.Lock()

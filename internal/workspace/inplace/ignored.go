@@ -41,6 +41,7 @@ func (w *Workspace) keepIgnored(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	w.saves.noteIgnored(names)
 	kept, err := backup.Open(w.opts.Run, repo.Root)
 	if err != nil {
 		return err
@@ -165,8 +166,7 @@ func (s *site) keepProtected(ctx context.Context, change workspace.Change, from 
 	var tracked []string
 	for _, file := range change.Files {
 		at, err := changeTime(filepath.Join(repo.Root, file))
-		last, written := s.w.writers.Load(file)
-		byTool := written && last.(write).at.Equal(at)
+		byTool := s.w.isToolsWrite(file, at)
 		if err != nil || byTool || !ignore.Covers(s.task.Protect, repo.Prefix, file) || !s.isNews(file+at.String()) {
 			continue
 		}
@@ -185,7 +185,7 @@ func (s *site) keepProtected(ctx context.Context, change workspace.Change, from 
 	}
 	ref := git.Ref(s.w.opts.Run, "saved", change.Work)
 	s.warnOnce(text.List(tracked) + " is protected, and changed while a command ran; if that was your edit, " +
-		"get it back with: git restore --source " + ref + " -- FILE")
+		"get it back with: " + s.w.restoreCommand(ref))
 	return repo.Keep(ctx, ref, change.Work)
 }
 

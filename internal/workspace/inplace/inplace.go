@@ -49,6 +49,7 @@ type Workspace struct {
 	// agentsWrote says that an agent may have changed files, before the last resume or since.
 	agentsWrote, resumed atomic.Bool
 	ignored              ignored
+	saves                saves
 
 	settingUp *semaphore.Weighted         // guards setUp
 	setUp     map[orchestrator.Check]bool // the setups that have run
@@ -67,6 +68,7 @@ func New(opts Options) *Workspace {
 	return &Workspace{
 		opts: opts, settingUp: semaphore.NewWeighted(1), setUp: map[orchestrator.Check]bool{},
 		sites: map[string]*site{}, pasts: map[string]*past{},
+		saves: saves{since: time.Now(), seen: map[string]time.Time{}, kept: map[string]version{}},
 	}
 }
 

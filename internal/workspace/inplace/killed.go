@@ -86,6 +86,13 @@ func (w *Workspace) Reopen(ctx context.Context) (edited []string, err error) {
 		if past.cutOff {
 			before[past.start.snapshot] = true
 		}
+		if past.start.taken() && past.start.at.Before(w.saves.since) {
+			w.saves.since = past.start.at
+		}
+	}
+	w.saves.idle = w.lastEvent
+	if slices.ContainsFunc(calls, func(call span) bool { return call.end.Equal(w.killed) }) {
+		w.saves.idle = w.killed
 	}
 	if len(before) == 0 || repo == nil {
 		return nil, nil

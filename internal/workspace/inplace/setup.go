@@ -42,6 +42,8 @@ func (s *site) setUp(ctx context.Context, again bool) error {
 	if err := s.openSetupCell(); err != nil {
 		return err
 	}
+	w.saves.commandBegan()
+	defer w.saves.commandsEnded(1)
 	err := s.runSetup(ctx)
 	w.setUp[setup] = err == nil
 	return err

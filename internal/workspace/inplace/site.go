@@ -73,6 +73,8 @@ func (s *site) Check(ctx context.Context, command sandbox.Command) (sandbox.Resu
 	if s.task.ReadOnly && s.w.opts.Confined {
 		cell = cell.ReadOnly()
 	}
+	s.w.saves.commandBegan()
+	defer s.w.saves.commandsEnded(1)
 	return s.w.opts.Commands.Check(ctx, s.task, cell, command)
 }
 
@@ -88,10 +90,17 @@ func (s *site) Watch(tool tools.Tool) tools.Tool {
 			s.w.endCalls(s.task.ID, 1)
 			return tools.Result{Err: err}
 		}
+		s.w.forgetSuperseded()
+		defer s.tellOverwritten(ctx)
 		if tool.Name == toolname.Write || tool.Name == toolname.Edit || tool.Name == toolname.ApplyPatch {
 			defer s.w.endCalls(s.task.ID, 1)
 			return run(ctx, arguments)
 		}
+		if err := s.keepAllSaves(ctx); err != nil {
+			s.w.endCalls(s.task.ID, 1)
+			return tools.Result{Err: err}
+		}
+		s.w.saves.commandBegan()
 		end := s.beginSpan()
 		result := run(ctx, arguments)
 		if mayLinger(string(arguments)) && s.agents.Lingers() {
@@ -99,6 +108,7 @@ func (s *site) Watch(tool tools.Tool) tools.Tool {
 			return result
 		}
 		end()
+		s.w.saves.commandsEnded(1)
 		s.w.endCalls(s.task.ID, 1)
 		return result
 	}
@@ -166,6 +176,9 @@ func (s *site) replacing(ctx context.Context, file string, seen bool) error {
 	if err != nil || !filepath.IsLocal(path) {
 		return nil
 	}
+	if _, _, err := s.keepSaves(ctx, path); err != nil {
+		return err
+	}
 	if s.written.Has(path) || during(s.busy, at) || slices.Contains(past.files, path) {
 		return nil // the task itself made it as it is
 	}
@@ -225,7 +238,9 @@ func (s *site) stamp(path string) string {
 }
 
 func (s *site) Collect(ctx context.Context) (workspace.Change, error) {
-	s.w.endCalls(s.task.ID, int(s.lingering.Swap(0)))
+	lingered := int(s.lingering.Swap(0))
+	s.w.saves.commandsEnded(lingered)
+	s.w.endCalls(s.task.ID, lingered)
 	repo, past := s.w.opts.Repo, s.w.past(s.task.ID)
 	change := workspace.Change{From: past.start.snapshot, Work: past.work, Files: past.files}
 	if repo == nil {
