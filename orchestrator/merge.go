@@ -36,7 +36,7 @@ func (t *task) noteEvidence(outcome Outcome) {
 	unchecked := outcome.Evidence == EvidenceNone
 	onlyAnswers := t.released && outcome.Work == "" && unchecked
 	if outcome.Failure == nil && !onlyAnswers {
-		t.unchecked = unchecked
+		t.unchecked, t.late = unchecked, outcome.Outdated
 	}
 }
 
@@ -65,12 +65,18 @@ func (s *State) joinLine(i int) {
 		return
 	}
 	t.phase = unmerged
-	s.line.Queue = append(s.line.Queue, i)
+	at := len(s.line.Queue)
+	for !t.late && at > max(s.line.Flying, s.line.Suspects) && s.isLate(s.line.Queue[at-1]) {
+		at--
+	}
+	s.line.Queue = slices.Insert(s.line.Queue, at, i)
 	s.line.Urgent = s.line.Urgent || len(t.dependents) > 0 || t.claims != nil
 	if abandons(s.stop) {
 		s.cancel(i)
 	}
 }
+
+func (s *State) isLate(i int) bool { return s.tasks[i].late }
 
 // nextMerge returns the merge that is due, if any. Unless something waits for it, a group first grows
 // to match the checks so far: that keeps the checks that are run in proportion to the tasks.
@@ -86,6 +92,12 @@ func (s *State) nextMerge() *Merge {
 		size = max(line.Suspects/2, 1)
 	case !line.Urgent && s.working > 0 && size < len(line.Checks):
 		return nil
+	case s.isLate(line.Queue[0]):
+		if s.working > 0 {
+			return nil
+		}
+	case s.isLate(line.Queue[size-1]):
+		size = slices.IndexFunc(line.Queue, s.isLate)
 	}
 	group := line.Queue[:size]
 	merge := &Merge{Tip: line.Tip, Partial: s.mayCheckInPart(size)}

@@ -138,3 +138,13 @@ func TestARedoOfTheFirstReleaseIsATasksOnlyOne(t *testing.T) {
 		t.Errorf("got %+v", e)
 	}
 }
+
+func TestWorkThatNeedsOtherPackagesMergesLast(t *testing.T) {
+	state, m := NewState(planOf(Worktree, "adds", "uses adds", "a", "b a", "c")), &merger{}
+	play(state, 2, func(step Step) Outcome {
+		return Outcome{Work: step.Task, Findings: Findings{Outdated: step.Task == "adds"}}
+	}, m.merge)
+	if tip := state.Tip(); strings.Count(tip, "<") != 5 || !strings.HasSuffix(tip, "<adds><uses>") {
+		t.Errorf("got the tip %s", tip)
+	}
+}

@@ -137,6 +137,7 @@ func (w *world) checkNeeds(id string, met func(need string) bool) {
 func (w *world) result(e Event, faulty bool) Event {
 	if e.Kind == KindStep {
 		outcome := Outcome{Rungs: 3, Work: e.Task, Verified: w.chance(2)}
+		outcome.Outdated = w.chance(8)
 		causes := []Cause{CauseCheck, CauseCheck, CauseStuck, CauseSchema, CauseRoute, CauseBudget, CauseTimeout}
 		if faulty && w.chance(3) {
 			outcome.Failure = &Failure{Cause: causes[w.random.IntN(len(causes))]}

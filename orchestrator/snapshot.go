@@ -39,7 +39,7 @@ type taskSnapshot struct {
 	Step                              Step     `json:",omitzero"`
 	Strength                          int      `json:",omitzero"`
 	Work                              string   `json:",omitzero"`
-	Unchecked, Early                  bool     `json:",omitzero"`
+	Unchecked, Early, Late            bool     `json:",omitzero"`
 	Doubt                             *Failure `json:",omitzero"`
 	Mends                             int      `json:",omitzero"`
 	Broke, Climbing                   string   `json:",omitzero"`
@@ -62,7 +62,7 @@ func (s *State) MarshalBinary() ([]byte, error) {
 			Escalate: t.escalate, ReadOnly: t.readOnly, Begun: t.begun, Released: t.released, Announced: t.announced,
 			Phase: t.phase, Step: t.step, Work: t.work, Claims: t.claims, Status: t.status, Failure: t.failure,
 			Strength: t.strength, Unchecked: t.unchecked, Early: t.early, Doubt: t.doubt, Mends: t.mends, Broke: t.broke,
-			Climbing: t.climbing,
+			Climbing: t.climbing, Late: t.late,
 		})
 	}
 	for _, ready := range s.ready {
@@ -93,7 +93,7 @@ func (s *State) UnmarshalBinary(data []byte) error {
 			escalate: t.Escalate, readOnly: t.ReadOnly, begun: t.Begun, released: t.Released, announced: t.Announced,
 			phase: t.Phase, step: t.Step, work: t.Work, claims: t.Claims, status: t.Status, failure: t.Failure,
 			strength: t.Strength, unchecked: t.Unchecked, early: t.Early, doubt: t.Doubt, mends: t.Mends, broke: t.Broke,
-			climbing: t.Climbing,
+			climbing: t.Climbing, late: t.Late,
 		}
 	}
 	for i, t := range in.Tasks {

@@ -74,6 +74,7 @@ type task struct {
 	strength int  // of the evidence for a candidate that passed
 
 	unchecked bool     // its check says nothing of its work
+	late      bool     // its work needs packages that merges lack, so it merges after the others
 	early     bool     // it was released while provisional
 	doubt     *Failure // what a doubtful task failed with
 

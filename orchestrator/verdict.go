@@ -51,6 +51,8 @@ type Findings struct {
 	// Unchanged says that the agent found nothing to change, and said so.
 	Unchanged bool    `json:"unchanged,omitempty"`
 	Review    *Review `json:"review,omitempty"`
+	// Outdated says that the work names other packages than the checkout has, and that no setup installs them.
+	Outdated bool `json:"outdated,omitempty"`
 	// Unverified says why work that passed is not verified.
 	Unverified string `json:"unverified,omitempty"`
 }

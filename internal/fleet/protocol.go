@@ -239,7 +239,7 @@ func (r taskIndex) strip(e result) result {
 	if o := e.Outcome; o != nil {
 		e.Outcome = &orchestrator.Outcome{Failure: stripFailure(o.Failure), Rungs: o.Rungs, Work: o.Work}
 		e.Outcome.Verified = o.Verified
-		e.Outcome.Evidence = o.Evidence
+		e.Outcome.Evidence, e.Outcome.Outdated = o.Evidence, o.Outdated
 	}
 	if m := e.Merged; m != nil {
 		e.Merged = &orchestrator.Merged{Tip: m.Tip, Failure: stripFailure(m.Failure)}

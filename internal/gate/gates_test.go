@@ -104,6 +104,8 @@ func (w *world) Check(ctx context.Context, command sandbox.Command) (sandbox.Res
 	return copyOf{w, w.work}.Check(ctx, command)
 }
 
+func (w *world) Outdated(context.Context, string) ([]string, error) { return nil, nil }
+
 func (w *world) Visit(_ context.Context, _ orchestrator.Task, commit string, use func(workspace.Shell) error) error {
 	return use(copyOf{w, commit})
 }

@@ -50,7 +50,7 @@ func (v *Verify) Prepare(ctx context.Context, work Work) {
 
 // Judge implements [Gate].
 func (v *Verify) Judge(ctx context.Context, work *Work) error {
-	work.Findings.Evidence = orchestrator.EvidenceNone
+	work.Findings.Evidence, work.Findings.Outdated = orchestrator.EvidenceNone, len(work.Change.Outdated) > 0
 	if why := v.whyNot(work); why != "" {
 		work.Findings.Unverified = cmp.Or(work.Findings.Unverified, why)
 		return nil

@@ -113,7 +113,7 @@ func (m *Merger) filesOf(ctx context.Context, change orchestrator.Change) ([]str
 func (m *Merger) accept(ctx context.Context, merge orchestrator.Merge, merged orchestrator.Merged) error {
 	ids := slices.DeleteFunc(slices.Clone(merge.Checks), func(id string) bool { return merged.Conflicts[id] != nil })
 	if err := m.Checker.OnCommit(ctx, ids, merged.Tip); err != nil {
-		return m.blame(ctx, err, m.Base.Resolve(merge.Tip), merged.Tip)
+		return m.blame(ctx, err, merge, merged.Tip)
 	}
 	if merged.Tip == m.Base.Checkout().Snapshot {
 		return nil
@@ -124,13 +124,23 @@ func (m *Merger) accept(ctx context.Context, merge orchestrator.Merge, merged or
 	return m.Keeper.Keep(ctx, git.Ref(m.Run, "tip"), merged.Tip)
 }
 
-// blame lays a failed check at the door of what was merged between two tips.
-func (m *Merger) blame(ctx context.Context, checkErr error, before, after string) error {
+// blame lays a failed check at the door of what was merged.
+func (m *Merger) blame(ctx context.Context, checkErr error, merge orchestrator.Merge, after string) error {
 	failure, ok := errors.AsType[*orchestrator.Failure](checkErr)
 	if !ok || failure.Cause == orchestrator.CauseSandbox {
 		return checkErr
 	}
-	files, err := m.Repo.Changed(ctx, before, after)
+	outdated, err := m.lacksPackages(ctx, merge, failure.Check)
+	if err != nil {
+		return err
+	}
+	if len(outdated) > 0 {
+		failure.Cause = orchestrator.CauseSetup
+		failure.Message = fmt.Sprintf("the merged tree has the packages from before the change to %s, and there %s",
+			text.List(outdated), failure.Message)
+		return failure.WithHint("name a command that installs them with --setup, and run the batch again with --resume")
+	}
+	files, err := m.Repo.Changed(ctx, m.Base.Resolve(merge.Tip), after)
 	if err != nil {
 		return err
 	}
@@ -140,6 +150,28 @@ func (m *Merger) blame(ctx context.Context, checkErr error, before, after string
 	}
 	failure.Cause, failure.Files, failure.Message = orchestrator.CauseMerged, files, when+", "+failure.Message
 	return failure
+}
+
+// lacksPackages returns the changed manifests, if one side of a merge calls for packages that no setup installs,
+// and fails a task's check by itself. No agent can mend that.
+func (m *Merger) lacksPackages(ctx context.Context, merge orchestrator.Merge, checkOf string) ([]string, error) {
+	task := m.Checker.Tasks[checkOf]
+	if task == nil || task.Setup != "" || len(merge.Changes) > 1 { // A group is halved, whatever the cause.
+		return nil, nil
+	}
+	for _, side := range []string{merge.Changes[0].Work, merge.Tip} {
+		outdated, err := m.Checker.Scratch.Outdated(ctx, m.Base.Resolve(side))
+		if err != nil {
+			return nil, err
+		}
+		if len(outdated) == 0 {
+			continue
+		}
+		if alone, err := m.Checker.Probe(ctx, *task, side, "before the merge"); err != nil || !alone.Passed() {
+			return outdated, ctx.Err()
+		}
+	}
+	return nil, nil
 }
 
 // Conflict returns the failure of work that conflicts in some files.

@@ -28,6 +28,8 @@ type Workspace interface {
 type Scratch interface {
 	// Visit calls use with a shell on a commit's files, once the task's setup has run there.
 	Visit(ctx context.Context, task orchestrator.Task, commit string, use func(Shell) error) error
+	// Outdated names the files of a commit that call for other packages than a visit with no setup has.
+	Outdated(ctx context.Context, commit string) ([]string, error)
 }
 
 // Shell runs a task's check.

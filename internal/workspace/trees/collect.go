@@ -39,12 +39,12 @@ func (s *site) Collect(ctx context.Context) (workspace.Change, error) {
 // chooseTree decides where a change is checked. The agent's own tree will do only
 // if it holds nothing that a new one would lack.
 func (s *site) chooseTree(ctx context.Context, change *workspace.Change) (err error) {
+	if s.task.Setup == "" && (s.task.Verify != "" || slices.ContainsFunc(change.Files, deps.IsManifest)) {
+		change.Outdated, err = s.w.Outdated(ctx, s.collected.Work)
+	}
 	if s.task.Verify == "" {
 		s.inOwnTree = false
-		return nil
-	}
-	if s.task.Setup == "" {
-		change.Outdated, err = s.w.pool.Outdated(ctx, s.w.changes.Base.Resolve(""), s.collected.Work)
+		return err
 	}
 	// The agent may have installed what such a change needs. A new tree would surely lack it.
 	s.inOwnTree, change.Exact = len(change.Outdated) > 0, len(change.Outdated) == 0

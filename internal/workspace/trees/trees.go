@@ -179,6 +179,11 @@ func (w *Workspace) Visit(
 	return w.visit(ctx, task, w.specOf(task, orchestrator.Step{From: commit}), use)
 }
 
+// Outdated implements [workspace.Scratch].
+func (w *Workspace) Outdated(ctx context.Context, commit string) ([]string, error) {
+	return w.pool.Outdated(ctx, w.changes.Base.Resolve(""), commit)
+}
+
 // Sow is [Workspace.Visit] for a commit that no agent has touched. What is built there stays in the pool's seed.
 func (w *Workspace) Sow(
 	ctx context.Context, task orchestrator.Task, commit string, use func(workspace.Shell) error,
