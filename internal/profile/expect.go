@@ -23,7 +23,7 @@ const (
 		`reply|explain|say|be|worry`
 	changeVerbsZH = `修复|修正|修改|添加|增加|新增|删除|移除|重构|实现|更新|升级|迁移|重命名|替换|优化|创建|编写|改成|改为`
 
-	// answerObjects are what "write" or "make" may ask for that is no file.
+	// answerObjects are what "write", "make" or "create" may ask for that is no file.
 	answerObjects = `(me )?(an? |the )?(\w+ )?` +
 		`(summary|list|report|plan|overview|explanation|review|poem|haiku|answer)\b|(me|sense|no changes?|no edits?)\b`
 	leadIns = `(?:(?:please|now|also|just|first|then|kindly|let's|(?:can|could|would|will) you|` +
@@ -61,10 +61,11 @@ func OrdersChange(prompt string) bool {
 	words, patterns := opening(prompt), expectation()
 	asks := patterns.question.MatchString(words)
 	for _, match := range patterns.order.FindAllStringSubmatchIndex(words, -1) {
-		joint, rest := words[match[2]:match[3]], words[match[1]:]
+		joint, verb, rest := words[match[2]:match[3]], words[match[4]:match[5]], words[match[1]:]
 		// In "how do I add and remove users?", no verb is an order.
 		withinQuestion := asks && strings.Contains(rest, "?") && match[0] > 0 && !strings.ContainsAny(joint, ".!?\n")
-		if !withinQuestion && !patterns.forAnswer.MatchString(rest) {
+		wantsAnswer := (verb == "write" || verb == "make" || verb == "create") && patterns.forAnswer.MatchString(rest)
+		if !withinQuestion && !wantsAnswer {
 			return true
 		}
 	}

@@ -7,6 +7,7 @@ func TestOrdersChange(t *testing.T) {
 		"refactor auth", "Fix the crash in the login handler", "please add a test for Parse", "feat: dark mode",
 		"Can you rename foo to bar?", "Why does it crash? Fix it.", "find the leak and fix it", "We need to migrate to v2",
 		"The cache is stale. Update it on each write.", "修复登录时的崩溃", "把 foo 改成 bar",
+		"fix the list", "update the weekly report",
 	} {
 		if !OrdersChange(prompt) {
 			t.Errorf("%q orders a change", prompt)
