@@ -45,13 +45,14 @@ _dsr_piped() {
 
 // Strict returns a script that fails as soon as one of the given script's commands does, or one part
 // of a pipe. A command whose status the script itself looks at keeps the shell's meaning: one in a
-// condition, under "!" or in $(...), or whose $? is read next.
+// condition, under "!" or in $(...), or whose $? is read next. The same holds within the script's
+// functions, and within a script that it spells out for "sh -c".
 func Strict(script string) (string, error) {
 	file, err := parse(script)
 	if err != nil {
 		return "", Validate(script)
 	}
-	var r rewriter
+	r := rewriter{functions: functionsOf(file)}
 	file.Stmts = r.list(file.Stmts, atTop)
 	if !r.changed {
 		return script, nil
@@ -67,11 +68,14 @@ type place int
 
 const (
 	atTop    place = iota
-	inBranch       // of an if or a case, where "a && b" is the usual way to write "if a, then b"
+	inBranch       // of an if or a case, or a function, where "a && b" may be a way to write "if a, then b"
 	inLoop         // likewise, and the status of the last command is lost unless it is the last time round
 )
 
-type rewriter struct{ changed bool }
+type rewriter struct {
+	functions map[string]bool
+	changed   bool
+}
 
 // list returns some statements, each followed by a test of its status.
 func (r *rewriter) list(stmts []*syntax.Stmt, at place) (strict []*syntax.Stmt) {
@@ -81,7 +85,7 @@ func (r *rewriter) list(stmts []*syntax.Stmt, at place) (strict []*syntax.Stmt) 
 			strict = append(strict, stmt)
 			continue
 		}
-		if at != atTop && isOperator(stmt, syntax.AndStmt) {
+		if at != atTop && isGuard(stmt) {
 			guarded := stmt.Cmd.(*syntax.BinaryCmd)
 			guarded.Y = block(r.list([]*syntax.Stmt{guarded.Y}, inLoop)...)
 			strict = append(strict, stmt)
@@ -101,6 +105,11 @@ func (r *rewriter) statement(stmt *syntax.Stmt, at place) *syntax.Stmt {
 		return stmt
 	}
 	switch cmd := stmt.Cmd.(type) {
+	case *syntax.CallExpr:
+		r.markCall(cmd)
+		r.nestedShell(cmd)
+	case *syntax.FuncDecl:
+		r.function(cmd)
 	case *syntax.BinaryCmd:
 		return r.binary(stmt, cmd, at)
 	case *syntax.Block:
@@ -162,8 +171,11 @@ func (r *rewriter) writers(stmt *syntax.Stmt) *syntax.Stmt {
 // call returns a simple command, given as shell text.
 func (r *rewriter) call(text string) *syntax.Stmt {
 	r.changed = true
-	word := &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: text}}}
-	return &syntax.Stmt{Cmd: &syntax.CallExpr{Args: []*syntax.Word{word}}}
+	return &syntax.Stmt{Cmd: &syntax.CallExpr{Args: []*syntax.Word{literal(text)}}}
+}
+
+func literal(text string) *syntax.Word {
+	return &syntax.Word{Parts: []syntax.WordPart{&syntax.Lit{Value: text}}}
 }
 
 func block(stmts ...*syntax.Stmt) *syntax.Stmt { return &syntax.Stmt{Cmd: &syntax.Block{Stmts: stmts}} }
@@ -189,6 +201,33 @@ func isSearch(stmt *syntax.Stmt) bool {
 		argv = argv[1:]
 	}
 	return len(argv) > 0 && slices.Contains([]string{"grep", "egrep", "fgrep", "zgrep", "rg"}, argv[0])
+}
+
+// isGuard reports whether a statement is "a && b", where a only asks a question or b leaves.
+func isGuard(stmt *syntax.Stmt) bool {
+	if !isOperator(stmt, syntax.AndStmt) {
+		return false
+	}
+	and := stmt.Cmd.(*syntax.BinaryCmd)
+	return isQuestion(and.X) || alwaysFails(and.Y) || startsWith(and.Y, "return", "exit", "continue", "break")
+}
+
+func isQuestion(stmt *syntax.Stmt) bool {
+	if stmt.Negated {
+		return true
+	}
+	switch cmd := stmt.Cmd.(type) {
+	case *syntax.TestClause, *syntax.ArithmCmd:
+		return true
+	case *syntax.BinaryCmd:
+		return isQuestion(cmd.X) || cmd.Op != syntax.AndStmt && isQuestion(cmd.Y)
+	}
+	return isSearch(stmt) || startsWith(stmt, "[", "test", "command", "type", "which")
+}
+
+func startsWith(stmt *syntax.Stmt, programs ...string) bool {
+	argv := words(stmt)
+	return len(argv) > 0 && slices.Contains(programs, argv[0])
 }
 
 // alwaysFails reports whether a statement ends with false, or with an exit that is not 0.

@@ -1,0 +1,116 @@
+package shell
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// mustPass is the variable by which a call tells a function that nothing looks at its status.
+const mustPass = "_dsr_strict"
+
+func functionsOf(file *syntax.File) map[string]bool {
+	names := map[string]bool{}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if function, ok := node.(*syntax.FuncDecl); ok && function.Name != nil {
+			names[function.Name.Value] = true
+		}
+		return true
+	})
+	return names
+}
+
+func (r *rewriter) markCall(call *syntax.CallExpr) {
+	if len(call.Args) > 0 && r.functions[call.Args[0].Lit()] {
+		call.Assigns = append(call.Assigns, &syntax.Assign{Name: &syntax.Lit{Value: mustPass}, Value: call.Args[0]})
+	}
+}
+
+// function gives a function a second, strict body, since one caller may use it as a condition and another not.
+// The choice is made with case, which leaves $? as the caller had it.
+func (r *rewriter) function(function *syntax.FuncDecl) {
+	var body strings.Builder
+	if function.Name == nil || syntax.NewPrinter().Print(&body, function.Body) != nil {
+		return
+	}
+	copied, err := parse(body.String() + "\n")
+	if err != nil {
+		return
+	}
+	strict := append([]*syntax.Stmt{r.call(mustPass + "=")}, r.list(copied.Stmts, inBranch)...)
+	function.Body = block(&syntax.Stmt{Cmd: &syntax.CaseClause{
+		Word: literal(`"${` + mustPass + `-}"`),
+		Items: []*syntax.CaseItem{
+			{Patterns: []*syntax.Word{literal(Quote(function.Name.Value))}, Stmts: strict, Op: syntax.Break},
+			{Patterns: []*syntax.Word{literal("*")}, Stmts: []*syntax.Stmt{function.Body}, Op: syntax.Break},
+		},
+	}})
+}
+
+// nestedShell makes strict the script that a command gives to "sh -c", directly or through such a program as timeout.
+func (r *rewriter) nestedShell(call *syntax.CallExpr) {
+	argv := words(&syntax.Stmt{Cmd: call})
+	at := slices.IndexFunc(argv, func(word string) bool {
+		return slices.Contains([]string{"sh", "bash", "dash"}, path.Base(word))
+	})
+	starters := []string{"command", "env", "exec", "find", "nice", "nohup", "timeout", "xargs"}
+	if at < 0 || at > 0 && !slices.Contains(starters, argv[0]) {
+		return
+	}
+	for at++; at+1 < len(argv) && strings.HasPrefix(argv[at], "-"); at++ {
+		if !strings.HasPrefix(argv[at], "--") && strings.Contains(argv[at], "c") {
+			r.scriptWord(call.Args[at+1])
+			return
+		}
+	}
+}
+
+// scriptWord makes strict the script in a word. A name stands in for each expansion meanwhile.
+func (r *rewriter) scriptWord(word *syntax.Word) {
+	var script strings.Builder
+	var expansions []string // each name, and the text to put in its place
+	for _, part := range word.Parts {
+		parts, escapable := []syntax.WordPart{part}, ""
+		if quoted, ok := part.(*syntax.DblQuoted); ok {
+			parts, escapable = quoted.Parts, "$`\"\\\n"
+		}
+		for _, part := range parts {
+			if lit, ok := part.(*syntax.Lit); ok {
+				script.WriteString(unescape(lit.Value, escapable))
+				continue
+			}
+			if quoted, ok := part.(*syntax.SglQuoted); ok && !quoted.Dollar {
+				script.WriteString(quoted.Value)
+				continue
+			}
+			var source strings.Builder
+			if escapable == "" || syntax.NewPrinter().Print(&source, part) != nil {
+				return // Outside quotes, it may become several words.
+			}
+			name := fmt.Sprintf("_dsr_%d_%d_", word.Pos().Offset(), len(expansions))
+			expansions = append(expansions, name, `'"`+source.String()+`"'`)
+			script.WriteString(name)
+		}
+	}
+	strict, err := Strict(script.String())
+	if err == nil && strict != script.String() {
+		*word, r.changed = *literal(strings.NewReplacer(expansions...).Replace(Quote(strict))), true
+	}
+}
+
+// unescape removes the backslash before each of some characters, or before any if none is given.
+func unescape(text, escapable string) string {
+	var plain strings.Builder
+	for i := 0; i < len(text); i++ {
+		if text[i] == '\\' && i+1 < len(text) && (escapable == "" || strings.IndexByte(escapable, text[i+1]) >= 0) {
+			if i++; text[i] == '\n' {
+				continue
+			}
+		}
+		plain.WriteByte(text[i])
+	}
+	return plain.String()
+}
