@@ -35,7 +35,7 @@ type Harness struct {
 	read func(path string) string
 
 	dirs     []string        // the folders that it may be in; the first is where it starts
-	scripts  map[string]bool // the files that it runs, recipes too
+	scripts  map[string]bool // the files that it runs, recipes and Go packages too
 	compared map[string]bool // the files that it gives to diff or cmp
 	programs map[string]bool // all but textPrograms
 	named    []string        // the paths that it gives to those
@@ -56,6 +56,14 @@ func ReadHarness(task orchestrator.Task, dir string, read func(path string) stri
 // Scripts lists the files that the check runs.
 func (h *Harness) Scripts() []string { return slices.Sorted(maps.Keys(h.scripts)) }
 
+// PackageOf returns what stands for a Go file's package among a check's scripts, or "" for any other file.
+func PackageOf(file string) string {
+	if path.Ext(file) != ".go" {
+		return ""
+	}
+	return path.Join(path.Dir(file), "*.go")
+}
+
 // RunsTests reports whether the check starts any program that could run tests or obey a config.
 func (h *Harness) RunsTests() bool { return len(h.programs) > 0 }
 
@@ -64,7 +72,7 @@ func (h *Harness) SelfContained() bool { return !h.foreign }
 
 // Has reports whether a file that was there before a task is part of the check.
 func (h *Harness) Has(file string) bool {
-	if h.scripts[file] || h.compared[file] && toolchain.IsTest(file) {
+	if h.scripts[file] || h.scripts[PackageOf(file)] || h.compared[file] && toolchain.IsTest(file) {
 		return true
 	}
 	isRecipe := h.programs["make"] && path.Ext(file) == ".mk"
@@ -80,7 +88,8 @@ func (h *Harness) Obeys(file string) bool {
 	// With "python -m pytest", a module of that name in the folder is run in place of the real one.
 	shadows := h.programs[strings.TrimSuffix(name, ".py")] || h.programs[path.Base(path.Dir(file))]
 	isRecipe := h.scripts[file] && strings.HasSuffix(strings.ToLower(name), "makefile")
-	return toolchain.SteersRunner(name) || isRecipe || shadows && path.Ext(name) == ".py" ||
+	joinsProgram := h.scripts[PackageOf(file)] && !toolchain.IsTest(name) && h.read(path.Dir(file)) != ""
+	return toolchain.SteersRunner(name) || isRecipe || joinsProgram || shadows && path.Ext(name) == ".py" ||
 		toolchain.SteersRunner(file) && strings.HasPrefix(file, ".")
 }
 
@@ -153,6 +162,8 @@ func (h *Harness) addCommand(argv []string) {
 	switch {
 	case program == "make":
 		h.addMakefiles(args)
+	case program == "go" && len(args) > 0 && args[0] == "run":
+		h.addGoProgram(args[1:])
 	case among(nodeManagers, program):
 		h.addPackageScripts(args)
 	case among(shells, program) || among(interpreters, program):
@@ -219,14 +230,48 @@ func (h *Harness) addInterpreted(program string, args []string) {
 			return
 		case arg == "-m":
 			h.addProgram(next)
+			if strings.Contains(next, ".") { // a module of the project, if it has such a file
+				module := strings.ReplaceAll(next, ".", "/")
+				h.mark(h.scripts, module+".py", module+"/__main__.py")
+			}
 			return
 		case among(" -c -n -l --check ", arg): // the program is in the command, or only a file's syntax is checked
 			return
+		case program == "deno" && arg == "run":
 		case !strings.HasPrefix(arg, "-"):
 			h.addFile(arg)
 			return
 		}
 	}
+}
+
+// addGoProgram adds what "go run" runs. The package at the top is the project itself, and no checker of it.
+func (h *Harness) addGoProgram(args []string) {
+	for i, arg := range args {
+		switch {
+		case path.Ext(arg) == ".go":
+			h.mark(h.scripts, arg)
+			if i+1 == len(args) || path.Ext(args[i+1]) != ".go" {
+				return
+			}
+		case path.Clean(arg) == ".":
+			return
+		case !strings.HasPrefix(arg, "-") && strings.Contains(arg, "/"):
+			h.mark(h.scripts, path.Join(h.withoutModule(arg), "*.go"))
+			return
+		}
+	}
+}
+
+// withoutModule turns the import path of one of the project's Go packages into a folder.
+func (h *Harness) withoutModule(importPath string) string {
+	for _, file := range h.resolve("go.mod") {
+		words := strings.Fields(h.read(file))
+		if i := slices.Index(words, "module"); i >= 0 && i+1 < len(words) {
+			importPath = strings.TrimPrefix(importPath, words[i+1]+"/")
+		}
+	}
+	return importPath
 }
 
 func (h *Harness) addMakefiles(args []string) {

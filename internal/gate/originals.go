@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"sync"
 
 	"dsr/internal/check"
@@ -75,7 +76,7 @@ func (o *Originals) reader(ctx context.Context, commit string) func(string) stri
 
 func (o *Originals) judgeOwn(ctx context.Context, work *Work, edits []git.Edit) (string, error) {
 	harness := check.ReadHarness(work.Task, o.Dir, o.reader(ctx, work.Change.From))
-	if doubt, err := o.judgeInline(ctx, harness, edits); doubt != "" || err != nil {
+	if doubt, err := o.judgeInline(ctx, work, harness, edits); doubt != "" || err != nil {
 		return doubt, err
 	}
 	altered, err := o.alteredParts(ctx, harness, edits)
@@ -104,9 +105,12 @@ func (o *Originals) judgeOwn(ctx context.Context, work *Work, edits []git.Edit) 
 }
 
 // judgeInline looks at tests that share a file with the code, and so can't be put back without it.
-func (o *Originals) judgeInline(ctx context.Context, harness *check.Harness, edits []git.Edit) (string, error) {
+func (o *Originals) judgeInline(
+	ctx context.Context, work *Work, harness *check.Harness, edits []git.Edit,
+) (string, error) {
 	mayHoldTests := func(edit git.Edit) bool {
-		return edit.Before != "" && toolchain.MayHoldInlineTests(edit.Path) && harness.RunsTests()
+		return edit.Before != "" && harness.RunsTests() &&
+			(toolchain.MayHoldInlineTests(edit.Path) || toolchain.MayHoldDoctests(edit.Path))
 	}
 	var hashes []string
 	for _, edit := range edits {
@@ -118,8 +122,17 @@ func (o *Originals) judgeInline(ctx context.Context, harness *check.Harness, edi
 		return "", nil
 	}
 	contents, err := o.contents(ctx, hashes)
+	// Doctests run only where something asks for them.
+	runsDoctests := sync.OnceValue(func() bool {
+		named, err := o.Files.HasText(ctx, work.Change.From, "doctest")
+		return named || err != nil || strings.Contains(work.Task.Verify, "doctest")
+	})
 	altered := pathsWhere(edits, func(edit git.Edit) bool {
-		return mayHoldTests(edit) && toolchain.AltersInlineTests(contents[edit.Before], contents[edit.After])
+		before, after := contents[edit.Before], contents[edit.After]
+		if toolchain.MayHoldInlineTests(edit.Path) {
+			return toolchain.AltersInlineTests(before, after)
+		}
+		return mayHoldTests(edit) && toolchain.AltersDoctests(before, after) && runsDoctests()
 	})
 	if err != nil || len(altered) == 0 {
 		return "", err
@@ -221,7 +234,7 @@ func (o *Originals) othersTouchedBy(ctx context.Context, own orchestrator.Task, 
 	o.indexing.Do(func() { o.index(context.WithoutCancel(ctx)) })
 	touched := map[string]plannedCheck{}
 	for _, edit := range edits {
-		for _, other := range o.byScript[edit.Path] {
+		for _, other := range slices.Concat(o.byScript[edit.Path], o.byScript[check.PackageOf(edit.Path)]) {
 			touched[other.task.ID] = other
 		}
 		steers := toolchain.SteersRunner(edit.Path) || toolchain.IsManifest(edit.Path)

@@ -11,7 +11,18 @@ func MayHoldInlineTests(file string) bool { return path.Ext(file) == ".rs" && !I
 // AltersInlineTests reports whether an edit of a source file changes, removes or switches off one of its tests.
 // Adding tests does none of these.
 func AltersInlineTests(before, after string) bool {
-	was, now := inlineTests(before), inlineTests(after)
+	return losesAny(inlineTests(before), inlineTests(after)) || losesAny(docExamples(before), docExamples(after))
+}
+
+// MayHoldDoctests reports whether a file is of a kind whose examples Python or Elixir can be told to run.
+func MayHoldDoctests(file string) bool {
+	return matches("*.py *.md *.rst *.txt *.ex", path.Base(file)) && !IsTest(file)
+}
+
+// AltersDoctests is like [AltersInlineTests], for examples that begin with an interpreter's prompt.
+func AltersDoctests(before, after string) bool { return losesAny(doctests(before), doctests(after)) }
+
+func losesAny(was, now map[string]bool) bool {
 	for test := range was {
 		if !now[test] {
 			return true
@@ -44,6 +55,49 @@ func inlineTests(source string) map[string]bool {
 		}
 	}
 	return tests
+}
+
+// docExamples returns each block of code that Cargo tests in the doc comments of some Rust.
+func docExamples(source string) map[string]bool {
+	examples := map[string]bool{}
+	var block, language string
+	for line := range strings.Lines(source) {
+		code := strings.Join(strings.Fields(line), "")
+		if !strings.HasPrefix(code, "///") && !strings.HasPrefix(code, "//!") {
+			continue
+		}
+		info, isFence := strings.CutPrefix(code[len("///"):], "```")
+		switch {
+		case isFence && block == "":
+			block, language = code, info
+		case isFence:
+			if language == "" || matches("rust should_panic no_run compile_fail edition*", language) {
+				examples[block] = true
+			}
+			block = ""
+		case block != "":
+			block += code
+		}
+	}
+	return examples
+}
+
+// doctests returns each example of a text, with the output that it expects and without its white space.
+func doctests(source string) map[string]bool {
+	examples := map[string]bool{}
+	var example string
+	for line := range strings.Lines(source + "\n\n") {
+		code := strings.Join(strings.Fields(line), "")
+		begins := strings.HasPrefix(code, ">>>") || strings.HasPrefix(code, "iex>")
+		ends := begins || code == "" || code == `"""` || code == "'''" || code == "```"
+		if ends && example != "" {
+			examples[example], example = true, ""
+		}
+		if begins || example != "" {
+			example += code
+		}
+	}
+	return examples
 }
 
 func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
