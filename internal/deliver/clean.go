@@ -24,6 +24,7 @@ const (
 	leftRefs    = "left"
 	undoneRefs  = "undone"
 	savedRefs   = "saved"
+	seenRefs    = "seen"
 	appliedRefs = "applied"
 	// keptRefs hold what a rebuild made or replaced.
 	keptRefs = "kept"

@@ -109,7 +109,7 @@ func (w *Work) refsToExport(ctx context.Context) (map[string]string, error) {
 	for ref, commit := range all {
 		name := strings.TrimPrefix(ref, prefix+"/")
 		kind, _, _ := strings.Cut(name, "/")
-		if kind != undoneRefs && kind != appliedRefs {
+		if !slices.Contains([]string{undoneRefs, appliedRefs, savedRefs, seenRefs}, kind) {
 			refs[name] = commit
 		}
 	}
