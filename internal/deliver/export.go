@@ -60,7 +60,9 @@ func (w *Work) Export(ctx context.Context, out io.Writer, masker *secret.Masker)
 		return nil, err
 	}
 	keep := func(path string) bool { return c.files[path] }
-	scrubbed, err := w.Repo.Scrub(ctx, c.commits, git.Scrub{Committed: c.real, Keep: keep, Mask: masker.Mask})
+	scrubbed, err := w.Repo.Scrub(ctx, c.commits, git.Scrub{
+		Committed: c.real, Keep: keep, InPlace: w.past.shared(), Mask: masker.Mask,
+	})
 	if err != nil {
 		return nil, err
 	}

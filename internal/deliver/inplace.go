@@ -133,7 +133,7 @@ func (w *Work) commitInPlace(ctx context.Context) (tip string, err error) {
 			return "", err
 		}
 	}
-	return tip, nil
+	return tip, w.Repo.CheckFiltered(ctx, p.origin.Snapshot, tip)
 }
 
 // applyInPlace brings back what [Work.Undo] took out, or brings the run's changes to another clone.

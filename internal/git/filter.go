@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,8 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"dsr/internal/fault"
 	"dsr/internal/fsutil"
 	"dsr/internal/shell"
+	"dsr/internal/text"
 )
 
 // filterOf returns the name of the filter that a setting belongs to.
@@ -69,6 +72,43 @@ func (r *Repo) confineFilter(s settings, command string) string {
 	}
 	// A filter such as git-crypt finds its keys in the user's git directory.
 	return fmt.Sprintf("%s || exit; export GIT_DIR=%s; %s", start, shell.Quote(r.GitDir), command)
+}
+
+// unfiltered returns those of some paths whose filter is bypassed. Snapshots hold them as they are on disk, so
+// they may be the plain text of what the user commits only encrypted, and must stay on this machine.
+func (p *pin) unfiltered(ctx context.Context, paths []string) (found []string, err error) {
+	if len(p.Bypassed) == 0 || len(paths) == 0 {
+		return nil, nil
+	}
+	records, err := p.list(ctx, strings.Join(paths, "\x00")+"\x00", "check-attr", "-z", "--stdin", "filter")
+	for record := range slices.Chunk(records, 3) { // the path, the attribute and its value
+		if len(record) == 3 && slices.Contains(p.Bypassed, record[2]) {
+			found = append(found, record[0])
+		}
+	}
+	return found, err
+}
+
+// CheckFiltered refuses the changes between two snapshots of work in place, if a bypassed filter should have seen one.
+func (r *Repo) CheckFiltered(ctx context.Context, from, to string) error {
+	p, err := r.pinned(ctx)
+	if err != nil || len(p.Bypassed) == 0 {
+		return err
+	}
+	changed, err := r.Changed(ctx, from, to)
+	if err != nil {
+		return err
+	}
+	files, err := p.unfiltered(ctx, changed)
+	return cmp.Or(err, unfilteredError(files))
+}
+
+func unfilteredError(files []string) error {
+	if len(files) == 0 {
+		return nil
+	}
+	return fault.Errorf("%s would be sent without its git filter, which dsr does not run in place", text.List(files)).
+		WithHint("commit the work yourself, or run the task with --workspace worktree")
 }
 
 // forgetBypassed makes git read again the files of bypassed filters, which the

@@ -11,6 +11,8 @@ type Scrub struct {
 	Committed []string
 	// Keep reports whether a file that no real commit holds may stay.
 	Keep func(path string) bool
+	// InPlace says that the snapshots are of work in place, and so may have bypassed a filter.
+	InPlace bool
 	// Mask returns a file's content without secrets.
 	Mask func(content string) string
 }
@@ -37,6 +39,11 @@ func (r *Repo) Scrub(ctx context.Context, commits []string, scrub Scrub) (Scrubb
 		return Scrubbed{}, err
 	}
 	private := privatePaths(log, scrub.Keep)
+	if scrub.InPlace {
+		if err := withholdUnfiltered(ctx, p, log, scrub.Keep, private); err != nil {
+			return Scrubbed{}, err
+		}
+	}
 	cleaned := make([][]change, len(log))
 	for i, entry := range log {
 		cleaned[i] = slices.DeleteFunc(slices.Clone(entry.changes), func(c change) bool { return private[c.path] })
@@ -47,6 +54,27 @@ func (r *Repo) Scrub(ctx context.Context, commits []string, scrub Scrub) (Scrubb
 	}
 	copies, err := rewrite(ctx, p, log, cleaned)
 	return Scrubbed{Copies: copies, Masked: masked}, err
+}
+
+// withholdUnfiltered makes private the files whose filter was bypassed. It fails if one of them must be kept.
+func withholdUnfiltered(
+	ctx context.Context, p *pin, log []Entry, keep func(string) bool, private map[string]bool,
+) error {
+	var paths []string
+	for _, entry := range log {
+		for _, c := range entry.changes {
+			paths = append(paths, c.path)
+		}
+	}
+	slices.Sort(paths)
+	files, err := p.unfiltered(ctx, slices.Compact(paths))
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		private[file] = true
+	}
+	return unfilteredError(slices.DeleteFunc(files, func(file string) bool { return !keep(file) }))
 }
 
 // privatePaths returns the paths that the commits add and keep refuses. Among them are
