@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,7 +17,8 @@ import (
 // with the whole network, whose files are the user's, writes the real one. Any
 // other setup may write only the folders that appeared while such a one ran.
 // Since an agent may have steered it, those that it changes must not stay in use.
-// They are renamed and never removed: nothing tells who else has written there.
+// They are renamed rather than removed, since nothing tells who else has written
+// there, and last until a later run sets aside another of the same name.
 type setupCache struct {
 	mu      sync.Mutex
 	made    []string
@@ -127,11 +127,11 @@ func (sc *setupCache) setAside() error {
 		if !fsutil.Exists(path) {
 			continue
 		}
-		aside := path + ".dsr-" + rand.Text()[:6]
-		err := os.Rename(path, aside)
+		aside := path + ".dsr-aside"
+		err := errors.Join(fsutil.RemoveAll(aside), os.Rename(path, aside))
 		if err == nil {
 			err = fmt.Errorf("%s changed while setup ran on an agent's files, so it is now %s; "+
-				"remove that, or move it back if you trust it", path, aside)
+				"move it back if you trust it, or a later run may replace it", path, aside)
 		}
 		errs = append(errs, err)
 	}

@@ -26,6 +26,7 @@ func TestConfinedSetupsCostTheUsersCacheNothing(t *testing.T) {
 	must(t, err)
 	added := w.put(cache+"/tool/mine", "kept")
 	w.put(cache+"/browser/mine", "kept")
+	w.put(cache+"/browser.dsr-aside/file", "an earlier run's")
 
 	w.passes(cell, "echo steered >~/.cache/browser/new")
 	w.fails(cell, "echo steered >~/.cache/old/file", "")
