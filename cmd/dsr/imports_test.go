@@ -10,7 +10,7 @@ import (
 // layers lists the packages from the bottom up. A package, with those beneath its
 // folder, imports only from lower layers. docs/architecture.md says why.
 var layers = [][]string{
-	{"scoring", "fault", "proc", "fsutil", "toolname", "deps"},
+	{"scoring", "fault", "clock", "proc", "fsutil", "toolname", "deps"},
 	{"tiers", "prompts", "backup", "git/gitdir"},
 	{"orchestrator"},
 	{"shell", "text", "secret", "proxy", "scripted", "testenv", "catalog"},

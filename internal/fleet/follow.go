@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"dsr/internal/clock"
 	"dsr/internal/run"
 )
 
@@ -97,8 +98,8 @@ func (s *Submitter) cancel(ctx context.Context, id string, lostAfter time.Durati
 		return call(ctx)
 	}
 	asked := request(func(ctx context.Context) error { return s.Client.CancelWorkflow(ctx, id, "") }) == nil
-	if asked && sleep(ctx, admissionGrace) && f.admitted.Load() {
-		sleep(ctx, lostAfter+cancelTimeout)
+	if asked && clock.Sleep(ctx, admissionGrace) == nil && f.admitted.Load() {
+		_ = clock.Sleep(ctx, lostAfter+cancelTimeout)
 	}
 	err := request(func(ctx context.Context) error {
 		return s.Client.TerminateWorkflow(ctx, id, "", "cancelled by its submitter")

@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/temporal"
 
+	"dsr/internal/clock"
 	"dsr/orchestrator"
 )
 
@@ -105,7 +106,7 @@ func (h *heartbeat) sending(ctx context.Context, maxUSD float64) error {
 		return nil
 	}
 	for h.beat(ctx) != nil {
-		if !sleep(ctx, time.Second) {
+		if clock.Sleep(ctx, time.Second) != nil {
 			return context.Cause(ctx)
 		}
 	}

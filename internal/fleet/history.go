@@ -13,6 +13,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
 
+	"dsr/internal/clock"
 	"dsr/internal/fault"
 )
 
@@ -57,7 +58,7 @@ func (r *logReader) tail(ctx context.Context, entries chan<- entry) error {
 		case *serviceerror.NotFound, *serviceerror.NamespaceNotFound, *serviceerror.PermissionDenied:
 			return fmt.Errorf("can't read the run's history: %w", err)
 		}
-		if errors.Is(err, converter.ErrUnableToDecode) || !sleep(ctx, time.Second) {
+		if errors.Is(err, converter.ErrUnableToDecode) || clock.Sleep(ctx, time.Second) != nil {
 			return err
 		}
 		if r.failures++; r.failures == 3 {

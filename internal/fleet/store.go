@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"dsr/internal/clock"
 	"dsr/internal/git"
 	"dsr/internal/run"
 	"dsr/orchestrator"
@@ -215,18 +216,8 @@ func (s *store) clear(ctx context.Context) error {
 func withRetries(ctx context.Context, try func() error) error {
 	for wait := time.Second / 2; ; wait *= 2 {
 		err := try()
-		if err == nil || wait > 16*time.Second || !sleep(ctx, wait) {
+		if err == nil || wait > 16*time.Second || clock.Sleep(ctx, wait) != nil {
 			return err
 		}
-	}
-}
-
-// sleep waits, and reports whether ctx is still going.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

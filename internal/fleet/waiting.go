@@ -8,6 +8,8 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
+
+	"dsr/internal/clock"
 )
 
 // waitCheckInterval is how often a submitter asks whether its run is waiting.
@@ -26,7 +28,7 @@ type waitWatcher struct {
 }
 
 func (w *waitWatcher) watch(ctx context.Context) {
-	for sleep(ctx, waitCheckInterval) {
+	for clock.Sleep(ctx, waitCheckInterval) == nil {
 		w.check(ctx)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"dsr/internal/clock"
 	"dsr/internal/fault"
 	"dsr/internal/text"
 )
@@ -101,7 +102,7 @@ func (c *client) send(
 ) (http.Header, error) {
 	// GitHub's own service asks for a second between writes, and may ban an integration that keeps meeting its limits.
 	if method != http.MethodGet && isHostedGitHub(hostOf(c.site.URL)) {
-		if err := sleep(ctx, time.Second-time.Since(c.wrote)); err != nil {
+		if err := clock.Sleep(ctx, time.Second-time.Since(c.wrote)); err != nil {
 			return nil, err
 		}
 		defer func() { c.wrote = time.Now() }()
@@ -125,18 +126,10 @@ func (c *client) send(
 			return nil, err
 		}
 		c.notify(fmt.Sprintf("%v; trying again in %v", err, wait))
-		if err := sleep(ctx, wait); err != nil {
+		if err := clock.Sleep(ctx, wait); err != nil {
 			return nil, err
 		}
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
 }
 
 func (c *client) sendOnce(

@@ -6,6 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // ReadRegular reads a plain file of at most limit bytes. Anything else counts as
@@ -59,4 +62,13 @@ func RemoveAll(path string) error {
 // Discard removes scratch files as far as it can.
 func Discard(path string) {
 	_ = RemoveAll(path)
+}
+
+// ChangeTime returns when a file or link last changed. Unlike the time of modification, no program can set it back.
+func ChangeTime(path string) (time.Time, error) {
+	var stat unix.Stat_t
+	if err := unix.Lstat(path, &stat); err != nil {
+		return time.Time{}, &fs.PathError{Op: "lstat", Path: path, Err: err}
+	}
+	return time.Unix(stat.Ctim.Unix()), nil
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"dsr/internal/clock"
 	"dsr/internal/fault"
 	"dsr/orchestrator"
 	"dsr/tiers"
@@ -59,7 +60,7 @@ func (c *Client) newCall(req Request) *call {
 
 func (c *call) run(ctx context.Context) (Reply, error) {
 	for r := c.pick(); r != nil; {
-		if err := sleep(ctx, time.Until(r.notBefore)); err != nil {
+		if err := clock.Sleep(ctx, time.Until(r.notBefore)); err != nil {
 			return Reply{}, err
 		}
 		a := &attempt{callRoute: r, call: c}
@@ -175,14 +176,4 @@ func (c *call) failure() error {
 		failure.Hint = orElse(failure.Hint, r.err.hint)
 	}
 	return failure
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	if d > 0 {
-		select {
-		case <-time.After(d):
-		case <-ctx.Done():
-		}
-	}
-	return context.Cause(ctx)
 }

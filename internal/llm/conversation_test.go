@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"dsr/internal/clock"
 	"dsr/internal/scripted"
 	"dsr/orchestrator"
 	"dsr/tiers"
@@ -132,7 +133,7 @@ func TestFallbackBetweenEachPair(t *testing.T) {
 				for i, want := range []tiers.Route{from, from, to, to, from} {
 					down = want == to
 					if i == 4 {
-						_ = sleep(t.Context(), outageCooldown)
+						_ = clock.Sleep(t.Context(), outageCooldown)
 					}
 					if got := k.next(t).Route; got != want {
 						t.Fatalf("turn %d went to %v; want %v", i, got, want)

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"time"
 
+	"dsr/internal/clock"
 	"dsr/orchestrator"
 	"dsr/tiers"
 )
@@ -64,7 +65,7 @@ func (r *Relay) Send(ctx context.Context, w http.ResponseWriter, in *http.Reques
 	}
 	size.size = len(body)
 	for only != nil {
-		if err := sleep(ctx, time.Until(only.notBefore)); err != nil {
+		if err := clock.Sleep(ctx, time.Until(only.notBefore)); err != nil {
 			return Reply{}, err
 		}
 		a := &attempt{callRoute: only, call: c, used: route, transcript: &size}

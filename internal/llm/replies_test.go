@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"dsr/internal/clock"
 	"dsr/internal/scripted"
 	"dsr/orchestrator"
 	"dsr/tiers"
@@ -58,7 +59,7 @@ func thinker(route tiers.Route) http.Handler {
 		for range 30 {
 			fmt.Fprint(w, sse(event))
 			w.(http.Flusher).Flush()
-			if sleep(r.Context(), 30*time.Second) != nil {
+			if clock.Sleep(r.Context(), 30*time.Second) != nil {
 				return
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"dsr/internal/fsutil"
 	"dsr/internal/git"
 	"dsr/internal/sandbox"
 )
@@ -118,14 +119,14 @@ func (t *Tree) isChanged(root, name string) bool {
 	if t.manifest != nil {
 		return !t.manifest.matches(root, name, t.since)
 	}
-	at, err := changeTime(filepath.Join(root, name))
+	at, err := fsutil.ChangeTime(filepath.Join(root, name))
 	return err == nil && !at.Before(t.since)
 }
 
 // replacesFolder reports whether a folder of an overlay hides one in a layer below.
 func (t *Tree) replacesFolder(upper, name string) bool {
 	return sandbox.IsOpaque(filepath.Join(upper, name)) && slices.ContainsFunc(t.stack, func(layer string) bool {
-		_, err := changeTime(filepath.Join(layer, name))
+		_, err := fsutil.ChangeTime(filepath.Join(layer, name))
 		return err == nil
 	})
 }

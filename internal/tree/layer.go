@@ -97,14 +97,6 @@ func walk(ctx context.Context, root, top string, visit func(name string, d fs.Di
 	})
 }
 
-func changeTime(file string) (time.Time, error) {
-	info, err := os.Lstat(file)
-	if err != nil {
-		return time.Time{}, err
-	}
-	return changedAt(info), nil
-}
-
 // sorted returns the entries, each folder before what is in it.
 func (m manifest) sorted() []*entry {
 	entries := make([]*entry, 0, len(m))

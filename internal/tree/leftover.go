@@ -86,7 +86,7 @@ func (p *Pool) leftOver(ctx context.Context, slot string) (*Tree, error) {
 		return nil, err
 	}
 	t.Start, t.Settled, t.storage = start, start, copies{}
-	t.since, err = changeTime(link)
+	t.since, err = fsutil.ChangeTime(link)
 	if err != nil {
 		return nil, err
 	}

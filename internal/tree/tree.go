@@ -136,7 +136,7 @@ func createAfterAll(link, target string) (time.Time, error) {
 	if err := os.Symlink(target, link); err != nil {
 		return time.Time{}, err
 	}
-	first, err := changeTime(link)
+	first, err := fsutil.ChangeTime(link)
 	if err != nil {
 		return first, err
 	}
@@ -144,7 +144,7 @@ func createAfterAll(link, target string) (time.Time, error) {
 		if err := unix.Lutimes(link, nil); err != nil {
 			return first, err
 		}
-		now, err := changeTime(link)
+		now, err := fsutil.ChangeTime(link)
 		if !now.Equal(first) {
 			return now, err
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"dsr/internal/catalog"
+	"dsr/internal/clock"
 	"dsr/internal/fault"
 	"dsr/internal/llm"
 	"dsr/internal/text"
@@ -89,7 +90,7 @@ func (m *model) awaitReset(ctx context.Context, route tiers.Route, req llm.Reque
 		return fault.Errorf("%s", news).WithHint("run dsr resume after that, add a fallback route, or raise limits.maxWait")
 	}
 	req.Notify(fmt.Sprintf("%s: %s; waiting %v", nameOf(route), news, wait.Round(time.Second)))
-	return m.idle(func() error { return sleep(ctx, wait) })
+	return m.idle(func() error { return clock.Sleep(ctx, wait) })
 }
 
 // tell gives what is new in a conversation to the program that waits for it, or else starts one.

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"dsr/internal/clock"
 )
 
 // retryLock is how often a waiting agent looks for a free place.
@@ -61,16 +63,8 @@ func (all places) await(ctx context.Context) (*flock.Flock, error) {
 		if place != nil || err != nil {
 			return place, err
 		}
-		if err := sleep(ctx, retryLock); err != nil {
+		if err := clock.Sleep(ctx, retryLock); err != nil {
 			return nil, err
 		}
 	}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
 }

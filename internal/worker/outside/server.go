@@ -15,6 +15,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"dsr/internal/clock"
 	"dsr/internal/llm"
 	"dsr/internal/sandbox"
 	"dsr/internal/worker/outside/driver"
@@ -120,7 +121,7 @@ func (s *server) lend(tools []llm.Tool) http.Handler {
 // showProgress keeps an agent from giving up on a long call, as Qwen Code does after five silent minutes.
 func showProgress(ctx context.Context, request *mcp.CallToolRequest) {
 	progress := mcp.ProgressNotificationParams{ProgressToken: request.Params.GetProgressToken()}
-	for progress.ProgressToken != nil && sleep(ctx, progressInterval) == nil {
+	for progress.ProgressToken != nil && clock.Sleep(ctx, progressInterval) == nil {
 		progress.Progress++
 		_ = request.Session.NotifyProgress(ctx, &progress) // the agent may have stopped waiting
 	}

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"dsr/internal/fsutil"
 )
 
 // span is a stretch of time. One with no end is still going.
@@ -18,14 +18,6 @@ type span struct{ start, end time.Time }
 type write struct {
 	task string
 	at   time.Time
-}
-
-// changeTime returns when a file last changed. Unlike the time of modification,
-// no command can set it.
-func changeTime(path string) (time.Time, error) {
-	var stat unix.Stat_t
-	err := unix.Lstat(path, &stat)
-	return time.Unix(stat.Ctim.Unix()), err
 }
 
 // clockSlack allows for file times, which come from a coarse clock.
@@ -53,7 +45,7 @@ func (s *site) wrote(agent, file string) {
 	if err != nil || !filepath.IsLocal(path) {
 		return
 	}
-	if at, err := changeTime(file); err == nil {
+	if at, err := fsutil.ChangeTime(file); err == nil {
 		s.w.writers.Store(path, write{s.task.ID, at})
 	}
 	s.written.Add(agent, path)
@@ -88,7 +80,7 @@ func (s *site) mayHaveChanged(path string, past past) bool {
 	case len(s.busy) == 0 || isOwnOutput(file):
 		return false
 	}
-	at, err := changeTime(file)
+	at, err := fsutil.ChangeTime(file)
 	if err != nil {
 		return true // deleted, at an unknown time
 	}

@@ -165,7 +165,7 @@ func (s *site) keepProtected(ctx context.Context, change workspace.Change, from 
 	repo := s.w.opts.Repo
 	var tracked []string
 	for _, file := range change.Files {
-		at, err := changeTime(filepath.Join(repo.Root, file))
+		at, err := fsutil.ChangeTime(filepath.Join(repo.Root, file))
 		byTool := s.w.isToolsWrite(file, at)
 		if err != nil || byTool || !ignore.Covers(s.task.Protect, repo.Prefix, file) || !s.isNews(file+at.String()) {
 			continue

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"dsr/internal/fsutil"
 	"dsr/internal/toolname"
 	"dsr/orchestrator"
 )
@@ -107,7 +108,7 @@ func (w *Workspace) Reopen(ctx context.Context) (edited []string, err error) {
 			return nil, err
 		}
 		for _, file := range changed {
-			at, err := changeTime(filepath.Join(repo.Root, file))
+			at, err := fsutil.ChangeTime(filepath.Join(repo.Root, file))
 			if err == nil && at.After(w.lastEvent) && !during(calls, at) {
 				edited = append(edited, file)
 			}

@@ -59,7 +59,7 @@ func (s *site) inspectPackages(ctx context.Context, change *workspace.Change) er
 		}
 	}
 	change.Outdated = slices.DeleteFunc(inputs, func(file string) bool {
-		at, err := changeTime(filepath.Join(repo.Root, file))
+		at, err := fsutil.ChangeTime(filepath.Join(repo.Root, file))
 		return err == nil && !sinceInstall(at)
 	})
 	return err
@@ -80,7 +80,7 @@ func (s *site) findPackages(ctx context.Context) (packages, error) {
 		if source := deps.CopiedFrom(project, path); source != "" {
 			found.copied = append(found.copied, source)
 		}
-		at, _ := changeTime(filepath.Join(root, path))
+		at, _ := fsutil.ChangeTime(filepath.Join(root, path))
 		switch byTool := s.written.Has(path); {
 		case !byTool && (!during(s.busy, at) || !at.After(s.entered)): // the latter is what setup had just made
 		case !byTool && deps.IsInstallRecord(path):
@@ -104,6 +104,6 @@ func (s *site) findPackages(ctx context.Context) (packages, error) {
 
 // wroteTo reports whether a file that exists was last changed by one of the task's agents.
 func (s *site) wroteTo(path string) bool {
-	at, err := changeTime(filepath.Join(s.w.opts.Repo.Root, path))
+	at, err := fsutil.ChangeTime(filepath.Join(s.w.opts.Repo.Root, path))
 	return err == nil && (s.written.Has(path) || during(s.busy, at) && at.After(s.entered))
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"dsr/internal/fsutil"
 	"dsr/internal/git"
 	"dsr/internal/shell"
 	"dsr/internal/text"
@@ -122,7 +123,7 @@ func (w *Workspace) freshVersions(below string) map[string]version {
 			}
 			return nil
 		}
-		at, err := changeTime(file)
+		at, err := fsutil.ChangeTime(file)
 		if err != nil || at.Before(v.since.Add(-slackOf(at))) || at.Equal(v.seen[path]) || w.isToolsWrite(path, at) {
 			return nil
 		}
@@ -229,7 +230,7 @@ func (w *Workspace) takeOverwritten() map[string]version {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for path, was := range v.kept {
-		at, _ := changeTime(filepath.Join(w.opts.Repo.Root, path)) // a deleted file has a time of its own
+		at, _ := fsutil.ChangeTime(filepath.Join(w.opts.Repo.Root, path)) // a deleted file has a time of its own
 		// A file tool replaces only what its agent has read, which is most likely a command's output.
 		if !at.Equal(was.at) && (was.users || !w.isToolsWrite(path, at)) {
 			overwritten[path] = was

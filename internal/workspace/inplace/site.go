@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"dsr/internal/fsutil"
 	"dsr/internal/sandbox"
 	"dsr/internal/toolname"
 	"dsr/internal/tools"
@@ -172,7 +173,7 @@ func (s *site) replacing(ctx context.Context, file string, seen bool) error {
 	defer s.mu.Unlock()
 	past := s.w.past(s.task.ID)
 	path, _ := filepath.Rel(repo.Root, file) // both are absolute
-	at, err := changeTime(file)
+	at, err := fsutil.ChangeTime(file)
 	if err != nil || !filepath.IsLocal(path) {
 		return nil
 	}
@@ -233,7 +234,7 @@ func (s *site) stampIgnored(ctx context.Context, snapshot string) (map[string]st
 
 // stamp goes by time: such files often hold secrets, which a digest could give away.
 func (s *site) stamp(path string) string {
-	at, _ := changeTime(filepath.Join(s.w.opts.Repo.Root, path)) // a deleted file has a stamp of its own
+	at, _ := fsutil.ChangeTime(filepath.Join(s.w.opts.Repo.Root, path)) // a deleted file has a stamp of its own
 	return strconv.FormatInt(at.UnixNano(), 10)
 }
 
