@@ -29,6 +29,8 @@ const (
 		"core.[0-9]* .coverage .coverage.* coverage.out cover.out .eslintcache"
 	byProductFolders = "__pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .tox .venv venv *.egg-info " +
 		"node_modules .next .turbo .nyc_output .gradle .cache htmlcov coverage build dist target"
+	// draftFiles are those that dsr's file tools write and then rename, unless dsr is killed in between.
+	draftFiles = ".dsr-??????????????????????????"
 )
 
 func matches(patterns, name string) bool {
@@ -73,7 +75,7 @@ func ByProduct(file string) string {
 	if folder := folderAmong(byProductFolders, file); folder != "" {
 		return folder
 	}
-	if matches(byProductFiles, path.Base(file)) && !IsFixture(file) {
+	if name := path.Base(file); matches(byProductFiles, name) && !IsFixture(file) || matches(draftFiles, name) {
 		return file
 	}
 	return ""
