@@ -7,10 +7,12 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"golang.org/x/sys/unix"
 
 	"dsr/internal/report"
@@ -59,18 +61,18 @@ type killer struct {
 
 func (k *killer) batchDropAndRebase() {
 	for !k.hasStarted() {
-		k.kill(5, "batch", k.tasks)
+		k.kill(2, "batch", k.tasks)
 	}
-	k.repeat(40, 50, "resume")
+	k.repeat(50, 12, "resume")
 	k.checkCandidates(k.check(combined.Merged))
 	k.checkNothingIsLeft()
 
-	k.repeat(3, 4, "drop", "--task", "a")
+	k.repeat(4, 4, "drop", "--task", "a")
 	k.check(combined.Dropped)
 	k.checkNothingIsLeft()
 
 	k.Run("sh", "-ec", combined.MoveOn)
-	k.repeat(8, 20, "rebase")
+	k.repeat(15, 5, "rebase")
 	k.checkCandidates(k.check(combined.Rebased))
 	k.checkNothingIsLeft()
 }
@@ -111,7 +113,9 @@ func (k *killer) kill(events int, args ...string) bool {
 		k.t.Fatal(err)
 	}
 	for lines := bufio.NewScanner(stdout); events > 0 && lines.Scan(); {
-		events--
+		if isProgress(lines.Bytes()) {
+			events--
+		}
 	}
 	defer time.AfterFunc(delay, func() { _ = cmd.Process.Kill() }).Stop() // it may have ended by itself
 	_, _ = io.Copy(io.Discard, stdout)
@@ -124,6 +128,15 @@ func (k *killer) kill(events int, args ...string) bool {
 		k.t.Fatalf("%s: %v\n%s", cmd, err, &stderr)
 	}
 	return false
+}
+
+// isProgress reports whether an event is of a kind that is not given again after each kill. To count the others
+// would spend all the kills on the start of a run.
+func isProgress(event []byte) bool {
+	return slices.Contains([]orchestrator.Kind{
+		orchestrator.KindMessage, orchestrator.KindOutcome, orchestrator.KindMerged, orchestrator.KindDone,
+		orchestrator.KindRebuilt, orchestrator.KindBranch,
+	}, orchestrator.Kind(gjson.GetBytes(event, "kind").Str))
 }
 
 // checkCandidates requires that the branch has the work that each judge chose, and that the loser's is kept.
