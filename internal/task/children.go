@@ -98,7 +98,7 @@ func (r *round) runChild(
 ) orchestrator.Outcome {
 	id := child.task.ID
 	outcome := r.runner.History.Of(id).Outcome
-	if outcome.Rungs == 0 || outcome.Suspended() {
+	if !hasEnded(outcome) {
 		outcome = orchestrator.Outcome{Rungs: 1}
 		err := r.withSession(ctx, child, func(session worker.Session) (err error) {
 			outcome.Answer, err = answer(session)
@@ -114,6 +114,9 @@ func (r *round) runChild(
 	r.runner.Journal.Record(done)
 	return outcome
 }
+
+// hasEnded reports whether the last outcome of an agent is one that it reached, and that stands.
+func hasEnded(last orchestrator.Outcome) bool { return last.Rungs > 0 && !last.Suspended() }
 
 // stopsParent returns a child's failure if it is the whole task's, which a
 // resumed run then takes up together with the child.

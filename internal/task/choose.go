@@ -96,7 +96,7 @@ func (r *round) chooserOf(id string) orchestrator.Chooser {
 	}
 	for _, rival := range r.task.Entrants() {
 		last := r.runner.History.Of(rival.ID).Outcome
-		if rival.ID != id && last.Rungs > 0 && last.Failure == nil {
+		if rival.ID != id && hasEnded(last) && last.Failure == nil {
 			return orchestrator.ByEvidence
 		}
 	}
@@ -116,19 +116,17 @@ func (r *round) askJudge(ctx context.Context, finalists []finalist) (_ orchestra
 	judge.tools = []tools.Tool{r.chooseTool(task.ID, finalists)}
 	judge.brief = func() (worker.Message, error) { return worker.Note(r.judgeBrief(finalists)), nil }
 
-	r.site, err = r.runner.Workspace.Enter(ctx, task, orchestrator.Step{Task: task.ID, From: r.step.From})
-	if err != nil {
-		return orchestrator.Choice{}, err
-	}
-	defer r.runner.Workspace.Leave(task.ID)
 	var outcome orchestrator.Outcome
-	err = r.withCell(func() error {
+	decide := func() {
 		outcome = r.runChild(ctx, judge, func(session worker.Session) (string, error) {
 			return r.getChoice(ctx, task.ID, session)
 		})
-		_, err := r.site.Collect(context.WithoutCancel(ctx)) // Only then is a tree given back.
-		return err
-	})
+	}
+	if hasEnded(r.runner.History.Of(task.ID).Outcome) {
+		decide() // It needs no tree, and no outcome would say that it is done with one.
+	} else {
+		err = r.inOwnSite(ctx, task, decide)
+	}
 	if choice := r.runner.History.Of(task.ID).Choice; choice != nil {
 		return *choice, nil
 	}
@@ -136,6 +134,20 @@ func (r *round) askJudge(ctx context.Context, finalists []finalist) (_ orchestra
 		return orchestrator.Choice{}, err
 	}
 	return orchestrator.Choice{}, outcome.Failure
+}
+
+// inOwnSite calls work with a site for a child, which has the files that the round starts from.
+func (r *round) inOwnSite(ctx context.Context, child orchestrator.Task, work func()) (err error) {
+	r.site, err = r.runner.Workspace.Enter(ctx, child, orchestrator.Step{Task: child.ID, From: r.step.From})
+	if err != nil {
+		return err
+	}
+	defer r.runner.Workspace.Leave(child.ID)
+	return r.withCell(func() error {
+		work()
+		_, err := r.site.Collect(context.WithoutCancel(ctx)) // Only then is a tree given back.
+		return err
+	})
 }
 
 // getChoice has the judge decide.

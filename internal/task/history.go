@@ -173,8 +173,18 @@ func (h *History) applyToTask(e orchestrator.Event) {
 	if e.Kind == orchestrator.KindOutcome && e.Outcome.Choice != nil {
 		h.adopt(e.Task, e.Outcome.Choice.Candidate)
 	}
+	if e.Kind == orchestrator.KindMessage {
+		h.forgetReview(reviewerID(e.Task, past.Step.Round))
+	}
 	past.remember(e)
 	past.apply(e)
+}
+
+// forgetReview has a reviewer begin again, since its author has gone on working, as it may after a resume.
+func (h *History) forgetReview(id string) {
+	if past := h.pasts[id]; past != nil {
+		past.Review, past.Outcome, past.Conversation, past.Briefed = nil, orchestrator.Outcome{}, nil, false
+	}
 }
 
 // adopt gives a task the conversation of its chosen candidate, for a mend or a follow-up to go on with.

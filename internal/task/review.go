@@ -51,6 +51,8 @@ func (r *round) Review(ctx context.Context, work gate.Submission) (orchestrator.
 	return orchestrator.Review{Reasons: outcome.Failure.Message}, nil
 }
 
+func reviewerID(author string, round int) string { return fmt.Sprintf("%s/review-%d", author, round) }
+
 // reviewer returns the role of the round's reviewer.
 func (r *round) reviewer(ctx context.Context, work gate.Submission) (role, error) {
 	settings, err := r.runner.SettingsAt(ctx, r.settings, work.From)
@@ -58,7 +60,7 @@ func (r *round) reviewer(ctx context.Context, work gate.Submission) (role, error
 		return role{}, err
 	}
 	task := orchestrator.Task{
-		ID: fmt.Sprintf("%s/review-%d", r.task.ID, r.step.Round), Prompt: "Review: " + text.Line(r.task.Prompt, 200),
+		ID: reviewerID(r.task.ID, r.step.Round), Prompt: "Review: " + text.Line(r.task.Prompt, 200),
 		Agent: "reviewer", ReadOnly: true, Mode: scoring.None,
 	}
 	if _, err := settings.Settle(&task, orchestrator.Task{}); err != nil {

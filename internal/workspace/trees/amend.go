@@ -47,6 +47,9 @@ func (s *site) Recollect(ctx context.Context, change workspace.Change) (workspac
 	}
 	s.unchecked, s.outrun = now, s.checks.tree != s.tree
 	amended, err := s.w.changes.Keep(ctx, s.step, work)
+	if err == nil {
+		s.kept = amended.Work
+	}
 	amended.Outdated = change.Outdated
 	return amended, err
 }

@@ -32,7 +32,7 @@ func (s *site) Collect(ctx context.Context) (workspace.Change, error) {
 	if err := s.keepIgnored(ctx); err != nil {
 		return change, err
 	}
-	s.dirty = false
+	s.kept, s.dirty = change.Work, false
 	return change, s.chooseTree(ctx, &change)
 }
 

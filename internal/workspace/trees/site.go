@@ -29,6 +29,7 @@ type site struct {
 
 	collecting  sync.Mutex
 	collected   tree.Change
+	kept        string   // the commit under the round's ref; empty if nothing has changed
 	toldIgnored []string // the ignored files that the last warning named
 	// inOwnTree says that what was collected is checked where it was made, and not in a fresh tree.
 	inOwnTree bool

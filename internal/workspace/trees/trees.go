@@ -42,8 +42,9 @@ type Workspace struct {
 type placement struct {
 	dir  string
 	step orchestrator.Step
-	// settled is the commit of the tree's files as the agent found them, after setup.
-	settled string
+	// commit holds the tree's files as the agent found them, after setup. If the tree has
+	// been given back there is no dir, and it holds the round's work, if any.
+	commit string
 }
 
 // New returns a workspace whose trees come from a pool.
@@ -92,12 +93,15 @@ func (w *Workspace) Enter(ctx context.Context, task orchestrator.Task, step orch
 func (w *Workspace) open(
 	ctx context.Context, task orchestrator.Task, step orchestrator.Step, left placement,
 ) (s *site, err error) {
+	if left.dir == "" && left.step.Round == step.Round && step.Round > 0 {
+		step.Work = left.commit
+	}
 	s = &site{w: w, task: task, began: step}
 	if step.Work != "" {
 		s.earlier = workspace.Present
 	}
 	if left.dir != "" {
-		s.tree, err = w.pool.Attach(ctx, left.dir, w.specOf(task, left.step), left.settled)
+		s.tree, err = w.pool.Attach(ctx, left.dir, w.specOf(task, left.step), left.commit)
 	}
 	switch {
 	case errors.Is(err, tree.ErrNoTree):
@@ -146,6 +150,7 @@ func (w *Workspace) specOf(task orchestrator.Task, step orchestrator.Step) tree.
 func (w *Workspace) Leave(task string) {
 	w.mu.Lock()
 	s := w.sites[task]
+	_, underWay := w.unsaved[task]
 	delete(w.sites, task)
 	w.mu.Unlock()
 	if s == nil {
@@ -154,9 +159,14 @@ func (w *Workspace) Leave(task string) {
 	s.endChecks()
 	if s.dirty {
 		s.tree.Leave()
-	} else {
-		s.tree.Release()
+		return
 	}
+	if underWay { // A kill before the round's outcome is recorded must not lose its work.
+		w.commands.Journal.Record(orchestrator.Event{
+			Kind: orchestrator.KindWorkspace, Task: task, Step: new(s.step), Commit: s.kept,
+		})
+	}
+	s.tree.Release()
 }
 
 // Close implements [workspace.Workspace]. It also clears away the trees that a killed
