@@ -71,8 +71,8 @@ const (
 	// KindWorkspace records where a task works: Dir. In a worktree, Commit holds
 	// the files once setup has run; in a shared workspace, Snapshot holds them
 	// before the task first changed any, and Stamps marks the protected files
-	// that git may ignore. One without Dir says that the round has given its
-	// tree back, and Commit then holds its work.
+	// that git may ignore. Without Dir, either the round has given its tree back
+	// and Commit holds its work, or a file tool wrote Files that look like by-products.
 	KindWorkspace Kind = "workspace"
 	// KindAttempt opens a conversation: Tier, Route (as asked for), Mode (as
 	// modes.models allows) and Text, the system prompt.

@@ -55,6 +55,8 @@ type Work struct {
 	Lowered bool
 	// Vetoed says that a reviewer has refused the task's work, and none has approved it since.
 	Vetoed bool
+	// Meant lists files that are known from the task's past to be no by-products.
+	Meant []string
 
 	Findings orchestrator.Findings
 

@@ -86,7 +86,7 @@ func (s Stray) byProducts(ctx context.Context, work *Work) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	written := work.Site.WrittenBy(work.Task.ID)
+	written := slices.Concat(work.Site.WrittenBy(work.Task.ID), work.Meant)
 	meant := map[string]bool{"": true} // by the folder or file that looks like a by-product
 	for _, file := range written {
 		meant[toolchain.ByProduct(file)] = true

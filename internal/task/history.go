@@ -32,6 +32,8 @@ type Past struct {
 	// Review is a reviewer's verdict. Vetoed says that the last one on a task's work refused it.
 	Review *orchestrator.Review
 	Vetoed bool
+	// Meant lists files of its work that are no by-products: they have passed, or a file tool wrote them.
+	Meant []string
 	// Choice is a judge's.
 	Choice *orchestrator.Choice
 
@@ -235,6 +237,11 @@ func (p *Past) apply(e orchestrator.Event) {
 	case orchestrator.KindAttempt:
 		p.OpenedIn, p.Briefed, p.byCall = p.Step.Round, false, nil
 		p.Reminded, p.NoChange = false, ""
+		if !p.Step.Action.Continues() {
+			p.Meant = nil
+		}
+	case orchestrator.KindWorkspace:
+		p.Meant = append(slices.Clip(p.Meant), e.Files...)
 	case orchestrator.KindReminded:
 		p.Reminded = true
 	case orchestrator.KindNoChange:
@@ -251,6 +258,9 @@ func (p *Past) apply(e orchestrator.Event) {
 		delete(p.byCall, e.Message.CallID)
 	case orchestrator.KindOutcome:
 		p.Outcome = *e.Outcome
+		if e.Outcome.Failure == nil && e.Outcome.Ref != "" { // In place, by-products stay among the files.
+			p.Meant = e.Outcome.Files
+		}
 		if review := e.Outcome.Review; review != nil {
 			p.Vetoed = !review.Approved
 		}

@@ -24,7 +24,7 @@ func (r *round) newWork(change workspace.Change) gate.Work {
 	return gate.Work{
 		Task: r.task, Site: r.site, Change: change, Round: r,
 		ExpectsChange: r.expectsChange(), Before: r.workBeforeFollowUp(), NoChange: past.NoChange,
-		Lowered: lowered, Vetoed: past.Vetoed,
+		Lowered: lowered, Vetoed: past.Vetoed, Meant: past.Meant,
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"dsr/internal/sandbox"
 	"dsr/internal/text"
+	"dsr/internal/toolchain"
 	"dsr/internal/tools"
 	"dsr/internal/tree"
 	"dsr/internal/workspace"
@@ -61,9 +62,14 @@ func (s *site) Hooks(agent string) tools.Hooks {
 		Replacing: func(context.Context, string, bool) error { return nil },
 		Wrote: func(file string) {
 			path, err := filepath.Rel(s.tree.Root(), file)
-			if err == nil && filepath.IsLocal(path) {
-				s.written.Add(agent, path)
+			if err != nil || !filepath.IsLocal(path) {
+				return
 			}
+			if toolchain.ByProduct(path) != "" && !s.written.Has(path) { // A later site must know that it is meant.
+				meant := orchestrator.Event{Kind: orchestrator.KindWorkspace, Task: s.task.ID, Files: []string{path}}
+				s.w.commands.Journal.Record(meant)
+			}
+			s.written.Add(agent, path)
 		},
 	}
 }
