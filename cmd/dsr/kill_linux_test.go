@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -19,13 +20,16 @@ import (
 	"dsr/internal/testenv"
 	"dsr/internal/testenv/combined"
 	"dsr/orchestrator"
+	"dsr/prompts"
 )
 
 var killSeed = flag.Uint64("seed", 1, "pick other moments at which to kill the batch")
 
 func TestABatchKilledAtRandomMomentsEndsWithTheSameTree(t *testing.T) {
-	kills := 2 // so one batch on each host
-	if os.Getenv("DSR_TEST_ALL") != "" {
+	kills := 2                        // so one batch on each host
+	build, _ := debug.ReadBuildInfo() // a test binary has it
+	slow := slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	if os.Getenv("DSR_TEST_ALL") != "" && !slow {
 		kills = 200
 	}
 	hosts := []string{"namespaces", "no namespaces"}
@@ -60,7 +64,7 @@ type killer struct {
 }
 
 func (k *killer) batchDropAndRebase() {
-	for !k.hasStarted() {
+	for !strings.Contains(k.journal(), "\n") {
 		k.kill(2, "batch", k.tasks)
 	}
 	k.repeat(50, 12, "resume")
@@ -77,19 +81,17 @@ func (k *killer) batchDropAndRebase() {
 	k.checkNothingIsLeft()
 }
 
-func (k *killer) hasStarted() bool {
-	journals, _ := filepath.Glob(filepath.Join(k.Home, ".local/state/dsr/runs/*/journal.jsonl")) // the pattern is valid
-	for _, path := range journals {
-		if events, _ := os.ReadFile(path); strings.Contains(string(events), "\n") {
-			return true
-		}
-	}
-	return false
+// journal returns the events so far.
+func (k *killer) journal() string {
+	return k.Run("sh", "-c", "cat $HOME/.local/state/dsr/runs/*/journal.jsonl || true")
 }
 
-// repeat runs a command until it ends by itself, and kills it up to some times.
+// repeat runs a command until it ends by itself, and kills it up to some times. It spares an agent that
+// has been warned of repeating a call, since one whose call is cut off again and again rightly counts as stuck.
 func (k *killer) repeat(times, events int, args ...string) {
-	for range times {
+	warning, _, _ := strings.Cut(prompts.Set{}.Text("repeat", "count", "3"), "\n")
+	warned := strings.Count(k.journal(), warning)
+	for ; times > 0 && strings.Count(k.journal(), warning) == warned; times-- {
 		if !k.kill(events, args...) {
 			return
 		}
