@@ -157,8 +157,11 @@ func (e *editor) setRoot(root *Node, path []string, value *Node) {
 		}
 		e.set(root, end, path, value)
 	default:
-		root = orEmpty(with(root, path, value))
-		e.lines = e.render(root, "")
+		root = inline(orEmpty(with(root, path, value)))
+		if len(e.lines) > 1 {
+			root.Style = 0 // a key on each line, as one line would be too long
+		}
+		e.lines = append(e.comments(0, len(e.lines), ""), e.render(root, "")...)
 	}
 }
 
@@ -194,40 +197,58 @@ func (e *editor) set(mapping *Node, end int, path []string, value *Node) {
 		}
 		entry = e.render(Nest(path[:1], changed), indent)
 		if end == start+1 {
-			entry[0] += trailingComment(e.lines[start], key, old)
+			entry[0] += trailingComment(e.lines[start])
 		}
 	}
 	if changed == nil || end > start+1 {
-		entry = append(e.comments(start, end, indent, key, old), entry...)
+		entry = append(e.comments(start, end, indent), entry...)
 	}
 	e.lines = slices.Replace(e.lines, start, end, entry...)
 }
 
 // comments returns, each as a line, the comments of an entry that is going away.
-func (e *editor) comments(start, end int, indent string, nodes ...*Node) []string {
+func (e *editor) comments(start, end int, indent string) []string {
 	var kept []string
 	for _, line := range e.lines[start:end] {
 		if strings.HasPrefix(strings.TrimSpace(line), "#") {
 			kept = append(kept, line)
-		} else if comment := trailingComment(line, nodes...); comment != "" {
+		} else if comment := trailingComment(line); comment != "" {
 			kept = append(kept, indent+strings.TrimSpace(comment))
 		}
 	}
 	return kept
 }
 
-// trailingComment returns the end of a line, spaces included, if that is a comment of one of the nodes.
-func trailingComment(line string, nodes ...*Node) string {
+// trailingComment returns the comment that ends a line, with the spaces before it.
+// It reads the text, since the parser drops some comments, such as one after "[".
+func trailingComment(line string) string {
 	line = strings.TrimRight(line, " \t")
-	for _, n := range nodes {
-		if before, ok := strings.CutSuffix(line, strings.TrimSpace(n.LineComment)); ok && n.LineComment != "" {
-			return line[len(strings.TrimRight(before, " \t")):]
+	for i := 0; i < len(line); i++ {
+		if line[i] == '#' && i > 0 && (line[i-1] == ' ' || line[i-1] == '\t') {
+			return line[len(strings.TrimRight(line[:i], " \t")):]
 		}
-		if comment := trailingComment(line, n.Content...); comment != "" {
-			return comment
+		if i == 0 || strings.IndexByte(" \t[{,:", line[i-1]) >= 0 {
+			i += max(quotedLength(line[i:])-1, 0)
 		}
 	}
 	return ""
+}
+
+// quotedLength returns the length of the quoted text that s starts with, or 0 if there is none.
+func quotedLength(s string) int {
+	quote := s[0]
+	if quote != '"' && quote != '\'' {
+		return 0
+	}
+	for i := 1; i < len(s); i++ {
+		switch {
+		case quote == '"' && s[i] == '\\', quote == '\'' && strings.HasPrefix(s[i:], "''"):
+			i++
+		case s[i] == quote:
+			return i + 1
+		}
+	}
+	return 0
 }
 
 // render writes n as lines, indented as its neighbours are.

@@ -75,7 +75,7 @@ func (e *editor) setItems(old *Node, end int, now *Node) {
 			left--
 			e.setItem(item, start, end, now.Content[left])
 		} else {
-			e.lines = slices.Replace(e.lines, start, end, e.comments(start, end, indent, item)...)
+			e.lines = slices.Replace(e.lines, start, end, e.comments(start, end, indent)...)
 		}
 		end = start
 	}
@@ -109,9 +109,9 @@ func (e *editor) setItem(old *Node, start, end int, now *Node) {
 		}
 		e.lines[start] = indent + "-" + e.lines[start][len(indent)+1:]
 	case end == start+1:
-		e.lines[start] = e.renderItem(now, indent) + trailingComment(e.lines[start], old)
+		e.lines[start] = e.renderItem(now, indent) + trailingComment(e.lines[start])
 	default:
-		item := append(e.comments(start, end, indent, old), e.renderItem(now, indent))
+		item := append(e.comments(start, end, indent), e.renderItem(now, indent))
 		e.lines = slices.Replace(e.lines, start, end, item...)
 	}
 }

@@ -19,6 +19,9 @@ func TestSetChangesOnlyItsEntry(t *testing.T) {
 		{"same value", "a:    '1'  # why", "a", "1", "a:    '1'  # why"},
 		{"in flow", "t:\n  e: {m: x}  # why\n  h:   {m: y}\n", "t.e.r", "low",
 			"t:\n  e: {m: x, r: low}  # why\n  h:   {m: y}\n"},
+		{"after a bracket", "l: [ # why\n  a,\n  b\n]\n", "l", []string{"c"}, "# why\nl: [c]\n"},
+		{"hash in a text", "l: [\n  'it''s #1', \"\\\" #2\", it's # why\n]\n", "l", []string{"c"}, "# why\nl: [c]\n"},
+		{"all in flow", "{ # why\n  a: 1,\n  l: [x]\n}\n", "a", 2, "# why\na: 2\nl: [x]\n"},
 		{"new key", "t:\n    e: 1\n\n# next\nb: 2\n", "t.h.m", "x", "t:\n    e: 1\n    h:\n      m: x\n\n# next\nb: 2\n"},
 		{"empty section", "t: # why\n  # e: 1\nb: 2\n", "t.e", 2, "t: # why\n  e: 2\n  # e: 1\nb: 2\n"},
 		{"block list", "l:\n# first\n- a # one\n- b\n\nb: 2\n", "l", []string{"c"}, "l:\n# first\n- c # one\n\nb: 2\n"},
@@ -61,6 +64,9 @@ func TestRandomEditsKeepEveryComment(t *testing.T) {
 		"  b:\n    - x # c5\n    # c6\n    - y\n# c7\nb: {\n  a: 1, # c8\n  b: 2\n}\nc: 1 # c9\n")
 	editAtRandom(t, "# c", "a: # c1\n# c2\n- a: 1 # c3\n  # c4\n  b: 2 # c5\n\n- {a: 2} # c6\n# c7\n"+
 		"-\n  b: 1 # c8\nb:\n  - p # c9\n")
+	editAtRandom(t, "# c", "a: { # c1\n  a: [ # c2\n    x # c3\n    , # c4\n  ], # c5\n  b: # c6\n    1\n  } # c7\n"+
+		"b: # c8\n  [ # c9\n  ]\n")
+	editAtRandom(t, "# c", "# c1\n{ # c2\n  a: [ # c3\n    x, # c4\n  ], # c5\n  # c6\n  b: {a: 1} # c7\n} # c8\n# c9\n")
 	editAtRandom(t, "// c", `// c1
 { // c2
   "a": {"a": 1, // c3
