@@ -180,7 +180,7 @@ func setConfig(app *cli.App, project bool, args []string) error {
 	case app.ConfigFile != "":
 		file, layer = app.ConfigFile, config.FromFile
 	}
-	if err := config.Edit(file, changes...); err != nil {
+	if err := config.Edit(app.ConfigOptions(), file, changes...); err != nil {
 		return err
 	}
 	fmt.Fprintln(app.Stderr, "saved", file)

@@ -64,7 +64,7 @@ func savePolicies(app *cli.App, choices ...editor.Choice) error {
 		}
 		changes = append(changes, change)
 	}
-	if err := config.Edit(config.UserFile(), changes...); err != nil {
+	if err := config.Edit(app.ConfigOptions(), config.UserFile(), changes...); err != nil {
 		return err
 	}
 	cfg, err := config.Load(app.ConfigOptions())

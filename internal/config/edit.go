@@ -51,11 +51,39 @@ func ParseChange(key, value string) (Change, error) {
 	return Change{path, file.Root}, file.Err()
 }
 
-// Edit makes all of the changes to a config file or, if the result would not
-// load, none. It keeps comments, blank lines and the file's mode, and is safe
-// beside other readers and editors.
-func Edit(file string, changes ...Change) error {
-	return rewrite(file, func(s source) ([]byte, error) { return s.with(changes) })
+// Edit makes all of the changes to a config file, or none if the result would not
+// load, alone or among the layers of opts. It keeps comments, blank lines and the
+// file's mode, and is safe beside other readers and editors.
+func Edit(opts Options, file string, changes ...Change) error {
+	opts, err := opts.absolute()
+	if err != nil {
+		return err
+	}
+	return rewrite(file, func(s source) ([]byte, error) {
+		data, err := s.with(changes)
+		if err != nil {
+			return nil, err
+		}
+		// Settings that are broken already may take more than one edit to put right.
+		if err := opts.loadWith(s.path, string(data)); err != nil && opts.loadWith(s.path, s.data) == nil {
+			return nil, notSaved(err)
+		}
+		return data, nil
+	})
+}
+
+// loadWith returns the error that [Load] would if file held data.
+func (o Options) loadWith(file, data string) error {
+	sources := o.sources()
+	for i, s := range sources {
+		if s.path == file {
+			sources[i].data = data
+		} else {
+			sources[i] = s.read()
+		}
+	}
+	_, err := build(o, sources, envLayers(o.Dir))
+	return err
 }
 
 // with returns the file's text after some changes.

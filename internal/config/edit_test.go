@@ -48,7 +48,7 @@ func TestEditSavesAllOrNothing(t *testing.T) {
 	w.write(w.user, before)
 	wantError(
 		t,
-		Edit(w.user, Change{[]string{"model"}, "m"}, Change{[]string{"easyThreshold"}, 4}),
+		Edit(Options{}, w.user, Change{[]string{"model"}, "m"}, Change{[]string{"easyThreshold"}, 4}),
 		"nothing was saved",
 		"must be below",
 	)
@@ -56,6 +56,7 @@ func TestEditSavesAllOrNothing(t *testing.T) {
 		t.Error(got)
 	}
 	w.must(Edit(
+		Options{},
 		w.user,
 		Change{[]string{"easyThreshold"}, 4},
 		Change{[]string{"hardThreshold"}, 5},
@@ -172,5 +173,5 @@ func set(file, key, value string) error {
 	if err != nil {
 		return err
 	}
-	return Edit(file, change)
+	return Edit(Options{}, file, change)
 }
