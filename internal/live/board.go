@@ -163,9 +163,17 @@ func (r *row) apply(e orchestrator.Event) {
 		r.doing, r.verified = "waiting", e.Outcome != nil && e.Outcome.Verified
 		r.reused = e.Outcome != nil && e.Outcome.Reused != ""
 		if e.Outcome != nil && e.Outcome.Failure != nil {
-			r.failure = strings.TrimSuffix(render.Gist(e.Outcome.Failure.Message, textWidth), ".")
+			r.failure = withoutFullStop(render.Gist(e.Outcome.Failure.Message, textWidth))
 		}
 	}
+}
+
+// withoutFullStop drops the dot that ends a sentence, but not one that ends a command, as in "go vet ./...".
+func withoutFullStop(s string) string {
+	if rest, ok := strings.CutSuffix(s, "."); ok && strings.TrimRight(rest, " ./") == rest {
+		return rest
+	}
+	return s
 }
 
 func (b *board) row(id string) (row, bool) {
