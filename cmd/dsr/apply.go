@@ -45,7 +45,7 @@ them. If that would lose an edit of yours, nothing changes. dsr apply reverses i
 			return changeFiles(app, args, "undo", func(work *deliver.Work) ([]string, error) {
 				files, err := work.Undo(cmd.Context())
 				if len(files) > 0 {
-					fmt.Fprintf(app.Stderr, "dsr apply %s reverses this\n", work.Run.ID)
+					fmt.Fprintf(app.Stderr, "dsr apply %s brings the run's work back\n", work.Run.ID)
 				}
 				return files, err
 			})

@@ -122,6 +122,9 @@ func nextAfter(result run.Checked) string {
 		return "install what the setup needs, or correct it"
 	case result.NotFound && (result.Setup != "" || setup == ""):
 		return "install the program that is missing, or correct the check"
+	case result.Setup == "" && setup != "" && !result.NotFound:
+		return fmt.Sprintf("if no task is meant to fix this, correct the check, or install its packages with --setup %q",
+			setup)
 	case result.Setup == "" && setup != "":
 		return fmt.Sprintf("if the project's packages are missing, add --setup %q", setup)
 	}

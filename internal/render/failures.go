@@ -21,7 +21,12 @@ func (s Screen) Failures(r *report.Result) string {
 	}
 	var firsts []*report.Task
 	ids := map[ending][]string{}
-	endingOf := func(t *report.Task) ending { return ending{t.Status, t.Message(), t.ErrorOutput, t.Ref} }
+	endingOf := func(t *report.Task) ending {
+		if t.Cause == orchestrator.CauseBudget { // One cause, though each task was told other figures.
+			return ending{status: t.Status, message: string(t.Cause)}
+		}
+		return ending{t.Status, t.Message(), t.ErrorOutput, t.Ref}
+	}
 	for _, task := range r.Tasks {
 		if task.Status == orchestrator.Passed || task.Open() || task.Cause == orchestrator.CauseDropped || task.Measured() {
 			continue
@@ -32,12 +37,26 @@ func (s Screen) Failures(r *report.Result) string {
 		}
 		ids[key] = append(ids[key], task.ID)
 	}
-	var out strings.Builder
+	// What the budget stopped comes last, since its one hint serves all of those tasks.
+	var others, stopped []*report.Task
 	for _, task := range firsts {
+		if task.Cause == orchestrator.CauseBudget {
+			stopped = append(stopped, task)
+		} else {
+			others = append(others, task)
+		}
+	}
+	var out strings.Builder
+	var budgetHint string
+	for _, task := range append(others, stopped...) {
 		message, hint := fault.CutHintLines(task.Message())
 		fmt.Fprintf(&out, "dsr: %s %s: %s\n", someTasks(ids[endingOf(task)]), s.Status(task.Status), Block(message, ""))
 		if strings.TrimSpace(task.ErrorOutput) != "" {
 			out.WriteString(Block(task.ErrorOutput, "  | ") + "\n")
+		}
+		if task.Cause == orchestrator.CauseBudget {
+			budgetHint = cmp.Or(budgetHint, hint, nextStep(r, task))
+			continue
 		}
 		if task.Ref != "" {
 			fmt.Fprintf(&out, "its work is kept at %s\n", Line(task.Ref, 2*nameWidth))
@@ -45,6 +64,9 @@ func (s Screen) Failures(r *report.Result) string {
 		if hint = cmp.Or(hint, nextStep(r, task)); hint != "" {
 			out.WriteString(Block(hint, "hint: ") + "\n")
 		}
+	}
+	if budgetHint != "" {
+		out.WriteString(Block(budgetHint, "hint: ") + "\n")
 	}
 	if r.Error != nil {
 		fmt.Fprintf(&out, "dsr: %s\n", Block(*r.Error, ""))

@@ -65,7 +65,7 @@ func (l *inTrees) conclude(ctx context.Context, state *orchestrator.State, finis
 func (l *inTrees) makeBranch(ctx context.Context, finished *orchestrator.Event) (err error) {
 	finished.Branch, err = l.work.Publish(ctx)
 	if entangled, ok := errors.AsType[*git.EntangledError](err); ok {
-		finished.Text = fmt.Sprintf("there is no branch: the changes to %s can't be parted from uncommitted work, "+
+		finished.Text = fmt.Sprintf("there is no branch: the changes to %s build on work that is not committed, "+
 			"or lie in a submodule; dsr apply brings them into the checkout", text.List(entangled.Files))
 		return nil
 	}
