@@ -154,6 +154,9 @@ func (o *evalOptions) routes(cfg *config.Loaded) (routes []eval.Route, err error
 		if name == "" {
 			return nil, errors.New("-m names no model")
 		}
+		if strings.Contains(name, ",") {
+			return nil, fault.Errorf("-m %s names more than one route", name).WithHint("repeat -m for each")
+		}
 		pin, err := cfg.Pin(eval.ParseRoute(name))
 		if err != nil {
 			return nil, fmt.Errorf("-m %s: %w", name, err)

@@ -50,7 +50,8 @@ Each task keeps its check, setup, agent and schema; to change one, start a new r
 			case cmd.Flags().Changed("message"):
 				return errors.New("--message is empty")
 			case opts.followUp.Task != "":
-				return errors.New("--task goes with --message")
+				return fault.Errorf("--task goes with --message").
+					WithHint(`add --message "..." for a follow-up, or leave out --task to go on with every task`)
 			}
 			stored, err := app.FindRun(args)
 			if err != nil {

@@ -68,10 +68,8 @@ func Main(newRoot func(*App) *cobra.Command) int {
 	app := &App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, signals: ctx}
 	root := newRoot(app)
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fault.Errorf("%w", err).WithHint("see %s --help", cmd.CommandPath())
-	})
-	err := root.ExecuteContext(ctx)
+	root.SetFlagErrorFunc(explainFlag)
+	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {
 		return orchestrator.ExitPassed
 	}
@@ -86,7 +84,7 @@ func Main(newRoot func(*App) *cobra.Command) int {
 		}
 	}
 	if exit.Err != nil {
-		fmt.Fprintf(app.Stderr, "%s: %s\n", root.Name(), fault.Text(exit.Err))
+		fmt.Fprintf(app.Stderr, "%s: %s\n", root.Name(), fault.Text(explainUsage(cmd, os.Args[1:], exit.Err)))
 	}
 	return exit.Code
 }

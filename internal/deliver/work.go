@@ -11,11 +11,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"sync"
 
 	"dsr/internal/git"
 	"dsr/internal/journal"
+	"dsr/internal/yamlfile"
 	"dsr/orchestrator"
 )
 
@@ -149,19 +151,25 @@ func (w *Work) Checked(ids []string) []string {
 func (w *Work) CheckTasks(ids ...string) error {
 	for _, id := range ids {
 		if w.past.tasks[id] == nil {
-			return &UnknownTaskError{Run: w.Run.ID, Task: id}
+			return &UnknownTaskError{Run: w.Run.ID, Task: id, Known: slices.Sorted(maps.Keys(w.past.tasks))}
 		}
 	}
 	return nil
 }
 
 // An UnknownTaskError says that the user named a task that a run lacks.
-type UnknownTaskError struct{ Run, Task string }
+type UnknownTaskError struct {
+	Run, Task string
+	// Known holds the tasks that the run has.
+	Known []string
+}
 
 func (e *UnknownTaskError) Error() string { return fmt.Sprintf("run %s has no task %q", e.Run, e.Task) }
 
 // ErrorHint implements [fault.Hinter].
-func (e *UnknownTaskError) ErrorHint() string { return "dsr show lists its tasks" }
+func (e *UnknownTaskError) ErrorHint() string {
+	return cmp.Or(yamlfile.DidYouMean(e.Task, e.Known), "dsr show lists its tasks")
+}
 
 // keep puts commits out of the reach of git gc, under refs/dsr/RUN/KIND.
 func (w *Work) keep(ctx context.Context, kind string, commits ...string) error {

@@ -89,11 +89,22 @@ func (s Store) Find(id, dir string) (Run, error) {
 		runs,
 		func(run Run) bool { return !strings.HasPrefix(run.ID, strings.TrimPrefix(id, "dsr/")) },
 	)
-	if len(runs) != 1 {
-		return Run{}, fault.Errorf("%d runs match %q", len(runs), id).WithHint("dsr runs lists their ids")
+	switch len(runs) {
+	case 0:
+		return Run{}, &UnknownRunError{id}
+	case 1:
+		return runs[0], nil
 	}
-	return runs[0], nil
+	return Run{}, fault.Errorf("%d runs match %q", len(runs), id).WithHint("dsr runs lists their ids")
 }
+
+// An UnknownRunError says that no run's id begins with ID.
+type UnknownRunError struct{ ID string }
+
+func (e *UnknownRunError) Error() string { return fmt.Sprintf("there is no run %q", e.ID) }
+
+// ErrorHint implements [fault.Hinter].
+func (e *UnknownRunError) ErrorHint() string { return "dsr runs lists the runs" }
 
 // Info reads how a run was started, from the front of its first event. It does
 // not read the plan that follows, which may be large.

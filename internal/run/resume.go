@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
+	"dsr/internal/deliver"
 	"dsr/internal/fault"
 	"dsr/internal/journal"
 	"dsr/internal/task"
@@ -178,7 +181,7 @@ func (s *session) checkFollowUp(id, message string) error {
 	case id == "":
 		return fault.Errorf("this run has several tasks").WithHint("name the one that the message is for with --task ID")
 	case s.parts.tasks[id] == nil:
-		return fault.Errorf("run %s has no task %q", s.services.run.ID, id).WithHint("dsr show lists its tasks")
+		return &deliver.UnknownTaskError{Run: s.services.run.ID, Task: id, Known: slices.Sorted(maps.Keys(s.parts.tasks))}
 	case s.state.Dropped(id):
 		return fault.Errorf("task %q was dropped", id).WithHint("to have it done another way, start a new run")
 	case !s.state.Finished(id):

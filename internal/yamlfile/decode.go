@@ -116,13 +116,24 @@ func (f *File) decodeStruct(n *Node, v reflect.Value) {
 			f.Errorf(n, "a key must be text").Hint = bracesHint
 		default:
 			keys := Keys(v.Type())
-			hint := cmp.Or(f.Hint(key.Value, keys), "the keys here are "+strings.Join(keys, ", "))
+			hint := cmp.Or(f.Hint(cmp.Or(ourWord(key.Value), key.Value), keys), "the keys here are "+strings.Join(keys, ", "))
 			if IsNull(value) && n.Style&yaml.FlowStyle != 0 {
 				hint = `inside { }, put a space after each ":", and quotes around text that holds a comma`
 			}
 			f.Errorf(key, "unknown key %q", text.Line(key.Value, 60)).Hint = hint
 		}
 	}
+}
+
+// ourWord returns dsr's key for one that other tools use for the same thing, or "".
+func ourWord(key string) string {
+	switch fold(key) {
+	case "check", "checks", "test":
+		return "verify"
+	case "dependson", "depends", "deps", "after", "requires":
+		return "needs"
+	}
+	return ""
 }
 
 // IsExtension reports whether a top-level key is left to other uses: an
