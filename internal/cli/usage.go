@@ -75,7 +75,13 @@ func explainRun(cmd *cobra.Command, id string, err error) error {
 }
 
 func wasTyped(path string, typed []string) bool {
-	return slices.ContainsFunc(typed, func(arg string) bool { return arg == path || strings.HasSuffix(arg, "="+path) })
+	return slices.ContainsFunc(typed, func(arg string) bool {
+		if _, value, ok := strings.Cut(arg, "="); ok && strings.HasPrefix(arg, "-") {
+			arg = value
+		}
+		whole, _ := filepath.Abs(arg) // Some commands make a path absolute before they open it.
+		return path != "" && (path == arg || path == whole)
+	})
 }
 
 func explainPath(file *fs.PathError, err error) error {
