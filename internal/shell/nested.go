@@ -12,15 +12,15 @@ import (
 // mustPass is the variable by which a call tells a function that nothing looks at its status.
 const mustPass = "_dsr_strict"
 
-func functionsOf(file *syntax.File) map[string]bool {
-	names := map[string]bool{}
+func (r *rewriter) noteFunctions(file *syntax.File) {
+	r.functions, r.questions = map[string]bool{}, map[string]bool{}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if function, ok := node.(*syntax.FuncDecl); ok && function.Name != nil {
-			names[function.Name.Value] = true
+			r.functions[function.Name.Value] = true
+			r.questions[function.Name.Value] = r.isQuestion(function.Body)
 		}
 		return true
 	})
-	return names
 }
 
 func (r *rewriter) markCall(call *syntax.CallExpr) {
@@ -60,16 +60,36 @@ func (r *rewriter) nestedShell(call *syntax.CallExpr) {
 	if at < 0 || at > 0 && !slices.Contains(starters, argv[0]) {
 		return
 	}
+	placeholder := placeholderOf(call.Args[:at])
 	for at++; at+1 < len(argv) && strings.HasPrefix(argv[at], "-"); at++ {
-		if !strings.HasPrefix(argv[at], "--") && strings.Contains(argv[at], "c") {
-			r.scriptWord(call.Args[at+1])
+		switch flags := argv[at]; {
+		case strings.HasPrefix(flags, "--"):
+		case strings.ContainsAny(flags, "oO"): // an option's name follows
+			at++
+		case strings.Contains(flags, "c"):
+			r.scriptWord(call.Args[at+1], placeholder)
 			return
 		}
 	}
 }
 
-// scriptWord makes strict the script in a word. A name stands in for each expansion meanwhile.
-func (r *rewriter) scriptWord(word *syntax.Word) {
+// placeholderOf returns the text that "xargs -I" replaces with each item, or "".
+func placeholderOf(starter []*syntax.Word) string {
+	for i, word := range starter {
+		placeholder, ok := strings.CutPrefix(textOf(word.Parts, nil), "-I")
+		if ok && placeholder == "" && i+1 < len(starter) {
+			return textOf(starter[i+1].Parts, nil)
+		}
+		if ok {
+			return placeholder
+		}
+	}
+	return ""
+}
+
+// scriptWord makes strict the script in a word, unless what that adds has the placeholder in it.
+// A name stands in for each expansion meanwhile.
+func (r *rewriter) scriptWord(word *syntax.Word, placeholder string) {
 	var script strings.Builder
 	var expansions []string // each name, and the text to put in its place
 	for _, part := range word.Parts {
@@ -96,7 +116,8 @@ func (r *rewriter) scriptWord(word *syntax.Word) {
 		}
 	}
 	strict, err := Strict(script.String())
-	if err == nil && strict != script.String() {
+	garbled := placeholder != "" && strings.Count(strict, placeholder) > strings.Count(script.String(), placeholder)
+	if err == nil && strict != script.String() && !garbled {
 		*word, r.changed = *literal(strings.NewReplacer(expansions...).Replace(Quote(strict))), true
 	}
 }

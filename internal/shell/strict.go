@@ -52,7 +52,8 @@ func Strict(script string) (string, error) {
 	if err != nil {
 		return "", Validate(script)
 	}
-	r := rewriter{functions: functionsOf(file)}
+	var r rewriter
+	r.noteFunctions(file)
 	file.Stmts = r.list(file.Stmts, atTop)
 	if !r.changed {
 		return script, nil
@@ -74,6 +75,7 @@ const (
 
 type rewriter struct {
 	functions map[string]bool
+	questions map[string]bool // the functions that only ask one
 	changed   bool
 }
 
@@ -85,10 +87,8 @@ func (r *rewriter) list(stmts []*syntax.Stmt, at place) (strict []*syntax.Stmt) 
 			strict = append(strict, stmt)
 			continue
 		}
-		if at != atTop && isGuard(stmt) {
-			guarded := stmt.Cmd.(*syntax.BinaryCmd)
-			guarded.Y = block(r.list([]*syntax.Stmt{guarded.Y}, inLoop)...)
-			strict = append(strict, stmt)
+		if guard := r.guard(stmt, at); guard != nil {
+			strict = append(strict, guard)
 			continue
 		}
 		strict = append(strict, r.statement(stmt, at))
@@ -108,6 +108,10 @@ func (r *rewriter) statement(stmt *syntax.Stmt, at place) *syntax.Stmt {
 	case *syntax.CallExpr:
 		r.markCall(cmd)
 		r.nestedShell(cmd)
+	case *syntax.ArithmCmd:
+		if setsVariable(stmt) { // The status of ((n++)) only tells whether n was 0.
+			return block(&syntax.Stmt{Cmd: &syntax.BinaryCmd{Op: syntax.OrStmt, X: stmt, Y: r.call("true")}})
+		}
 	case *syntax.FuncDecl:
 		r.function(cmd)
 	case *syntax.BinaryCmd:
@@ -145,7 +149,7 @@ func (r *rewriter) binary(stmt *syntax.Stmt, cmd *syntax.BinaryCmd, at place) *s
 		cmd.X = r.statement(cmd.X, at)
 	case syntax.OrStmt:
 		// "a || exit 1" asks that a pass. Before any other "||", a is a condition.
-		if alwaysFails(cmd.Y) {
+		if givesUp(ending(cmd.Y)) {
 			cmd.X = r.statement(cmd.X, at)
 		}
 	}
@@ -201,47 +205,6 @@ func isSearch(stmt *syntax.Stmt) bool {
 		argv = argv[1:]
 	}
 	return len(argv) > 0 && slices.Contains([]string{"grep", "egrep", "fgrep", "zgrep", "rg"}, argv[0])
-}
-
-// isGuard reports whether a statement is "a && b", where a only asks a question or b leaves.
-func isGuard(stmt *syntax.Stmt) bool {
-	if !isOperator(stmt, syntax.AndStmt) {
-		return false
-	}
-	and := stmt.Cmd.(*syntax.BinaryCmd)
-	return isQuestion(and.X) || alwaysFails(and.Y) || startsWith(and.Y, "return", "exit", "continue", "break")
-}
-
-func isQuestion(stmt *syntax.Stmt) bool {
-	if stmt.Negated {
-		return true
-	}
-	switch cmd := stmt.Cmd.(type) {
-	case *syntax.TestClause, *syntax.ArithmCmd:
-		return true
-	case *syntax.BinaryCmd:
-		return isQuestion(cmd.X) || cmd.Op != syntax.AndStmt && isQuestion(cmd.Y)
-	}
-	return isSearch(stmt) || startsWith(stmt, "[", "test", "command", "type", "which")
-}
-
-func startsWith(stmt *syntax.Stmt, programs ...string) bool {
-	argv := words(stmt)
-	return len(argv) > 0 && slices.Contains(programs, argv[0])
-}
-
-// alwaysFails reports whether a statement ends with false, or with an exit that is not 0.
-func alwaysFails(stmt *syntax.Stmt) bool {
-	switch cmd := stmt.Cmd.(type) {
-	case *syntax.Block:
-		return len(cmd.Stmts) > 0 && alwaysFails(cmd.Stmts[len(cmd.Stmts)-1])
-	case *syntax.Subshell:
-		return len(cmd.Stmts) > 0 && alwaysFails(cmd.Stmts[len(cmd.Stmts)-1])
-	case *syntax.BinaryCmd:
-		return cmd.Op == syntax.AndStmt && alwaysFails(cmd.Y)
-	}
-	argv := words(stmt)
-	return len(argv) > 0 && (argv[0] == "false" || argv[0] == "exit" && !slices.Equal(argv[1:], []string{"0"}))
 }
 
 // readsStatus reports whether the first thing that a statement runs looks at the status of the one before.
