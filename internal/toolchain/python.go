@@ -66,13 +66,14 @@ func (f folder) namesPytest() bool {
 
 // unittestFolder returns the folder of the project's tests, if unittest can run them all.
 func (f folder) unittestFolder() string {
-	for _, pattern := range []string{"tests/**/test*.py", "test/**/test*.py", "test*.py"} {
+	for _, within := range []string{"tests/**/", "test/**/", ""} {
+		pattern := within + "{test*,*_test}.py"
 		dir, _ := doublestar.SplitPattern(pattern)
 		tests, _ := doublestar.Glob(os.DirFS(string(f)), pattern, doublestar.WithNoFollow()) // the pattern is valid
 		var hasCases bool
 		for _, test := range tests {
-			source := "\n" + f.read(test)
-			if strings.Contains(source, "\ndef test_") || strings.Contains(source, "\nimport pytest") {
+			source := f.read(test)
+			if needsPytest(source) || strings.Contains(source, "def test") && !f.unittestFinds(dir, test) {
 				return ""
 			}
 			hasCases = hasCases || path.Dir(test) == dir && strings.Contains(source, "TestCase")
@@ -82,4 +83,32 @@ func (f folder) unittestFolder() string {
 		}
 	}
 	return ""
+}
+
+// unittestFinds reports whether a search from dir comes to a file. It enters only packages.
+func (f folder) unittestFinds(dir, test string) bool {
+	for parent := path.Dir(test); parent != dir; parent = path.Dir(parent) {
+		if !f.has(path.Join(parent, "__init__.py")) {
+			return false
+		}
+	}
+	return strings.HasPrefix(path.Base(test), "test")
+}
+
+// needsPytest reports whether a file has tests that unittest would pass over in silence, or could not load.
+func needsPytest(source string) bool {
+	for line := range strings.Lines(source) {
+		for _, start := range []string{"def test_", "async def test_", "import pytest", "from pytest "} {
+			if strings.HasPrefix(line, start) {
+				return true
+			}
+		}
+		// A class with no base holds pytest's tests, unless it is itself the base of another.
+		declared, _, _ := strings.Cut(strings.Replace(line, "(object)", "", 1), ":")
+		name, isClass := strings.CutPrefix(declared, "class Test")
+		if isClass && !strings.Contains(name, "(") && !strings.Contains(source, "(Test"+name+",") {
+			return true
+		}
+	}
+	return false
 }

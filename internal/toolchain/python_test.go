@@ -12,6 +12,7 @@ func TestPythonCheckIsOneThatCanRun(t *testing.T) {
 		named     = "pytest.ini="
 		cases     = "tests/test_a.py=class A(unittest.TestCase): pass"
 		functions = "tests/unit/test_b.py=def test_b(): pass"
+		nested    = "tests/unit/test_c.py=class C(unittest.TestCase):\n def test_c(self): pass"
 		unittest  = "python3 -m unittest discover -s tests"
 	)
 	for name, test := range map[string]struct {
@@ -24,6 +25,12 @@ func TestPythonCheckIsOneThatCanRun(t *testing.T) {
 		"no pytest, but needed":    {[]string{named, cases, functions}, "python3 -m pytest"},
 		"pytest is never named":    {[]string{cases, "first/pytest="}, unittest},
 		"unittest would miss some": {[]string{cases, functions, "first/pytest="}, "python3 -m pytest"},
+		"a folder of more cases":   {[]string{named, cases, nested}, "python3 -m pytest"},
+		"a package of more cases":  {[]string{named, cases, nested, "tests/unit/__init__.py="}, unittest},
+		"a name for pytest":        {[]string{named, cases, "tests/b_test.py= def test_b(self):"}, "python3 -m pytest"},
+		"a class for pytest":       {[]string{named, cases, "tests/test_b.py=class TestB:"}, "python3 -m pytest"},
+		"a class to mix in":        {[]string{cases, "tests/test_b.py=class TestB:\nclass C(TestB, TestCase):"}, unittest},
+		"cases at the top":         {[]string{"test_a.py=TestCase\n def test_a():"}, "python3 -m unittest discover -s ."},
 		"no sign of pytest":        {nil, ""},
 		"a Makefile knows better":  {[]string{"Makefile=test:"}, "make test"},
 		"a venv without pytest": {
