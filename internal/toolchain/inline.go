@@ -89,11 +89,21 @@ func doctests(source string) map[string]bool {
 	for line := range strings.Lines(source + "\n\n") {
 		code := strings.Join(strings.Fields(line), "")
 		begins := strings.HasPrefix(code, ">>>") || strings.HasPrefix(code, "iex>")
-		ends := begins || code == "" || code == `"""` || code == "'''" || code == "```"
-		if ends && example != "" {
+		if begins && example != "" {
 			examples[example], example = true, ""
 		}
-		if begins || example != "" {
+		if !begins && example == "" {
+			continue
+		}
+		// A docstring may close on the line of its last output.
+		output := strings.TrimSuffix(strings.TrimSuffix(code, `"""`), "'''")
+		closes := output != code && !begins && !strings.HasPrefix(code, "...")
+		switch {
+		case closes:
+			examples[example+output], example = true, ""
+		case code == "" || code == "```":
+			examples[example], example = true, ""
+		default:
 			example += code
 		}
 	}

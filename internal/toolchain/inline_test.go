@@ -44,3 +44,28 @@ mod tests {
 		}
 	}
 }
+
+func TestOnlyAChangeToAnExistingDoctestAltersIt(t *testing.T) {
+	const source = `def half(n):
+    """
+    >>> half(8)
+    4
+    >>> half(6)
+    3"""
+    return n // 5
+`
+	for _, c := range []struct {
+		old, new string
+		alters   bool
+	}{
+		{"// 5", "// 2", false},
+		{`3"""`, "3\n    >>> half(0)\n    0\n    \"\"\"", false},
+		{"4", "1", true},
+		{"3", "1", true},
+		{"half(8)", "half(8)  # doctest: +SKIP", true},
+	} {
+		if got := toolchain.AltersDoctests(source, strings.ReplaceAll(source, c.old, c.new)); got != c.alters {
+			t.Errorf("%q to %q: alters = %v, want %v", c.old, c.new, got, c.alters)
+		}
+	}
+}
