@@ -72,10 +72,14 @@ func SteersRunner(file string) bool {
 // ByProduct returns the folder or the file that makes a path look like something that a build or
 // a test run leaves behind. It returns "" for any other path.
 func ByProduct(file string) string {
+	name := path.Base(file)
+	if matches(draftFiles, name) { // Its folder may be meant, and it never is.
+		return file
+	}
 	if folder := folderAmong(byProductFolders, file); folder != "" {
 		return folder
 	}
-	if name := path.Base(file); matches(byProductFiles, name) && !IsFixture(file) || matches(draftFiles, name) {
+	if matches(byProductFiles, name) && !IsFixture(file) {
 		return file
 	}
 	return ""
