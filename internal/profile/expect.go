@@ -23,9 +23,12 @@ const (
 		`reply|explain|say|be|worry`
 	changeVerbsZH = `修复|修正|修改|添加|增加|新增|删除|移除|重构|实现|更新|升级|迁移|重命名|替换|优化|创建|编写|改成|改为`
 
-	// answerObjects are what "write", "make" or "create" may ask for that is no file.
-	answerObjects = `(me )?(an? |the )?(\w+ )?` +
-		`(summary|list|report|plan|overview|explanation|review|poem|haiku|answer)\b|(me|sense|no changes?|no edits?)\b`
+	// answerOrders begin with one of changeVerbs, and yet ask for no file.
+	answerOrders = `(write|make|create) (me\b|sense|no (change|edit)s?\b|(an? |the )?(\w+ )?` + answerNouns + `)|` +
+		`update me\b|format (the|your) (answer|reply)\b`
+	// answerNouns must end their phrase, as "list" does not in "a list component".
+	answerNouns = `(summary|list|report|plan|overview|explanation|review|poem|haiku|answer)` +
+		`($|[^\w ]| \W| (\w+ing|about|and|as|for|from|here|how|in|of|on|please|so|that|to|what|which|why|with)\b)`
 	leadIns = `(?:(?:please|now|also|just|first|then|kindly|let's|(?:can|could|would|will) you|` +
 		`(?:we|i|you) (?:need|want|have)(?: you)? to|(?:we|you) (?:should|must)),? )*`
 
@@ -43,7 +46,7 @@ var expectation = sync.OnceValue(func() expectPatterns {
 		orderZH:   regexp.MustCompile(`(^|[。，；！？\n]|请|并|然后|帮我)(` + changeVerbsZH + `)|^请?[把将]`),
 		subject:   regexp.MustCompile(`^(don['’]t|do not|` + subjectVerbs + `) `),
 		forAgent:  regexp.MustCompile(`^(don['’]t|do not) (` + agentVerbs + `)\b|[.!;:,] |\?`),
-		forAnswer: regexp.MustCompile(`^(` + answerObjects + `)`),
+		forAnswer: regexp.MustCompile(`^(` + answerOrders + `)`),
 		question:  regexp.MustCompile(`^` + leadIns + `(` + questionWords + `)\b|[?？]$|` + questionWordsZH),
 	}
 })
@@ -61,11 +64,10 @@ func OrdersChange(prompt string) bool {
 	words, patterns := opening(prompt), expectation()
 	asks := patterns.question.MatchString(words)
 	for _, match := range patterns.order.FindAllStringSubmatchIndex(words, -1) {
-		joint, verb, rest := words[match[2]:match[3]], words[match[4]:match[5]], words[match[1]:]
+		joint, order, rest := words[match[2]:match[3]], words[match[4]:], words[match[1]:]
 		// In "how do I add and remove users?", no verb is an order.
 		withinQuestion := asks && strings.Contains(rest, "?") && match[0] > 0 && !strings.ContainsAny(joint, ".!?\n")
-		wantsAnswer := (verb == "write" || verb == "make" || verb == "create") && patterns.forAnswer.MatchString(rest)
-		if !withinQuestion && !wantsAnswer {
+		if !withinQuestion && !patterns.forAnswer.MatchString(order) {
 			return true
 		}
 	}
