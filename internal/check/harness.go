@@ -3,6 +3,7 @@ package check
 import (
 	"encoding/json"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -50,7 +51,15 @@ func ReadHarness(task orchestrator.Task, dir string, read func(path string) stri
 		scripts: map[string]bool{}, compared: map[string]bool{}, programs: map[string]bool{}, seen: map[string]bool{},
 	}
 	h.addScript(task.Verify)
+	// What lies elsewhere, such as tests that are kept from the agents, can't be read.
+	for _, argv := range shell.Commands(task.Verify, nil) {
+		h.foreign = h.foreign || slices.ContainsFunc(argv, h.isOutside)
+	}
 	return h
+}
+
+func (h *Harness) isOutside(word string) bool {
+	return strings.HasPrefix(word, "~") || word != "" && len(h.resolve(word)) == 0 && word != os.DevNull
 }
 
 // Scripts lists the files that the check runs.
@@ -227,12 +236,14 @@ func (h *Harness) addInterpreted(program string, args []string) {
 		switch {
 		case among(shells, program) && strings.HasPrefix(arg, "-") && strings.HasSuffix(arg, "c"):
 			h.addScript(next)
+			h.foreign = h.foreign || next == "" // the script is in a variable
 			return
 		case arg == "-m":
 			h.addProgram(next)
-			if strings.Contains(next, ".") { // a module of the project, if it has such a file
-				module := strings.ReplaceAll(next, ".", "/")
-				h.mark(h.scripts, module+".py", module+"/__main__.py")
+			module := strings.ReplaceAll(next, ".", "/")
+			h.mark(h.scripts, module+".py")
+			if module != next { // A package at the top is the project itself, and no checker of it.
+				h.mark(h.scripts, module+"/__main__.py")
 			}
 			return
 		case among(" -c -n -l --check ", arg): // the program is in the command, or only a file's syntax is checked
@@ -243,6 +254,7 @@ func (h *Harness) addInterpreted(program string, args []string) {
 			return
 		}
 	}
+	h.foreign = h.foreign || among(shells, program) // the script comes on its input
 }
 
 // addGoProgram adds what "go run" runs. The package at the top is the project itself, and no checker of it.
