@@ -127,13 +127,16 @@ func (w *Work) commitInPlace(ctx context.Context) (tip string, err error) {
 		if err != nil {
 			return "", err
 		}
+		if err := w.Repo.CheckFiltered(ctx, tip, files); err != nil {
+			return "", err
+		}
 		message := task.description.whole().Message(w.Run.ID, task.Task)
 		tip, err = w.Repo.CommitAt(ctx, tip, files, message, task.ended)
 		if err != nil {
 			return "", err
 		}
 	}
-	return tip, w.Repo.CheckFiltered(ctx, p.origin.Snapshot, tip)
+	return tip, nil
 }
 
 // applyInPlace brings back what [Work.Undo] took out, or brings the run's changes to another clone.
