@@ -18,7 +18,7 @@ func (r *rewriter) guard(stmt *syntax.Stmt, at place) *syntax.Stmt {
 	if conditions < 0 {
 		conditions = last
 	}
-	end := ending(stmt)
+	end := r.ending(stmt)
 	leaves := startsWith(end, "return", "exit", "continue", "break")
 	switch {
 	case onlyFails(end) || at == inLoop && setsVariable(end):
@@ -72,17 +72,21 @@ func (r *rewriter) isQuestion(stmt *syntax.Stmt) bool {
 	argv := words(stmt)
 	looksUp := len(argv) > 1 && argv[0] == "command" && (argv[1] == "-v" || argv[1] == "-V")
 	return looksUp || isSearch(stmt) || startsWith(stmt, "[", "test", "type", "which", "hash") ||
-		len(argv) > 0 && r.questions[argv[0]]
+		len(argv) > 0 && r.functions[argv[0]].asks
 }
 
 // ending returns the command with which a statement ends if all goes well.
-func ending(stmt *syntax.Stmt) *syntax.Stmt {
+func (r *rewriter) ending(stmt *syntax.Stmt) *syntax.Stmt {
 	var within []*syntax.Stmt
 	switch cmd := stmt.Cmd.(type) {
 	case *syntax.Block:
 		within = cmd.Stmts
 	case *syntax.Subshell:
 		within = cmd.Stmts
+	case *syntax.CallExpr:
+		if argv := words(stmt); len(argv) > 0 && r.functions[argv[0]].exit != nil {
+			return r.functions[argv[0]].exit
+		}
 	case *syntax.BinaryCmd:
 		if cmd.Op == syntax.AndStmt {
 			within = []*syntax.Stmt{cmd.Y}
@@ -91,7 +95,7 @@ func ending(stmt *syntax.Stmt) *syntax.Stmt {
 	if len(within) == 0 || stmt.Negated {
 		return stmt
 	}
-	return ending(within[len(within)-1])
+	return r.ending(within[len(within)-1])
 }
 
 // givesUp reports whether a command is false, or an exit or a return that does not say 0.

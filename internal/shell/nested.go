@@ -12,26 +12,44 @@ import (
 // mustPass is the variable by which a call tells a function that nothing looks at its status.
 const mustPass = "_dsr_strict"
 
+// function is what a call to one of the script's functions stands for.
+type function struct {
+	declared bool
+	asks     bool         // it is only a question
+	exit     *syntax.Stmt // the exit that it always comes to, as "die" does
+}
+
 func (r *rewriter) noteFunctions(file *syntax.File) {
-	r.functions, r.questions = map[string]bool{}, map[string]bool{}
-	syntax.Walk(file, func(node syntax.Node) bool {
-		if function, ok := node.(*syntax.FuncDecl); ok && function.Name != nil {
-			r.functions[function.Name.Value] = true
-			r.questions[function.Name.Value] = r.isQuestion(function.Body)
+	r.functions = map[string]function{}
+	for node := range syntax.Preorder(file) {
+		if decl, ok := node.(*syntax.FuncDecl); ok && decl.Name != nil {
+			r.functions[decl.Name.Value] = function{
+				declared: true, asks: r.isQuestion(decl.Body), exit: exitOf(decl.Body),
+			}
 		}
-		return true
-	})
+	}
+}
+
+// exitOf returns the exit of a body that does nothing before it but print, or nil.
+func exitOf(body *syntax.Stmt) *syntax.Stmt {
+	if block, ok := body.Cmd.(*syntax.Block); ok {
+		i := slices.IndexFunc(block.Stmts, func(stmt *syntax.Stmt) bool { return !startsWith(stmt, "echo", "printf") })
+		if i >= 0 && startsWith(block.Stmts[i], "exit") {
+			return block.Stmts[i]
+		}
+	}
+	return nil
 }
 
 func (r *rewriter) markCall(call *syntax.CallExpr) {
-	if len(call.Args) > 0 && r.functions[call.Args[0].Lit()] {
+	if len(call.Args) > 0 && r.functions[call.Args[0].Lit()].declared {
 		call.Assigns = append(call.Assigns, &syntax.Assign{Name: &syntax.Lit{Value: mustPass}, Value: call.Args[0]})
 	}
 }
 
-// function gives a function a second, strict body, since one caller may use it as a condition and another not.
+// addStrictBody gives a function a second, strict body, since one caller may use it as a condition and another not.
 // The choice is made with case, which leaves $? as the caller had it.
-func (r *rewriter) function(function *syntax.FuncDecl) {
+func (r *rewriter) addStrictBody(function *syntax.FuncDecl) {
 	var body strings.Builder
 	if function.Name == nil || syntax.NewPrinter().Print(&body, function.Body) != nil {
 		return

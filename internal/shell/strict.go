@@ -74,8 +74,7 @@ const (
 )
 
 type rewriter struct {
-	functions map[string]bool
-	questions map[string]bool // the functions that only ask one
+	functions map[string]function
 	changed   bool
 }
 
@@ -113,7 +112,7 @@ func (r *rewriter) statement(stmt *syntax.Stmt, at place) *syntax.Stmt {
 			return block(&syntax.Stmt{Cmd: &syntax.BinaryCmd{Op: syntax.OrStmt, X: stmt, Y: r.call("true")}})
 		}
 	case *syntax.FuncDecl:
-		r.function(cmd)
+		r.addStrictBody(cmd)
 	case *syntax.BinaryCmd:
 		return r.binary(stmt, cmd, at)
 	case *syntax.Block:
@@ -149,7 +148,7 @@ func (r *rewriter) binary(stmt *syntax.Stmt, cmd *syntax.BinaryCmd, at place) *s
 		cmd.X = r.statement(cmd.X, at)
 	case syntax.OrStmt:
 		// "a || exit 1" asks that a pass. Before any other "||", a is a condition.
-		if givesUp(ending(cmd.Y)) {
+		if givesUp(r.ending(cmd.Y)) {
 			cmd.X = r.statement(cmd.X, at)
 		}
 	}
