@@ -14,6 +14,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -46,6 +47,8 @@ type Pool struct {
 	// bare is what a setup starts from, and installed what a tree without one has.
 	bare, installed lazy[*layer]
 	setups          setups
+	// copying holds a place for each tree that is being filled with copies.
+	copying chan struct{}
 
 	mu     sync.Mutex
 	owned  map[string]bool // the slots of this process's trees; any others are left over
@@ -56,7 +59,7 @@ type Pool struct {
 // NewPool returns a pool, and touches nothing.
 func NewPool(opts Options) *Pool {
 	opts.Dir = fsutil.Resolve(fsutil.Abs(opts.Dir))
-	return &Pool{opts: opts, owned: map[string]bool{}}
+	return &Pool{opts: opts, owned: map[string]bool{}, copying: make(chan struct{}, runtime.GOMAXPROCS(0))}
 }
 
 // A Spec says what a tree holds.
@@ -95,6 +98,11 @@ func (p *Pool) Open(ctx context.Context, spec Spec) (*Tree, error) {
 // is not nil, and gives it up on failure.
 func (p *Pool) fill(ctx context.Context, t *Tree, spec Spec, l *layer) (*Tree, error) {
 	if t == nil {
+		done, err := p.awaitTurn(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
 		t = p.takeFree(l)
 	}
 	if t != nil {
@@ -114,6 +122,21 @@ func (p *Pool) fill(ctx context.Context, t *Tree, spec Spec, l *layer) (*Tree, e
 		return nil, err
 	}
 	return t, nil
+}
+
+// awaitTurn lets no more trees be copied at once than there are cores. More would
+// make every task wait for all of them, and one that waits here may get a released tree.
+func (p *Pool) awaitTurn(ctx context.Context) (done func(), err error) {
+	store, err := p.chooseStorage()
+	if err != nil || store.isCheap() {
+		return func() {}, err
+	}
+	select {
+	case p.copying <- struct{}{}:
+		return func() { <-p.copying }, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // takeFree returns a released tree, if it can one that holds the layer already, or nil.

@@ -254,6 +254,28 @@ func TestManyTreesAtOnceLeaveNothingBehind(t *testing.T) {
 	equal(t, f.user("git for-each-ref --format='%(refname)'; git worktree list | grep -c ."), "refs/heads/main\n1")
 }
 
+func TestACopyThatWaitsItsTurnGetsATreeThatWasReleasedMeanwhile(t *testing.T) {
+	f := newFixture(t, "echo 1 >a"+commitAll)
+	_, _ = f.pool.storage.get(func() (storage, error) { return copies{}, nil })
+	first := f.open(f.base, Setup{})
+	for range cap(f.pool.copying) {
+		f.pool.copying <- struct{}{}
+	}
+	var second *Tree
+	var waiting errgroup.Group
+	waiting.Go(func() (err error) {
+		second, err = f.pool.Open(t.Context(), Spec{Base: f.base, From: f.base, Work: f.base})
+		return err
+	})
+	f.run(first, "echo 2 >a")
+	first.Release()
+	<-f.pool.copying
+	ok(t, waiting.Wait())
+	defer second.Release()
+	equal(t, second.Dir, first.Dir)
+	equal(t, f.run(second, "cat a"), "1")
+}
+
 func TestALeftOverTreeIsAttachedWhateverTheSandboxNow(t *testing.T) {
 	for _, off := range []bool{false, true} {
 		f := newFixture(t, "mkdir d e; echo 1 | tee a b d/x e/x; echo deps >.gitignore"+commitAll)
