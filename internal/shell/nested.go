@@ -133,7 +133,11 @@ func (r *rewriter) scriptWord(word *syntax.Word, placeholder string) {
 			script.WriteString(name)
 		}
 	}
-	strict, err := Strict(script.String())
+	file, err := parse(script.String())
+	if err != nil {
+		return
+	}
+	strict, err := new(rewriter).rewrite(file, script.String())
 	garbled := placeholder != "" && strings.Count(strict, placeholder) > strings.Count(script.String(), placeholder)
 	if err == nil && strict != script.String() && !garbled {
 		*word, r.changed = *literal(strings.NewReplacer(expansions...).Replace(Quote(strict))), true

@@ -9,18 +9,24 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"dsr/internal/fault"
+	"dsr/internal/text"
 )
 
 func parse(script string) (*syntax.File, error) {
 	return syntax.NewParser().Parse(strings.NewReader(script), "")
 }
 
-// Validate fails if a script is not valid shell, or is a word that was meant to turn it off.
+// Validate fails if a script is not valid shell, is in curly quotes, or is a word that was meant to turn it off.
 // Such a check would fail every tier's work.
 func Validate(script string) error {
-	switch word := strings.TrimSpace(script); strings.ToLower(word) {
+	word := strings.TrimSpace(script)
+	switch strings.ToLower(word) {
 	case "none", "no", "off":
 		return fault.Errorf("%q is no command", word).WithHint(`to run none, give an empty text: ""`)
+	}
+	if strings.IndexAny(word, "“”‘’„«") == 0 {
+		return fault.Errorf("%s starts with a curly quote, which the shell takes for a letter", text.Line(word, 80)).
+			WithHint(`use straight quotes: "`)
 	}
 	if _, err := parse(script); err != nil {
 		return fmt.Errorf("not a valid shell command: %w", err)
@@ -32,7 +38,11 @@ func Validate(script string) error {
 // options alone: errexit and pipefail would also change what conditions mean.
 //
 // A part of a pipe runs in a subshell, so it notes its failure in a file. 141 is a writer whose reader left.
-const helpers = `_dsr_must() { [ "$1" = 0 ] || exit "$1"; }
+const helpers = `_dsr_must() {
+	[ "$1" != 0 ] || return 0
+	[ $# = 1 ] || printf 'dsr: this command failed: %s\n' "$2" >&2
+	exit "$1"
+}
 _dsr_notes="${TMPDIR:-/tmp}/.dsr-pipe-$$"
 _dsr_part() { case $1 in 0 | 141 | "$2") ;; *) echo "$1" >"$_dsr_notes" || kill $$ ;; esac; }
 _dsr_piped() {
@@ -47,12 +57,30 @@ _dsr_piped() {
 // of a pipe. A command whose status the script itself looks at keeps the shell's meaning: one in a
 // condition, under "!" or in $(...), or whose $? is read next. The same holds within the script's
 // functions, and within a script that it spells out for "sh -c".
+//
+// Of several commands it names the one that failed, since a test such as "test -f x" prints nothing.
 func Strict(script string) (string, error) {
 	file, err := parse(script)
 	if err != nil {
 		return "", Validate(script)
 	}
-	var r rewriter
+	r := rewriter{names: map[*syntax.Stmt]string{}}
+	if len(file.Stmts) > 1 {
+		for _, stmt := range file.Stmts {
+			r.names[stmt] = oneLine(stmt)
+		}
+	}
+	return r.rewrite(file, script)
+}
+
+func oneLine(stmt *syntax.Stmt) string {
+	var source strings.Builder
+	_ = syntax.NewPrinter().Print(&source, stmt) // it has just been parsed
+	return text.Line(source.String(), 200)
+}
+
+// rewrite returns the strict form of a parsed script.
+func (r *rewriter) rewrite(file *syntax.File, script string) (string, error) {
 	r.noteFunctions(file)
 	file.Stmts = r.list(file.Stmts, atTop)
 	if !r.changed {
@@ -60,7 +88,7 @@ func Strict(script string) (string, error) {
 	}
 	var out strings.Builder
 	out.WriteString(helpers)
-	err = syntax.NewPrinter().Print(&out, file)
+	err := syntax.NewPrinter().Print(&out, file)
 	return out.String(), err
 }
 
@@ -75,6 +103,7 @@ const (
 
 type rewriter struct {
 	functions map[string]function
+	names     map[*syntax.Stmt]string // the statements whose failure is announced
 	changed   bool
 }
 
@@ -91,7 +120,9 @@ func (r *rewriter) list(stmts []*syntax.Stmt, at place) (strict []*syntax.Stmt) 
 			continue
 		}
 		strict = append(strict, r.statement(stmt, at))
-		if !last || at == inLoop {
+		if name := r.names[stmt]; name != "" {
+			strict = append(strict, r.call("_dsr_must $? "+Quote(name)))
+		} else if !last || at == inLoop {
 			strict = append(strict, r.call("_dsr_must $?"))
 		}
 	}

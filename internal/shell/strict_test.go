@@ -147,6 +147,37 @@ func TestStrict(t *testing.T) {
 	}
 }
 
+func TestStrictNamesTheCommandThatFailed(t *testing.T) {
+	const says = "dsr: this command failed: "
+	for script, want := range map[string]string{
+		"echo ok\ntest -z 'it''s $(here)'": "ok\n" + says + "test -z 'it''s $(here)'\n",
+		"false | cat; echo never":          says + "false | cat\n",
+		"true; sh -c 'false; true' >&2":    says + "sh -c 'false; true' >&2\n",
+		"false":                            "",
+		"true\necho ok":                    "ok\n",
+	} {
+		strict, err := Strict(script)
+		if err != nil {
+			t.Fatal(err)
+		}
+		cmd := exec.Command("sh", "-c", strict)
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir()}
+		if got, _ := cmd.CombinedOutput(); string(got) != want {
+			t.Errorf("%q prints %q, want %q", script, got, want)
+		}
+	}
+}
+
+func TestValidate(t *testing.T) {
+	for script, valid := range map[string]bool{
+		"go test": true, "grep “x” f": true, "": true, "“go test”": false, " ‘make’": false, "None": false, "a &&": false,
+	} {
+		if err := Validate(script); (err == nil) != valid {
+			t.Errorf("%q gives %v", script, err)
+		}
+	}
+}
+
 func TestCommands(t *testing.T) {
 	got := Commands(`cd "pkg/$ITEM" && ! sh 'run it.sh' $(ls) | tail`, map[string]string{"ITEM": "a"})
 	want := [][]string{{"cd", "pkg/a"}, {"sh", "run it.sh", ""}, {"ls"}, {"tail"}}
