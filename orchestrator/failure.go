@@ -71,6 +71,8 @@ type Failure struct {
 	Check string `json:"check,omitempty" mask:"no"`
 	// AsOnBase says that a check failed just as it does without the change.
 	AsOnBase bool `json:"asOnBase,omitempty"`
+	// Tests names those that a check's output says failed. It is not stored.
+	Tests []string `json:"-"`
 }
 
 func (f *Failure) Error() string { return f.Message }

@@ -117,6 +117,7 @@ func (c *Checker) once(
 	case ran.ExitCode != 0:
 		result.Failure = workspace.CommandFailure(orchestrator.CauseCheck, "verify", task.Verify, ran)
 		result.Failing, result.signature = readFailure(ran.Output, ran.ExitCode)
+		result.Failure.Tests = result.Failing
 	}
 	return result, nil
 }

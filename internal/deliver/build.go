@@ -88,7 +88,19 @@ func (b *build) anyToBlame(ctx context.Context, failed map[string]*orchestrator.
 		return true, err
 	}
 	onOld, err := b.check(ctx, ids, p.base.Snapshot)
-	return len(onOld) > 0, err
+	return slices.ContainsFunc(ids, func(id string) bool { return !baseBroke(failed[id], onNew[id], onOld[id]) }), err
+}
+
+// baseBroke reports whether a new base that fails a check accounts for its failure on the rebuilt tip.
+// Where the old base fails it too, as it does for a task that fixed a test, only the tests' names can tell.
+func baseBroke(onTip, onNew, onOld *orchestrator.Failure) bool {
+	if onOld == nil {
+		return true
+	}
+	mayBeOwn := func(test string) bool {
+		return !slices.Contains(onNew.Tests, test) || slices.Contains(onOld.Tests, test)
+	}
+	return len(onTip.Tests) > 0 && len(onOld.Tests) > 0 && !slices.ContainsFunc(onTip.Tests, mayBeOwn)
 }
 
 // mergeAllAgain sets every task aside, so that merging them finds the ones to blame. If the
