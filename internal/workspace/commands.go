@@ -68,7 +68,7 @@ func (c Commands) RunSetup(
 func (c Commands) Check(
 	ctx context.Context, task orchestrator.Task, cell *sandbox.Cell, command sandbox.Command,
 ) (sandbox.Result, error) {
-	return c.run(ctx, task, cell, "verify", uncached(), command)
+	return c.run(ctx, task, cell, "verify", unattended+uncached(), command)
 }
 
 func (c Commands) run(
