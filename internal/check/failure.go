@@ -22,6 +22,7 @@ var failedTest = sync.OnceValue(func() *regexp.Regexp {
 		`✖ (.+) \([\d.]+m?s\)`,                     // node --test
 		`● (.+ › .+)`,                              // jest
 		`FAIL\s+(\S+ > .+)`,                        // vitest
+		`FAIL\s+(\S+) \[ \S+ \]`,                   // vitest, for a file that does not load
 		`test (\S+) \.\.\. FAILED`,                 // cargo test
 		`\[ERROR\] (\S+) .*<<< (?:FAILURE|ERROR)!`, // Maven
 		`(\S+ > \S+) FAILED`,                       // Gradle
