@@ -13,7 +13,6 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"io"
 	"io/fs"
@@ -34,7 +33,7 @@ type Preferences struct {
 
 // WriteApp writes the page of dsr ui.
 func WriteApp(w io.Writer, preferences Preferences) error {
-	return write(w, "app", "connect-src 'self'; ", block{"preferences", preferences})
+	return write(w, "app", "connect-src 'self'; ", valueBlock("preferences", preferences))
 }
 
 // WriteReport writes a run as one self-contained file. With the zero Run, for a
@@ -44,7 +43,7 @@ func WriteReport(w io.Writer, result *report.Result, run journal.Run, masker *se
 	if err != nil {
 		return err
 	}
-	return write(w, "report", "", block{"run", RunOf(result)}, block{"details", details})
+	return write(w, "report", "", valueBlock("run", RunOf(result)), listBlock("details", details))
 }
 
 const (
@@ -66,12 +65,6 @@ const (
 		`%3Cpath fill='%238240c9' d='M12 0h4v16h-4z'/%3E%3C/svg%3E`
 )
 
-// block is data that a document carries for its script.
-type block struct {
-	id    string
-	value any
-}
-
 // write writes the document made of the shared assets and those in folder. Allow adds to its policy.
 func write(w io.Writer, folder, allow string, blocks ...block) error {
 	style := join("shared/*.css", folder+"/*.css")
@@ -79,9 +72,8 @@ func write(w io.Writer, folder, allow string, blocks ...block) error {
 	document := bufio.NewWriter(w) // It keeps the first error for Flush.
 	fmt.Fprintf(document, head, fmt.Sprintf(policy, allow, digest(script), digest(style)), icon, style)
 	for _, block := range blocks {
-		// The encoder escapes each "<", so no text can end the element.
 		fmt.Fprintf(document, `<script type="application/json" id="%s">`, block.id)
-		if err := json.NewEncoder(document).Encode(block.value); err != nil {
+		if err := block.encode(document); err != nil {
 			return err
 		}
 		fmt.Fprintln(document, "</script>")
