@@ -11,9 +11,9 @@ import (
 // folder, imports only from lower layers. docs/architecture.md says why.
 var layers = [][]string{
 	{"scoring", "fault", "clock", "proc", "fsutil", "toolname", "deps"},
-	{"tiers", "prompts", "backup", "git/gitdir"},
+	{"tiers", "prompts", "text", "backup", "git/gitdir"},
 	{"orchestrator"},
-	{"shell", "text", "secret", "proxy", "scripted", "testenv", "catalog"},
+	{"shell", "secret", "proxy", "scripted", "testenv", "catalog"},
 	{"toolchain", "journal", "checkout", "yamlfile", "jsonl", "sandbox", "git", "llm", "forge"},
 	{"ladder", "trace", "tree"},
 	{"config", "taskfile", "agentfile", "tools", "tune", "deliver", "report"},
