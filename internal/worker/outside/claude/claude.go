@@ -70,7 +70,7 @@ func (Driver) Command(job driver.Job) (args, env []string) {
 		// A lent tool's result comes whole, however long it takes.
 		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1", "MAX_MCP_OUTPUT_TOKENS=200000",
 		"MCP_TOOL_TIMEOUT=" + forever, "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT=" + forever,
-		// Its session is on disk before a tool runs, so that it outlasts a kill.
+		// Its session is then on disk at once, and a kill can lose only the call under way, which dsr retells.
 		"CLAUDE_CODE_EAGER_FLUSH=1",
 		"CLAUDE_CODE_MAX_RETRIES=" + strconv.Itoa(job.Retries),
 	}
