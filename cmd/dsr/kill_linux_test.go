@@ -44,7 +44,7 @@ func TestABatchKilledAtRandomMomentsEndsWithTheSameTree(t *testing.T) {
 			k := &killer{random: rand.New(rand.NewPCG(*killSeed, uint64(lane)))}
 			defer func() {
 				if t.Failed() {
-					t.Log(k.Run("sh", "-c", "cut -c1-400 $HOME/.local/state/dsr/runs/*/journal.jsonl || true"))
+					t.Log(k.Run("sh", "-c", "tail -n 80 $HOME/.local/state/dsr/runs/*/journal.jsonl | cut -c1-400"))
 				}
 			}()
 			for k.kills < kills/len(hosts) {

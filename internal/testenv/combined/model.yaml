@@ -1,17 +1,18 @@
-# Every command is safe to repeat. Candidates differ by a random number.
+# Every command is safe to repeat, wherever a kill cuts it off: one that rewrites a file renames a draft over it.
+# Candidates differ by a random number.
 usage: {input: 1000, output: 100}
 conversations:
   - {match: "+true # whatever the answer", turns: [calls: [verdict: {approve: false, reasons: It guts the test.}]]}
   - {match: Another agent was given, turns: [calls: [verdict: {approve: true, reasons: It does the task.}]]}
   - {match: Several agents, turns: [calls: [choose: {candidate: 2, reasons: It is luckier.}]]}
 
-  - {match: settle is in toss, turns: [calls: [bash: {command: "grep '^[mt]' toss | sort -o toss"}]]}
+  - {match: settle is in toss, turns: [calls: [bash: {command: "grep '^[mt]' toss > draft && mv draft toss"}]]}
   - {match: toss coins, turns: [calls: [bash: {command: "test -s toss || echo tossed $(od -An -N8 -tu8 /dev/urandom) > toss"}]]}
   - match: draw lots
     turns:
-      - calls: [bash: {command: "test -s pick || echo picked $(od -An -N8 -tu8 /dev/urandom) > pick; grep '^[mp]' pick | sort -o pick"}]
+      - calls: [bash: {command: "test -s pick || echo picked $(od -An -N8 -tu8 /dev/urandom) > pick; grep '^[mp]' pick > draft && mv draft pick"}]
       - text: Done.
-      - {expect: settle is in pick, calls: [bash: {command: "grep '^[mp]' pick | sort -o pick"}]}
+      - {expect: settle is in pick, calls: [bash: {command: "grep '^[mp]' pick > draft && mv draft pick"}]}
       - text: Settled.
   - match: pass the test
     turns:
