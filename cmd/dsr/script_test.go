@@ -218,34 +218,24 @@ func (w *world) repo(args []string) {
 func (w *world) model(args []string) {
 	script, err := scripted.Parse([]byte(strings.ReplaceAll(w.ReadFile(w.inWork(args[0])), "${WORK}", w.Getenv("WORK"))))
 	w.Check(err)
-	server, dir := scripted.Start(script), w.Getenv("REQUESTS")
+	record, err := newRequestRecord(w.Getenv("REQUESTS"))
+	w.Check(err)
+	server := scripted.Start(script)
 	w.server = server
-	var log, all string
-	save := func(name, text string) {
-		// A rename, so that a script never reads half of a file.
-		draft := filepath.Join(dir, ".draft")
-		if err := errors.Join(
-			os.WriteFile(draft, []byte(text), 0o600),
-			os.Rename(draft, filepath.Join(dir, name)),
-		); err != nil {
+	server.Dir = w.Getenv("WORK")
+	server.Observe = func(r *scripted.Request) {
+		if err := record.add(r); err != nil {
 			w.t.Log(err)
 		}
 	}
-	save("log", "")
-	server.Dir = w.Getenv("WORK")
-	server.Observe = func(r *scripted.Request) {
-		transcript := r.Transcript()
-		log, all = log+r.Summary()+"\n", all+transcript
-		save(fmt.Sprint(r.Number, ".json"), string(r.Body))
-		save(fmt.Sprint(r.Number, ".txt"), transcript)
-		save("last.txt", transcript)
-		save("all.txt", all)
-		save("log", log)
-	}
 	w.Defer(func() {
 		server.Close()
+		record.close()
 		if t, ok := w.t.(interface{ Failed() bool }); ok && t.Failed() {
-			w.t.Log("requests:\n" + log)
+			w.t.Log("requests:")
+			for _, r := range server.Requests() {
+				w.t.Log(r.Summary())
+			}
 		}
 	})
 	url := strings.TrimSuffix(server.URL(""), "/")
