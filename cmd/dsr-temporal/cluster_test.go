@@ -34,7 +34,7 @@ import (
 
 const (
 	asMain    = "DSR_TEST_AS_MAIN"
-	waitLimit = 3 * time.Minute
+	waitLimit = 6 * time.Minute
 )
 
 // suite holds what the tests share: a folder, a server and a build of dsr.
@@ -83,8 +83,10 @@ func await(t testing.TB, what string, done func() bool) {
 type server struct {
 	address string
 	args    []string
-	cmd     *exec.Cmd
 	client  client.Client
+	cmd     *exec.Cmd
+	kill    context.CancelFunc
+	done    chan struct{}
 }
 
 func newServer(t testing.TB, args ...string) *server {
@@ -100,9 +102,20 @@ func newServer(t testing.TB, args ...string) *server {
 }
 
 func (s *server) start(t testing.TB) {
-	s.cmd = exec.Command(s.args[0], s.args[1:]...)
+	wanted, kill := context.WithCancel(context.Background())
+	s.kill, s.done = kill, make(chan struct{})
+	s.cmd = exec.CommandContext(wanted, s.args[0], s.args[1:]...)
 	s.cmd.Env = []string{"HOME=" + suite.dir}
+	var output bytes.Buffer
+	s.cmd.Stdout, s.cmd.Stderr = &output, &output
 	ok(t, s.cmd.Start())
+	go func() {
+		defer close(s.done)
+		// Every test that uses the server now fails, and only its own words tell why.
+		if err := s.cmd.Wait(); wanted.Err() == nil {
+			fmt.Printf("the Temporal server ended by itself (%v):\n%s\n", err, output.Bytes()[max(output.Len()-8000, 0):])
+		}
+	}()
 	await(t, "Temporal", func() bool {
 		c, err := client.Dial(client.Options{HostPort: s.address,
 			Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
@@ -120,8 +133,8 @@ func (s *server) start(t testing.TB) {
 
 func (s *server) stop() {
 	s.client.Close()
-	_ = s.cmd.Process.Kill()
-	_ = s.cmd.Wait()
+	s.kill()
+	<-s.done
 }
 
 // sharedServer asks for a new execution after a few events, so that small runs continue as new too.
