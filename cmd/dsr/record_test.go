@@ -9,45 +9,31 @@ import (
 	"dsr/internal/scripted"
 )
 
-// requestRecord writes the files of $REQUESTS. The server answers nobody meanwhile, so a request
-// only adds to them: replacing a file makes some file systems wait for the disk.
-type requestRecord struct {
-	dir      string
-	log, all *os.File
+// resetRequests empties the log in dir. It removes all.txt, so that no "! grep" passes for want of a request.
+func resetRequests(dir string) error {
+	return errors.Join(os.WriteFile(filepath.Join(dir, "log"), nil, 0o600), os.RemoveAll(filepath.Join(dir, "all.txt")))
 }
 
-func newRequestRecord(dir string) (*requestRecord, error) {
-	log, err := os.Create(filepath.Join(dir, "log"))
-	if err != nil {
-		return nil, err
-	}
-	all, err := os.Create(filepath.Join(dir, "all.txt"))
-	if err != nil {
-		return nil, errors.Join(err, log.Close())
-	}
-	return &requestRecord{dir: dir, log: log, all: all}, nil
-}
-
-// add writes the request's line in the log last, so a script that awaits it finds the rest whole.
-func (c *requestRecord) add(r *scripted.Request) error {
+// recordRequest adds a request to the files in dir. The server answers nobody meanwhile, so nothing
+// earlier is written again. The log comes last, so a script that awaits it finds the rest whole.
+func recordRequest(dir string, r *scripted.Request) error {
 	transcript, name := r.Transcript(), fmt.Sprint(r.Number, ".txt")
-	link := filepath.Join(c.dir, ".link")
-	if err := errors.Join(
-		os.WriteFile(filepath.Join(c.dir, fmt.Sprint(r.Number, ".json")), r.Body, 0o600),
-		os.WriteFile(filepath.Join(c.dir, name), []byte(transcript), 0o600),
+	link := filepath.Join(dir, ".link")
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, fmt.Sprint(r.Number, ".json")), r.Body, 0o600),
+		os.WriteFile(filepath.Join(dir, name), []byte(transcript), 0o600),
 		os.Symlink(name, link),
-		os.Rename(link, filepath.Join(c.dir, "last.txt")),
-	); err != nil {
-		return err
-	}
-	if _, err := c.all.WriteString(transcript); err != nil {
-		return err
-	}
-	_, err := fmt.Fprintln(c.log, r.Summary())
-	return err
+		os.Rename(link, filepath.Join(dir, "last.txt")),
+		appendFile(filepath.Join(dir, "all.txt"), transcript),
+		appendFile(filepath.Join(dir, "log"), r.Summary()+"\n"),
+	)
 }
 
-func (c *requestRecord) close() {
-	_ = c.log.Close()
-	_ = c.all.Close()
+func appendFile(path, text string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return errors.Join(err, file.Close())
 }

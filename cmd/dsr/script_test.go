@@ -218,19 +218,18 @@ func (w *world) repo(args []string) {
 func (w *world) model(args []string) {
 	script, err := scripted.Parse([]byte(strings.ReplaceAll(w.ReadFile(w.inWork(args[0])), "${WORK}", w.Getenv("WORK"))))
 	w.Check(err)
-	record, err := newRequestRecord(w.Getenv("REQUESTS"))
-	w.Check(err)
+	dir := w.Getenv("REQUESTS")
+	w.Check(resetRequests(dir))
 	server := scripted.Start(script)
 	w.server = server
 	server.Dir = w.Getenv("WORK")
 	server.Observe = func(r *scripted.Request) {
-		if err := record.add(r); err != nil {
+		if err := recordRequest(dir, r); err != nil {
 			w.t.Log(err)
 		}
 	}
 	w.Defer(func() {
 		server.Close()
-		record.close()
 		if t, ok := w.t.(interface{ Failed() bool }); ok && t.Failed() {
 			w.t.Log("requests:")
 			for _, r := range server.Requests() {
